@@ -1,0 +1,181 @@
+"""The engine's events.
+
+`T` is the type of a time: seconds of the stream (float) from the engine, and a UTC datetime once the daemon has
+stamped the event. The daemon also fills in the envelope and every `name`. Levels are in dB, A-weighted but for peaks.
+"""
+
+from typing import Generic, Literal, TypeVar
+
+from msgspec import Struct
+
+T = TypeVar("T")
+
+
+class Event(Struct, Generic[T], frozen=True, kw_only=True, tag_field="type"):
+    time: T  # when it happened
+    v: int = 1
+    seq: int = 0
+    source: str = ""
+    journal: str = ""
+    durable: bool = True
+
+
+class Occurrence(Struct, Generic[T], frozen=True, kw_only=True):
+    start: T
+    end: T
+    sound: int | None  # None: like no known sound
+    level: float
+
+
+class Profile(Struct, frozen=True, kw_only=True):
+    """What a sound is like, for describing it in words."""
+
+    hertz: float  # where most of its energy is
+    tonality: float  # 0 for noise to 1 for a pure tone
+    steadiness: float  # 0 for separate clicks to 1 for an even level
+    seconds: float  # the typical length of an occurrence
+    level: float
+
+
+class Example(Struct, Generic[T], frozen=True, kw_only=True):
+    """A typical stretch of a sound, with a spectrogram that is too coarse to hold words."""
+
+    start: T
+    end: T
+    spectrogram: bytes  # a row of SPECTROGRAM_BANDS bytes for each 100 ms, low band first; 255 is the loudest
+
+
+SPECTROGRAM_BANDS = 20
+
+
+class SoundDiscovered(Event[T], frozen=True, kw_only=True, tag="sound.discovered"):
+    """A new sound. It comes before any other event that holds its id."""
+
+    sound: int
+    profile: Profile
+    example: Example[T] | None  # None for a taught sound
+    name: str | None = None
+
+
+class SoundRanked(Event[T], frozen=True, kw_only=True, tag="sound.ranked"):
+    """A sound became or stopped being key, or changed its importance or its group."""
+
+    sound: int
+    key: bool
+    importance: float  # 0 to 1
+    group: int | None  # sounds that go together share a group
+    name: str | None = None
+
+
+class SoundMerged(Event[T], frozen=True, kw_only=True, tag="sound.merged"):
+    """Two sounds are one. Everything said of `sound` now belongs to `into`."""
+
+    sound: int
+    into: int
+    name: str | None = None  # of `into`
+
+
+class SoundStarted(Event[T], frozen=True, kw_only=True, tag="sound.started"):
+    """An occurrence began at `time`. A source has at most one open, and `sound.ended` always follows."""
+
+    sound: int | None
+    name: str | None = None
+
+
+class SoundEnded(Event[T], frozen=True, kw_only=True, tag="sound.ended"):
+    """The open occurrence ended. It has the start and the sound that `sound.started` gave, merges aside."""
+
+    start: T
+    end: T
+    sound: int | None
+    level: float
+    name: str | None = None
+
+
+class SoundRevised(Event[T], frozen=True, kw_only=True, tag="sound.revised"):
+    """These occurrences replace all the ended ones that start at or after `start` and before `end`."""
+
+    start: T
+    end: T
+    occurrences: tuple[Occurrence[T], ...]
+
+
+class EpisodeEnded(Event[T], frozen=True, kw_only=True, tag="episode.ended"):
+    """A burst of key sounds that belong together, reported once."""
+
+    start: T
+    end: T
+    category: int
+    sounds: tuple[int, ...]  # its key sounds, longest first
+    name: str | None = None  # of the category
+
+
+class SceneEvent(Event[T], frozen=True, kw_only=True):
+    """The whole present state of one scene, which replaces what was said of it before."""
+
+    scene: int
+    start: T
+    end: T | None  # None while it goes on
+    category: int
+    name: str | None = None  # of the category
+
+
+class SceneStarted(SceneEvent[T], frozen=True, tag="scene.started"):
+    """A new scene is the present one."""
+
+
+class SceneEnded(SceneEvent[T], frozen=True, tag="scene.ended"):
+    """The present scene ended."""
+
+
+class SceneRevised(SceneEvent[T], frozen=True, tag="scene.revised"):
+    """A scene got other edges or another category, or was found in hindsight."""
+
+
+class SceneWithdrawn(Event[T], frozen=True, kw_only=True, tag="scene.withdrawn"):
+    """A scene turned out to be part of its neighbours, whose own events cover its time."""
+
+    scene: int
+
+
+class CategoryMerged(Event[T], frozen=True, kw_only=True, tag="scene.category_merged"):
+    """Two categories, of scenes or of episodes, are one."""
+
+    category: int
+    into: int
+    name: str | None = None  # of `into`
+
+
+class Alert(Event[T], frozen=True, kw_only=True, tag="alert"):
+    """Raised at `time`, about the stretch from `start` to `end`."""
+
+    start: T
+    end: T
+    reason: Literal["unusual", "sound", "level", "absence"] = "unusual"  # the last three come from a user's rule
+    score: float | None = None  # how unusual: 1 is the threshold
+    sound: int | None = None  # the nearest known sound, or the one that a rule is about
+    level: float | None = None
+    repeat: int = 0  # how many times this happening was raised before
+    rule: str | None = None
+    label: str | None = None  # the tagger's word for it
+    name: str | None = None  # of `sound`
+
+
+class SourceLearned(Event[T], frozen=True, kw_only=True, tag="source.learned"):
+    """The learning period is over, so unusual sounds raise alerts from now on."""
+
+
+class Gap(Event[T], frozen=True, kw_only=True, tag="gap"):
+    """Time that was not heard."""
+
+    start: T
+    end: T
+    reason: str
+
+
+class Level(Event[T], frozen=True, kw_only=True, tag="level"):
+    """The `seconds` that start at `time`."""
+
+    seconds: float
+    leq: float
+    peak: float
