@@ -15,3 +15,22 @@ def shared():
     if not (path / "corpus").is_dir():
         pytest.skip(f"no recordings in {path}; set AUDIARY_SHARED")
     return path
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path_factory, monkeypatch):
+    """No test sees the settings or the journal of whoever runs it."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))
+    for variable in ("AUDIARY_STATE", "AUDIARY_CONFIG", "NOTIFY_SOCKET", "WATCHDOG_USEC"):
+        monkeypatch.delenv(variable, raising=False)
+    return home
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("AUDIARY_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\nAUDIARY_NO_SKIPS is set, so the skipped tests fail this run.", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

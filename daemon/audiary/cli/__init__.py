@@ -1,0 +1,47 @@
+"""The command line. Each command has a module, which is imported only when that command is asked for."""
+
+import logging
+import os
+import signal
+import sys
+
+from cyclopts import App, Parameter
+
+from audiary.errors import AudiaryError
+
+# Each line of help is here, and not in its module, so that `--help` imports none of them.
+COMMANDS = [
+    ("demo", "demo:demo", "Watch the daemon learn a synthesised household."),
+    ("devices", "devices:devices", "List the microphones."),
+    ("run", "run:run", "Listen to microphones, streams or files, and publish events."),
+    ("analyze", "analyze:analyze", "Find the sounds and scenes in recordings."),
+    ("listen", "listen:listen", "Print a daemon's events."),
+    ("status", "status:status", "Show whether the daemon is running and what it hears."),
+    ("keys", "keys:keys", "Make keys for publishing beyond this machine."),
+    ("install-service", "install_service:install_service", "Install a systemd unit."),
+]
+
+app = App(
+    name="audiary",
+    help="Listens all day, learns the sounds of a place, and writes a diary.",
+    default_parameter=Parameter(negative=()),
+    result_action="return_int_as_exit_code_else_zero",
+)
+for place, (name, target, summary) in enumerate(COMMANDS):
+    app.command(f"audiary.cli.{target}", name=name, help=summary, sort_key=place)
+
+
+def main() -> None:
+    # Set before NumPy loads. Our matrices are small, so more threads would only spin.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    logging.basicConfig(format="%(message)s")
+    try:
+        code = app()
+        sys.stdout.flush()
+    except BrokenPipeError:  # as in `audiary listen | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 128 + signal.SIGPIPE
+    except (AudiaryError, OSError) as error:
+        code = f"audiary: {error}"
+    sys.exit(code)
