@@ -1,0 +1,23 @@
+"""Microphones, streams and files, as 16 kHz mono audio. Importing this loads no audio library."""
+
+from audiary.sources.items import Source
+from audiary.sources.settings import SourceSettings
+
+
+def open_source(settings: SourceSettings) -> Source:
+    """Capture starts when the source is iterated. A missing file or PortAudio is an `AudiaryError` here."""
+    if settings.kind in ("file", "stdin"):
+        from audiary.sources.finite import FiniteSource
+
+        return FiniteSource(settings)
+
+    from audiary.sources.live import LiveSource
+
+    if settings.kind == "url":
+        from audiary.sources.network import NetworkCapture
+
+        return LiveSource(settings, NetworkCapture(settings))
+
+    from audiary.sources.microphone import MicrophoneCapture
+
+    return LiveSource(settings, MicrophoneCapture(settings))

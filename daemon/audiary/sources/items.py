@@ -1,0 +1,78 @@
+"""What a source yields.
+
+Stream time is the sum of every `Audio` and `Gap`. An outage is one `Down`, then `Up`, then its `Gap`; a source that
+is stopped while down ends with the `Gap` alone. No text here holds a secret.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol, TypeAlias
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Samples: TypeAlias = "NDArray[np.float32]"
+
+
+@dataclass(frozen=True, slots=True)
+class Audio:
+    samples: Samples  # 16 kHz mono
+    at: float | None = None  # `clock.steady()` when the first was heard; None for a recording
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    seconds: float  # a whole number of samples
+    reason: str
+    at: float | None = None  # `clock.steady()` when it began
+
+
+@dataclass(frozen=True, slots=True)
+class Down:
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Up:
+    """Samples arrive again after `Down`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Muted:
+    seconds: float  # how long the digital silence has lasted so far; the audio goes on
+
+
+@dataclass(frozen=True, slots=True)
+class Unmuted:
+    """There is sound again after `Muted`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """A warning for the user, such as that a recording is cut off."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Idle:
+    """Nothing happened for half a second."""
+
+
+Item = Audio | Gap | Down | Up | Muted | Unmuted | Notice | Idle
+
+
+class Source(Protocol):
+    name: str
+    finite: bool  # it ends by itself. A URL turns finite once it proves to be a plain file
+
+    @property
+    def live(self) -> bool:
+        """It cannot wait for its consumer."""
+
+    def __iter__(self) -> Iterator[Item]:
+        """Once, from one thread. A finite source that cannot be read raises `AudiaryError`; a live one goes down."""
+
+    def stop(self) -> None:
+        """From any thread. Iteration ends promptly, after the audio that a live source has already captured."""
