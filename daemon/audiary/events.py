@@ -1,0 +1,217 @@
+"""Every event as it is on the wire: the engine's, with UTC datetimes for times, and the daemon's own."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Any, TypeAlias, get_args
+
+import msgspec
+from msgspec.structs import replace
+
+from audiary_pipeline import events as engine
+from audiary_pipeline.events import (
+    Alert,
+    CategoryMerged,
+    EpisodeEnded,
+    Example,
+    Gap,
+    Level,
+    Occurrence,
+    Profile,
+    SceneEnded,
+    SceneEvent,
+    SceneRevised,
+    SceneStarted,
+    SceneWithdrawn,
+    SoundDiscovered,
+    SoundEnded,
+    SoundMerged,
+    SoundRanked,
+    SoundRevised,
+    SoundStarted,
+    SourceLearned,
+)
+
+__all__ = [
+    "DAEMON", "Alert", "CategoryMerged", "CategoryNamed", "DiskFull", "DiskRecovered", "EpisodeEnded", "Erased",
+    "Event", "EventsRemoved", "Example", "Gap", "Heartbeat", "JournalDamaged", "Level", "Occurrence", "Profile",
+    "SceneEnded", "SceneEvent", "SceneRevised", "SceneStarted", "SceneWithdrawn", "SoundDiscovered", "SoundEnded",
+    "SoundForgotten", "SoundIgnored", "SoundMerged", "SoundNamed", "SoundRanked", "SoundRevised", "SoundStarted",
+    "SoundSuggested", "SourceDown", "SourceLearned", "SourceMuted", "SourceUnmuted", "SourceUp", "Unknown", "decode",
+    "encode", "json_schema", "matches", "stamp", "topic", "type_of",
+]  # fmt: skip
+
+DAEMON = "_daemon"  # the source of what is about the daemon itself
+
+Event: TypeAlias = engine.Event[datetime]
+
+
+class SourceUp(Event, frozen=True, kw_only=True, tag="source.up"):
+    """Samples arrive, for the first time or again."""
+
+
+class SourceDown(Event, frozen=True, kw_only=True, tag="source.down"):
+    """Samples stopped arriving."""
+
+    reason: str
+
+
+class SourceMuted(Event, frozen=True, kw_only=True, tag="source.muted"):
+    """The source has sent only digital silence for a long time."""
+
+
+class SourceUnmuted(Event, frozen=True, kw_only=True, tag="source.unmuted"):
+    """A muted source has a signal again."""
+
+
+class SoundNamed(Event, frozen=True, kw_only=True, tag="sound.named"):
+    """The user gave a sound a name, or took it away."""
+
+    sound: int
+    name: str | None
+
+
+class SoundSuggested(Event, frozen=True, kw_only=True, tag="sound.suggested"):
+    """The tagger's word for a sound."""
+
+    sound: int
+    label: str
+    confidence: float
+    name: str | None = None
+
+
+class SoundIgnored(Event, frozen=True, kw_only=True, tag="sound.ignored"):
+    """The user began or ceased to ignore a sound."""
+
+    sound: int
+    ignored: bool = True
+    name: str | None = None
+
+
+class SoundForgotten(Event, frozen=True, kw_only=True, tag="sound.forgotten"):
+    """The sound is gone, and its occurrences are now of no known sound."""
+
+    sound: int
+    name: str | None = None
+
+
+class CategoryNamed(Event, frozen=True, kw_only=True, tag="scene.category_named"):
+    """The user gave a category, of scenes or of episodes, a name, or took it away."""
+
+    category: int
+    name: str | None
+
+
+class DaemonEvent(Event, frozen=True, kw_only=True):
+    source: str = DAEMON
+
+
+class Heartbeat(DaemonEvent, frozen=True, kw_only=True, tag="heartbeat"):
+    """The daemon is alive. Never journalled."""
+
+    durable: bool = False
+    sources: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
+
+
+class DiskFull(DaemonEvent, frozen=True, kw_only=True, tag="source.disk_full"):
+    """The journal cannot be written. Events are published as not durable, and held back for it."""
+
+    reason: str
+
+
+class DiskRecovered(DaemonEvent, frozen=True, kw_only=True, tag="source.disk_recovered"):
+    """The `held` events before this one are now in the journal. For `dropped` more there was no room in memory."""
+
+    held: int
+    dropped: int
+
+
+class JournalDamaged(DaemonEvent, frozen=True, kw_only=True, tag="source.journal_damaged"):
+    """This journal replaces a damaged one, which is `kept` under that name in the state folder."""
+
+    kept: str
+
+
+class Erased(DaemonEvent, frozen=True, kw_only=True, tag="source.erased"):
+    """The user erased a time range, of one source or (None) of all. Whoever keeps copies should do the same."""
+
+    start: datetime
+    end: datetime
+    of: str | None = None
+
+
+class EventsRemoved(DaemonEvent, frozen=True, kw_only=True, tag="source.events_removed"):
+    """Stands in a replay for the events from `first` to `seq`, which were erased or have expired."""
+
+    first: int
+
+
+class Unknown(Event, frozen=True, kw_only=True, tag="unknown"):
+    """An event of a type that a later release added. `fields` is the whole JSON object."""
+
+    fields: dict[str, Any]
+
+
+Known: TypeAlias = (
+    SoundDiscovered[datetime] | SoundRanked[datetime] | SoundMerged[datetime] | SoundStarted[datetime]
+    | SoundEnded[datetime] | SoundRevised[datetime] | SoundNamed | SoundSuggested | SoundIgnored | SoundForgotten
+    | EpisodeEnded[datetime] | SceneStarted[datetime] | SceneEnded[datetime] | SceneRevised[datetime]
+    | SceneWithdrawn[datetime] | CategoryMerged[datetime] | CategoryNamed | Alert[datetime] | Gap[datetime]
+    | Level[datetime] | Heartbeat | SourceUp | SourceDown | SourceMuted | SourceUnmuted | SourceLearned[datetime]
+    | DiskFull | DiskRecovered | JournalDamaged | Erased | EventsRemoved
+)  # fmt: skip
+TYPES = tuple(str(kind.__struct_config__.tag) for kind in (getattr(k, "__origin__", k) for k in get_args(Known)))
+
+_encoder = msgspec.json.Encoder()
+_decoder = msgspec.json.Decoder(Known)
+
+
+def stamp(event: engine.Event[float], source: str, when: Callable[[float], datetime]) -> Event:
+    """Give an engine's event its source and UTC times.
+
+    `when` must keep giving the same answer for the same second, since revisions find occurrences by their start.
+    """
+    stamped: Event = _with_times(event, when, time=when(event.time), source=source)
+    return stamped
+
+
+def _with_times(item: Any, when: Callable[[float], datetime], **changes: Any) -> Any:
+    if (start := getattr(item, "start", None)) is not None:
+        changes["start"] = when(start)
+        changes["end"] = None if item.end is None else when(item.end)
+    if type(item) is SoundRevised:
+        changes["occurrences"] = tuple(_with_times(occurrence, when) for occurrence in item.occurrences)
+    elif type(item) is SoundDiscovered and item.example:
+        changes["example"] = _with_times(item.example, when)
+    return replace(item, **changes)
+
+
+def type_of(event: Event) -> str:
+    return str(event.fields["type"] if isinstance(event, Unknown) else event.__struct_config__.tag)
+
+
+def topic(event: Event) -> str:
+    return f"{type_of(event)}/{event.source}/"
+
+
+def matches(event: Event, topics: Iterable[str]) -> bool:
+    """Whether a ZeroMQ subscriber to these prefixes would get the event. No prefixes means all events."""
+    return topic(event).startswith(tuple(topics) or "")
+
+
+def encode(event: Event) -> bytes:
+    return _encoder.encode(event.fields if isinstance(event, Unknown) else event)
+
+
+def decode(data: bytes | msgspec.Raw) -> Event:
+    """Ignores fields that it does not know, and gives `Unknown` for types and values that it does not know."""
+    try:
+        event: Event = _decoder.decode(data)
+    except msgspec.ValidationError:
+        fields = msgspec.json.decode(data, type=dict[str, Any])
+        return msgspec.convert({**fields, "type": "unknown", "fields": fields}, Unknown)
+    return event
+
+
+def json_schema() -> dict[str, Any]:
+    """A JSON Schema that every event satisfies."""
+    return msgspec.json.schema(Known)

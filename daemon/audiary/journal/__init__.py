@@ -1,0 +1,1 @@
+"""The journal: `writer.Journal` appends to it, and `reader.Reader` answers questions from it."""

@@ -1,0 +1,95 @@
+"""The state folder: who may enter it, who writes to it, and how its daemon is found."""
+
+import fcntl
+import hashlib
+import os
+import stat
+from pathlib import Path
+
+import msgspec
+import platformdirs
+
+from audiary.errors import AudiaryError
+
+JOURNAL = "journal.sqlite"
+SYSTEM_STATE = Path("/var/lib/audiary")
+LONGEST_SOCKET_PATH = 100
+
+
+class StateInUse(AudiaryError):
+    """Another process writes to this state folder."""
+
+
+class Endpoints(msgspec.Struct, frozen=True, kw_only=True):
+    """The private sockets of a folder's daemon. They are the same at every start."""
+
+    events: str
+    requests: str
+
+
+def default_state() -> Path:
+    """The user's own state folder, or the system service's if only that one has a journal that they may read."""
+    own = platformdirs.user_state_path("audiary")
+    return SYSTEM_STATE if not (own / JOURNAL).exists() and os.access(SYSTEM_STATE / JOURNAL, os.R_OK) else own
+
+
+def create(state: Path) -> None:
+    """Make the folder, private. One that already holds other things keeps its mode, and our files are private."""
+    state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not admits_group(state) and state.stat().st_uid == os.geteuid() and not any(state.iterdir()):
+        state.chmod(0o700)
+
+
+def admits_group(state: Path) -> bool:
+    """Mode 2750, which the system unit sets and nobody has by accident, opens a folder to its group."""
+    mode = state.stat().st_mode
+    return bool(mode & stat.S_ISGID and mode & stat.S_IXGRP and not mode & stat.S_IRWXO)
+
+
+def open_file(state: Path, name: str) -> int:
+    """Open or create a file that only those who are admitted to the folder can read."""
+    descriptor = os.open(state / name, os.O_RDWR | os.O_CREAT, 0o600)
+    if os.fstat(descriptor).st_uid == os.geteuid():
+        os.fchmod(descriptor, 0o640 if admits_group(state) else 0o600)
+    return descriptor
+
+
+def lock(state: Path) -> int:
+    """Become the folder's one writer, until the returned descriptor is closed or the process dies."""
+    descriptor = open_file(state, "lock")
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise StateInUse(f"Another Audiary is already using {state}. Stop it, or choose another --state.") from None
+    return descriptor
+
+
+def socket_folder(state: Path) -> Path:
+    """Inside the state folder, unless that path is too long for a socket."""
+    folder = state.resolve() / "sockets"
+    if len(os.fsencode(folder / "requests")) <= LONGEST_SOCKET_PATH:
+        return folder
+    # Not TMPDIR, which differs between a daemon and its clients.
+    return Path("/tmp") / f"audiary-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:24]}"
+
+
+def check_socket_folder(state: Path) -> None:
+    """Anyone could have made a folder in /tmp first."""
+    folder = socket_folder(state)
+    if os.path.lexists(folder) and folder.lstat().st_uid not in (state.stat().st_uid, os.geteuid(), 0):
+        raise AudiaryError(f"{folder} belongs to another user. Remove it, or choose a --state with a shorter path.")
+
+
+def endpoints(state: Path) -> Endpoints:
+    folder = socket_folder(state)
+    return Endpoints(events=f"ipc://{folder}/events", requests=f"ipc://{folder}/requests")
+
+
+def is_running(state: Path) -> bool:
+    """Whether a daemon answers for this folder."""
+    import socket
+
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(5)
+        return probe.connect_ex(str(socket_folder(state) / "requests")) == 0

@@ -1,0 +1,1 @@
+"""ZeroMQ: the publisher, the request socket, CURVE keys, and the hub that feeds them from the journal."""
