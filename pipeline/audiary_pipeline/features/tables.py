@@ -64,3 +64,15 @@ def combs() -> NDArray[np.int64]:
     """[pitches, 2 * HARMONICS + 1]: the bins nearest to 0.5, 1, 1.5... times each pitch. Valleys and peaks take turns."""
     multiples = np.arange(1, 2 * HARMONICS + 2) / 2
     return np.round(np.outer(PITCHES, multiples) / BIN_HERTZ).astype(np.int64)
+
+
+def turns() -> Table:
+    """[FFT_SIZE, 2]: the cosine and sine of each step round the circle."""
+    angles = 2 * np.pi * np.arange(FFT_SIZE) / FFT_SIZE
+    return np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def transform_order() -> NDArray[np.int64]:
+    """[BINS]: the row where the radix-4 FFT leaves each bin's real part. It reverses the bin's base-4 digits."""
+    places = 2 * np.arange(FFT_SIZE // 2).reshape(4, 4, 4, 4).T.ravel()
+    return np.append(places, places[0])
