@@ -115,6 +115,11 @@ def cocluster_by_bic(
     return best
 
 
+def _roots(table: Floats) -> Floats:
+    """Rows whose cosine distance is Hellinger's between the table's rows. Unlike KL, it is finite on sparse ones."""
+    return unit_rows(np.sqrt(table))
+
+
 class _Side:
     """The rows of a distribution, and far-apart starts for up to `most` clusters of them."""
 
@@ -130,14 +135,22 @@ class _Side:
                 raise ValueError(f"{len(given)} starting labels for {len(self.mass)} items")
             placed = (given >= 0) & (given < count)
             if self.mass[placed].any():
-                return np.where(placed, given, -1).astype(np.intp)
+                return self.fill(np.where(placed, given, -1).astype(np.intp), count)
         if not self.likeness:
-            # The cosine distance of square roots is Hellinger's, which unlike KL stays finite on sparse rows.
-            roots = unit_rows(np.sqrt(self.joint))
+            roots = _roots(self.joint)
             drawn = np.random.default_rng(self.seed).choice(len(roots), self.starts - 1, p=self.mass)
             for first in [np.argmax(self.mass), *drawn]:
                 self.likeness.append(roots @ roots[far_apart(roots, self.most, first=int(first), weights=self.mass)].T)
         labels: Ints = np.argmax(self.likeness[attempt][:, :count], axis=1)
+        return labels
+
+    def fill(self, labels: Ints, count: int) -> Ints:
+        """Start each empty cluster from the row that the others fit worst."""
+        for empty in np.flatnonzero(np.bincount(labels + 1, minlength=count + 1)[1:] == 0):
+            centres = _roots((labels == np.arange(count)[:, None]) @ self.joint)
+            misfit = self.mass * (1 - (_roots(self.joint) @ centres.T).max(axis=1))
+            if misfit.max() > NO_INFORMATION:
+                labels[misfit.argmax()] = empty
         return labels
 
     def finish(self, labels: Ints) -> Ints:

@@ -26,7 +26,7 @@ def descend(table: Floats, flipped: Floats, rows: Ints, columns: Ints, joint: Fl
     by_group = np.empty((joint.shape[1], len(rows)))
     by_category = np.empty((joint.shape[0], len(columns)))
     flipped_joint = np.empty((joint.shape[1], joint.shape[0]))
-    searching = False
+    searching: np.bool_ = np.bool_(False)  # a literal would compile `_step` twice
     for iteration in range(len(kept)):
         _pool(flipped, columns, by_group)
         _step(by_group, rows, joint, searching)
@@ -36,7 +36,7 @@ def descend(table: Floats, flipped: Floats, rows: Ints, columns: Ints, joint: Fl
         if iteration > 0 and kept[iteration] - kept[iteration - 1] <= tol:
             if searching:
                 return iteration + 1
-            searching = True
+            searching = np.bool_(True)
     return len(kept)
 
 
@@ -52,7 +52,7 @@ def _pool(table: Floats, labels: Ints, pooled: Floats) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _step(pooled: Floats, labels: Ints, joint: Floats, searching: bool) -> None:
+def _step(pooled: Floats, labels: Ints, joint: Floats, searching: np.bool_) -> None:
     """Move one side's items, and leave in `joint` the table with both sides summed by cluster."""
     _pool(pooled.T, labels, joint)
     if searching:
@@ -66,8 +66,9 @@ def _step(pooled: Floats, labels: Ints, joint: Floats, searching: bool) -> None:
 def _reassign(pooled: Floats, labels: Ints, joint: Floats) -> None:
     """Give all items their nearest cluster (eq. 13 and 14), leaving out the terms that no cluster changes."""
     fit = np.empty(len(labels))
-    best = np.full(len(labels), -np.inf)
+    best = np.empty(len(labels))
     for item in range(len(labels)):
+        best[item] = -np.inf
         labels[item] = max(labels[item], 0)  # in case no cluster has any mass yet
     for cluster in range(len(joint)):
         mass = _total(joint[cluster])
