@@ -5,7 +5,7 @@ from audiary.sources.settings import SourceSettings
 
 
 def open_source(settings: SourceSettings) -> Source:
-    """Capture starts when the source is iterated. A missing file or PortAudio is an `AudiaryError` here."""
+    """Capture starts when the source is iterated. A missing file is an `AudiaryError`; a missing device goes down."""
     if settings.kind in ("file", "stdin"):
         from audiary.sources.finite import FiniteSource
 

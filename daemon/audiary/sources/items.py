@@ -1,7 +1,7 @@
 """What a source yields.
 
-Stream time is the sum of every `Audio` and `Gap`. An outage is one `Down`, then `Up`, then its `Gap`; a source that
-is stopped while down ends with the `Gap` alone. No text here holds a secret.
+Stream time is the sum of every `Audio` and `Gap`. An outage is one `Down`, then `Up`, then its `Gap` (none if the
+audio was only late); a source that is stopped while down ends with the `Gap` alone. No text here holds a secret.
 """
 
 from collections.abc import Iterator
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Samples: TypeAlias = "NDArray[np.float32]"
+
+IDLE_SECONDS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +59,7 @@ class Notice:
 
 @dataclass(frozen=True, slots=True)
 class Idle:
-    """Nothing happened for half a second."""
+    """Nothing happened for `IDLE_SECONDS`."""
 
 
 Item = Audio | Gap | Down | Up | Muted | Unmuted | Notice | Idle

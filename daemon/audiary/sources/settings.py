@@ -34,6 +34,7 @@ class SourceSettings(Section, frozen=True):
     rate: Annotated[int, Meta(ge=1000, le=768_000)] = 16_000
     channels: Annotated[int, Meta(ge=1, le=64)] = 1
     calibration_db: Annotated[float, Meta(ge=-200, le=200)] | None = None  # None: the engine's own setting
+    verify_tls: bool = True  # off for a camera with a self-signed certificate
     stall_seconds: Annotated[float, Meta(ge=0.5, le=300)] = 5.0  # down after this long with no samples
     mute_seconds: Annotated[float, Meta(ge=1, le=86_400)] = 30.0  # muted after this much digital silence
 

@@ -1,0 +1,105 @@
+"""Any channels at any rate to 16 kHz mono. The size of the blocks never changes the result."""
+
+from typing import Any
+
+import numpy as np
+import soxr
+from numpy.typing import NDArray
+
+from audiary.sources.items import Samples
+from audiary_pipeline.units import RATE, TICKS_PER_SECOND
+
+MEMORY = 100  # windows of 100 ms that decide a channel's weight
+STRIDE = 7  # the weights need only some of the samples
+VOTE = 1 << 30  # votes are integers, so that their running sums are exact
+LIMIT = 1e6  # a float beyond this is damage, and would overflow when squared
+NOTHING: Samples = np.zeros(0, np.float32)
+
+
+class Mixer:
+    """A weighted mean of the channels in which a dead one counts for nothing and an inverted one is turned back.
+
+    Each window has one vote however loud it is, so the weights follow the wiring rather than where a sound came from.
+    They are continuous in the votes, so the mix has no clicks.
+    """
+
+    def __init__(self, channels: int, window: int) -> None:
+        self._window = window
+        self._rest = np.zeros((channels, 0), np.float32)
+        self._totals = np.zeros((MEMORY, channels, channels), np.int64)  # running sums of the votes
+
+    def mix(self, block: Samples, last: bool = False) -> Samples:
+        """(channels, samples) to (samples,). Holds back what does not fill a window, unless it is the last."""
+        if len(block) == 1:
+            return np.ascontiguousarray(block[0])
+        if self._rest.size:
+            block = np.concatenate([self._rest, block], axis=1)
+        whole = block.shape[1] - block.shape[1] % self._window
+        mixed = self._mix(block[:, :whole], self._window) if whole else NOTHING
+        self._rest = block[:, whole:].copy()
+        if last and self._rest.size:
+            return np.concatenate([mixed, self._mix(self._rest, self._rest.shape[1])])
+        return mixed
+
+    def _mix(self, block: Samples, window: int) -> Samples:
+        windows = block.reshape(len(block), -1, window).transpose(1, 0, 2)
+        mixed: Samples = (self._weights(windows)[:, None, :] @ windows).ravel()
+        return mixed
+
+    def _weights(self, windows: Samples) -> Samples:
+        """(windows, channels, samples) to (windows, channels)."""
+        some = np.ascontiguousarray(windows[:, :, ::STRIDE], np.float64)
+        some -= some.mean(axis=2, keepdims=True)
+        covariance = some @ some.transpose(0, 2, 1)
+        votes = (covariance * (VOTE / (covariance.trace(0, 1, 2) + 1e-20))[:, None, None]).astype(np.int64)
+        totals = np.concatenate([self._totals, self._totals[-1] + votes.cumsum(axis=0)])
+        self._totals = totals[-MEMORY:].copy()
+        recent = totals[MEMORY:] - totals[:-MEMORY]
+
+        power = recent.diagonal(0, 1, 2) + 1.0
+        rows, lead = np.arange(len(power)), (power > 0.01 * power.max(axis=1, keepdims=True)).argmax(axis=1)
+        correlation = recent[rows, lead] / np.sqrt(power * power[rows, lead, None])
+        weights = power**2 * np.clip(4 * correlation + 2, -1, 1)  # the sign turns between -0.25 and -0.75
+        normalised: Samples = (weights / np.abs(weights).sum(axis=1, keepdims=True)).astype(np.float32)
+        return normalised
+
+
+class Converter:
+    def __init__(self) -> None:
+        self._shape = (RATE, 1)
+        self._mixer = Mixer(1, 1)
+        self._resampler: Any = None
+
+    def convert(self, block: NDArray[Any], rate: int) -> Samples:
+        """Take (channels, samples) of any PCM type. The rate and channels may change from one block to the next."""
+        before = NOTHING
+        if (rate, len(block)) != self._shape:
+            before = self.flush()
+            self._shape = rate, len(block)
+            self._mixer = Mixer(len(block), max(1, rate // TICKS_PER_SECOND))
+            self._resampler = None if rate == RATE else soxr.ResampleStream(rate, RATE, 1)
+        samples = self._pass(_floats(block), last=False)
+        return np.concatenate([before, samples]) if len(before) else samples
+
+    def flush(self) -> Samples:
+        """What was held back. The next block starts afresh."""
+        samples = self._pass(np.zeros((self._shape[1], 0), np.float32), last=True)
+        self._shape, self._resampler = (RATE, 1), None
+        return samples
+
+    def _pass(self, block: Samples, last: bool) -> Samples:
+        mono = self._mixer.mix(block, last)
+        return self._resampler.resample_chunk(mono, last) if self._resampler else mono
+
+
+def _floats(block: NDArray[Any]) -> Samples:
+    if block.dtype.kind == "f":
+        if not -LIMIT < block.min(initial=0) <= block.max(initial=0) < LIMIT:
+            block = np.where(np.abs(block) < LIMIT, block, 0)
+        return np.ascontiguousarray(block, np.float32)
+    floats = block.astype(np.float32, order="C")
+    full = 2.0 ** (8 * block.itemsize - 1)
+    if block.dtype.kind == "u":
+        floats -= full
+    floats *= 1 / full
+    return floats

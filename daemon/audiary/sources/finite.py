@@ -1,0 +1,139 @@
+"""Sources that wait for their consumer and then end: files, standard input and files on a web server."""
+
+import os
+import stat
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path
+from queue import Empty, Full, Queue
+from typing import cast
+
+import numpy as np
+
+from audiary.sources.clock import TILT, steady
+from audiary.sources.decode import FILE_BLOCK, LIVE_BLOCK, QUICK_START, Unreadable, open_container
+from audiary.sources.files import check_file, explained, read_container, read_file
+from audiary.sources.items import IDLE_SECONDS, Audio, Gap, Idle, Item
+from audiary.sources.muting import with_muting
+from audiary.sources.network import open_url
+from audiary.sources.settings import SourceSettings
+from audiary_pipeline.units import RATE
+
+QUEUED = 32  # blocks that a pipe or a server may be read ahead
+PROOF = 10.0  # seconds in which a pipe shows that it keeps real time, and the most that it may be ahead of it
+JITTER = 5.0  # seconds over which the promptest block of a pipe tells the time
+
+
+class FiniteSource:
+    finite = True
+    live = False
+
+    def __init__(self, settings: SourceSettings) -> None:
+        self.name = settings.name or settings.default_name
+        self._settings = settings
+        self._path = Path(os.path.expanduser(settings.input))
+        self._stopped = threading.Event()
+        if settings.kind == "file":
+            check_file(self._path)
+
+    def __iter__(self) -> Iterator[Item]:
+        if self._settings.kind == "url":
+            items = self._from_thread(self._read_url())
+        elif self._settings.kind == "file" and self._path.is_file():
+            items = read_file(self._path, self._settings)
+        else:
+            items = self._from_thread(_timed(self._read_pipe()))
+        for item in with_muting(items, self._settings.mute_seconds):
+            if self._stopped.is_set():
+                return
+            yield item
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def _read_url(self) -> Iterator[Item]:
+        with explained(self._settings.shown), open_url(self._settings) as container:
+            yield from read_container(container, self._settings.shown, FILE_BLOCK)
+
+    def _read_pipe(self) -> Iterator[Item]:
+        is_stdin = self._settings.kind == "stdin"
+        shown = "standard input" if is_stdin else str(self._path)
+        with explained(shown), open(0 if is_stdin else self._path, "rb", buffering=0, closefd=not is_stdin) as pipe:
+            if pipe.isatty():
+                raise Unreadable("it is a terminal; pipe audio into it")
+            piped = not stat.S_ISREG(os.fstat(pipe.fileno()).st_mode)
+            options = {"protocol_whitelist": "fd", "fd": str(pipe.fileno())}
+            if piped:  # recorders put a made-up length in a WAV header, and go on past it
+                options |= QUICK_START | {"ignore_length": "1"}
+            try:
+                container = open_container("fd:", options, self._settings)
+            except (ValueError, EOFError):
+                raise Unreadable("it is empty or not audio. For raw PCM, give its format, rate and channels") from None
+            with container:
+                yield from read_container(container, shown, LIVE_BLOCK if piped else FILE_BLOCK, piped=piped)
+
+    def _from_thread(self, items: Iterator[Item]) -> Iterator[Item]:
+        """A read may block for ever, so another thread does it. Blocks that have piled up are joined."""
+        queue: Queue[Item | Exception | None] = Queue(QUEUED)
+
+        def put(item: Item | Exception | None) -> bool:
+            while not self._stopped.is_set():
+                with suppress(Full):
+                    queue.put(item, timeout=IDLE_SECONDS)
+                    return True
+            return False
+
+        def fill() -> None:
+            try:
+                if all(map(put, items)):
+                    put(None)
+            except Exception as error:
+                put(error)
+
+        threading.Thread(target=fill, name=f"read {self.name}", daemon=True).start()
+        try:
+            while True:
+                try:
+                    batch = [queue.get(timeout=IDLE_SECONDS)]
+                except Empty:
+                    batch = [Idle()]
+                batch += [queue.get() for _ in range(queue.qsize())]
+                for is_audio, run in groupby(batch, lambda item: isinstance(item, Audio)):
+                    for item in [_joined(cast(list[Audio], list(run)))] if is_audio else run:
+                        if item is None:
+                            return
+                        if isinstance(item, Exception):
+                            raise item
+                        yield item
+        except GeneratorExit:
+            self.stop()
+            raise
+
+
+def _joined(blocks: list[Audio]) -> Audio:
+    return Audio(np.concatenate([block.samples for block in blocks]), blocks[0].at)
+
+
+def _timed(items: Iterator[Item]) -> Iterator[Item]:
+    """Say when each block was heard, as long as the pipe comes from a recorder and not from a recording."""
+    origins: deque[tuple[float, float]] = deque()  # when a block came, and when that says that the stream began
+    began, seconds = None, 0.0
+    for item in items:
+        if isinstance(item, Gap):
+            seconds += item.seconds
+        elif isinstance(item, Audio):
+            now, start = steady(), seconds
+            began, seconds = began or now, seconds + len(item.samples) / RATE
+            if seconds > (now - began) * (1 + TILT) + PROOF:
+                yield item
+                break
+            origins.append((now, now - seconds))
+            while origins[0][0] < now - JITTER:
+                origins.popleft()
+            if min(seconds, now - began) > PROOF:
+                item = Audio(item.samples, min(origin for _, origin in origins) + start)
+        yield item
+    yield from items

@@ -1,0 +1,107 @@
+"""Judging a live source by the samples that arrive, and when.
+
+The lag of a block is how long after its place in the stream it arrived. Lag that builds up slowly is the drift of the
+sample clock, and moves the origin. Sudden lag is either a delay, which a burst of blocks then makes up, or a loss. So
+after a connection or sudden lag, blocks are held until the lag stops shrinking, and what remains of it is a gap.
+"""
+
+import numpy as np
+
+from audiary.sources.backlog import SECONDS, Backlog
+from audiary.sources.clock import TILT
+from audiary.sources.items import Down, Gap, Samples, Up
+from audiary_pipeline.units import RATE
+
+LATE = 0.5  # seconds of lag that are more than jitter
+SETTLE = 0.5  # seconds for which the lag must stop shrinking
+PROGRESS = 0.15  # seconds by which it must shrink for that to count
+DROPOUT = "audio was lost on the way"
+
+
+class Pacer:
+    """It has no lock and no clock: `now` is always `clock.steady()`."""
+
+    def __init__(self, backlog: Backlog, stall_seconds: float, now: float) -> None:
+        self.origin = now  # when stream time 0 was heard
+        self.has_heard = False
+        self._backlog = backlog
+        self._stall = stall_seconds
+        self._deadline = now + 2 * stall_seconds + 2  # connecting takes longer than reading
+        self._position = 0  # the samples of audio and gaps that have been passed on
+        self._down: str | None = None
+        self._connecting = True
+        self._held: list[Samples] = []
+        self._held_samples = 0
+        self._lag = 0.0  # the least that a held block had
+        self._last_progress = 0.0  # the lag when it last shrank enough to count
+        self._settled_at = 0.0
+
+    def hear(self, samples: Samples, now: float) -> None:
+        if not len(samples):
+            return
+        self.has_heard, self._deadline = True, now + self._stall
+        if self._held and self._lag_of(len(samples), now) > self._lag + LATE:
+            self._release()  # before another hole
+        lag = self._lag_of(len(samples), now)
+        if not self._held or lag < self._last_progress - PROGRESS:
+            self._settled_at, self._last_progress = now + SETTLE, lag
+        self._lag = min(self._lag, lag) if self._held else lag
+        self._held.append(samples)
+        self._held_samples += len(samples)
+        in_time = lag < LATE and not self._connecting and not self._down
+        if in_time or now >= self._settled_at or self._held_samples > SECONDS * RATE // 2:
+            self._release()
+
+    def fail(self, reason: str) -> None:
+        """The connection is lost."""
+        self._release()
+        self._connecting = True
+        self._go_down(reason)
+
+    def wait(self, now: float) -> None:
+        """Call often while nothing arrives."""
+        if now >= self._settled_at:
+            self._release()
+        if now >= self._deadline:
+            self._go_down(f"no audio arrived for {self._stall:g} s")
+
+    def close(self, now: float, up: bool = False) -> None:
+        """Account for all the time until now. `up` says that audio will follow by another way."""
+        self._release()
+        if self._down:
+            if up:
+                self._backlog.mark(Up())
+            self._skip(self._lag_of(0, now), self._down)
+
+    def _lag_of(self, samples: int, now: float) -> float:
+        return now - self.origin - (self._position + self._held_samples + samples) / RATE
+
+    def _go_down(self, reason: str) -> None:
+        if not self._down:
+            self._down = reason
+            self._backlog.mark(Down(reason))
+
+    def _release(self) -> None:
+        if not self._held:
+            return
+        samples, lag = np.concatenate(self._held), self._lag
+        self._held, self._held_samples = [], 0
+        if self._connecting and lag < 0:  # servers start with some of their past, which is already accounted for
+            samples, lag = samples[round(-lag * RATE) :], 0.0
+        if self._down:
+            self._backlog.mark(Up())
+            self._skip(lag, self._down)
+        elif self._connecting or lag < 0:
+            self.origin += lag
+        elif lag >= LATE:
+            self._skip(lag, DROPOUT)
+        else:
+            self.origin += min(lag, TILT * len(samples) / RATE)
+        self._down, self._connecting = None, False
+        self._backlog.write(samples)
+        self._position += len(samples)
+
+    def _skip(self, seconds: float, reason: str) -> None:
+        if (samples := round(seconds * RATE)) > 0:
+            self._backlog.mark(Gap(samples / RATE, reason))
+            self._position += samples
