@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import socket
 import stat
 from pathlib import Path
 
@@ -46,11 +47,15 @@ def admits_group(state: Path) -> bool:
     return bool(mode & stat.S_ISGID and mode & stat.S_IXGRP and not mode & stat.S_IRWXO)
 
 
+def file_mode(state: Path) -> int:
+    return 0o640 if admits_group(state) else 0o600
+
+
 def open_file(state: Path, name: str) -> int:
     """Open or create a file that only those who are admitted to the folder can read."""
     descriptor = os.open(state / name, os.O_RDWR | os.O_CREAT, 0o600)
     if os.fstat(descriptor).st_uid == os.geteuid():
-        os.fchmod(descriptor, 0o640 if admits_group(state) else 0o600)
+        os.fchmod(descriptor, file_mode(state))
     return descriptor
 
 
@@ -88,8 +93,6 @@ def endpoints(state: Path) -> Endpoints:
 
 def is_running(state: Path) -> bool:
     """Whether a daemon answers for this folder."""
-    import socket
-
     with socket.socket(socket.AF_UNIX) as probe:
         probe.settimeout(5)
         return probe.connect_ex(str(socket_folder(state) / "requests")) == 0

@@ -13,7 +13,7 @@ class Saved(Struct, frozen=True, kw_only=True):
 
     source: str
     engine: bytes
-    resume: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it); anything else, kept as JSON
+    resume: dict[str, Any] = {}
     heard: datetime | None = None  # moves the source's `last_heard` forward
 
 
@@ -61,7 +61,7 @@ class Occurrence(Struct, frozen=True, gc=False):
     start: datetime
     end: datetime
     sound: int | None
-    level: float | None  # None if a crash cut it short
+    level: float
 
 
 class Episode(Struct, frozen=True):

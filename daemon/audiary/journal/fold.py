@@ -1,0 +1,174 @@
+"""Events folded into tables that hold their final state. Runs inside the transaction that stores the events."""
+
+import math
+import sqlite3
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Any
+
+from msgspec.json import encode
+
+from audiary import events as ev
+
+Db = sqlite3.Connection
+
+ADD_OCCURRENCE = "INSERT INTO occurrences VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+# These prove that their source was listening, or account for the time when it was not.
+HEARD = frozenset(
+    {ev.SoundStarted, ev.SoundEnded, ev.SceneStarted, ev.SceneEnded, ev.Level, ev.Gap, ev.SourceUp, ev.EpisodeEnded}
+)
+
+
+def span(event: Any) -> tuple[float, float]:
+    """The first and the last moment that an event speaks of."""
+    first = last = event.time.timestamp()
+    if type(event) is ev.Level:
+        return first, first + event.seconds
+    if type(event) in (ev.SoundRevised, ev.Erased) or (start := getattr(event, "start", None)) is None:
+        return first, last
+    return min(first, start.timestamp()), max(last, event.end.timestamp()) if event.end else last
+
+
+def fold(db: Db, events: list[ev.Event], spans: list[tuple[float, float]]) -> None:
+    heard: dict[str, tuple[float, float]] = {}
+    for source in {event.source for event in events} - {ev.DAEMON}:
+        db.execute("INSERT OR IGNORE INTO sources (name) VALUES (?)", (source,))
+    for event, (start, end) in zip(events, spans, strict=True):
+        if type(event) in HEARD:
+            first, last = heard.get(event.source, (math.inf, -math.inf))
+            heard[event.source] = min(first, start), max(last, end)
+        if step := STEPS.get(type(event)):
+            step(db, event)
+    for source, (first, last) in heard.items():
+        note_heard(db, source, first, last)
+
+
+def note_heard(db: Db, source: str, first: float, last: float) -> None:
+    db.execute(
+        """INSERT INTO sources (name, first_heard, last_heard) VALUES (?1, ?2, ?3) ON CONFLICT (name) DO UPDATE
+        SET first_heard = min(coalesce(first_heard, ?2), ?2), last_heard = max(coalesce(last_heard, ?3), ?3)""",
+        (source, first, last),
+    )
+
+
+def _set(db: Db, table: str, id: int, source: str, **columns: object) -> None:
+    db.execute(f"INSERT OR IGNORE INTO {table} (id, source) VALUES (?, ?)", (id, source))
+    if columns:
+        assignments = ", ".join(f'"{column}" = ?' for column in columns)
+        db.execute(f"UPDATE {table} SET {assignments} WHERE id = ?", (*columns.values(), id))
+
+
+def _place(event: Any) -> tuple[str, float, int, float]:
+    return event.source, event.start.timestamp(), event.seq, event.end.timestamp()
+
+
+def _discovered(db: Db, event: ev.SoundDiscovered[datetime]) -> None:
+    _set(db, "sounds", event.sound, event.source, name=event.name, discovered=event.time.timestamp())
+    example = event.example
+    stored = (encode(example), example.start.timestamp(), example.end.timestamp()) if example else (None, None, None)
+    db.execute("INSERT OR REPLACE INTO looks VALUES (?, ?, ?, ?, ?)", (event.sound, encode(event.profile), *stored))
+
+
+def _started(db: Db, event: ev.SoundStarted[datetime]) -> None:
+    values = event.time.timestamp(), event.sound, event.source
+    db.execute("UPDATE sources SET open_start = ?, open_sound = ? WHERE name = ?", values)
+
+
+def _ended(db: Db, event: ev.SoundEnded[datetime]) -> None:
+    db.execute("UPDATE sources SET open_start = NULL, open_sound = NULL WHERE name = ?", (event.source,))
+    db.execute(ADD_OCCURRENCE, (*_place(event), event.sound, event.level))
+
+
+def _revised(db: Db, event: ev.SoundRevised[datetime]) -> None:
+    source, start, seq, end = _place(event)
+    where = "FROM occurrences WHERE source = ? AND start >= ? AND start < ?"
+    # Most of a revision repeats what is there, and writing only the difference spares time and the disk.
+    new = {(o.start.timestamp(), o.end.timestamp(), o.sound, o.level) for o in event.occurrences}
+    old = db.execute(f"SELECT start, end, sound, level, seq {where}", (source, start, end)).fetchall()
+    db.executemany(
+        "DELETE FROM occurrences WHERE source = ? AND start = ? AND seq = ?",
+        [(source, row[0], row[4]) for row in old if row[:4] not in new],
+    )
+    db.executemany(ADD_OCCURRENCE, [(source, row[0], seq, *row[1:]) for row in new - {row[:4] for row in old}])
+
+
+def _move(db: Db, columns: Iterable[tuple[str, str]], old: int, new: int | None) -> None:
+    for table, column in columns:
+        db.execute(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", (new, old))
+
+
+SOUND_COLUMNS = (("occurrences", "sound"), ("alerts", "sound"), ("sources", "open_sound"))
+
+
+def _merged(db: Db, event: ev.SoundMerged[datetime]) -> None:
+    _set(db, "sounds", event.into, event.source, name=event.name)
+    _set(db, "sounds", event.sound, event.source, name=None, merged_into=event.into)
+    _move(db, (*SOUND_COLUMNS, ("sounds", "merged_into")), event.sound, event.into)
+    db.execute(
+        """UPDATE sounds SET suggestion = coalesce(suggestion, old_suggestion),
+            discovered = min(coalesce(discovered, old_discovered), coalesce(old_discovered, discovered))
+        FROM (SELECT suggestion AS old_suggestion, discovered AS old_discovered FROM sounds WHERE id = ?) WHERE id = ?""",
+        (event.sound, event.into),
+    )
+    db.execute("DELETE FROM looks WHERE sound = ?", (event.sound,))
+
+
+def _forgotten(db: Db, event: ev.SoundForgotten) -> None:
+    _set(db, "sounds", event.sound, event.source, name=None, suggestion=None, forgotten=True)
+    _move(db, SOUND_COLUMNS, event.sound, None)
+    db.execute("DELETE FROM looks WHERE sound = ?", (event.sound,))
+
+
+def _episode(db: Db, event: ev.EpisodeEnded[datetime]) -> None:
+    _set(db, "categories", event.category, event.source)
+    db.execute("INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?)", (*_place(event), event.category, encode(event.sounds)))
+
+
+def _scene(db: Db, event: ev.SceneEvent[datetime]) -> None:
+    _set(db, "categories", event.category, event.source)
+    values = event.scene, event.source, event.start.timestamp(), event.end and event.end.timestamp(), event.category
+    db.execute("INSERT OR REPLACE INTO scenes VALUES (?, ?, ?, ?, ?)", values)
+
+
+def _category_merged(db: Db, event: ev.CategoryMerged[datetime]) -> None:
+    _set(db, "categories", event.into, event.source, name=event.name)
+    _set(db, "categories", event.category, event.source, name=None, merged_into=event.into)
+    columns = ("scenes", "category"), ("episodes", "category"), ("categories", "merged_into")
+    _move(db, columns, event.category, event.into)
+
+
+def _alert(db: Db, e: ev.Alert[datetime]) -> None:
+    values = *_place(e), e.time.timestamp(), e.reason, e.score, e.sound, e.level, e.repeat, e.rule, e.label
+    db.execute("INSERT INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+
+
+def _level(db: Db, event: ev.Level[datetime]) -> None:
+    # SQLite stores NaN as NULL, and the row is then left out.
+    db.execute(
+        "INSERT OR IGNORE INTO levels VALUES (?, ?, ?, ?, ?)", (event.source, *span(event), event.leq, event.peak)
+    )
+
+
+STEPS: dict[type, Callable[[Db, Any], object]] = {
+    ev.SoundDiscovered: _discovered,
+    ev.SoundRanked: lambda db, e: _set(db, "sounds", e.sound, e.source, key=e.key, importance=e.importance, group=e.group),
+    ev.SoundNamed: lambda db, e: _set(db, "sounds", e.sound, e.source, name=e.name),
+    ev.SoundSuggested: lambda db, e: _set(db, "sounds", e.sound, e.source, suggestion=e.label),
+    ev.SoundIgnored: lambda db, e: _set(db, "sounds", e.sound, e.source, ignored=e.ignored),
+    ev.SoundMerged: _merged,
+    ev.SoundForgotten: _forgotten,
+    ev.SoundStarted: _started,
+    ev.SoundEnded: _ended,
+    ev.SoundRevised: _revised,
+    ev.EpisodeEnded: _episode,
+    ev.SceneStarted: _scene,
+    ev.SceneEnded: _scene,
+    ev.SceneRevised: _scene,
+    ev.SceneWithdrawn: lambda db, e: db.execute("DELETE FROM scenes WHERE id = ?", (e.scene,)),
+    ev.CategoryMerged: _category_merged,
+    ev.CategoryNamed: lambda db, e: _set(db, "categories", e.category, e.source, name=e.name),
+    ev.Alert: _alert,
+    ev.Gap: lambda db, e: db.execute("INSERT INTO gaps VALUES (?, ?, ?, ?, ?)", (*_place(e), e.reason)),
+    ev.Level: _level,
+    ev.SourceLearned: lambda db, e: db.execute("UPDATE sources SET learned = 1 WHERE name = ?", (e.source,)),
+}  # fmt: skip

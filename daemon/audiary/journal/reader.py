@@ -1,0 +1,280 @@
+"""Questions to the journal, from any thread or process, with the daemon running or not."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from audiary import events as ev
+from audiary.errors import AudiaryError
+from audiary.journal import files, rows, schema
+from audiary.state import JOURNAL
+
+Time = datetime | None
+
+REPLAY_BYTES = 4_000_000
+# A source has one of these at a time, so only the last that starts before a range can reach into it.
+DISJOINT = ("occurrences", "episodes", "levels", "tallies")
+
+
+class NoJournal(AudiaryError):
+    """Nothing has been journalled in this folder yet."""
+
+
+def utc(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def _maybe_utc(seconds: float | None) -> Time:
+    return None if seconds is None else utc(seconds)
+
+
+class Reader:
+    """Each call opens a read-only connection of its own, so there is nothing to close.
+
+    Queries by time give what overlaps the range from `start` to `end`, unclipped, in order of start.
+    """
+
+    _shared: tuple[sqlite3.Connection, AbstractContextManager[Any]] | None = None
+
+    def __init__(self, state: Path) -> None:
+        self.state = Path(state)
+        self.path = self.state / JOURNAL
+        with self._open() as db:
+            version = schema.version(db, self.path)
+        if version == 0:
+            raise self._no_journal()
+        if version < len(schema.MIGRATIONS):
+            from audiary.journal.writer import Journal
+
+            Journal(self.state).close()
+
+    @classmethod
+    def sharing(cls, db: sqlite3.Connection, lock: AbstractContextManager[Any]) -> Self:
+        """A reader of a journal in memory, which has only one connection."""
+        reader = cls.__new__(cls)
+        reader._shared = db, lock
+        return reader
+
+    def head(self) -> tuple[str, int]:
+        """The journal's id and its latest `seq`."""
+        ((id, seq),) = self._all("SELECT id, coalesce((SELECT max(seq) FROM events), 0) FROM journal")
+        return id, seq
+
+    def size(self) -> int:
+        """Bytes on disk."""
+        paths = [] if self._shared else [f"{self.path}{suffix}" for suffix in files.SUFFIXES]
+        return sum(os.path.getsize(path) for path in paths if os.path.exists(path))
+
+    def replay(self, since: int, limit: int = 1000) -> list[ev.Event]:
+        """The next events after `since`, with one `EventsRemoved` for each run of missing ones. Empty at the end."""
+        events: list[ev.Event] = []
+        size = 0
+        with self._open() as db:
+            for seq, body in db.execute(
+                "SELECT seq, body FROM events WHERE seq > ? ORDER BY seq LIMIT ?", (since, limit)
+            ):
+                event = ev.decode(body)
+                if seq > since + 1:
+                    events.append(
+                        ev.EventsRemoved(time=event.time, journal=event.journal, first=since + 1, seq=seq - 1)
+                    )
+                events.append(event)
+                since = seq
+                if (size := size + len(body)) > REPLAY_BYTES:
+                    break
+        return events
+
+    def saved(self, source: str) -> rows.Saved | None:
+        """`heard` is the source's `last_heard`, which may be later than the save."""
+        query = "SELECT engine, resume, last_heard FROM saved LEFT JOIN sources ON name = source WHERE source = ?"
+        for engine, resume, heard in self._all(query, source):
+            return rows.Saved(source=source, engine=engine, resume=msgspec.json.decode(resume), heard=_maybe_utc(heard))
+        return None
+
+    def imported(self, source: str | None = None) -> list[rows.ImportedFile]:
+        query = "SELECT * FROM imported WHERE ?1 IS NULL OR source = ?1 ORDER BY start"
+        return [
+            rows.ImportedFile(source=name, fingerprint=mark, path=os.fsdecode(path), start=utc(start), seconds=seconds)
+            for name, mark, path, start, seconds in self._all(query, source)
+        ]
+
+    def sources(self) -> list[rows.Source]:
+        query = "SELECT name, first_heard, last_heard, learned FROM sources ORDER BY name"
+        return [rows.Source(name, _maybe_utc(a), _maybe_utc(b), bool(done)) for name, a, b, done in self._all(query)]
+
+    def sounds(self, source: str | None = None) -> list[rows.Sound]:
+        """All that were neither merged away nor forgotten, by id."""
+        return self._sounds("(?1 IS NULL OR source = ?1)", source)
+
+    def sound(self, id: int) -> rows.Sound | None:
+        """The sound, or the one that it was merged into."""
+        return next(iter(self._sounds(_current("sounds"), str(id))), None)
+
+    def categories(self, source: str | None = None) -> list[rows.Category]:
+        return self._categories("(?1 IS NULL OR source = ?1)", source)
+
+    def category(self, id: int) -> rows.Category | None:
+        """The category, or the one that it was merged into."""
+        return next(iter(self._categories(_current("categories"), str(id))), None)
+
+    def occurrences(
+        self,
+        start: Time = None,
+        end: Time = None,
+        *,
+        source: str | None = None,
+        sound: int | None = None,
+        limit: int | None = None,
+        newest_first: bool = False,
+    ) -> list[rows.Occurrence]:
+        found = self.during("occurrences", "end, sound, level", start, end, source, limit, newest_first, sound=sound)
+        return [rows.Occurrence(name, utc(a), utc(b), sound, level) for name, a, b, sound, level in found]
+
+    def episodes(
+        self, start: Time = None, end: Time = None, *, source: str | None = None, category: int | None = None
+    ) -> list[rows.Episode]:
+        # Episodes keep the ids that they were reported with, since a merge would have to read them all.
+        now = dict(
+            self._all(
+                """SELECT old.id, CASE WHEN new.forgotten THEN NULL ELSE new.id END FROM sounds AS old
+                JOIN sounds AS new ON new.id = coalesce(old.merged_into, old.id)"""
+            )
+        )
+
+        def current(sounds: bytes) -> tuple[int, ...]:
+            ids = dict.fromkeys(now.get(id, id) for id in msgspec.json.decode(sounds))
+            return tuple(id for id in ids if id is not None)
+
+        found = self.during("episodes", "end, category, sounds", start, end, source, category=category)
+        return [rows.Episode(name, utc(a), utc(b), category, current(ids)) for name, a, b, category, ids in found]
+
+    def scenes(
+        self, start: Time = None, end: Time = None, *, source: str | None = None, category: int | None = None
+    ) -> list[rows.Scene]:
+        found = self.during("scenes", "end, id, category", start, end, source, category=category)
+        return [rows.Scene(name, utc(a), _maybe_utc(b), *rest) for name, a, b, *rest in found]
+
+    def alerts(self, start: Time = None, end: Time = None, *, source: str | None = None) -> list[rows.Alert]:
+        columns = "end, time, seq, reason, score, sound, level, repeat, rule, label"
+        found = self.during("alerts", columns, start, end, source)
+        return [rows.Alert(name, utc(a), utc(b), utc(time), *rest) for name, a, b, time, *rest in found]
+
+    def gaps(self, start: Time = None, end: Time = None, *, source: str | None = None) -> list[rows.Gap]:
+        found = self.during("gaps", "end, reason", start, end, source)
+        return [rows.Gap(name, utc(a), utc(b), reason) for name, a, b, reason in found]
+
+    def levels(self, start: Time = None, end: Time = None, *, source: str | None = None) -> list[rows.Level]:
+        found = self.during("levels", "end, leq, peak", start, end, source)
+        return [rows.Level(name, utc(a), utc(b), leq, peak) for name, a, b, leq, peak in found]
+
+    def tallies(
+        self, start: Time = None, end: Time = None, *, source: str | None = None, sound: int | None = None
+    ) -> list[rows.Tally]:
+        """Counts by sound and half hour, for questions about weeks, where there are too many occurrences to read."""
+        found = self.during("tallies", "nullif(sound, -1), count, seconds", start, end, source, sound=sound)
+        return [rows.Tally(name, utc(a), sound, count, seconds) for name, a, sound, count, seconds in found if count]
+
+    def during(
+        self,
+        table: str,
+        columns: str,
+        start: Time,
+        end: Time,
+        source: str | None,
+        limit: int | None = None,
+        newest_first: bool = False,
+        **equal: int | None,
+    ) -> list[Any]:
+        """Bare rows of source, start and `columns`, with times in seconds since 1970. Quicker than making objects."""
+        values: dict[str, object] = {"end": end.timestamp() if end else 1e18, "limit": -1 if limit is None else limit}
+        where = ["source = :source", "start < :end"]
+        if start:
+            values["start"] = start.timestamp()
+            row_end = f"start + {schema.TALLY_SECONDS}" if table == "tallies" else "coalesce(end, 1e18)"
+            where.append(f"({row_end} > :start OR start >= :start)")
+            if table in DISJOINT:
+                before = f"SELECT max(start) FROM {table} WHERE source = :source AND start <= :start"
+                where.append(f"start >= coalesce(({before}), :start)")
+        index = ""
+        for column, value in equal.items():
+            if value is not None:
+                values[column] = value
+                where.append(f"{column} = :{column}")
+                if table in ("occurrences", "episodes"):
+                    index = f"INDEXED BY {table}_by_{column}"
+        query = f"""SELECT source, start, {columns} FROM {table} {index} WHERE {" AND ".join(where)}
+            ORDER BY start {"DESC" if newest_first else ""} LIMIT :limit"""
+        with self._open() as db:
+            names = [source] if source else [name for (name,) in db.execute("SELECT name FROM sources")]
+            found = [row for name in names for row in db.execute(query, {**values, "source": name}).fetchall()]
+        if len(names) > 1:
+            found.sort(key=lambda row: row[1], reverse=newest_first)
+        return found[:limit]
+
+    def _sounds(self, where: str, value: object) -> list[rows.Sound]:
+        found = self._all(
+            f"""SELECT id, source, name, suggestion, key, importance, "group", ignored, count, seconds, discovered,
+                (SELECT min(start) FROM occurrences WHERE sound = id),
+                (SELECT end FROM occurrences WHERE sound = id ORDER BY start DESC LIMIT 1), profile, example
+            FROM sounds LEFT JOIN looks ON looks.sound = id
+            WHERE merged_into IS NULL AND NOT forgotten AND {where} ORDER BY id""",
+            value,
+        )
+        return [
+            rows.Sound(
+                id, source, name, suggestion, bool(key), importance, group, bool(ignored), count,
+                max(round(seconds, 3), 0.0), _maybe_utc(discovered), _maybe_utc(first), _maybe_utc(last),
+                profile and msgspec.json.decode(profile, type=ev.Profile),
+                example and msgspec.json.decode(example, type=ev.Example[datetime]),
+            )
+            for (id, source, name, suggestion, key, importance, group, ignored, count, seconds, discovered, first, last,
+                 profile, example) in found
+        ]  # fmt: skip
+
+    def _categories(self, where: str, value: object) -> list[rows.Category]:
+        query = f"SELECT id, source, name FROM categories WHERE merged_into IS NULL AND {where} ORDER BY id"
+        return [rows.Category(*row) for row in self._all(query, value)]
+
+    def _all(self, query: str, *values: object) -> list[Any]:
+        with self._open() as db:
+            return db.execute(query, values).fetchall()
+
+    def _no_journal(self) -> NoJournal:
+        return NoJournal(f"There is no journal in {self.state}. Start `audiary run`, or give the right --state.")
+
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        if self._shared:
+            with self._shared[1]:
+                yield self._shared[0]
+            return
+        try:
+            self.path.stat()
+            with contextlib.closing(files.read_only(self.path)) as db:
+                db.execute("BEGIN")
+                yield db
+        except (FileNotFoundError, NotADirectoryError):
+            raise self._no_journal() from None
+        except PermissionError:
+            raise AudiaryError(
+                f"You may not read {self.state}. Join the group that owns it, or be its owner."
+            ) from None
+        except sqlite3.DatabaseError as error:
+            if not files.is_damage(error):
+                raise AudiaryError(f"Cannot read {self.path}: {error}.") from error
+            files.suspect(self.state)
+            raise AudiaryError(
+                f"{self.path} is damaged. Start `audiary run` again to keep it and mend a copy."
+            ) from error
+
+
+def _current(table: str) -> str:
+    """Takes the id as text, so that a user's number that is too big for SQLite simply matches nothing."""
+    return f"id = (SELECT coalesce(merged_into, id) FROM {table} WHERE id = ?1)"

@@ -1,0 +1,134 @@
+"""Taking things out of the journal: an erased time range, and what has expired. Both run inside a transaction."""
+
+import sqlite3
+from datetime import datetime
+from typing import Any
+
+from msgspec.structs import replace
+
+from audiary import events as ev
+from audiary.journal.schema import TALLY_SECONDS, TIMED_TABLES
+from audiary.journal.settings import JournalSettings
+
+DAY = 86400
+Db = sqlite3.Connection
+
+OF_SOURCE = "(:source IS NULL OR source = :source)"
+# An instant at the very start is inside, but a stretch that ends there is not.
+INSIDE = f"{OF_SOURCE} AND start < :end AND (end > :start OR start >= :start)"
+
+
+def erase(db: Db, start: datetime, end: datetime, source: str | None, seq: int) -> None:
+    """`seq` is that of the event which reports the erasing."""
+    values = {"start": start.timestamp(), "end": end.timestamp(), "source": source, "seq": seq}
+    db.execute(f"DELETE FROM events WHERE {INSIDE}", values)
+    _erase_within_events(db, start, end, values)
+    for table, columns in ("occurrences", "sound, level"), ("gaps", "reason"):
+        # What reaches out of the range keeps its outer parts.
+        db.execute(
+            f"""INSERT OR IGNORE INTO {table} SELECT source, :end, seq, end, {columns} FROM {table}
+            WHERE {INSIDE} AND end > :end""",
+            values,
+        )
+        db.execute(f"UPDATE {table} SET end = :start WHERE {INSIDE} AND start < :start", values)
+    db.execute(f"UPDATE scenes SET end = :start WHERE {INSIDE} AND start < :start AND end <= :end", values)
+    db.execute(
+        f"UPDATE scenes SET start = :end WHERE {OF_SOURCE} AND start >= :start AND start < :end AND end > :end", values
+    )
+    db.execute(f"DELETE FROM scenes WHERE {INSIDE} AND start >= :start AND end <= :end", values)
+    for table in {*TIMED_TABLES} - {"scenes"}:
+        db.execute(f"DELETE FROM {table} WHERE {INSIDE}", values)
+    db.execute("DELETE FROM tallies WHERE count = 0")
+    db.execute(
+        f"""UPDATE looks SET example = NULL, start = NULL, end = NULL
+        WHERE start < :end AND end > :start AND sound IN (SELECT id FROM sounds WHERE {OF_SOURCE})""",
+        values,
+    )
+    db.execute(
+        f"UPDATE sounds SET discovered = NULL WHERE {OF_SOURCE} AND discovered >= :start AND discovered < :end", values
+    )
+    db.execute(
+        """INSERT OR IGNORE INTO gaps SELECT name, max(:start, first_heard), :seq, min(:end, last_heard), 'erased'
+        FROM sources WHERE (:source IS NULL OR name = :source) AND first_heard < :end AND last_heard > :start""",
+        values,
+    )
+
+
+def _erase_within_events(db: Db, start: datetime, end: datetime, values: dict[str, Any]) -> None:
+    """Revisions and examples speak of earlier times than their own."""
+
+    def outside(item: Any) -> bool:
+        return bool(item.end <= start or item.start >= end)
+
+    changed = []
+    for seq, body in db.execute(
+        f"""SELECT seq, body FROM events WHERE {OF_SOURCE} AND end >= :start
+        AND (instr(body, CAST('"occurrences":' AS BLOB)) OR instr(body, CAST('"example":' AS BLOB)))""",
+        values,
+    ):
+        event = cleaned = ev.decode(body)
+        if isinstance(event, ev.SoundRevised):
+            cleaned = replace(event, occurrences=tuple(filter(outside, event.occurrences)))
+        elif isinstance(event, ev.SoundDiscovered) and event.example and not outside(event.example):
+            cleaned = replace(event, example=None)
+        if cleaned != event:
+            changed.append((ev.encode(cleaned), seq))
+    db.executemany("UPDATE events SET body = ? WHERE seq = ?", changed)
+
+
+def expire(db: Db, settings: JournalSettings, now: float) -> None:
+    """The latest event always stays, since it carries the sequence number."""
+    days = min(settings.replay_days, settings.keep_days or settings.replay_days)
+    db.execute(
+        """DELETE FROM events WHERE seq < coalesce(
+            (SELECT seq FROM events WHERE written >= ? ORDER BY seq LIMIT 1), (SELECT max(seq) FROM events))""",
+        (now - days * DAY,),
+    )
+    if settings.keep_days:
+        _drop_before(db, now - settings.keep_days * DAY)
+    if settings.max_megabytes:
+        while used_bytes(db) > settings.max_megabytes * 1e6 and (_drop_oldest_events(db) or _drop_oldest_hours(db)):
+            pass
+
+
+def used_bytes(db: Db) -> int:
+    query = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+    return int(db.execute(query).fetchone()[0])
+
+
+def _sources(db: Db) -> list[str]:
+    return [name for (name,) in db.execute("SELECT name FROM sources")]
+
+
+def _drop_before(db: Db, time: float) -> int:
+    rows = [(source, time) for source in _sources(db)]
+    dropped = sum(
+        db.executemany(f"DELETE FROM {table} WHERE source = ?1 AND start < ?2 AND end <= ?2", rows).rowcount
+        for table in TIMED_TABLES
+    )
+    db.executemany("DELETE FROM tallies WHERE source = ? AND start < ? AND count = 0", rows)
+    return dropped
+
+
+def _drop_oldest_events(db: Db) -> int:
+    """A client that is only just behind can still catch up."""
+    return db.execute(
+        """DELETE FROM events
+        WHERE seq < min((SELECT min(seq) FROM events) + 200, (SELECT max(seq) FROM events) - 1000)"""
+    ).rowcount
+
+
+def _drop_oldest_hours(db: Db) -> int:
+    """Never the last day that was heard, however small the limit."""
+    ends = [
+        row[0]
+        for table in TIMED_TABLES
+        for source in _sources(db)
+        for row in db.execute(
+            f"SELECT end FROM {table} WHERE source = ? AND end NOT NULL ORDER BY start LIMIT 1", (source,)
+        )
+    ]
+    if not ends:
+        return 0
+    (latest,) = db.execute("SELECT max(last_heard) FROM sources").fetchone()
+    return _drop_before(db, min(min(ends) + 12 * TALLY_SECONDS, (latest or 0) - DAY))

@@ -1,0 +1,95 @@
+"""The journal's tables. Times are seconds since 1970, UTC.
+
+A released migration never changes: a new format is a new entry in MIGRATIONS, and `user_version` counts those applied.
+"""
+
+import sqlite3
+
+from audiary.errors import AudiaryError
+
+APPLICATION_ID = int.from_bytes(b"Audi")
+TALLY_SECONDS = 1800
+
+
+def _count(row: str, sign: str) -> str:
+    """Trigger statements that add an occurrence to the totals, or take it off."""
+    seconds = f"{sign}({row}.end - {row}.start)"
+    return f"""
+        UPDATE sounds SET count = count {sign} 1, seconds = seconds + {seconds} WHERE id = {row}.sound;
+        INSERT INTO tallies VALUES (
+            {row}.source, CAST({row}.start / {TALLY_SECONDS} AS INTEGER) * {TALLY_SECONDS},
+            coalesce({row}.sound, -1), {sign}1, {seconds}
+        ) ON CONFLICT (source, start, sound)
+        DO UPDATE SET count = count + excluded.count, seconds = seconds + excluded.seconds;"""
+
+
+MIGRATIONS = [
+    f"""
+    PRAGMA application_id = {APPLICATION_ID};
+    CREATE TABLE journal (id TEXT NOT NULL);
+    INSERT INTO journal VALUES (lower(hex(randomblob(8))));
+    CREATE TABLE counters (kind TEXT PRIMARY KEY, last INTEGER NOT NULL) WITHOUT ROWID;
+    -- start and end enclose every time that an event mentions, but for the inner times of a revision or an example.
+    CREATE TABLE events (
+        seq INTEGER PRIMARY KEY, written INTEGER NOT NULL, source TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL,
+        body BLOB NOT NULL);
+    CREATE TABLE saved (source TEXT PRIMARY KEY, resume BLOB NOT NULL, engine BLOB NOT NULL);
+    CREATE TABLE imported (
+        source TEXT, fingerprint TEXT, path BLOB NOT NULL, start REAL NOT NULL, seconds REAL NOT NULL,
+        PRIMARY KEY (source, fingerprint)) WITHOUT ROWID;
+    CREATE TABLE sources (
+        name TEXT PRIMARY KEY, first_heard REAL, last_heard REAL, learned INTEGER NOT NULL DEFAULT 0,
+        open_start REAL, open_sound INTEGER) WITHOUT ROWID;
+    CREATE TABLE sounds (
+        id INTEGER PRIMARY KEY, source TEXT NOT NULL, name TEXT, suggestion TEXT, key INTEGER NOT NULL DEFAULT 0,
+        importance REAL NOT NULL DEFAULT 0, "group" INTEGER, ignored INTEGER NOT NULL DEFAULT 0,
+        count INTEGER NOT NULL DEFAULT 0, seconds REAL NOT NULL DEFAULT 0, discovered REAL,
+        merged_into INTEGER, forgotten INTEGER NOT NULL DEFAULT 0);
+    CREATE TABLE looks (sound INTEGER PRIMARY KEY, profile BLOB NOT NULL, example BLOB, start REAL, end REAL);
+    CREATE TABLE categories (id INTEGER PRIMARY KEY, source TEXT NOT NULL, name TEXT, merged_into INTEGER);
+    CREATE TABLE occurrences (
+        source TEXT, start REAL, seq INTEGER, end REAL NOT NULL, sound INTEGER, level REAL,
+        PRIMARY KEY (source, start, seq)) WITHOUT ROWID;
+    CREATE INDEX occurrences_by_sound ON occurrences (sound, start);
+    CREATE TABLE tallies (
+        source TEXT, start INTEGER, sound INTEGER, count INTEGER NOT NULL, seconds REAL NOT NULL,
+        PRIMARY KEY (source, start, sound)) WITHOUT ROWID;
+    CREATE TRIGGER occurrence_added AFTER INSERT ON occurrences BEGIN {_count("new", "+")} END;
+    CREATE TRIGGER occurrence_removed AFTER DELETE ON occurrences BEGIN {_count("old", "-")} END;
+    CREATE TRIGGER occurrence_changed AFTER UPDATE ON occurrences BEGIN {_count("old", "-")} {_count("new", "+")} END;
+    CREATE TABLE episodes (
+        source TEXT, start REAL, seq INTEGER, end REAL NOT NULL, category INTEGER NOT NULL, sounds BLOB NOT NULL,
+        PRIMARY KEY (source, start, seq)) WITHOUT ROWID;
+    CREATE INDEX episodes_by_category ON episodes (category, start);
+    CREATE TABLE scenes (
+        id INTEGER PRIMARY KEY, source TEXT NOT NULL, start REAL NOT NULL, end REAL, category INTEGER NOT NULL);
+    CREATE INDEX scenes_by_time ON scenes (source, start, end);
+    CREATE TABLE alerts (
+        source TEXT, start REAL, seq INTEGER, end REAL NOT NULL, time REAL NOT NULL, reason TEXT NOT NULL, score REAL,
+        sound INTEGER, level REAL, repeat INTEGER NOT NULL, rule TEXT, label TEXT,
+        PRIMARY KEY (source, start, seq)) WITHOUT ROWID;
+    CREATE TABLE gaps (
+        source TEXT, start REAL, seq INTEGER, end REAL NOT NULL, reason TEXT NOT NULL,
+        PRIMARY KEY (source, start, seq)) WITHOUT ROWID;
+    CREATE TABLE levels (
+        source TEXT, start REAL, end REAL NOT NULL, leq REAL NOT NULL, peak REAL NOT NULL,
+        PRIMARY KEY (source, start)) WITHOUT ROWID;
+    """,
+]
+
+# The diary's content. Each has a source, a start and an end.
+TIMED_TABLES = ("occurrences", "episodes", "scenes", "alerts", "gaps", "levels")
+
+
+def version(db: sqlite3.Connection, path: object) -> int:
+    found: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if found > len(MIGRATIONS):
+        raise AudiaryError(f"{path} has format {found}, from a newer Audiary. Upgrade Audiary to open it.")
+    return found
+
+
+def migrate(db: sqlite3.Connection, path: object) -> None:
+    """Bring the journal up to date, wholly or not at all."""
+    if scripts := MIGRATIONS[version(db, path) :]:
+        with db:
+            db.executescript(f"BEGIN; {''.join(scripts)}; PRAGMA user_version = {len(MIGRATIONS)};")

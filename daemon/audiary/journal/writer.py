@@ -1,0 +1,208 @@
+"""The journal's one writer."""
+
+import contextlib
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+import msgspec
+from msgspec.structs import replace
+
+from audiary import events as ev
+from audiary import state as folder
+from audiary.errors import AudiaryError
+from audiary.journal import files, fold, removal
+from audiary.journal.ids import Ids
+from audiary.journal.names import Names
+from audiary.journal.reader import Reader, utc
+from audiary.journal.rows import ImportedFile, Saved
+from audiary.journal.settings import JournalSettings
+
+UNKNOWN_LEVEL = -100.0
+
+
+class NotWritten(AudiaryError):
+    """The disk is full or failing. The journal is as it was before."""
+
+
+class Journal:
+    """Events, their folded tables and what the sources have learned, in one SQLite file. Thread-safe.
+
+    With no `state` folder it lives in memory.
+    """
+
+    def __init__(self, state: Path | None, settings: JournalSettings = JournalSettings()) -> None:  # noqa: B008
+        self.state = state
+        self.settings = settings
+        self._lock = threading.RLock()
+        with contextlib.ExitStack() as stack:
+            descriptor = kept = None
+            try:
+                if state is None:
+                    self._db = stack.enter_context(contextlib.closing(files.in_memory()))
+                else:
+                    folder.create(state)
+                    descriptor = folder.lock(state)
+                    stack.callback(os.close, descriptor)
+                    self._db, kept = files.open_for_writing(state)
+                    stack.callback(files.close, self._db, state)
+                self.reader = Reader(state) if state else Reader.sharing(self._db, self._lock)
+                self.id, self.seq = self.reader.head()
+                self._counters = dict(self._db.execute("SELECT kind, last FROM counters"))
+                self._names = Names(self._db)
+            except (OSError, sqlite3.Error) as error:
+                reason = error.strerror if isinstance(error, OSError) else error
+                raise AudiaryError(f"Cannot keep a journal in {state}: {reason}. Choose another --state.") from error
+            self._ids = Ids(self._counters, descriptor)
+            stack.callback(self._ids.close)
+            if kept:
+                self.append([ev.JournalDamaged(time=datetime.now(UTC), kept=kept.name)])
+            self._closing = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closing.close()
+
+    def new_id(self, kind: str) -> int:
+        """Never waits for a commit."""
+        return self._ids.new(kind)
+
+    def append(
+        self, events: Iterable[ev.Event], *, saved: Iterable[Saved] = (), imported: Iterable[ImportedFile] = ()
+    ) -> list[ev.Event]:
+        """Store all of it in one transaction, and return the events with their `seq`, `journal` and names."""
+        with self._lock:
+            return self.write(self.named(events), saved=saved, imported=imported)
+
+    def named(self, events: Iterable[ev.Event]) -> list[ev.Event]:
+        """The first half of `append`, which is done once for each event."""
+        return [self._names.fill(event) for event in events]
+
+    def write(
+        self, events: Iterable[ev.Event], *, saved: Iterable[Saved] = (), imported: Iterable[ImportedFile] = ()
+    ) -> list[ev.Event]:
+        """The second half of `append`, which may be tried again after `NotWritten`."""
+        with self._lock:
+            counters = self._ids.counters()
+            with self._transaction() as db:
+                numbered = self._store(events)
+                for item in saved:
+                    values = item.source, msgspec.json.encode(item.resume), item.engine
+                    db.execute("INSERT OR REPLACE INTO saved VALUES (?, ?, ?)", values)
+                    if item.heard:
+                        fold.note_heard(db, item.source, item.heard.timestamp(), item.heard.timestamp())
+                db.executemany(
+                    "INSERT OR REPLACE INTO imported VALUES (?, ?, ?, ?, ?)",
+                    [(f.source, f.fingerprint, os.fsencode(f.path), f.start.timestamp(), f.seconds) for f in imported],
+                )
+                db.executemany(
+                    "INSERT OR REPLACE INTO counters VALUES (?, ?)", counters.items() - self._counters.items()
+                )
+            self._counters = counters
+            self.seq += len(numbered)
+            return numbered
+
+    def left_open(self, source: str | None = None) -> list[ev.Event]:
+        """The events that end, at the last time heard, what a crash left open. The caller appends them."""
+        owed: list[ev.Event] = []
+        with self._lock:
+            for name, heard, start, sound in self._db.execute(
+                "SELECT name, last_heard, open_start, open_sound FROM sources WHERE ?1 IS NULL OR name = ?1", (source,)
+            ).fetchall():
+                if start is not None:
+                    end, level = utc(heard), self._likely_level(name, sound)
+                    owed.append(
+                        ev.SoundEnded(time=end, source=name, start=utc(start), end=end, sound=sound, level=level)
+                    )
+                for scene, start, category in self._db.execute(
+                    "SELECT id, start, category FROM scenes WHERE source = ? AND end IS NULL", (name,)
+                ):
+                    end = utc(max(heard or start, start))
+                    owed.append(
+                        ev.SceneEnded(time=end, source=name, scene=scene, start=utc(start), end=end, category=category)
+                    )
+        return owed
+
+    def erase(self, start: datetime, end: datetime, source: str | None = None) -> list[ev.Event]:
+        """Remove a time range for good, and return the event that says so."""
+        notice = self.remove(start, end, source)
+        self.scrub()
+        return notice
+
+    def remove(self, start: datetime, end: datetime, source: str | None = None) -> list[ev.Event]:
+        """The first half of `erase`, after which no reader sees the range."""
+        if end <= start:
+            raise AudiaryError("The range to erase must end after it starts.")
+        start, end = start.astimezone(UTC), end.astimezone(UTC)
+        with self._lock:
+            with self._transaction() as db:
+                removal.erase(db, start, end, source, self.seq + 1)
+                notice = self._store([ev.Erased(time=datetime.now(UTC), start=start, end=end, of=source)])
+            self.seq += 1
+            return notice
+
+    def scrub(self) -> None:
+        """The second half of `erase`: rewrite the file and empty the log, since both keep stale copies of rows."""
+        with self._lock:
+            try:
+                self._db.execute("VACUUM")
+                problem = self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] and "a reader holds it open"
+            except sqlite3.Error as error:
+                problem = error
+        if problem:
+            raise AudiaryError(f"The range is removed, but traces may remain in the file ({problem}). Erase it again.")
+
+    def expire(self, now: datetime | None = None) -> None:
+        """Apply the retention settings."""
+        with self._lock:
+            with self._transaction() as db:
+                removal.expire(db, self.settings, now.timestamp() if now else time.time())
+            # Free pages are used again, so the file needs shrinking only when it is well over the limit.
+            limit = max((self.settings.max_megabytes or 0) * 1e6, removal.used_bytes(db))
+            if self.settings.max_megabytes and self.reader.size() > 1.25 * limit:
+                with contextlib.suppress(sqlite3.OperationalError):
+                    db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                    if self.reader.size() > 1.25 * limit:
+                        db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
+
+    def _store(self, events: Iterable[ev.Event]) -> list[ev.Event]:
+        numbered = [replace(e, seq=seq, journal=self.id, durable=True) for seq, e in enumerate(events, self.seq + 1)]
+        spans = [fold.span(event) for event in numbered]
+        now = int(time.time())
+        self._db.executemany(
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)",
+            [(e.seq, now, e.source, *span, ev.encode(e)) for e, span in zip(numbered, spans, strict=True)],
+        )
+        fold.fold(self._db, numbered, spans)
+        return numbered
+
+    def _likely_level(self, source: str, sound: int | None) -> float:
+        """The level of an occurrence is lost with the process, so it gets that of the last one like it."""
+        query = "SELECT level FROM occurrences WHERE source = ? AND sound IS ? ORDER BY start DESC LIMIT 1"
+        row = self._db.execute(query, (source, sound)).fetchone()
+        return float(row[0]) if row else UNKNOWN_LEVEL
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._db:
+                self._db.execute("BEGIN IMMEDIATE")
+                yield self._db
+        except sqlite3.DatabaseError as error:
+            if self.state and files.is_damage(error):
+                files.suspect(self.state)
+                raise NotWritten(f"The journal in {self.state} is damaged. Start Audiary again to mend it.") from error
+            if isinstance(error, sqlite3.OperationalError):
+                raise NotWritten(f"Cannot write to the journal in {self.state}: {error}.") from error
+            raise

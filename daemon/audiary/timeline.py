@@ -1,0 +1,87 @@
+"""The timeline of one source: its events folded into their final state, with times in seconds from a start."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from msgspec import Struct
+
+from audiary.journal.reader import Reader
+
+
+class Sound(Struct, frozen=True):
+    id: int
+    name: str | None
+    key: bool
+    importance: float = 0.0
+    group: int | None = None
+    suggestion: str | None = None
+
+
+class Occurrence(Struct, frozen=True):
+    start: float
+    end: float
+    sound: int
+    level: float = 0.0
+
+
+class Stretch(Struct, frozen=True):
+    """An episode or a scene."""
+
+    start: float
+    end: float
+    category: int
+
+
+class Gap(Struct, frozen=True):
+    start: float
+    end: float
+    reason: str = ""
+
+
+class Alert(Struct, frozen=True):
+    at: float  # when it was raised
+    start: float
+    end: float
+    reason: str = "unusual"
+    score: float | None = None
+    sound: int | None = None
+    label: str | None = None
+
+
+class Timeline(Struct, frozen=True, kw_only=True):
+    """Time that no occurrence or gap covers is background, or like no known sound."""
+
+    source: str
+    seconds: float
+    sounds: list[Sound]
+    occurrences: list[Occurrence]
+    episodes: list[Stretch]
+    gaps: list[Gap]
+    scenes: list[Stretch]
+    alerts: list[Alert]
+
+
+def timeline(reader: Reader, source: str, start: datetime, seconds: float) -> Timeline:
+    """What the journal holds of the `seconds` from `start`, clipped to them."""
+    origin = start.timestamp()
+
+    def offset(time: float | None) -> float:
+        return seconds if time is None else min(max(round(time - origin, 4), 0.0), seconds)
+
+    def during(table: str, columns: str) -> list[Any]:
+        found = reader.during(table, f"end, {columns}", start, start + timedelta(seconds=seconds), source)
+        return [(offset(row[1]), offset(row[2]), *row[3:]) for row in found]
+
+    return Timeline(
+        source=source,
+        seconds=seconds,
+        sounds=[Sound(s.id, s.name, s.key, s.importance, s.group, s.suggestion) for s in reader.sounds(source)],
+        occurrences=[Occurrence(*row) for row in during("occurrences", "sound, level") if row[2] is not None],
+        episodes=[Stretch(*row) for row in during("episodes", "category")],
+        gaps=[Gap(*row) for row in during("gaps", "reason")],
+        scenes=[Stretch(*row) for row in during("scenes", "category")],
+        alerts=[
+            Alert(round(time - origin, 4), a, b, *rest)
+            for a, b, time, *rest in during("alerts", "time, reason, score, sound, label")
+        ],
+    )

@@ -1,0 +1,231 @@
+"""Where all events meet: journal first, then publish."""
+
+import contextlib
+import logging
+import math
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Self
+
+from msgspec import Raw
+from msgspec.structs import replace
+
+from audiary import events as ev
+from audiary.errors import AudiaryError
+from audiary.journal.rows import ImportedFile, Saved
+from audiary.journal.writer import Journal, NotWritten
+from audiary.wire.listener import Listener
+from audiary.wire.messages import Replay, Replayed
+from audiary.wire.server import Server
+from audiary.wire.settings import PublishSettings
+from audiary.wire.sockets import Sockets
+
+log = logging.getLogger(__name__)
+
+COMMIT_SPACING = 0.05  # seconds from one commit to the next, at least; what comes between them shares one
+LEVEL_WAIT = 10.0  # levels wait this long for another event to share a commit with
+RETRY_SECONDS = 5.0
+EXPIRY_SECONDS = 600.0
+MAX_HELD = 100_000  # events; past this, levels and occurrences are dropped, and past twice this, all
+MAX_QUEUED = 10_000  # submissions; past this, a source that outruns the disk waits
+ROUTINE = (ev.Level, ev.SoundStarted, ev.SoundEnded, ev.SoundRevised, ev.SoundRanked, ev.EpisodeEnded)
+
+
+@dataclass
+class Batch:
+    events: list[ev.Event] = field(default_factory=list)
+    saved: dict[str, Saved] = field(default_factory=dict)
+    imported: list[ImportedFile] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.events or self.saved or self.imported)
+
+
+class Hub:
+    """Takes stamped events from any thread. Its own thread journals them, publishes them and tells the listeners."""
+
+    def __init__(self, journal: Journal, settings: PublishSettings = PublishSettings()) -> None:  # noqa: B008
+        self.journal = journal
+        self.disk_full = False
+        self._inbox: queue.Queue[Batch | Callable[[], object] | None] = queue.Queue(MAX_QUEUED)
+        self._listeners: tuple[Listener, ...] = ()
+        self._listeners_lock = threading.Lock()
+        self._pending = Batch()
+        self._dropped = 0
+        self._due = math.inf
+        self._committed = -math.inf
+        self._closed = False
+        self._sockets = Sockets(journal.state, settings)
+        self.endpoints = self._sockets.endpoints
+        self._server = Server(self._sockets)
+        self.handle = self._server.handle
+        self.handle(Replay, self._replay, changes=False)
+        self._server.start()
+        self._thread = threading.Thread(target=self._run, name="hub", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def submit(
+        self, events: Iterable[ev.Event], *, saved: Iterable[Saved] = (), imported: Iterable[ImportedFile] = ()
+    ) -> None:
+        """All of it goes into one transaction, but for events that say `durable=False`, which are only published."""
+        if batch := Batch(list(events), {item.source: item for item in saved}, list(imported)):
+            self._inbox.put(batch)
+
+    def flush(self) -> None:
+        """Wait until all that was submitted is published, and journalled unless the disk is full."""
+        self._call(self._commit)
+
+    def listen(self, callback: Callable[[ev.Event], object]) -> Callable[[], None]:
+        """Call back with each event as it is published, until the returned function is called."""
+        listener = Listener(callback)
+
+        def stop() -> None:
+            with self._listeners_lock:
+                self._listeners = tuple(other for other in self._listeners if other is not listener)
+            listener.put(None)
+
+        with self._listeners_lock:
+            self._listeners += (listener,)
+        return stop
+
+    def erase(self, start: datetime, end: datetime, source: str | None = None) -> None:
+        """Remove a time range for good. First submit what the engines saved once they had dropped it."""
+
+        def erase() -> None:
+            self._commit()
+            if self.disk_full:
+                raise AudiaryError(
+                    "Nothing was erased from the journal, since its disk is full. Free some space first."
+                )
+            self._publish(self.journal.remove(start, end, source))
+            self.journal.scrub()
+
+        self._call(erase)
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._server.close()
+        self._closed = True
+        self._inbox.put(None)
+        self._thread.join()
+        self._sockets.close()
+        deadline = time.monotonic() + 2
+        for listener in self._listeners:
+            listener.put(None)
+        for listener in self._listeners:
+            listener.thread.join(max(deadline - time.monotonic(), 0))
+
+    def _call(self, function: Callable[[], None]) -> None:
+        """Run a function on the hub's thread, after what was submitted before it."""
+        if self._closed:
+            raise AudiaryError("The daemon is stopping.")
+        done: Future[None] = Future()
+
+        def run() -> None:
+            try:
+                done.set_result(function())
+            except Exception as error:
+                done.set_exception(error)
+
+        self._inbox.put(run)
+        done.result()
+
+    def _replay(self, request: Replay) -> Replayed:
+        events = self.journal.reader.replay(request.since, request.limit)
+        id, seq = self.journal.reader.head()
+        return Replayed(journal=id, seq=seq, events=[Raw(ev.encode(event)) for event in events])
+
+    def _run(self) -> None:
+        expiry = time.monotonic()
+        while True:
+            try:
+                with contextlib.suppress(queue.Empty):
+                    items = [self._inbox.get(timeout=max(min(self._due, expiry) - time.monotonic(), 0))]
+                    items += [self._inbox.get() for _ in range(self._inbox.qsize())]
+                    for item in items:
+                        if item is None:
+                            return self._finish()
+                        self._take(item) if isinstance(item, Batch) else item()
+                if time.monotonic() >= self._due:
+                    self._commit()
+                if time.monotonic() >= expiry:
+                    expiry = time.monotonic() + EXPIRY_SECONDS
+                    with contextlib.suppress(NotWritten):
+                        self.journal.expire()
+            except Exception:
+                log.exception("The journal's thread met a fault, and goes on")
+
+    def _finish(self) -> None:
+        self._commit()
+        if self.disk_full:
+            log.error("%d events never reached the journal, since its disk is full.", len(self._pending.events))
+
+    def _take(self, batch: Batch) -> None:
+        events = self.journal.named(batch.events)
+        durable = [event for event in events if event.durable]
+        self._publish_undurable(events if self.disk_full else (event for event in events if not event.durable))
+        self._pending.saved |= batch.saved
+        self._pending.imported += batch.imported
+        if self.disk_full:
+            self._hold(durable)
+        elif durable or batch.saved or batch.imported:
+            self._pending.events += durable
+            can_wait = not (batch.saved or batch.imported) and all(type(event) is ev.Level for event in durable)
+            self._due = min(self._due, time.monotonic() + LEVEL_WAIT if can_wait else self._committed + COMMIT_SPACING)
+
+    def _hold(self, events: list[ev.Event]) -> None:
+        for event in events:
+            if len(self._pending.events) < MAX_HELD * (1 if isinstance(event, ROUTINE) else 2):
+                self._pending.events.append(event)
+            else:
+                self._dropped += 1
+
+    def _commit(self) -> None:
+        self._due = math.inf
+        if not self._pending:
+            return
+        batch, self._pending = self._pending, Batch()
+        held = len(batch.events)
+        recovered = [ev.DiskRecovered(time=datetime.now(UTC), held=held, dropped=self._dropped)] * self.disk_full
+        try:
+            written = self.journal.write(
+                [*batch.events, *recovered], saved=batch.saved.values(), imported=batch.imported
+            )
+        except NotWritten as error:
+            self._pending, self._due = batch, time.monotonic() + RETRY_SECONDS
+            if not self.disk_full:
+                self.disk_full = True
+                log.error("%s Listening goes on, and events are held in memory meanwhile.", error)
+                batch.events.append(ev.DiskFull(time=datetime.now(UTC), reason=str(error)))
+                self._publish_undurable(batch.events)
+            return
+        self._committed = time.monotonic()
+        if self.disk_full:
+            log.warning("The journal can be written again: %d events were held, and %d dropped.", held, self._dropped)
+            # They were published once already, and a second time would ring every alarm again.
+            written = written[held:]
+            self.disk_full, self._dropped = False, 0
+        self._publish(written)
+
+    def _publish_undurable(self, events: Iterable[ev.Event]) -> None:
+        self._publish(replace(event, durable=False, seq=self.journal.seq, journal=self.journal.id) for event in events)
+
+    def _publish(self, events: Iterable[ev.Event]) -> None:
+        for event in events:
+            frames = ev.topic(event).encode(), ev.encode(event)
+            for publisher in self._sockets.publishers:
+                publisher.send_multipart(frames)
+            for listener in self._listeners:
+                listener.put(event)
