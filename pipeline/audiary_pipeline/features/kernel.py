@@ -6,6 +6,8 @@ tick fits in 32 kB of cache.
 Numba's cache watches this file alone: touch it after a change to `lanes`, `tables` or `layout`.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -32,8 +34,8 @@ _COMBS = tables.combs().astype(np.uint16)
 _MFCC, _BAND_RATIO, _BAND_FLUX = layout.MFCC.start, layout.BAND_RATIO.start, layout.BAND_FLUX.start
 _LOG_MEL, _VARIANCE, _POWER = layout.LOG_MEL.start, layout.VARIANCE.start, layout.POWER.start
 
-# Steps are compiled into `describe` and cached with it. Python cannot call them.
-_step = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# Steps are compiled into `describe` and cached with it. Only kernels can call them.
+_step: Any = njit(error_model="numpy")
 
 
 @_step

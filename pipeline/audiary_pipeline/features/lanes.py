@@ -5,19 +5,24 @@ AVX register, or two of NEON or SSE). Lanes take `+ - * / <` and `abs`, with eac
 of this works only inside a kernel.
 """
 
+# Numba's extension interface carries no types.
+# mypy: allow-untyped-calls
+
 import itertools
 import operator
 from collections.abc import Callable
 from typing import Any, Final, TypeAlias
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 Lanes: TypeAlias = Any
 Rows: TypeAlias = Any  # a pointer to lanes, indexed like an array, with no negative indices or slices
 Typed: TypeAlias = Any  # an intrinsic's signature, and the function that writes its code
+
+intrinsic: Any = extending.intrinsic  # its own annotation counts the first argument, which callers never pass
 
 COUNT: Final = 8
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)

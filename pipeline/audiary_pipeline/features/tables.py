@@ -24,7 +24,7 @@ def mel_frequencies(count: int) -> Table:
     """`count` frequencies from 0 to 8 kHz, evenly spaced on Slaney's scale: linear to 1 kHz, logarithmic above."""
     knee, step = 15.0, np.log(6.4) / 27
     mels = np.linspace(0, knee + np.log(RATE / 2 / 1000) / step, count)
-    return np.where(mels < knee, 1000 * mels / knee, 1000 * np.exp(step * (mels - knee)))
+    return np.asarray(np.where(mels < knee, 1000 * mels / knee, 1000 * np.exp(step * (mels - knee))))
 
 
 MEL_HERTZ = mel_frequencies(MEL_BANDS + 2)[1:-1]  # the centre of each mel band
@@ -61,7 +61,7 @@ def a_weights() -> Table:
 
 
 def combs() -> NDArray[np.int64]:
-    """[pitches, 2 * HARMONICS + 1]: the bins nearest to 0.5, 1, 1.5... times each pitch. Valleys and peaks take turns."""
+    """[pitches, 2 * HARMONICS + 1]: the bins nearest to 0.5, 1, 1.5... times each pitch: valley, peak, valley..."""
     multiples = np.arange(1, 2 * HARMONICS + 2) / 2
     return np.round(np.outer(PITCHES, multiples) / BIN_HERTZ).astype(np.int64)
 
