@@ -1,0 +1,56 @@
+"""`audiary.analyze`."""
+
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from audiary.analysis.importing import Import
+from audiary.analysis.plan import Recording, plan
+from audiary.analysis.ticks import to_ticks
+from audiary.errors import AudiaryError
+from audiary.journal.writer import Journal
+from audiary.settings import Settings
+from audiary.sources.convert import Converter
+from audiary.sources.items import Audio
+from audiary.timeline import Timeline
+
+
+def analyze(
+    audio: str | PathLike[str] | NDArray[Any], rate: int | None = None, *, settings: Settings | None = None
+) -> Timeline:
+    """Find the sounds, episodes, scenes and alerts in a file, a folder of files, or an array. Nothing is stored.
+
+    An array needs its `rate`. It holds floats within ±1 or integer PCM. If it has two axes, the longer is time.
+    """
+    settings = settings or Settings()
+    with Journal(None) as journal:
+        job = Import("recordings", settings, journal, None)
+        if isinstance(audio, str | PathLike):
+            for recording in plan([Path(audio)], start=None, zone=settings.zone, dated=False, fail=_raise):
+                job.add(recording)
+        elif rate is None:
+            raise AudiaryError("an array needs its sample rate, as in analyze(samples, 48000)")
+        else:
+            items = _read_array(np.asarray(audio), rate)
+            job.add(Recording(Path("array"), None, None), lambda _, keep_samples: to_ticks(items, keep_samples))
+        return job.finish()
+
+
+def _read_array(samples: NDArray[Any], rate: int) -> Iterator[Audio]:
+    if samples.ndim not in (1, 2) or samples.dtype.kind not in "fiu":
+        raise AudiaryError("audio must be numbers, with an axis for time and perhaps one for channels")
+    if not 1000 <= rate <= 768_000:
+        raise AudiaryError(f"{rate} is no sample rate; give the samples in a second, such as 48000")
+    channels = np.atleast_2d(samples.T if samples.shape[0] > samples.shape[-1] else samples)
+    converter, size = Converter(), 30 * round(rate)
+    for first in range(0, channels.shape[1] if samples.size else 0, size):
+        yield Audio(converter.convert(channels[:, first : first + size], round(rate)))
+    yield Audio(converter.flush())
+
+
+def _raise(message: str) -> NoReturn:
+    raise AudiaryError(message)

@@ -1,0 +1,150 @@
+"""Recordings through one engine and into a journal, as one source.
+
+The journal is written only between recordings: their events, the engine and the list of what is imported go in one
+transaction. So an interrupted import holds whole recordings only, and goes on with the next.
+"""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from audiary.analysis.plan import Recording
+from audiary.analysis.ticks import Block, read_ticks
+from audiary.errors import AudiaryError
+from audiary.journal.rows import ImportedFile
+from audiary.journal.writer import Journal
+from audiary.running.listener import Listener
+from audiary.settings import Settings
+from audiary.sources.items import Gap, Notice
+from audiary.sources.recordings import fingerprint
+from audiary.sources.settings import SourceSettings
+from audiary.timeline import Timeline, timeline
+from audiary_pipeline.features.layout import Floats
+from audiary_pipeline.units import RATE, TICK
+
+log = logging.getLogger(__name__)
+
+UNDATED = datetime(2000, 1, 1, tzinfo=UTC)  # only ever in a journal that is not kept
+SEAMLESS = 1.0  # recorders give times in whole seconds, so a smaller difference is no gap
+LONGEST_OVERLAP = 60.0  # and some give whole minutes
+COMMIT_SECONDS = 5.0  # of work between transactions, since each holds the whole engine
+
+Read = Callable[[Path, bool], Iterable[Block | Gap | Notice]]
+
+
+class Import:
+    def __init__(
+        self,
+        name: str,
+        settings: Settings,
+        journal: Journal,
+        state: Path | None,
+        watch: Callable[[Floats, float], None] | None = None,
+    ) -> None:
+        """`watch` is shown all ticks, with the time of the first in the timeline."""
+        self.name, self._journal, self._state, self._watch = name, journal, state, watch
+        self.start: datetime | None = None  # of the timeline
+        self.added = self.skipped = 0
+        journal.append(journal.left_open(name))
+        source = next((each for each in settings.sources if each.name == name), SourceSettings(name=name))
+        self._listener = Listener(source, settings, journal, state)
+        self._known = {row.fingerprint: row for row in journal.reader.imported(name)}
+        self._imported: list[ImportedFile] = []  # since the last transaction
+        self._end: datetime | None = None  # of the latest recording
+        self._offset = 0.0  # from stream time to the timeline's
+        self._last_tick: Floats | None = None
+        self._commit_at = time.monotonic() + COMMIT_SECONDS
+
+    def add(self, recording: Recording, read: Read = read_ticks) -> bool:
+        """Take the next recording, unless it is known. After an `AudiaryError` the import can go on with another."""
+        mark = fingerprint(recording.path) if self._state else ""
+        if known := self._known.get(mark):
+            self.skipped += 1
+            self._cover(known.start, known.seconds)
+            return False
+        listener = self._listener
+        start = recording.start or self._end or UNDATED
+        ahead = (listener.clock.utc(listener.seconds) - start).total_seconds() if listener.seconds else 0.0
+        if ahead > LONGEST_OVERLAP and self._state:
+            raise AudiaryError(
+                f"{recording.path} begins at {start:%Y-%m-%d %H:%M:%S %Z}, before the end of what '{self.name}' has "
+                "heard; import it under another --source"
+            )
+        length = 0
+        try:
+            for block in read(recording.path, any(tap.needs_samples for tap in listener.taps)):
+                if isinstance(block, Notice):
+                    log.warning("%s", block.text)
+                    continue
+                more = round(block.seconds * RATE) if isinstance(block, Gap) else block.length
+                if more and not length:
+                    start = self._place(start, ahead)
+                length += more
+                if isinstance(block, Gap):
+                    listener.gap(block.seconds, block.reason)
+                else:
+                    self._hear(block)
+        except AudiaryError:
+            self._record(recording, mark, start, length)
+            raise
+        self._record(recording, mark, start, length)
+        return True
+
+    def finish(self) -> Timeline:
+        if self.added:
+            self._listener.close()
+            self._commit()
+        start = self.start or UNDATED
+        return timeline(self._journal.reader, self.name, start, ((self._end or start) - start).total_seconds())
+
+    def _place(self, start: datetime, ahead: float) -> datetime:
+        """Bring the stream to where a recording begins. Its time is `ahead` of that by so many seconds."""
+        listener = self._listener
+        if not listener.seconds or ahead <= -SEAMLESS:
+            listener.begin(start, "not recorded")
+        elif ahead >= SEAMLESS and self._state:
+            listener.pause()
+            listener.clock.pin(listener.engine.seconds, start)
+        else:
+            start += timedelta(seconds=ahead)
+        self.start = self.start or start
+        self._offset = (start - self.start).total_seconds() - listener.seconds
+        return start
+
+    def _hear(self, block: Block) -> None:
+        listener = self._listener
+        if len(block.ticks):
+            self._last_tick = block.ticks[-1:]
+            if self._watch:
+                self._watch(block.ticks, listener.engine.seconds + self._offset)
+        listener.hear_ticks(block.ticks, block.length, block.samples)
+        if not self._state:
+            self._journal.append(listener.take(save=False)[0])
+
+    def _record(self, recording: Recording, mark: str, start: datetime, length: int) -> None:
+        if not length:
+            return
+        # Each recording's end is short of a whole tick. Those ends add up, and a repeated tick keeps the time.
+        while self._listener.unticked >= TICK and self._last_tick is not None:
+            self._hear(Block(self._last_tick, 0))
+        self.added += 1
+        self._cover(start, length / RATE)
+        if self._state:
+            path = str(recording.path.resolve())
+            row = ImportedFile(source=self.name, fingerprint=mark, path=path, start=start, seconds=length / RATE)
+            self._known[mark] = row
+            self._imported.append(row)
+            if time.monotonic() >= self._commit_at:
+                self._commit()
+
+    def _cover(self, start: datetime, seconds: float) -> None:
+        end = start + timedelta(seconds=seconds)
+        self.start, self._end = min(self.start or start, start), max(self._end or end, end)
+
+    def _commit(self) -> None:
+        events, saved = self._listener.take(save=self._state is not None)
+        self._journal.append(events, saved=saved, imported=self._imported)
+        self._imported = []
+        self._commit_at = time.monotonic() + COMMIT_SECONDS

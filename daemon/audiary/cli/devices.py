@@ -1,0 +1,19 @@
+import msgspec
+
+from audiary.cli.options import Json
+from audiary.cli.tables import plain_console, table
+from audiary.errors import AudiaryError
+
+
+def devices(*, json: Json = False) -> None:
+    """List the microphones. Any part of a name that fits only one of them is a SOURCE for `audiary run`."""
+    from audiary.sources.microphone import list_devices
+
+    found = list_devices()
+    if json:
+        print(msgspec.json.encode(found).decode())
+    elif found:
+        rows = ((each.name, f"{each.rate:g} Hz", str(each.channels), "default" * each.default) for each in found)
+        plain_console().print(table(("Microphone", ">Rate", ">Channels", ""), rows))
+    else:
+        raise AudiaryError("no microphone was found; plug one in, and check that this user may use it")

@@ -1,0 +1,75 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+from platformdirs import user_config_path
+
+from audiary.bundled import bundled
+from audiary.errors import AudiaryError
+
+# The system unit's ProtectHome and PrivateTmp hide these.
+HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
+
+
+def install_service(*, user: bool = False, show: Annotated[bool, Parameter(name="--print")] = False) -> None:
+    """Install a systemd unit that runs this installation of Audiary, and start it.
+
+    Parameters
+    ----------
+    user
+        Install it for this user, and not for the system.
+    show
+        Print the unit, and change nothing.
+    """
+    unit = unit_text(user)
+    if show:
+        print(unit, end="")
+        return
+    if not shutil.which("systemctl"):
+        raise AudiaryError("this machine has no systemd; start `audiary run` from its own service manager")
+    if user:
+        _write(user_config_path("systemd") / "user/audiary.service", unit)
+    else:
+        _check_system_can_run_us()
+        _write(Path("/etc/sysusers.d/audiary.conf"), (bundled("systemd") / "audiary.sysusers").read_text())
+        _call("systemd-sysusers", "audiary.conf")
+        _write(Path("/etc/systemd/system/audiary.service"), unit)
+    systemctl = ["systemctl", "--user"] if user else ["systemctl"]
+    for command in (["daemon-reload"], ["enable", "audiary"], ["restart", "audiary"]):
+        _call(*systemctl, *command)
+    if user:
+        print("Audiary is running. To keep it running while you are logged out: loginctl enable-linger")
+    else:
+        print("Audiary is running. To use its commands: sudo usermod -aG audiary $USER, then log in again.")
+
+
+def unit_text(user: bool) -> str:
+    text = (bundled("systemd") / ("audiary-user.service" if user else "audiary.service")).read_text()
+    python = sys.executable.replace("%", "%%")
+    return text.replace("/usr/bin/env audiary", f'"{python}" -P -m audiary')
+
+
+def _check_system_can_run_us() -> None:
+    if os.geteuid() != 0:
+        raise AudiaryError("the system unit needs root: use sudo, or --user for a unit of your own")
+    for path in (Path(sys.executable), Path(sys.executable).resolve(), Path(__file__)):
+        if any(path.is_relative_to(folder) for folder in HIDDEN):
+            raise AudiaryError(
+                f"the system unit cannot see {path}; install Audiary with the system's Python "
+                "in a place such as /opt/audiary, or use --user"
+            )
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    print(f"Wrote {path}")
+
+
+def _call(*command: str) -> None:
+    if subprocess.run(command).returncode:
+        raise AudiaryError(f"`{' '.join(command)}` failed; put that right and run this again")

@@ -1,0 +1,55 @@
+from datetime import UTC, datetime
+
+import msgspec
+
+from audiary.cli.options import Json, State
+from audiary.cli.tables import counted, duration, plain_console, table
+from audiary.running.status import SourceStatus, Status, read_status
+from audiary.state import default_state
+
+NOT_RUNNING = 3  # as `systemctl status` has it
+
+
+def status(*, state: State = None, json: Json = False) -> int:
+    """Show whether the daemon is running, and each source's health. The exit status is 3 if it is not running."""
+    found = read_status(state or default_state())
+    if json:
+        print(msgspec.json.encode(found).decode())
+    else:
+        _print(found)
+    return 0 if found.running else NOT_RUNNING
+
+
+def _print(status: Status) -> None:
+    console, now = plain_console(), datetime.now(UTC)
+    if status.started:
+        console.print(f"Running for {duration((now - status.started).total_seconds())}, as process {status.pid}.")
+    else:
+        console.print("Not running. Start it with `audiary run`.")
+    held = f"{counted(status.seq, 'event')}, {status.journal_bytes / 1e6:.1f} MB" if status.journal else "no journal"
+    console.print(f"State: {status.state} ({held})")
+    if status.endpoints:
+        console.print(f"Events: {', '.join(status.endpoints)}")
+    if status.disk_full:
+        console.print("The disk is full. Events are held back until there is room.", style="bold red")
+    if status.sources:
+        console.print()
+        rows = (
+            (each.name, each.input, each.state, "" if each.level is None else f"{each.level:.0f} dB", _notes(each, now))
+            for each in status.sources
+        )
+        console.print(table(("Source", "Input", "Health", ">Level", ""), rows))
+
+
+def _notes(source: SourceStatus, now: datetime) -> str:
+    notes = [source.reason] if source.reason else []
+    if source.state == "up":
+        if source.sounding:
+            notes.append("hears an unknown sound" if source.sound is None else f"hears sound {source.sound}")
+        if source.learning_seconds_left:
+            notes.append(f"alerts begin in {duration(source.learning_seconds_left)}")
+    elif source.state != "muted" and source.last_heard and source.last_heard < now:
+        notes.append(f"last heard {duration((now - source.last_heard).total_seconds())} ago")
+    if source.gaps:
+        notes.append(f"{counted(source.gaps, 'gap')} ({duration(source.gap_seconds)})")
+    return "; ".join(notes)

@@ -1,0 +1,1 @@
+"""`audiary demo`: a synthesised household, heard by a real daemon."""

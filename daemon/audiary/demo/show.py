@@ -1,0 +1,167 @@
+"""Feeds the household through a real daemon, and shows what a real subscriber receives."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+from rich.text import Text
+
+from audiary import events
+from audiary.analysis.summary import sound_seconds
+from audiary.cli.tables import duration, plain_console, table
+from audiary.client import listen
+from audiary.demo.household import Household
+from audiary.running.daemon import RunningDaemon, open_daemon
+from audiary.settings import Settings
+from audiary.sources.items import Audio, Item
+from audiary.sources.settings import SourceSettings
+from audiary.timeline import timeline
+
+SOURCE = "home"
+WATCHABLE_SPEED = 120  # times real time
+INTRODUCTION = """\
+An hour of a household is being synthesised and fed to a real daemon, which knows nothing about any sound.
+These are some of the events that a subscriber receives. In [brackets] is what was really played.
+"""
+
+
+class HouseholdSource:
+    name, finite, live = SOURCE, True, False
+
+    def __init__(self, household: Household, speed: float) -> None:
+        self._household, self._speed = household, speed
+        self._stopped = threading.Event()
+
+    def __iter__(self) -> Iterator[Item]:
+        began = time.monotonic()
+        for index, block in enumerate(self._household.blocks(seconds=10)):
+            if self._stopped.wait(began + 10 * index / self._speed - time.monotonic()):
+                return
+            yield Audio(block)
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+
+class Narrator:
+    """Puts events into words."""
+
+    def __init__(self, console: Console, household: Household, start: datetime) -> None:
+        self._console, self._household, self._start = console, household, start
+        self.counts: Counter[str] = Counter()
+        self._categories: set[int] = set()
+
+    def seconds(self, time: datetime) -> float:
+        return (time - self._start).total_seconds()
+
+    def tell(self, event: events.Event) -> None:
+        kind, seconds, household = events.type_of(event), self.seconds, self._household
+        self.counts[kind] += 1
+        truth = None
+        match event:
+            case events.SoundDiscovered(example=example) if example:
+                style, words = "green", f"sound {event.sound}, near {event.profile.hertz:.0f} Hz"
+                truth = household.sound_during(seconds(example.start), seconds(example.end))
+            case events.SoundMerged():
+                style, words = "green", f"sound {event.sound} is sound {event.into} after all"
+            case events.SoundEnded(sound=int()) if self.counts[kind] % 60 == 10:
+                style, words = "blue", f"sound {event.sound}, for {duration(seconds(event.end) - seconds(event.start))}"
+                truth = household.sound_during(seconds(event.start), seconds(event.end))
+            case events.EpisodeEnded() if self.counts[kind] % 20 == 1:
+                style, words = "cyan", f"a burst of key sounds: {', '.join(map(str, event.sounds))}"
+            case events.SceneStarted():
+                known = "as before" if event.category in self._categories else "a new one"
+                self._categories.add(event.category)
+                style, words = "magenta", f"since {event.start.astimezone():%H:%M}, category {event.category}, {known}"
+                truth = household.activity_during(seconds(event.start), seconds(event.start) + 60)
+            case events.SourceLearned():
+                style, words = "yellow", "it knows the usual sounds, so others now raise alerts"
+            case events.Alert():
+                style, words = "bold red", "an unusual sound"
+                truth = household.sound_during(seconds(event.start), seconds(event.end))
+            case _:
+                return
+        time = (f"{event.time.astimezone():%H:%M:%S}  ", "dim")
+        self._console.print(Text.assemble(time, (f"{kind:18}", style), words, (f"  [{truth}]" * bool(truth), "dim")))
+
+
+def show(*, fast: bool = False) -> None:
+    console = plain_console()
+    console.print(INTRODUCTION)
+    household = Household()
+    source = HouseholdSource(household, WATCHABLE_SPEED if console.is_terminal and not fast else float("inf"))
+    start = (datetime.now() - timedelta(hours=9)).replace(hour=8, minute=0, second=0, microsecond=0).astimezone()
+    settings = Settings(sources=(SourceSettings(name=SOURCE),))
+    narrator, over = Narrator(console, household, start), threading.Event()
+
+    with (
+        TemporaryDirectory(prefix="audiary-") as folder,
+        open_daemon(settings, Path(folder)) as daemon,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        running = thread.submit(daemon.run, open_source=lambda _: source, start=start)
+        running.add_done_callback(lambda _: over.set())
+        try:
+            _watch(console, narrator, _subscribe(daemon, over), household.seconds)
+        finally:
+            daemon.stop()
+        if not running.result():
+            raise SystemExit(1)
+        finish(console, daemon, household, start)
+
+
+def _subscribe(daemon: RunningDaemon, over: threading.Event) -> Iterator[events.Event]:
+    seq = 0
+    for event in listen(daemon.state, since=0, stop=over):
+        seq = event.seq if event.durable else seq
+        yield event
+    daemon.hub.flush()
+    yield from listen(daemon.state, since=seq, follow=False)
+
+
+def _watch(console: Console, narrator: Narrator, received: Iterator[events.Event], seconds: float) -> None:
+    columns = TextColumn("{task.fields[clock]}"), BarColumn(24), TextColumn("{task.description}")
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("loading the kernels, which is slow the first time", total=seconds, clock="")
+        for event in received:
+            narrator.tell(event)
+            if isinstance(event, events.SoundStarted):
+                heard = "something new" if event.sound is None else f"sound {event.sound}"
+                bar.update(
+                    task,
+                    completed=narrator.seconds(event.time),
+                    clock=f"{event.time.astimezone():%H:%M:%S}",
+                    description=f"{event.seq} events; hearing {heard}",
+                )
+
+
+def finish(console: Console, daemon: RunningDaemon, household: Household, start: datetime) -> None:
+    """The hour is over, and the daemon's services are still up."""
+    found = timeline(daemon.reader, SOURCE, start, household.seconds)
+    played: dict[int, Counter[str | None]] = {sound: Counter() for sound in sound_seconds(found)}
+    for each in found.occurrences:
+        played[each.sound][household.sound_during(each.start, each.end)] += 1
+    sounds = (
+        (str(sound), str(names.total()), ", ".join(name or "nothing" for name, _ in names.most_common(3)))
+        for sound, names in played.items()
+    )
+    scenes = (
+        (
+            f"{start + timedelta(seconds=scene.start):%H:%M}",
+            duration(scene.end - scene.start),
+            str(scene.category),
+            household.activity_during(scene.start, scene.end) or "",
+        )
+        for scene in found.scenes
+    )
+    console.print(f"\nAfter {daemon.journal.seq} events, this is what it has found by itself.\n", style="bold")
+    console.print(table((">Sound", ">Times", "Really"), sounds), "", sep="\n")
+    console.print(table(("Scene", ">Length", ">Category", "Really"), scenes))
+    console.print("\nTo hear your own room: audiary run, and in another terminal audiary listen.")

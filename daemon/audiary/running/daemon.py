@@ -1,0 +1,246 @@
+"""The daemon: a worker for each source around one journal and hub, and the loop that looks after them."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from copy import copy
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from queue import Empty, SimpleQueue
+from typing import Literal
+
+from threadpoolctl import threadpool_limits
+
+from audiary.errors import AudiaryError
+from audiary.events import Event, Heartbeat
+from audiary.journal.rows import Saved
+from audiary.journal.writer import Journal
+from audiary.running import parts
+from audiary.running.host import Host
+from audiary.running.listener import Listener
+from audiary.running.refits import Refits, warm_up
+from audiary.running.status import AskStatus, Status
+from audiary.running.systemd import notify
+from audiary.running.worker import Worker
+from audiary.settings import Settings
+from audiary.sources import open_source
+from audiary.sources.items import Source
+from audiary.sources.settings import SourceSettings, named
+from audiary.wire.hub import Hub
+
+log = logging.getLogger(__name__)
+
+HEARTBEAT_SECONDS = 5.0
+STUCK_SECONDS = 30.0  # a worker that has taken nothing for this long, not even `Idle`, stops the watchdog's pings
+RETRY_SECONDS = 10.0  # before a live source whose worker failed gets a new one
+
+
+class RunningDaemon(Host):
+    """Make one with `open_daemon`, then call `run`."""
+
+    running = True
+
+    def __init__(self, settings: Settings, state: Path, journal: Journal, hub: Hub) -> None:
+        super().__init__(settings, state, journal)
+        self.hub = hub
+        self.workers: dict[str, Worker] = {}
+        self._started = datetime.now(UTC)
+        self._refits = Refits()
+        self._services: dict[parts.Part, ExitStack] = {}
+        self._orders: SimpleQueue[Literal["stop", "reload", "look"]] = SimpleQueue()  # safe in a signal handler
+        self._changing = threading.RLock()  # held to replace a worker, or to use a listener that has none
+
+    def run(
+        self,
+        *,
+        reread: Callable[[], Settings] | None = None,
+        open_source: Callable[[SourceSettings], Source] = open_source,
+        start: datetime | None = None,
+    ) -> bool:
+        """Listen until `stop`, or until every source has ended. Returns whether none failed.
+
+        `reread` gives the settings for a reload, and `start` is when recordings begin.
+        """
+        self._open_source, self._start = open_source, start
+        sources = [(each, open_source(each)) for each in named(self.settings.sources)]
+        notify("STATUS=Loading the kernels")
+        warm_up(self.settings.engine)
+        threadpool_limits(1)  # after the warm-up, which loads the libraries
+        with self._changing:
+            self.workers = {each.name: self._worker(each, source) for each, source in sources}
+        for worker in self.workers.values():
+            worker.start()
+        notify("READY=1")
+        try:
+            self._look_after(reread or (lambda: self.settings))
+        finally:
+            notify("STOPPING=1")
+            self._stop_workers(list(self.workers.values()))
+        return all(worker.status.state != "failed" for worker in self.workers.values())
+
+    def stop(self) -> None:
+        self._orders.put("stop")
+
+    def reload(self) -> None:
+        self._orders.put("reload")
+
+    def status(self) -> Status:
+        return Status(
+            running=True,
+            state=str(self.state),
+            pid=os.getpid(),
+            started=self._started,
+            endpoints=self.hub.endpoints,
+            journal=self.journal.id,
+            seq=self.journal.seq,
+            journal_bytes=self.reader.size(),
+            disk_full=self.hub.disk_full,
+            refits=self._refits.count,
+            refit_seconds=self._refits.seconds,
+            sources=[copy(worker.status) for worker in list(self.workers.values())],
+        )
+
+    def write(self, events: Iterable[Event], saved: Iterable[Saved] = ()) -> None:
+        self.hub.submit(list(events), saved=saved)
+        self.hub.flush()
+
+    def erase(self, start: datetime, end: datetime, source: str | None = None) -> None:
+        self.hub.erase(start, end, source)
+
+    @contextmanager
+    def listener(self, name: str) -> Iterator[Listener]:
+        """The source's worker waits meanwhile, and its ring fills."""
+        with self._changing:
+            if worker := self.workers.get(name):
+                with worker.lock:
+                    if lent := not worker.ended:
+                        yield worker.listener
+                        worker.submit(save=True)
+            self.hub.flush()
+            if not (worker and lent):
+                with super().listener(name) as listener:
+                    yield listener
+
+    def _open(self, stack: ExitStack) -> None:
+        stack.callback(self._refits.close)
+        self.write(self.journal.left_open())
+        self.hub.handle(AskStatus, lambda _: self.status(), changes=False)
+        for each in parts.HANDLERS:
+            self.hub.handle(resolve_name(each.request), partial(self._handle, each.target), changes=each.changes)
+        for part in parts.SERVICES:
+            self._services[part] = stack.enter_context(ExitStack())
+            self._start_service(part)
+        stack.callback(self.hub.flush)  # so that the services get the last events
+
+    def _handle(self, target: str, request: object) -> object:
+        return resolve_name(target)(self, request)
+
+    def _start_service(self, part: parts.Part) -> None:
+        if (service := part.make(self)) is not None:
+            self._services[part].enter_context(service)
+
+    def _worker(self, settings: SourceSettings, source: Source) -> Worker:
+        listener = Listener(
+            settings, self.settings, self.journal, self.state, live=source.live, submit=self._refits.submit
+        )
+        return Worker(settings, source, listener, self.hub, partial(self._orders.put, "look"), self._start)
+
+    def _start_worker(self, settings: SourceSettings) -> None:
+        with self._changing:
+            self.hub.flush()
+            self.write(self.journal.left_open(settings.name))
+            self.workers[settings.name] = worker = self._worker(settings, self._open_source(settings))
+        worker.start()
+
+    def _stop_workers(self, workers: list[Worker]) -> None:
+        for worker in workers:
+            worker.source.stop()
+        for worker in workers:
+            worker.join()
+
+    def _look_after(self, reread: Callable[[], Settings]) -> None:
+        beat_at = 0.0
+        while not all(worker.ended and worker.source.finite for worker in self.workers.values()):
+            if (now := time.monotonic()) >= beat_at:
+                beat_at = now + HEARTBEAT_SECONDS
+                self._beat(now)
+            try:
+                order = self._orders.get(timeout=beat_at - now)
+            except Empty:
+                continue
+            if order == "stop":
+                return
+            if order == "reload":
+                notify("RELOADING=1")
+                try:
+                    self._apply(reread())
+                except AudiaryError as error:
+                    log.error("Could not reload: %s", error)
+                notify("READY=1")
+
+    def _beat(self, now: float) -> None:
+        workers = list(self.workers.values())
+        states = {worker.name: str(worker.status.state) for worker in workers}
+        self.hub.submit([Heartbeat(time=datetime.now(UTC), sources=states)])
+        notify("STATUS=" + ", ".join(f"{name} is {state}" for name, state in states.items()))
+        if all(worker.ended or now - worker.progressed < STUCK_SECONDS for worker in workers):
+            notify("WATCHDOG=1")
+        for worker in workers:
+            if worker.ended and not worker.source.finite and now - worker.progressed > RETRY_SECONDS:
+                with _logged(worker.name):
+                    self._start_worker(worker.settings)
+
+    def _apply(self, settings: Settings) -> None:
+        """Touch only what the new settings change, so that the other sources have no gap."""
+        if self.hub.disk_full:
+            raise AudiaryError("the disk is full, so what the sources have learned could not be saved")
+        old, self.settings = self.settings, settings
+        if (old.journal, old.publish) != (settings.journal, settings.publish):
+            log.warning("Changes to [journal] and [publish] take effect at the next start.")
+        wanted = {each.name: each for each in named(settings.sources)}
+        stale = [
+            worker
+            for name, worker in self.workers.items()
+            # A file or a pipe cannot be opened again where it was left.
+            if wanted.get(name) != worker.settings or (old.engine != settings.engine and not worker.source.finite)
+        ]
+        self._stop_workers(stale)
+        for worker in stale:
+            if worker.name not in wanted:
+                del self.workers[worker.name]
+        for name, each in wanted.items():
+            with _logged(name):
+                if (kept := self.workers.get(name)) and kept not in stale:
+                    with kept.lock:
+                        kept.listener.reload(settings)
+                else:
+                    self._start_worker(each)
+        for part, stack in self._services.items():
+            if part.differs(old, settings):
+                with _logged(part.reads[0]):
+                    stack.close()
+                    self._start_service(part)
+        log.info("Reloaded the settings.")
+
+
+@contextmanager
+def _logged(name: str) -> Iterator[None]:
+    """Once the daemon is listening, what one part cannot do must not stop the others."""
+    try:
+        yield
+    except (AudiaryError, OSError) as error:
+        log.error("%s: %s", name, error)
+
+
+@contextmanager
+def open_daemon(settings: Settings, state: Path) -> Iterator[RunningDaemon]:
+    """Take the state folder, bind the sockets and start the services."""
+    with Journal(state, settings.journal) as journal, Hub(journal, settings.publish) as hub, ExitStack() as stack:
+        daemon = RunningDaemon(settings, state, journal, hub)
+        daemon._open(stack)
+        yield daemon

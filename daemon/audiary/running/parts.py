@@ -1,0 +1,33 @@
+"""Everything that is attached to the daemon. Each is named as `module:name`, and imported when it is first used."""
+
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+from audiary.settings import Settings
+
+
+class Part(NamedTuple):
+    target: str
+    reads: tuple[str, ...] = ()  # fields of `Settings`; a reload that changes one makes the part anew
+
+    def make(self, owner: object) -> Any:
+        return resolve_name(self.target)(owner)
+
+    def differs(self, old: Settings, new: Settings) -> bool:
+        return any(getattr(old, field) != getattr(new, field) for field in self.reads)
+
+
+class Handler(NamedTuple):
+    request: str  # a `wire.messages.Request`
+    target: str
+    changes: bool = True  # such requests are taken only from the private socket or an allowed key
+
+
+# (listener: Listener) -> Tap | None. Each tap sees the events that those before it returned.
+TAPS: list[Part] = []
+
+# (daemon: RunningDaemon) -> a context manager | None. Entered before capture starts, and left after it ends.
+SERVICES: list[Part] = []
+
+# (host: Host, request) -> a reply that msgspec can encode. The same function serves a running and a stopped daemon.
+HANDLERS: list[Handler] = []

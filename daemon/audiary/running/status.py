@@ -1,0 +1,68 @@
+"""What `audiary status` shows."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from audiary.client import Daemon, NotRunning
+from audiary.journal.reader import Reader
+from audiary.state import JOURNAL
+from audiary.wire.messages import Request
+
+Health = Literal["starting", "up", "muted", "down", "done", "failed", "stopped"]
+
+
+class AskStatus(Request, frozen=True, tag="status"):
+    """The reply is a `Status`."""
+
+
+class SourceStatus(Struct, kw_only=True):
+    """Counts run from the daemon's start."""
+
+    name: str
+    input: str = ""  # with no secret in it
+    state: Health = "starting"
+    reason: str | None = None  # why it is down or failed
+    last_heard: datetime | None = None
+    level: float | None = None  # of the latest second
+    samples: int = 0
+    lag_seconds: float = 0.0  # how long the latest block waited for the engine
+    gaps: int = 0
+    gap_seconds: float = 0.0
+    learning_seconds_left: float | None = None
+    sounding: bool = False  # an occurrence is open
+    sound: int | None = None  # of that occurrence
+    category: int | None = None  # of the present scene
+
+
+class Status(Struct, kw_only=True):
+    running: bool
+    state: str
+    pid: int | None = None
+    started: datetime | None = None
+    endpoints: list[str] = []
+    journal: str | None = None
+    seq: int = 0
+    journal_bytes: int = 0
+    disk_full: bool = False
+    refits: int = 0
+    refit_seconds: float = 0.0  # of them all
+    sources: list[SourceStatus] = []
+
+
+def read_status(state: Path) -> Status:
+    """Ask the daemon or, if none is running, its journal."""
+    try:
+        status: Status = Daemon(state).request(AskStatus(), Status)
+    except NotRunning:
+        status = Status(running=False, state=str(state))
+        if (state / JOURNAL).exists():
+            reader = Reader(state)
+            status.journal, status.seq = reader.head()
+            status.journal_bytes = reader.size()
+            status.sources = [
+                SourceStatus(name=row.name, state="stopped", last_heard=row.last_heard) for row in reader.sources()
+            ]
+    return status

@@ -1,0 +1,175 @@
+"""The thread that takes one source's audio to the journal, and watches its health."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
+
+from audiary import events
+from audiary.errors import AudiaryError
+from audiary.running.listener import Listener
+from audiary.running.status import Health, SourceStatus
+from audiary.sources import items
+from audiary.sources.clock import steady
+from audiary.sources.settings import SourceSettings
+from audiary.wire.hub import Hub
+from audiary_pipeline.levels import LevelMeter
+from audiary_pipeline.units import RATE
+
+log = logging.getLogger(__name__)
+LEVELS_APART = 0.25  # seconds of the wall clock, so that a file does not flood subscribers with live levels
+
+
+class Worker(threading.Thread):
+    def __init__(
+        self,
+        settings: SourceSettings,
+        source: items.Source,
+        listener: Listener,
+        hub: Hub,
+        on_end: Callable[[], None],
+        start: datetime | None = None,
+    ) -> None:
+        """`start` is when a recording begins: now, by default."""
+        super().__init__(name=settings.name, daemon=True)
+        self.settings, self.source, self.listener = settings, source, listener
+        self.status = SourceStatus(name=settings.name, input=settings.shown)
+        self.lock = threading.RLock()  # whoever holds it may use the listener
+        self.ended = False  # the listener is closed, and all that it made is submitted
+        self.progressed = time.monotonic()
+        self._hub, self._on_end, self._start = hub, on_end, start
+        self._meter = LevelMeter(1, listener.engine_settings.calibration_db)
+        self._level_at = 0.0
+        self._begun = False
+
+    def run(self) -> None:
+        try:
+            self._listen()
+        except Exception as error:
+            # The engine may be half way through a change, so it is not saved: a new worker resumes as after a crash.
+            log.exception("%s: internal error", self.name)
+            self.source.stop()
+            with self.lock:
+                self.listener.take(save=False)
+                self.ended = True
+                self._set("failed", f"internal error ({type(error).__name__})")
+                self._hub.submit([events.SourceDown(time=self._now(), source=self.name, reason="internal error")])
+        finally:
+            self._on_end()
+
+    def submit(self, *, save: bool | None = None) -> None:
+        batch, saved = self.listener.take(save=save)
+        if batch or saved:
+            self._hub.submit(batch, saved=saved)
+        for event in batch:
+            self._note(event)
+        if saved and not self.source.live:
+            self._hub.flush()  # a file must not outrun the journal
+
+    def _listen(self) -> None:
+        failure = None
+        try:
+            for item in self.source:
+                with self.lock:
+                    self._take(item)
+                    self.submit()
+                self.progressed = time.monotonic()
+        except AudiaryError as error:
+            failure = str(error)
+            log.error("%s: %s", self.name, failure)
+        with self.lock:
+            if failure:
+                self.listener.emit([events.SourceDown(time=self._now(), reason=failure)])
+            if self._begun:
+                self.listener.close()
+            self.submit(save=self._begun)
+            self.ended = True
+            self._set("failed" if failure else "done", failure)
+
+    def _take(self, item: items.Item) -> None:
+        listener = self.listener
+        match item:
+            case items.Audio():
+                self._follow(item.at)
+                self._hear(item)
+            case items.Gap():
+                self._follow(item.at)
+                listener.gap(item.seconds, item.reason)
+            case items.Down():
+                listener.pause()
+                self._set("down", item.reason)
+                listener.emit([events.SourceDown(time=self._now(), reason=item.reason)])
+            case items.Up():
+                self._up()
+            case items.Muted():
+                self._set("muted", "it sends only digital silence")
+                listener.emit([events.SourceMuted(time=self._now())])
+            case items.Unmuted():
+                self._set("up")
+                listener.emit([events.SourceUnmuted(time=self._now())])
+            case items.Notice():
+                log.warning("%s: %s", self.name, item.text)
+
+    def _follow(self, at: float | None) -> None:
+        if not self._begun:
+            self._begun = True
+            now = datetime.now(UTC)
+            self.listener.begin(self._start or now if at is None else now - timedelta(seconds=steady() - at), "stopped")
+        self.listener.clock.follow(self.listener.seconds, at)
+
+    def _hear(self, audio: items.Audio) -> None:
+        listener, status = self.listener, self.status
+        if status.state == "starting":
+            self._up()
+        start = listener.engine.seconds
+        ticks = listener.hear(audio.samples)
+        status.samples += len(audio.samples)
+        if audio.at is not None:
+            status.lag_seconds = max(0.0, steady() - audio.at - len(audio.samples) / RATE)
+        if len(ticks) and (levels := self._meter.push(ticks, start)):
+            status.level = levels[-1].leq
+            status.last_heard = listener.clock.utc(listener.engine.seconds)
+            status.learning_seconds_left = listener.engine.learning_seconds_left
+            if self.source.live or time.monotonic() >= self._level_at:
+                self._level_at = time.monotonic() + LEVELS_APART
+                self._hub.submit([replace(events.stamp(levels[-1], self.name, listener.clock.utc), durable=False)])
+
+    def _up(self) -> None:
+        self._set("up")
+        self.listener.emit([events.SourceUp(time=self._now())])
+
+    def _set(self, state: Health, reason: str | None = None) -> None:
+        if state in ("up", "down", "muted"):
+            log.log(
+                logging.WARNING if reason else logging.INFO,
+                "%s is %s%s",
+                self.name,
+                state,
+                f": {reason}" * bool(reason),
+            )
+        self.status.state, self.status.reason = state, reason
+        if state not in ("up", "muted"):
+            self.status.level = None
+
+    def _now(self) -> datetime:
+        if self.source.live or not self._begun:
+            return datetime.now(UTC)
+        return self.listener.clock.utc(self.listener.seconds)
+
+    def _note(self, event: events.Event) -> None:
+        status = self.status
+        match event:
+            case events.SoundStarted():
+                status.sounding, status.sound = True, event.sound
+            case events.SoundEnded():
+                status.sounding, status.sound = False, None
+            case events.SceneEvent() if event.end is None:
+                status.category = event.category
+            case events.SceneEnded():
+                status.category = None
+            case events.Gap():
+                status.gaps += 1
+                status.gap_seconds += (event.end - event.start).total_seconds()
