@@ -59,7 +59,7 @@ def importance(statistics: SoundStatistics, settings: KeySettings = PAPER) -> Fl
 
 def select_key(scores: Floats, duration: Floats, seconds: float, *, eta: float = PAPER.eta) -> Ints:
     """The indices of the top sounds, best first, that together last at most `eta` of the stream (eq. 7)."""
-    ranked = np.argsort(-scores, kind="stable")
+    ranked = np.lexsort((duration, -scores.round(12)))  # ties, which two sounds often are, go to the shorter
     return ranked[np.cumsum(duration[ranked]) <= eta * seconds]
 
 

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from audiary_pipeline.papers.episodes import affinity_threshold, find_episodes, mean_intervals
 
-SHOT, BLAST, SHOUT, TALK, MUSIC = 10, 20, 30, 40, 50
-KEY = np.array([SHOT, BLAST])
+SHOT, BLAST, BELL, SHOUT, TALK, MUSIC = range(10, 70, 10)
+KEY = np.array([SHOT, BLAST, BELL])
 steps = st.lists(st.tuples(st.integers(0, 20), st.integers(1, 9), st.integers(0, 4)), min_size=1, max_size=60)
 
 
@@ -24,7 +24,7 @@ def spans(episodes):
 def test_figure_4_bursts_are_cut_apart_and_take_in_their_background():
     talk = [(9, 20, TALK), (0, 20, MUSIC)] * 2
     burst = [(9, 1, SHOUT), (0, 1, SHOT), (0, 1, BLAST), (0, 1, SHOUT)]
-    occurrences = lay_out([*talk, *burst] * 3 + [(200, 1, SHOT)] * 2)
+    occurrences = lay_out([*talk, *burst] * 3 + [(200, 1, BELL)] * 2)
     coarse = find_episodes(*occurrences, KEY, merge_background=False)
     assert spans(coarse) == [(108, 110), (219, 221), (330, 332), (533, 534), (734, 735)]
     assert spans(find_episodes(*occurrences, KEY))[:3] == [(107, 111), (218, 222), (329, 333)]

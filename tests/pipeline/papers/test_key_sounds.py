@@ -38,6 +38,11 @@ def test_selection_stops_at_the_first_sound_that_does_not_fit():
     assert key.select_key(np.array([0.1, 0.9, 0.5]), np.array([1.0, 25, 30]), 100).tolist() == [1]
 
 
+def test_a_regular_beep_is_key_though_its_background_scores_the_same():
+    edges = np.cumsum([0, *[26, 4] * 10], dtype=float)
+    assert key.key_sounds(edges[:-1], edges[1:], np.arange(20) % 2, 300).tolist() == [1]
+
+
 def test_no_occurrences_and_one_sound():
     assert len(key.key_sounds(np.zeros(0), np.zeros(0), np.zeros(0, int), 0)) == 0
     assert key.key_sounds(np.zeros(1), np.ones(1), np.array([5]), 10).tolist() == [5]
