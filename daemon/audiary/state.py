@@ -1,5 +1,6 @@
 """The state folder: who may enter it, who writes to it, and how its daemon is found."""
 
+import errno
 import fcntl
 import hashlib
 import os
@@ -95,4 +96,11 @@ def is_running(state: Path) -> bool:
     """Whether a daemon answers for this folder."""
     with socket.socket(socket.AF_UNIX) as probe:
         probe.settimeout(5)
-        return probe.connect_ex(str(socket_folder(state) / "requests")) == 0
+        outcome = probe.connect_ex(str(socket_folder(state) / "requests"))
+    if outcome == errno.EACCES:
+        raise no_access(state)
+    return outcome == 0
+
+
+def no_access(state: Path) -> AudiaryError:
+    return AudiaryError(f"You may not use {state}. If it is the system service's, join the group that owns it.")

@@ -55,7 +55,7 @@ def _set(db: Db, table: str, id: int, source: str, **columns: object) -> None:
     db.execute(f"INSERT OR IGNORE INTO {table} (id, source) VALUES (?, ?)", (id, source))
     if columns:
         assignments = ", ".join(f'"{column}" = ?' for column in columns)
-        db.execute(f"UPDATE {table} SET {assignments} WHERE id = ?", (*columns.values(), id))
+        db.execute(f"UPDATE OR IGNORE {table} SET {assignments} WHERE id = ?", (*columns.values(), id))
 
 
 def _place(event: Any) -> tuple[str, float, int, float]:
@@ -67,6 +67,10 @@ def _discovered(db: Db, event: ev.SoundDiscovered[datetime]) -> None:
     example = event.example
     stored = (encode(example), example.start.timestamp(), example.end.timestamp()) if example else (None, None, None)
     db.execute("INSERT OR REPLACE INTO looks VALUES (?, ?, ?, ?, ?)", (event.sound, encode(event.profile), *stored))
+
+
+def _ranked(db: Db, event: ev.SoundRanked[datetime]) -> None:
+    _set(db, "sounds", event.sound, event.source, key=event.key, importance=event.importance, group=event.group)
 
 
 def _started(db: Db, event: ev.SoundStarted[datetime]) -> None:
@@ -107,7 +111,8 @@ def _merged(db: Db, event: ev.SoundMerged[datetime]) -> None:
     db.execute(
         """UPDATE sounds SET suggestion = coalesce(suggestion, old_suggestion),
             discovered = min(coalesce(discovered, old_discovered), coalesce(old_discovered, discovered))
-        FROM (SELECT suggestion AS old_suggestion, discovered AS old_discovered FROM sounds WHERE id = ?) WHERE id = ?""",
+        FROM (SELECT suggestion AS old_suggestion, discovered AS old_discovered FROM sounds WHERE id = ?)
+        WHERE id = ?""",
         (event.sound, event.into),
     )
     db.execute("DELETE FROM looks WHERE sound = ?", (event.sound,))
@@ -151,7 +156,7 @@ def _level(db: Db, event: ev.Level[datetime]) -> None:
 
 STEPS: dict[type, Callable[[Db, Any], object]] = {
     ev.SoundDiscovered: _discovered,
-    ev.SoundRanked: lambda db, e: _set(db, "sounds", e.sound, e.source, key=e.key, importance=e.importance, group=e.group),
+    ev.SoundRanked: _ranked,
     ev.SoundNamed: lambda db, e: _set(db, "sounds", e.sound, e.source, name=e.name),
     ev.SoundSuggested: lambda db, e: _set(db, "sounds", e.sound, e.source, suggestion=e.label),
     ev.SoundIgnored: lambda db, e: _set(db, "sounds", e.sound, e.source, ignored=e.ignored),
@@ -171,4 +176,4 @@ STEPS: dict[type, Callable[[Db, Any], object]] = {
     ev.Gap: lambda db, e: db.execute("INSERT INTO gaps VALUES (?, ?, ?, ?, ?)", (*_place(e), e.reason)),
     ev.Level: _level,
     ev.SourceLearned: lambda db, e: db.execute("UPDATE sources SET learned = 1 WHERE name = ?", (e.source,)),
-}  # fmt: skip
+}

@@ -14,7 +14,7 @@ import msgspec
 from audiary import events as ev
 from audiary.errors import AudiaryError
 from audiary.journal import files, rows, schema
-from audiary.state import JOURNAL
+from audiary.state import JOURNAL, no_access
 
 Time = datetime | None
 
@@ -263,9 +263,7 @@ class Reader:
         except (FileNotFoundError, NotADirectoryError):
             raise self._no_journal() from None
         except PermissionError:
-            raise AudiaryError(
-                f"You may not read {self.state}. Join the group that owns it, or be its owner."
-            ) from None
+            raise no_access(self.state) from None
         except sqlite3.DatabaseError as error:
             if not files.is_damage(error):
                 raise AudiaryError(f"Cannot read {self.path}: {error}.") from error

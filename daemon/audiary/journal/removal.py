@@ -92,8 +92,8 @@ def expire(db: Db, settings: JournalSettings, now: float) -> None:
 
 
 def used_bytes(db: Db) -> int:
-    query = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
-    return int(db.execute(query).fetchone()[0])
+    pages, free, size = (db.execute(f"PRAGMA {n}").fetchone()[0] for n in ("page_count", "freelist_count", "page_size"))
+    return int((pages - free) * size)
 
 
 def _sources(db: Db) -> list[str]:

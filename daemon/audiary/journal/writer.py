@@ -189,7 +189,7 @@ class Journal:
 
     def _likely_level(self, source: str, sound: int | None) -> float:
         """The level of an occurrence is lost with the process, so it gets that of the last one like it."""
-        query = "SELECT level FROM occurrences WHERE source = ? AND sound IS ? ORDER BY start DESC LIMIT 1"
+        query = "SELECT level FROM occurrences WHERE source = ? AND sound IS ? AND level ORDER BY start DESC LIMIT 1"
         row = self._db.execute(query, (source, sound)).fetchone()
         return float(row[0]) if row else UNKNOWN_LEVEL
 

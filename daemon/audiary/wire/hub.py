@@ -6,7 +6,7 @@ import math
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -46,6 +46,15 @@ class Batch:
         return bool(self.events or self.saved or self.imported)
 
 
+@contextlib.contextmanager
+def _outliving_faults() -> Iterator[None]:
+    """If the hub's thread ended, the daemon would look healthy and say nothing."""
+    try:
+        yield
+    except Exception:
+        log.exception("Some events could not be journalled")
+
+
 class Hub:
     """Takes stamped events from any thread. Its own thread journals them, publishes them and tells the listeners."""
 
@@ -80,6 +89,8 @@ class Hub:
     ) -> None:
         """All of it goes into one transaction, but for events that say `durable=False`, which are only published."""
         if batch := Batch(list(events), {item.source: item for item in saved}, list(imported)):
+            for event in batch.events:
+                ev.encode(event)  # one that cannot be fails here, for its sender alone, and not in a shared commit
             self._inbox.put(batch)
 
     def flush(self) -> None:
@@ -150,25 +161,24 @@ class Hub:
     def _run(self) -> None:
         expiry = time.monotonic()
         while True:
-            try:
-                with contextlib.suppress(queue.Empty):
-                    items = [self._inbox.get(timeout=max(min(self._due, expiry) - time.monotonic(), 0))]
-                    items += [self._inbox.get() for _ in range(self._inbox.qsize())]
-                    for item in items:
-                        if item is None:
-                            return self._finish()
+            with contextlib.suppress(queue.Empty):
+                first = self._inbox.get(timeout=max(min(self._due, expiry) - time.monotonic(), 0))
+                for item in [first, *(self._inbox.get() for _ in range(self._inbox.qsize()))]:
+                    if item is None:
+                        return self._finish()
+                    with _outliving_faults():
                         self._take(item) if isinstance(item, Batch) else item()
+            with _outliving_faults():
                 if time.monotonic() >= self._due:
                     self._commit()
                 if time.monotonic() >= expiry:
                     expiry = time.monotonic() + EXPIRY_SECONDS
                     with contextlib.suppress(NotWritten):
                         self.journal.expire()
-            except Exception:
-                log.exception("The journal's thread met a fault, and goes on")
 
     def _finish(self) -> None:
-        self._commit()
+        with _outliving_faults():
+            self._commit()
         if self.disk_full:
             log.error("%d events never reached the journal, since its disk is full.", len(self._pending.events))
 
