@@ -114,9 +114,8 @@ def _details(event: Any) -> str:
             return called("category", event.category)
         case ev.Alert():
             what = f"rule {event.rule or event.reason}" if event.reason != "unusual" else "an unusual sound"
-            about = event.sound is not None and (
-                "nearest to " * (event.reason == "unusual") + called("sound", event.sound)
-            )
+            nearest = "nearest to " if event.reason == "unusual" else ""
+            about = None if event.sound is None else nearest + called("sound", event.sound)
             return ", ".join(filter(None, (what, event.label, f"{_length(event)} from {_clock(event.start)}", about)))
         case ev.Gap():
             return f"{_length(event)} from {_clock(event.start)}: {event.reason}"

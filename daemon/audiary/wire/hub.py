@@ -138,11 +138,11 @@ class Hub:
         for listener in self._listeners:
             listener.thread.join(max(deadline - time.monotonic(), 0))
 
-    def _call(self, function: Callable[[], None]) -> None:
+    def _call(self, function: Callable[[], object]) -> None:
         """Run a function on the hub's thread, after what was submitted before it."""
         if self._closed:
             raise AudiaryError("The daemon is stopping.")
-        done: Future[None] = Future()
+        done: Future[object] = Future()
 
         def run() -> None:
             try:
