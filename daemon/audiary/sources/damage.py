@@ -1,4 +1,4 @@
-"""Signs that a recorder lost power before it finished a file."""
+"""How far a file's header can be believed: a recorder that loses power leaves it unfinished."""
 
 import os
 import re
@@ -54,3 +54,9 @@ def stated_seconds(container: InputContainer) -> float | None:
     if name == "matroska" and container.duration and len(container.streams) == 1:
         return container.duration / 1e6
     return None
+
+
+def piped_wav_seconds(container: InputContainer) -> float | None:
+    """Where the audio of a piped WAV file ends and its tags begin. A recorder claims 2 GB or more, and goes on."""
+    seconds = stated_seconds(container) if container.format.name == "wav" else None
+    return seconds if seconds and seconds * (container.streams.audio[0].bit_rate or 0) / 8 < 2e9 else None

@@ -88,8 +88,9 @@ class Decoder:
                     elif HOLES[0] < begins - due < HOLES[1]:
                         yield from self._drain(fifo, last=True)
                         yield Gap(round((begins - due) * RATE) / RATE, "missing from the recording")
-                    due = begins + frame.samples / (frame.sample_rate or 1)
-                    frame.pts = None
+                    due, frame.pts = begins, None
+                if due is not None:
+                    due += frame.samples / (frame.sample_rate or 1)
                 try:
                     fifo.write(frame)
                 except ValueError:  # the rate, channels or type changed
@@ -131,6 +132,7 @@ class Decoder:
 def _channels(frame: av.AudioFrame) -> NDArray[Any]:
     """(channels, samples). `to_ndarray` would copy, and knows no 64-bit integers."""
     kind, count = _TYPES[frame.format.packed.name], frame.layout.nb_channels
+    planes: Any = frame.planes  # which are buffers, though not typed as such
     if frame.format.is_planar:
-        return np.stack([np.frombuffer(frame.planes[index], kind, frame.samples) for index in range(count)])
-    return np.frombuffer(frame.planes[0], kind, frame.samples * count).reshape(-1, count).T
+        return np.stack([np.frombuffer(planes[index], kind, frame.samples) for index in range(count)])
+    return np.frombuffer(planes[0], kind, frame.samples * count).reshape(-1, count).T

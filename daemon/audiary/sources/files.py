@@ -10,7 +10,7 @@ from av.container import InputContainer
 
 from audiary.errors import AudiaryError
 from audiary.sources.convert import NOTHING, Converter
-from audiary.sources.damage import ogg_is_unfinished, stated_seconds, wav_header
+from audiary.sources.damage import ogg_is_unfinished, piped_wav_seconds, stated_seconds, wav_header
 from audiary.sources.decode import FAULTS, FILE_BLOCK, Decoder, Unreadable, cause, open_container
 from audiary.sources.items import Audio, Gap, Notice, Samples
 from audiary.sources.secrets import redact
@@ -67,10 +67,13 @@ def read_file(path: Path, settings: SourceSettings | None = None) -> Iterator[Au
 def read_container(
     container: InputContainer, shown: str, block: float, *, unfinished: bool = False, piped: bool = False
 ) -> Iterator[Audio | Gap | Notice]:
-    """As far as it goes, with a warning if that is not all. The length in a header that is `piped` means nothing."""
+    """As far as it goes, with a warning if that is not all."""
     decoder, seconds = Decoder(container), 0.0
+    end = piped_wav_seconds(container) if piped else None
     try:
         for item in decoder.read(block):
+            if end and isinstance(item, Audio):
+                item = Audio(item.samples[: max(0, round((end - seconds) * RATE))])
             seconds += len(item.samples) / RATE if isinstance(item, Audio) else item.seconds
             yield item
     except FAULTS:
@@ -103,9 +106,9 @@ def read_stretch(path: Path, start: float, end: float) -> Samples:
 
 
 def file_seconds(path: Path) -> float | None:
-    """The length without decoding, so an estimate for a damaged file or one with no header. None if there is none."""
-    if _is_big_endian_wav(path):
-        return len(read_all(path)) / RATE
+    """The length that the header gives or FFmpeg estimates, if any. Only reading the file tells for sure."""
+    if _is_big_endian_wav(path) or wav_header(path) != "right":
+        return sum(len(item.samples) for item in read_file(path) if isinstance(item, Audio)) / RATE
     with open_file(path) as container:
         Decoder(container)
         return stated_seconds(container) or (container.duration / 1e6 if container.duration else None)
@@ -134,6 +137,7 @@ def _cut(items: Iterable[Audio | Gap | Notice], start: float, end: float) -> Sam
 
 def _is_big_endian_wav(path: Path) -> bool:
     """FFmpeg refuses some of these, and reads others in the wrong byte order."""
+    check_file(path)
     with explained(path), path.open("rb") as file:
         return file.read(4) == b"RIFX"
 

@@ -1,7 +1,6 @@
 """Microphones, each captured by a child process that is replaced when it fails."""
 
 import os
-import re
 import select
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import msgspec
 
 from audiary.errors import AudiaryError
 from audiary.sources.items import Samples
-from audiary.sources.settings import SourceSettings
+from audiary.sources.settings import CARD, SourceSettings
 
 START_SECONDS = 20.0  # PortAudio tries every device before it answers
 PIPE_BYTES = 1 << 20
@@ -98,7 +97,7 @@ def choose(devices: list[Device], wanted: str) -> Device:
     """By its whole name or a part of it, in any case. ALSA's card number only tells twins apart."""
 
     def plain(name: str) -> str:
-        return re.sub(r"\(hw:\d+,\d+\)", "", name).strip().casefold()
+        return CARD.sub("", name).strip().casefold()
 
     found = (
         [device for device in devices if wanted == "default" and device.default]

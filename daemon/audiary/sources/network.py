@@ -62,4 +62,5 @@ class NetworkCapture:
 def _is_recording(container: InputContainer) -> bool:
     if container.format.name == "hls":
         return bool(container.duration)
-    return container.format.name != "rtsp" and 0 < container.size < 2**40 and container.size not in MADE_UP_SIZES
+    size = container.size or 0
+    return 0 < size < 2**40 and size not in MADE_UP_SIZES

@@ -15,6 +15,7 @@ from audiary_pipeline.units import RATE
 LATE = 0.5  # seconds of lag that are more than jitter
 SETTLE = 0.5  # seconds for which the lag must stop shrinking
 PROGRESS = 0.15  # seconds by which it must shrink for that to count
+SCRAP = 0.4  # seconds. Less late audio than this is what a dying connection had left, and is counted in the gap
 DROPOUT = "audio was lost on the way"
 
 
@@ -32,6 +33,7 @@ class Pacer:
         self._connecting = True
         self._held: list[Samples] = []
         self._held_samples = 0
+        self._arrived = now  # when the last held block came
         self._lag = 0.0  # the least that a held block had
         self._last_progress = 0.0  # the lag when it last shrank enough to count
         self._settled_at = 0.0
@@ -39,7 +41,7 @@ class Pacer:
     def hear(self, samples: Samples, now: float) -> None:
         if not len(samples):
             return
-        self.has_heard, self._deadline = True, now + self._stall
+        self.has_heard = True
         if self._held and self._lag_of(len(samples), now) > self._lag + LATE:
             self._release()  # before another hole
         lag = self._lag_of(len(samples), now)
@@ -47,6 +49,7 @@ class Pacer:
             self._settled_at, self._last_progress = now + SETTLE, lag
         self._lag = min(self._lag, lag) if self._held else lag
         self._held.append(samples)
+        self._arrived = now
         self._held_samples += len(samples)
         in_time = lag < LATE and not self._connecting and not self._down
         if in_time or now >= self._settled_at or self._held_samples > SECONDS * RATE // 2:
@@ -62,7 +65,7 @@ class Pacer:
         """Call often while nothing arrives."""
         if now >= self._settled_at:
             self._release()
-        if now >= self._deadline:
+        if now >= self._deadline and not self._held:
             self._go_down(f"no audio arrived for {self._stall:g} s")
 
     def close(self, now: float, up: bool = False) -> None:
@@ -86,6 +89,9 @@ class Pacer:
             return
         samples, lag = np.concatenate(self._held), self._lag
         self._held, self._held_samples = [], 0
+        if len(samples) < SCRAP * RATE and (self._down or lag >= LATE):
+            return
+        self._deadline = self._arrived + self._stall
         if self._connecting and lag < 0:  # servers start with some of their past, which is already accounted for
             samples, lag = samples[round(-lag * RATE) :], 0.0
         if self._down:

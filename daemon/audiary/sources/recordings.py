@@ -14,10 +14,14 @@ from audiary.sources.settings import AUDIO_SUFFIXES
 YEARS = range(1990, 2100)  # a recorder whose clock was never set says 1970 or 1980
 PROBES, PROBE_BYTES = 64, 16_384
 
-_ZONE = r"(?P<zone>Z(?![A-Za-z])|[ _-]?(?:UTC|GMT)(?:[+-]\d\d?(?::?\d\d)?(?!\d))?|\+\d\d:?\d\d(?!\d)|-\d\d:\d\d)?"
+_ZONE = (
+    r"(?P<zone>Z(?![A-Za-z])|[ _-]?(?:UTC|GMT)(?:[+-]\d\d?(?::?\d\d)?(?!\d))?|\+\d\d:?\d\d(?!\d)|-\d\d:\d\d"
+    r"|(?(iso)-[01]\d(?:00|30)(?!\d)|(?!)))?"  # but for ISO 8601, -0100 could as well be a counter
+)
 _CLOCK = r"(?P<hour>\d\d?(?=[:.h])|\d\d)(?P<colon>[-_:.h]?)(?P<minute>\d\d)(?:(?:(?P=colon)|m)(?P<second>\d\d)s?)?"
 _IN_NAME = re.compile(
-    r"(?<!\d)(?P<year>(?:19|20)\d\d)(?P<dash>[-_.]?)(?P<month>\d\d)(?P=dash)(?P<day>\d\d)(?: at |[-_ T$.]{0,3})"
+    r"(?<!\d)(?P<year>(?:19|20)\d\d)(?P<dash>[-_.]?)(?P<month>\d\d)(?P=dash)(?P<day>\d\d)"
+    r"(?:(?P<iso>T)| at |-birdnet-|[-_ $.]{0,3})"
     rf"{_CLOCK}(?!\d)(?P<fraction>\.\d{{1,6}}(?!\d))?(?:\s?(?P<half>[AaPp])[Mm](?![A-Za-z]))?{_ZONE}"
 )
 _AUDIOMOTH = re.compile(
@@ -80,7 +84,7 @@ def fingerprint(path: Path) -> str:
 
 def _is_whole(match: re.Match[str]) -> bool:
     """Four digits after a date could as well be a counter, as in 20240131_0012."""
-    return bool(match["second"] or match["colon"] or "T" in match[0])
+    return bool(match["second"] or match["colon"] or match["iso"])
 
 
 def _stamp(fields: dict[str, str | None]) -> datetime | None:
@@ -107,6 +111,6 @@ def _localise(stamp: datetime, zone: tzinfo | None, path: Path) -> datetime:
     if first != second:
         raise AudiaryError(
             f"Cannot tell when {path} began, because the clocks changed around {stamp:%Y-%m-%d %H:%M}. "
-            "Give its start with --start, or put an offset such as +0100 after the time in its name."
+            "Give its start with --start, or put an offset such as UTC+1 after the time in its name."
         )
     return datetime.fromtimestamp(first, UTC)

@@ -11,10 +11,10 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from audiary.errors import AudiaryError
-from audiary.sources.secrets import URL, address, redact
+from audiary.sources.secrets import URL, address, is_mistyped_url, redact
 from audiary_pipeline.settings import Section
 
-__all__ = ["AUDIO_SUFFIXES", "SourceSettings", "named", "redact", "slug"]
+__all__ = ["AUDIO_SUFFIXES", "CARD", "SourceSettings", "named", "redact", "slug"]
 
 Kind = Literal["microphone", "url", "file", "stdin"]
 RawFormat = Literal["u8", "s16le", "s16be", "s24le", "s32le", "f32le", "mulaw", "alaw"]
@@ -25,6 +25,7 @@ AUDIO_SUFFIXES = frozenset(
     ".mp4 .mpeg .mpg .mts .oga .ogg .opus .rf64 .ts .w64 .wav .wave .webm .wma .wmv .wv".split()
 )
 NAME_LENGTH = 48
+CARD = re.compile(r"\(hw:\d+,\d+\)")  # the part of an ALSA name that changes at a reboot
 
 
 class SourceSettings(Section, frozen=True):
@@ -43,8 +44,8 @@ class SourceSettings(Section, frozen=True):
             advice = slug(redact(self.name)) or "kitchen"
             raise AudiaryError(f"A source's name is lower-case letters, digits and hyphens, such as '{advice}'.")
         url = URL.match(self.input.strip())
-        if url and url[1].lower() not in SCHEMES:
-            raise AudiaryError(f"Cannot listen to {self.shown}: a URL must start with one of {', '.join(SCHEMES)}.")
+        if (url and url[1].lower() not in SCHEMES) or is_mistyped_url(self.input):
+            raise AudiaryError(f"Cannot listen to {self.shown}: it must start with {'://, '.join(SCHEMES)}://.")
 
     def __repr__(self) -> str:
         return f"SourceSettings(name={self.name!r}, input={self.shown!r})"
@@ -76,7 +77,7 @@ class SourceSettings(Section, frozen=True):
             case "file":
                 return slug(Path(self.shown).stem) or "recording"
             case "microphone":
-                return (self.input != "default" and slug(self.shown)) or "microphone"
+                return (self.input != "default" and slug(CARD.sub("", self.input))) or "microphone"
 
 
 def slug(text: str) -> str:

@@ -1,0 +1,118 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import psutil
+import pytest
+import soundfile
+
+from audiary.errors import AudiaryError
+from audiary.sources.items import Down, Gap, Muted, Unmuted, Up
+from audiary.sources.microphone import Device, check_device, choose, list_devices
+from audiary.sources.settings import SourceSettings
+from support.broadcast import pitch, tone
+from support.listening import Listener
+from support.microphone import NAME, VirtualMicrophone
+from support.peers import wait_until
+
+
+@pytest.fixture
+def microphone(tmp_path, monkeypatch):
+    with VirtualMicrophone(tmp_path) as microphone:
+        for name, value in microphone.variables.items():
+            monkeypatch.setenv(name, value)
+        yield microphone
+
+
+def capturing(parent=None):
+    children = (parent or psutil.Process()).children()
+    return [child for child in children if child.status() != "zombie" and "microphone_child" in child.cmdline()[-1]]
+
+
+def test_listing_and_checking(microphone):
+    with pytest.raises(AudiaryError, match=r"There is no microphone\. Plug"):
+        check_device(SourceSettings())
+    microphone.start()
+    assert {(d.name, d.rate, d.channels, d.default) for d in list_devices()} == {
+        ("default", 48_000, 2, True),
+        (NAME, 48_000, 2, False),
+    }
+    with pytest.raises(AudiaryError, match=f"called 'attic'.*{NAME}"):
+        check_device(SourceSettings(input="attic"))
+
+
+def test_silence_is_muted_and_inverted_stereo_is_heard(microphone, tmp_path):
+    soundfile.write(tmp_path / "tone.wav", tone(30, 440, 48_000, 2) * [1, -1], 48_000)
+    microphone.start()
+    with Listener("kitchen", mute_seconds=1) as listener:
+        listener.wait_for(Muted)
+        microphone.play(tmp_path / "tone.wav")
+        listener.wait_for(Unmuted)
+        heard = listener.hear(1)[-8000:]
+    assert pitch(heard) == pytest.approx(440, abs=4)
+    assert np.std(heard) == pytest.approx(0.212, rel=0.1)
+    wait_until(lambda: not capturing())
+
+
+def test_it_is_absent_then_vanishes_then_hangs_and_always_returns(microphone):
+    with Listener("default", stall_seconds=1.5) as listener:
+        listener.wait_for(Down)
+        microphone.start()
+        listener.hear()
+        microphone.kill()
+        listener.wait_for(Down, 2)
+        microphone.start()
+        listener.hear()
+        (hung,) = capturing()
+        hung.suspend()
+        listener.wait_for(Down, 3)
+        listener.hear()
+        listener.wait_in_step()
+        assert not hung.is_running()
+    assert listener.health() == [Down, Up] * 3
+    assert len(listener.of(Gap)) >= 3
+
+
+def test_the_child_ends_with_a_parent_that_is_killed(microphone):
+    microphone.start()
+    code = """
+from audiary.sources import SourceSettings, open_source
+for item in open_source(SourceSettings()):
+    print(type(item).__name__, flush=True)
+"""
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as parent:
+        try:
+            assert "Audio\n" in iter(parent.stdout.readline, "")
+            (child,) = capturing(psutil.Process(parent.pid))
+            assert not any("numpy" in region.path for region in child.memory_maps())
+            microphone.freeze()
+        finally:
+            parent.kill()
+    wait_until(lambda: not child.is_running() or child.status() == "zombie")
+
+
+def test_a_missing_portaudio_gets_one_line(tmp_path, monkeypatch):
+    (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    with pytest.raises(AudiaryError, match=r"^PortAudio is missing.*libportaudio2\)\.$"):
+        list_devices()
+
+
+NAMES = ["USB Audio: - (hw:2,0)", "USB Audio Pro: - (hw:3,0)", "Twin (hw:4,0)", "Twin (hw:5,0)", "default"]
+DEVICES = [Device(index, name, 48_000, 1, name == "default") for index, name in enumerate(NAMES)]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "index"), [("default", 4), ("pro", 1), ("USB Audio: - (hw:1,0)", 0), ("Twin (hw:5,0)", 3), ("hw:4,0", 2)]
+)
+def test_a_name_chooses_whatever_the_card_number(wanted, index):
+    assert choose(DEVICES, wanted).index == index
+
+
+@pytest.mark.parametrize(
+    ("wanted", "text"), [("usb", "fits several"), ("Twin", "fits several"), ("2", "no microphone")]
+)
+def test_an_unclear_name_is_refused(wanted, text):
+    with pytest.raises(AudiaryError, match=text):
+        choose(DEVICES, wanted)

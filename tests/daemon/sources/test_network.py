@@ -1,0 +1,179 @@
+import logging
+import subprocess
+import time
+
+import numpy as np
+import pytest
+import soundfile
+
+from audiary.sources.items import Down, Gap, Idle, Muted, Notice, Up
+from support.broadcast import encode, pitch, tone
+from support.icecast import Icecast
+from support.listening import Listener, audio_of
+from support.mediamtx import PASSWORD, Mediamtx
+from support.peers import free_port, need, wait_until
+from support.stalling import StallingServer
+
+STALL = 1.5
+
+
+def assert_outages(listener, count):
+    """Each is one down, one up and a gap, and no time has gone missing."""
+    assert listener.health() == [Down, Up] * count
+    story = listener.story()
+    assert all(isinstance(story[index + 1], Gap) for index, item in enumerate(story) if isinstance(item, Up))
+    listener.wait_in_step()
+
+
+@pytest.mark.parametrize("peer", [Mediamtx, Icecast])
+def test_a_server_that_is_absent_then_dies_then_returns_with_another_rate(peer, tmp_path):
+    with peer(tmp_path) as server, Listener(server.url) as listener:
+        assert "connection refused" in listener.wait_for(Down).reason
+        with server.start().broadcast(tone(1, 440, 48_000, 2), 48_000):
+            listener.wait_for(Up)
+            assert pitch(listener.hear()) == pytest.approx(440, abs=4)
+            server.kill()
+            listener.wait_for(Down, 2)
+        with server.start().broadcast(tone(1, 1000, 32_000, 1), 32_000):
+            listener.wait_for(Up, 2)
+            assert pitch(listener.hear()) == pytest.approx(1000, abs=4)
+            assert_outages(listener, 2)
+    assert PASSWORD not in repr(listener.story()) + listener.source.name
+    assert listener.source.live
+
+
+@pytest.mark.parametrize("peer", [Mediamtx, Icecast])
+def test_a_server_that_freezes(peer, tmp_path):
+    with peer(tmp_path) as server, server.start().broadcast(tone(1, rate=48_000), 48_000):
+        with Listener(server.url, stall_seconds=STALL) as listener:
+            listener.hear()
+            before = listener.health()
+            server.freeze()
+            wait_until(lambda: listener.health() == [*before, Down])
+            server.thaw()
+            listener.hear()
+            listener.wait_in_step()
+            assert listener.health() == [*before, Down, Up]
+
+
+def test_a_camera_whose_video_goes_on_without_audio(tmp_path):
+    with Mediamtx(tmp_path) as server, server.start().broadcast(tone(1, rate=8000), 8000, "pcm_alaw") as camera:
+        with Listener(server.url, stall_seconds=STALL) as listener:
+            listener.hear()
+            before = len(listener.of(Down))
+            camera.with_audio = False
+            assert "no audio" in listener.wait_for(Down, before + 1).reason
+            camera.with_audio = True
+            assert pitch(listener.hear()) == pytest.approx(440, abs=4)
+            assert_outages(listener, before + 1)
+
+
+def test_http_video_that_goes_on_without_audio_is_reconnected(tmp_path):
+    server = StallingServer(tmp_path, rate=48_000, codec="mp2", format="mpegts", video="mpeg2video")
+    with server, Listener(server.url, stall_seconds=STALL) as listener:
+        listener.hear()
+        server.set_audio(False)
+        wait_until(lambda: len(server.requests) > 1)
+        server.set_audio(True)
+        listener.hear()
+        assert_outages(listener, 1)
+
+
+def test_a_stall_with_the_socket_open_gives_a_gap_of_its_length(tmp_path):
+    with StallingServer(tmp_path) as server, Listener(server.url, stall_seconds=STALL) as listener:
+        listener.hear()
+        server.stalled, began = True, time.monotonic()
+        listener.wait_for(Down)
+        server.stalled = False
+        wait_until(lambda: len(server.broadcasts) > 1)
+        lost = time.monotonic() - began
+        listener.hear()
+        assert_outages(listener, 1)
+    assert sum(gap.seconds for gap in listener.of(Gap)) == pytest.approx(lost, abs=0.7)
+    assert listener.of(Idle)
+
+
+def test_stopping_is_prompt_while_the_server_says_nothing(tmp_path):
+    with StallingServer(tmp_path) as server:
+        server.stalled = True
+        with Listener(server.url, stall_seconds=300) as listener:
+            listener.wait_for(Idle)
+    assert listener.story() == []
+
+
+def test_a_muted_stream(tmp_path):
+    with StallingServer(tmp_path, tone(1) * 0, codec="pcm_alaw") as server:
+        with Listener(server.url, mute_seconds=1) as listener:
+            assert listener.wait_for(Muted).seconds >= 1
+
+
+def test_a_plain_file_is_finite_and_whole(tmp_path):
+    soundfile.write(tmp_path / "long.wav", tone(200), 16_000, "FLOAT")
+    with StallingServer(tmp_path) as server, Listener(f"{server.address}/long.wav") as listener:
+        listener.thread.join(60)
+        assert listener.source.finite
+        assert not listener.source.live
+    assert listener.story() == []
+    np.testing.assert_array_equal(audio_of(listener.items), tone(200)[:, 0])
+
+
+def test_a_finished_hls_playlist_is_finite(tmp_path):
+    encode(tmp_path / "show.m3u8", tone(6), "aac", format="hls")
+    with StallingServer(tmp_path) as server, Listener(f"{server.address}/show.m3u8") as listener:
+        listener.thread.join(60)
+        assert listener.source.finite
+    assert len(audio_of(listener.items)) / 16_000 == pytest.approx(6, abs=0.2)
+
+
+def test_secrets_stay_out_of_everything(tmp_path, capfd, caplog):
+    caplog.set_level(logging.DEBUG)
+    (tmp_path / "SECRET.wav").write_text("not audio " * 500)
+    whole = encode(tmp_path / "whole.flac", tone(5), "flac").read_bytes()
+    (tmp_path / "SECRET.flac").write_bytes(whole[: len(whole) // 2])
+    with StallingServer(tmp_path) as server:
+        host = server.address.removeprefix("http://")
+        for url, kind, text in [
+            (f"http://SECRET:SECRET@{host}/SECRET?token=SECRET", Down, "404"),
+            (f"http://{host}/SECRET.wav?token=SECRET", Down, "not audio"),
+            (f"http://{host}/SECRET.flac?token=SECRET", Notice, "cut off"),
+            (f"RTSP://me:SEC@RET@127.0.0.1:{free_port()}/user=me&password=SECRET", Down, "refused"),
+        ]:
+            with Listener(url) as listener:
+                assert text in repr(listener.wait_for(kind))
+            assert "ret" not in f"{listener.story()} {listener.source.name} {listener.error}".lower().replace(
+                "return", ""
+            )
+    assert capfd.readouterr() == ("", "")
+    assert "SECRET" not in caplog.text
+
+
+def test_a_wrong_password_is_named_as_the_cause(tmp_path):
+    with Mediamtx(tmp_path) as server, Listener(server.start().url.replace(PASSWORD, "wrong")) as listener:
+        assert "refused the user name, password or token" in listener.wait_for(Down).reason
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    pair = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=localhost"
+    subprocess.run([need("openssl"), *request.split(), "-out", pair[0], "-keyout", pair[1]], capture_output=True)
+    return pair
+
+
+def test_https_checks_the_certificate(tmp_path, certificate, monkeypatch):
+    with StallingServer(tmp_path, certificate=certificate) as server:
+        url = server.url.replace("127.0.0.1", "localhost")
+        with Listener(url) as listener:
+            assert "verify_tls" in listener.wait_for(Down).reason
+        assert not server.requests
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate[0]))
+        with Listener(url) as listener:
+            assert pitch(listener.hear()) == pytest.approx(440, abs=4)
+
+
+def test_rtsps_checks_the_certificate_unless_told_not_to(tmp_path, certificate):
+    with Mediamtx(tmp_path, certificate) as server, server.start().broadcast(tone(1), 16_000):
+        with Listener(server.url, verify_tls=False) as listener:
+            assert pitch(listener.hear()) == pytest.approx(440, abs=4)
+        with Listener(server.url) as listener:
+            assert "verify_tls" in listener.wait_for(Down).reason

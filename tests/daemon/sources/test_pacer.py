@@ -1,0 +1,156 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from audiary.sources.backlog import OVERRUN, Backlog
+from audiary.sources.finite import _timed
+from audiary.sources.items import Audio, Down, Gap, Muted, Unmuted, Up
+from audiary.sources.muting import with_muting
+from audiary.sources.pacer import DROPOUT, Pacer
+from support.listening import audio_of, seconds_of
+
+BLOCK = np.ones(1600, np.float32)
+
+
+class Line:
+    """A live source on a pretended clock."""
+
+    def __init__(self):
+        self.now = 1000.0
+        self.backlog = Backlog()
+        self.pacer = Pacer(self.backlog, 5, self.now)
+        self.items = []
+
+    def send(self, seconds, pace=1.0, taken=True):
+        for _ in range(round(seconds * 10)):
+            self.now += 0.1 * pace
+            self.pacer.hear(BLOCK, self.now)
+            if taken:
+                self.take()
+
+    def pause(self, seconds):
+        for _ in range(round(seconds * 10)):
+            self.now += 0.1
+            self.pacer.wait(self.now)
+
+    def take(self):
+        self.items += iter(lambda: self.backlog.take(self.pacer.origin), None)
+        return [(type(item), getattr(item, "seconds", None)) for item in self.items if not isinstance(item, Audio)]
+
+    def error(self):
+        return self.items[-1].at + len(self.items[-1].samples) / 16_000 - self.now
+
+
+@pytest.mark.parametrize("pace", [0.995, 1, 1.005])
+def test_drift_is_no_gap(pace):
+    line = Line()
+    line.send(300, pace)
+    assert line.take() == []
+    assert abs(line.error()) < 0.05
+
+
+def test_a_delay_that_is_made_up_is_no_gap():
+    line = Line()
+    for _ in range(5):
+        line.send(4, pace=0)
+        line.pause(4)
+    line.send(4, pace=0)
+    assert line.take() == []
+    assert seconds_of(line.items) == pytest.approx(20)  # the first burst came before anyone listened
+
+
+def test_a_short_loss_is_a_gap_alone():
+    line = Line()
+    line.send(2)
+    line.pause(3)
+    line.send(2)
+    assert line.take() == [(Gap, pytest.approx(3))]
+    assert DROPOUT in repr(line.items)
+
+
+def test_an_outage_is_one_down_and_a_gap_less_what_the_server_kept():
+    line = Line()
+    line.send(2)
+    for _ in range(4):
+        line.pacer.fail("refused")
+        line.pause(5)
+    line.send(4, pace=0)
+    line.send(2)
+    assert line.take() == [(Down, None), (Up, None), (Gap, pytest.approx(16))]
+
+
+def test_the_last_scrap_of_a_dead_connection_is_no_recovery():
+    line = Line()
+    line.send(2)
+    line.pause(6)
+    line.send(0.1)
+    line.pause(5)
+    line.pacer.fail("timed out")
+    line.send(2)
+    assert line.take() == [(Down, None), (Up, None), (Gap, pytest.approx(11.1))]
+
+
+def test_suspend_is_a_gap():
+    line = Line()
+    line.send(2)
+    line.now += 8 * 3600
+    line.send(2)
+    assert line.take() == [(Gap, pytest.approx(8 * 3600))]
+
+
+def test_stopping_while_down_ends_with_the_gap():
+    line = Line()
+    line.send(2)
+    line.pause(7)
+    line.pacer.close(line.now)
+    assert line.take() == [(Down, None), (Gap, pytest.approx(7))]
+
+
+def test_an_overrun_is_an_exact_gap():
+    line = Line()
+    line.send(100, taken=False)
+    assert [kind for kind, _ in line.take()] == [Gap]
+    assert line.items[0].reason == OVERRUN
+    assert seconds_of(line.items) == pytest.approx(100)
+    assert len(audio_of(line.items)) >= 40 * 16_000
+
+
+@given(st.lists(st.tuples(st.sampled_from(["send", "hoard", "pause", "fail"]), st.floats(0.1, 70)), max_size=6))
+def test_whatever_happens_the_stream_keeps_time(steps):
+    line = Line()
+    line.send(1)
+    for step, seconds in steps:
+        if step == "fail":
+            line.pacer.fail("refused")
+        if step in ("fail", "pause"):
+            line.pause(seconds)
+        else:
+            line.send(seconds, taken=step == "send")
+    line.send(2)
+    health = [kind for kind, _ in line.take() if kind is not Gap]
+    assert health == [Down, Up] * (len(health) // 2)
+    assert abs(line.error()) < 0.55
+    assert seconds_of(line.items) == pytest.approx(line.now - 1000, abs=0.5 * (len(steps) + 1))
+
+
+def test_only_long_digital_silence_is_muted():
+    quiet = np.random.default_rng(0).integers(-1, 2, 1600).astype(np.float32) / 32_768
+    blocks = [quiet] * 30 + [0 * quiet] * 15 + [quiet] + [0 * quiet] * 50 + [quiet] * 2
+    items = list(with_muting(map(Audio, blocks), 2))
+    assert [(i, item) for i, item in enumerate(items) if not isinstance(item, Audio)] == [
+        (65, Muted(2)),
+        (97, Unmuted()),
+    ]
+
+
+@pytest.mark.parametrize(("pace", "timed"), [(1.001, True), (0.999, True), (0.3, False)])
+def test_a_pipe_tells_the_time_only_if_it_keeps_it(monkeypatch, pace, timed):
+    times = iter(1 + np.arange(1, 6001) * 0.1 * pace)
+    monkeypatch.setattr("audiary.sources.finite.steady", lambda: next(times))
+    items = list(_timed(iter([Audio(BLOCK)] * 6000)))
+    assert len(items) == 6000
+    if timed:
+        assert items[-1].at == pytest.approx(1 + 600 * pace - 0.1, abs=0.02)
+    else:
+        assert all(item.at is None for item in items)

@@ -1,0 +1,29 @@
+"""A radio station: `with Icecast(tmp_path) as server, server.start().broadcast(samples, rate): ...`"""
+
+import os
+
+from support.broadcast import Broadcast
+from support.peers import Peer, need
+
+SETTINGS = """<icecast>
+  <hostname>localhost</hostname>
+  <limits><source-timeout>60</source-timeout></limits>
+  <authentication><source-password>source</source-password></authentication>
+  <listen-socket><port>{port}</port><bind-address>127.0.0.1</bind-address></listen-socket>
+  <paths><logdir>.</logdir><webroot>.</webroot><adminroot>.</adminroot></paths>
+  <logging><accesslog>-</accesslog><errorlog>-</errorlog></logging>
+  <security><chroot>0</chroot>{owner}</security>
+</icecast>"""
+NOT_ROOT = "<changeowner><user>nobody</user><group>nogroup</group></changeowner>"
+
+
+class Icecast(Peer):
+    def __init__(self, folder):
+        super().__init__(folder)
+        (folder / "icecast.xml").write_text(SETTINGS.format(port=self.port, owner="" if os.geteuid() else NOT_ROOT))
+        self.command = [need("icecast2"), "-c", "icecast.xml"]
+        self.url = f"http://127.0.0.1:{self.port}/radio"
+
+    def broadcast(self, samples, rate):
+        target = f"icecast://source:source@127.0.0.1:{self.port}/radio"
+        return Broadcast(target, samples, "mp3", rate, {"content_type": "audio/mpeg"}, format="mp3")
