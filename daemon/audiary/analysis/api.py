@@ -35,7 +35,7 @@ def analyze(
         elif rate is None:
             raise AudiaryError("an array needs its sample rate, as in analyze(samples, 48000)")
         else:
-            items = _read_array(np.asarray(audio), rate)
+            items = _read_array(np.asarray(audio), int(rate))
             job.add(Recording(Path("array"), None, None), lambda _, keep_samples: to_ticks(items, keep_samples))
         return job.finish()
 
@@ -46,9 +46,9 @@ def _read_array(samples: NDArray[Any], rate: int) -> Iterator[Audio]:
     if not 1000 <= rate <= 768_000:
         raise AudiaryError(f"{rate} is no sample rate; give the samples in a second, such as 48000")
     channels = np.atleast_2d(samples.T if samples.shape[0] > samples.shape[-1] else samples)
-    converter, size = Converter(), 30 * round(rate)
+    converter, size = Converter(), 30 * rate
     for first in range(0, channels.shape[1] if samples.size else 0, size):
-        yield Audio(converter.convert(channels[:, first : first + size], round(rate)))
+        yield Audio(converter.convert(channels[:, first : first + size], rate))
     yield Audio(converter.flush())
 
 

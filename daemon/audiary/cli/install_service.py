@@ -37,6 +37,7 @@ def install_service(*, user: bool = False, show: Annotated[bool, Parameter(name=
         _check_system_can_run_us()
         _write(Path("/etc/sysusers.d/audiary.conf"), (bundled("systemd") / "audiary.sysusers").read_text())
         _call("systemd-sysusers", "audiary.conf")
+        _call("install", "-d", "-m", "750", "-g", "audiary", "/etc/audiary")  # the settings may hold passwords
         _write(Path("/etc/systemd/system/audiary.service"), unit)
     systemctl = ["systemctl", "--user"] if user else ["systemctl"]
     for command in (["daemon-reload"], ["enable", "audiary"], ["restart", "audiary"]):

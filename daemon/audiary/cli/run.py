@@ -15,6 +15,7 @@ from audiary.cli.options import Config, State
 from audiary.errors import AudiaryError
 from audiary.settings import Settings, load_settings
 from audiary.settings_errors import explain
+from audiary.sources import open_source
 from audiary.sources.settings import RawFormat, SourceSettings, named
 from audiary.state import default_state
 
@@ -85,7 +86,9 @@ def run(
 
 
 def _check(settings: Settings) -> None:
-    """Someone who has just typed a wrong name wants to be told. A service must wait for its microphone instead."""
+    """Refuse a wrong name before anything is made. Only a service, or one source of several, waits for a microphone."""
+    for source in settings.sources:
+        open_source(source)
     microphones = [source for source in settings.sources if source.kind == "microphone"]
     if len(microphones) == len(settings.sources) == 1 and "NOTIFY_SOCKET" not in os.environ:
         from audiary.sources.microphone import check_device

@@ -41,13 +41,14 @@ def clock(seconds: float) -> Wave:
 def noise(random: Random, seconds: float, hertz: float, octaves: float) -> Wave:
     count = round(seconds * RATE)
     distance = np.log2(np.maximum(np.fft.rfftfreq(count, 1 / RATE), 1) / hertz) / octaves
-    wave: Wave = np.fft.irfft(np.fft.rfft(random.standard_normal(count)) * np.exp(-(distance**2)), count)
-    return wave / wave.std()
+    wave = np.fft.irfft(np.fft.rfft(random.standard_normal(count)) * np.exp(-(distance**2)), count)
+    return wave / float(wave.std())
 
 
 def tone(hertz: Wave | float, time: Wave, partials: tuple[float, ...] = (1,)) -> Wave:
     phase = 2 * np.pi * np.cumsum(hertz + 0 * time) / RATE
-    return np.sum([gain * np.sin(number * phase) for number, gain in enumerate(partials, 1)], axis=0)  # type: ignore[no-any-return]
+    wave: Wave = np.sin(np.outer(phase, np.arange(len(partials)) + 1)) @ partials
+    return wave
 
 
 def strikes(random: Random, seconds: float, apart: float, strike: Callable[[Wave], Wave]) -> Wave:
@@ -105,10 +106,10 @@ class Household:
         self.played: list[Played] = []
         self.activities: list[tuple[float, float, str]] = []
         self.seconds = 0.0
-        at, alarmed = 3.0, False
+        alarmed = False
         for activity, minutes in PLAN:
             self.activities.append((self.seconds, self.seconds + 60 * minutes, activity))
-            self.seconds += 60 * minutes
+            at, self.seconds = self.seconds + 3, self.seconds + 60 * minutes
             while at < self.seconds - 10:
                 name = str(random.choice(ACTIVITIES[activity]))
                 if at >= UNUSUAL_AT and not alarmed:

@@ -25,7 +25,7 @@ from audiary.running.host import Host
 from audiary.running.listener import Listener
 from audiary.running.refits import Refits, warm_up
 from audiary.running.status import AskStatus, Status
-from audiary.running.systemd import notify
+from audiary.running.systemd import notify, watchdog_seconds
 from audiary.running.worker import Worker
 from audiary.settings import Settings
 from audiary.sources import open_source
@@ -81,6 +81,8 @@ class RunningDaemon(Host):
         finally:
             notify("STOPPING=1")
             self._stop_workers(list(self.workers.values()))
+            self.hub.flush()
+            self.write(self.journal.left_open())  # by a worker that failed
         return all(worker.status.state != "failed" for worker in self.workers.values())
 
     def stop(self) -> None:
@@ -150,11 +152,11 @@ class RunningDaemon(Host):
         )
         return Worker(settings, source, listener, self.hub, partial(self._orders.put, "look"), self._start)
 
-    def _start_worker(self, settings: SourceSettings) -> None:
+    def _start_worker(self, settings: SourceSettings, source: Source) -> None:
         with self._changing:
             self.hub.flush()
             self.write(self.journal.left_open(settings.name))
-            self.workers[settings.name] = worker = self._worker(settings, self._open_source(settings))
+            self.workers[settings.name] = worker = self._worker(settings, source)
         worker.start()
 
     def _stop_workers(self, workers: list[Worker]) -> None:
@@ -167,7 +169,7 @@ class RunningDaemon(Host):
         beat_at = 0.0
         while not all(worker.ended and worker.source.finite for worker in self.workers.values()):
             if (now := time.monotonic()) >= beat_at:
-                beat_at = now + HEARTBEAT_SECONDS
+                beat_at = now + min(HEARTBEAT_SECONDS, watchdog_seconds() / 3)
                 self._beat(now)
             try:
                 order = self._orders.get(timeout=beat_at - now)
@@ -193,33 +195,32 @@ class RunningDaemon(Host):
         for worker in workers:
             if worker.ended and not worker.source.finite and now - worker.progressed > RETRY_SECONDS:
                 with _logged(worker.name):
-                    self._start_worker(worker.settings)
+                    self._start_worker(worker.settings, self._open_source(worker.settings))
 
     def _apply(self, settings: Settings) -> None:
         """Touch only what the new settings change, so that the other sources have no gap."""
         if self.hub.disk_full:
             raise AudiaryError("the disk is full, so what the sources have learned could not be saved")
-        old, self.settings = self.settings, settings
+        old, wanted = self.settings, named(settings.sources)
+        kept = {
+            name: worker
+            for name, worker in self.workers.items()
+            # A file or a pipe cannot be opened again where it was left, so it keeps its engine.
+            if worker.settings in wanted and (old.engine == settings.engine or worker.source.finite)
+        }
+        new = [(each, self._open_source(each)) for each in wanted if each.name not in kept]  # may refuse the reload
+        self.settings = settings
         if (old.journal, old.publish) != (settings.journal, settings.publish):
             log.warning("Changes to [journal] and [publish] take effect at the next start.")
-        wanted = {each.name: each for each in named(settings.sources)}
-        stale = [
-            worker
-            for name, worker in self.workers.items()
-            # A file or a pipe cannot be opened again where it was left.
-            if wanted.get(name) != worker.settings or (old.engine != settings.engine and not worker.source.finite)
-        ]
-        self._stop_workers(stale)
-        for worker in stale:
-            if worker.name not in wanted:
-                del self.workers[worker.name]
-        for name, each in wanted.items():
-            with _logged(name):
-                if (kept := self.workers.get(name)) and kept not in stale:
-                    with kept.lock:
-                        kept.listener.reload(settings)
-                else:
-                    self._start_worker(each)
+        self._stop_workers([worker for name, worker in self.workers.items() if name not in kept])
+        self.workers = dict(kept)
+        for name, worker in kept.items():
+            with _logged(name), worker.lock:
+                if not worker.ended:
+                    worker.listener.reload(settings)
+        for each, source in new:
+            with _logged(each.name):
+                self._start_worker(each, source)
         for part, stack in self._services.items():
             if part.differs(old, settings):
                 with _logged(part.reads[0]):

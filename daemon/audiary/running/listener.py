@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,6 +28,7 @@ from audiary_pipeline.units import RATE, TICK
 log = logging.getLogger(__name__)
 AnyTap = TypeVar("AnyTap", bound=Tap)
 
+INSTANT = timedelta(milliseconds=1)  # less than this between two times is rounding
 LEVEL_SECONDS = 60
 SAVE_SECONDS = 3600  # a saved engine is large, and may be going to an SD card
 # Whoever has seen one of these must find the same ids after a crash, so the engine is saved along with it.
@@ -85,11 +86,10 @@ class Listener:
 
     def begin(self, start: datetime, reason: str) -> None:
         """Say when the next sample was heard. The time since the source was last heard is a gap."""
-        if self.seconds == 0 and self._last_heard is None:
-            self.clock = StreamClock(start)
-        elif self.seconds == 0 and self._last_heard:  # it crashed before its first save
-            self.clock = StreamClock(min(start, self._last_heard))
-        if behind := self.clock.behind(self.seconds, start):
+        heard = self._last_heard or start
+        if self.seconds == 0:
+            self.clock = StreamClock(heard)
+        if (behind := self.clock.behind(self.seconds, max(start, heard))) > INSTANT.total_seconds():
             self.gap(behind, reason)
         self._last_heard = None
 
@@ -163,7 +163,9 @@ class Listener:
         stamped = wire.stamp(event, self.name, self.clock.utc)
         if (heard := self._last_heard) and isinstance(stamped, wire.Gap) and stamped.start < heard:
             # After a crash the engine skips from its last save, but the journal holds what was heard since.
-            return replace(stamped, time=max(stamped.time, heard), start=heard) if heard < stamped.end else None
+            return (
+                replace(stamped, time=max(stamped.time, heard), start=heard) if heard + INSTANT < stamped.end else None
+            )
         return stamped
 
     def _drain(self) -> None:

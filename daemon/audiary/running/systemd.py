@@ -5,6 +5,11 @@ import socket
 from contextlib import suppress
 
 
+def watchdog_seconds() -> float:
+    """How long systemd waits for `WATCHDOG=1` before it restarts the daemon."""
+    return float(os.environ.get("WATCHDOG_USEC", "inf")) / 1e6
+
+
 def notify(message: str) -> None:
     if address := os.environ.get("NOTIFY_SOCKET"):
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:

@@ -53,10 +53,10 @@ class Worker(threading.Thread):
             log.exception("%s: internal error", self.name)
             self.source.stop()
             with self.lock:
-                self.listener.take(save=False)
+                reason = f"internal error ({type(error).__name__})"
+                self._hub.submit([events.SourceDown(time=datetime.now(UTC), source=self.name, reason=reason)])
+                self._set("failed", reason)
                 self.ended = True
-                self._set("failed", f"internal error ({type(error).__name__})")
-                self._hub.submit([events.SourceDown(time=self._now(), source=self.name, reason="internal error")])
         finally:
             self._on_end()
 
@@ -86,8 +86,8 @@ class Worker(threading.Thread):
             if self._begun:
                 self.listener.close()
             self.submit(save=self._begun)
-            self.ended = True
             self._set("failed" if failure else "done", failure)
+            self.ended = True
 
     def _take(self, item: items.Item) -> None:
         listener = self.listener
@@ -103,7 +103,7 @@ class Worker(threading.Thread):
                 self._set("down", item.reason)
                 listener.emit([events.SourceDown(time=self._now(), reason=item.reason)])
             case items.Up():
-                self._up()
+                self._up(self._now())
             case items.Muted():
                 self._set("muted", "it sends only digital silence")
                 listener.emit([events.SourceMuted(time=self._now())])
@@ -123,7 +123,7 @@ class Worker(threading.Thread):
     def _hear(self, audio: items.Audio) -> None:
         listener, status = self.listener, self.status
         if status.state == "starting":
-            self._up()
+            self._up(listener.clock.utc(listener.seconds))
         start = listener.engine.seconds
         ticks = listener.hear(audio.samples)
         status.samples += len(audio.samples)
@@ -137,9 +137,9 @@ class Worker(threading.Thread):
                 self._level_at = time.monotonic() + LEVELS_APART
                 self._hub.submit([replace(events.stamp(levels[-1], self.name, listener.clock.utc), durable=False)])
 
-    def _up(self) -> None:
+    def _up(self, time: datetime) -> None:
         self._set("up")
-        self.listener.emit([events.SourceUp(time=self._now())])
+        self.listener.emit([events.SourceUp(time=time)])
 
     def _set(self, state: Health, reason: str | None = None) -> None:
         if state in ("up", "down", "muted"):

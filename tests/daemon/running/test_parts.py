@@ -1,0 +1,168 @@
+"""Taps, services and handlers on a daemon in this process, and what happens when a part of it fails."""
+
+import sys
+import threading
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import pytest
+from msgspec.structs import replace
+
+import audiary
+from audiary import events
+from audiary.errors import AudiaryError
+from audiary.journal.reader import Reader
+from audiary.running import daemon as daemon_module
+from audiary.running import parts
+from audiary.running.daemon import open_daemon
+from audiary.running.host import send
+from audiary.running.tap import Tap
+from audiary.settings import Settings
+from audiary.sources.settings import SourceSettings
+from audiary.wire.messages import Request
+from audiary_pipeline.engine import Engine
+from support.daemon import household_samples, household_wav
+from support.peers import wait_until
+from support.stalling import StallingServer
+
+
+@pytest.fixture(autouse=True)
+def only_these_parts(monkeypatch):
+    monkeypatch.setitem(sys.modules, "these", sys.modules[__name__])
+    for name in ("TAPS", "SERVICES", "HANDLERS"):
+        monkeypatch.setattr(parts, name, [])
+
+
+@pytest.fixture
+def settings(tmp_path):
+    with StallingServer(tmp_path) as server:
+        yield Settings(sources=tuple(SourceSettings(name=name, input=server.url) for name in ("hall", "shed")))
+
+
+@contextmanager
+def running(settings, state, **options):
+    with open_daemon(settings, state) as daemon:
+        thread = threading.Thread(target=daemon.run, kwargs=options)
+        thread.start()
+        try:
+            wait_until(lambda: daemon.workers and all(s.samples for s in daemon.status().sources), timeout=240)
+            yield daemon
+        finally:
+            daemon.stop()
+            thread.join()
+
+
+class Counting(Tap):
+    needs_samples = True
+
+    def __init__(self, listener):
+        self.samples = self.ticks = 0
+
+    def on_samples(self, samples, start):
+        assert start == pytest.approx(self.samples / 16_000)
+        self.samples += len(samples)
+
+    def on_ticks(self, ticks, start):
+        self.ticks += len(ticks)
+
+    def close(self):
+        return [events.Alert(time=self.ticks / 10, start=0.0, end=self.samples / 32_000, reason="level")]
+
+
+class Broken(Tap):
+    def __init__(self, listener):
+        pass
+
+    def on_events(self, events):
+        raise ValueError
+
+
+def test_a_tap_sees_everything_and_adds_events_though_another_fails(caplog):
+    parts.TAPS += [parts.Part("these:Broken"), parts.Part("these:Counting")]
+    found = audiary.analyze(household_samples(2), 16_000)
+    assert [(alert.at, alert.end) for alert in found.alerts] == [(120, 60)]
+    assert found.occurrences
+    assert caplog.messages == ["recordings: Broken failed"]
+
+
+class Christen(Request, frozen=True, tag="christen"):
+    sound: int
+
+
+def christen(host, request):
+    if not (sound := host.reader.sound(request.sound)):
+        raise AudiaryError("no such sound")
+    name = "running" if host.running else "stopped"
+    with host.listener(sound.source) as listener:
+        listener.engine.name("sound", sound.id, name)
+        listener.emit([events.SoundNamed(time=datetime.now(UTC), sound=sound.id, name=name)])
+    return host.reader.sound(sound.id).name
+
+
+def test_one_handler_serves_a_stopped_daemon_and_a_running_one(tmp_path, settings):
+    parts.HANDLERS.append(parts.Handler("these:Christen", "these:christen"))
+    state, path = tmp_path / "state", str(household_wav(tmp_path / "a.wav", 3))
+    with open_daemon(
+        Settings(sources=(SourceSettings(name="hall", input=path), SourceSettings(input=path))), state
+    ) as d:
+        assert d.run()
+    heard, unheard = (Reader(state).sounds(source)[0].id for source in ("hall", "a"))
+    before = Reader(state).saved("hall").engine
+    assert send(state, Christen(heard)) == "stopped"
+    assert Reader(state).saved("hall").engine != before
+    with running(settings, state):
+        assert send(state, Christen(heard)) == send(state, Christen(unheard)) == "running"
+        with pytest.raises(AudiaryError, match="no such sound"):
+            send(state, Christen(999))
+
+
+STORY = []
+
+
+@contextmanager
+def service(daemon):
+    zone = daemon.settings.timezone
+    STORY.append(("start", zone))
+    yield
+    STORY.append(("stop", zone))
+
+
+def test_a_reload_makes_anew_only_the_parts_whose_settings_changed(tmp_path, settings):
+    parts.SERVICES += [parts.Part("these:service", reads=("timezone",))]
+    parts.TAPS += [parts.Part("these:Counting", reads=("engine",))]
+    with running(settings, tmp_path / "state", reread=lambda: replace(settings, timezone="UTC")) as daemon:
+        tap = daemon.workers["hall"].listener.tap(Counting)
+        daemon.reload()
+        wait_until(lambda: len(STORY) == 3)
+        assert daemon.workers["hall"].listener.tap(Counting) is tap
+    assert STORY == [("start", None), ("stop", None), ("start", "UTC"), ("stop", "UTC")]
+
+
+def test_a_source_whose_engine_fails_comes_back_and_disturbs_no_other(tmp_path, settings, monkeypatch):
+    monkeypatch.setattr(daemon_module, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(daemon_module, "HEARTBEAT_SECONDS", 0.1)
+    with running(settings, tmp_path / "state") as daemon:
+        broken, feed = daemon.workers["hall"], Engine.feed_ticks
+        monkeypatch.setattr(
+            Engine, "feed_ticks", lambda e, ticks: 1 / 0 if e is broken.listener.engine else feed(e, ticks)
+        )
+        wait_until(lambda: daemon.workers["hall"] is not broken and daemon.workers["hall"].status.samples)
+    health = [(e.source, type(e)) for e in Reader(tmp_path / "state").replay(0) if "Source" in type(e).__name__]
+    assert [kind for source, kind in health if source == "hall"] == [
+        events.SourceUp,
+        events.SourceDown,
+        events.SourceUp,
+    ]
+    assert [kind for source, kind in health if source == "shed"] == [events.SourceUp]
+
+
+def test_the_watchdog_is_not_fed_while_a_worker_is_stuck(tmp_path, settings, monkeypatch):
+    told = []
+    monkeypatch.setattr(daemon_module, "notify", told.append)
+    monkeypatch.setattr(daemon_module, "HEARTBEAT_SECONDS", 0.05)
+    monkeypatch.setattr(daemon_module, "STUCK_SECONDS", 1)
+    with running(settings, tmp_path / "state") as daemon:
+        with daemon.workers["hall"].lock:
+            wait_until(lambda: len(told) > 10 and "WATCHDOG=1" not in told[-10:])
+        told.clear()
+        wait_until(lambda: "WATCHDOG=1" in told)

@@ -1,0 +1,45 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from audiary.cli import COMMANDS, app
+from audiary.cli.install_service import unit_text
+from support.peers import need
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+@pytest.mark.parametrize("command", [name for name, *_ in COMMANDS])
+def test_each_command_has_help_and_is_in_the_manual(command, capsys):
+    assert app([command, "--help"]) == 0
+    assert f"audiary {command}" in capsys.readouterr().out
+    assert f"audiary {command}" in (DOCS / "commands.md").read_text()
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["status"], ["listen", "--schema"]])
+def test_light_commands_load_no_heavy_library(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "audiary", *arguments]
+    loaded = set(re.findall(r"\| +(\w+)$", subprocess.run(command, capture_output=True, text=True).stderr, re.M))
+    assert "cyclopts" in loaded
+    assert not loaded & {"numba", "numpy", "av", "scipy", "matplotlib"}
+
+
+@pytest.mark.parametrize("user", [False, True])
+def test_systemd_accepts_the_units_as_installed(tmp_path, user):
+    unit = tmp_path / "audiary.service"
+    unit.write_text(unit_text(user))
+    done = subprocess.run([need("systemd-analyze"), "verify", unit], capture_output=True, text=True)
+    assert done.returncode == 0
+    assert "audiary" not in done.stderr
+    assert f'ExecStart="{sys.executable}"' in unit.read_text()
+
+
+def test_the_system_unit_is_hardened_with_sound_cards_in_reach(tmp_path):
+    unit = tmp_path / "audiary.service"
+    unit.write_text(unit_text(user=False))
+    report = subprocess.check_output([need("systemd-analyze"), "security", "--offline=true", unit], text=True)
+    assert float(re.search(r"Overall exposure level for \S+ ([\d.]+)", report)[1]) <= 2.5
+    assert "char-alsa:rw" in report

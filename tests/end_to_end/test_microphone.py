@@ -1,0 +1,76 @@
+import time
+
+import numpy as np
+import soundfile
+
+from support.daemon import Running, audiary, posix
+from support.microphone import NAME, VirtualMicrophone
+from support.peers import wait_until
+
+RATE = 16_000
+CLASSES = ("clock-alarm", "crying-baby", "chainsaw")
+
+
+def loudest_two_seconds(path):
+    samples, _ = soundfile.read(path, dtype="float32")
+    energy = np.cumsum(samples**2)
+    first = np.argmax(energy[2 * RATE :] - energy[: -2 * RATE])
+    return 0.5 * samples[first : first + 2 * RATE]
+
+
+def room(clips, quiet_seconds, seed):
+    """The clips one after another, over a faint hiss, and when each starts."""
+    quiet = np.zeros(quiet_seconds * RATE)
+    samples = np.concatenate([quiet, *(part for clip in clips for part in (clip, quiet))])
+    starts = quiet_seconds + (2 + quiet_seconds) * np.arange(len(clips))
+    return samples + 0.001 * np.random.default_rng(seed).standard_normal(len(samples)), starts
+
+
+def test_real_clips_in_a_microphone_reach_a_subscriber_as_the_sounds_learned_before(tmp_path, shared):
+    clips = [loudest_two_seconds(min((shared / "corpus" / name).iterdir())) for name in CLASSES]
+    state = tmp_path / "state"
+
+    # Ten minutes of yesterday take a moment to import, and would take ten minutes to play.
+    order = np.random.default_rng(0).integers(3, size=75)
+    samples, starts = room([clips[index] for index in order], 6, seed=1)
+    soundfile.write(tmp_path / "yesterday.wav", samples, RATE)
+    options = "--state", state, "--source", "microphone", "--start", "2024-01-01T12:00Z"
+    audiary("analyze", tmp_path / "yesterday.wav", *options)
+
+    from audiary.journal.reader import Reader
+
+    learned = [set(), set(), set()]
+    for each in Reader(state).occurrences():
+        middle = (each.start.timestamp() + each.end.timestamp()) / 2 - posix("2024-01-01T12:00Z")
+        learned[order[np.abs(starts + 1 - middle).argmin()]] |= {each.sound} - {None}
+    assert all(learned)
+    assert sum(map(len, learned)) == len(set.union(*learned)), "two clips share a sound"
+
+    played = [2, 0, 1, 0]
+    soundfile.write(tmp_path / "now.wav", room([clips[index] for index in played], 3, seed=2)[0], RATE)
+    with VirtualMicrophone(tmp_path) as microphone:
+        microphone.start()
+        assert NAME in audiary("devices", env=microphone.env).stdout
+        with Running(state, env=microphone.env) as daemon:
+            daemon.wait_for("level")
+            began = time.time()
+            microphone.play(tmp_path / "now.wav").wait()
+            ended = time.time()
+            wait_until(lambda: posix(daemon.of("level")[-1]["time"]) > ended)
+            assert daemon.stop() == 0
+
+    assert daemon.of("gap")[0]["reason"] == "stopped"
+    heard = [event for event in daemon.of("sound.ended") if event["level"] > -45]
+    assert all(event["topic"] == "sound.ended/microphone/" for event in heard)
+    assert began + 2 < posix(heard[0]["start"]) < posix(heard[-1]["end"]) < ended
+    clip_of = {sound: index for index, sounds in enumerate(learned) for sound in sounds}
+    found = [clip_of.get(event["sound"]) for event in heard]
+    assert [clip for clip, before in zip(found, [-1, *found], strict=False) if clip != before] == played
+
+
+def test_a_wrong_microphone_gets_one_line_that_names_the_right_ones(tmp_path):
+    with VirtualMicrophone(tmp_path) as microphone:
+        done = audiary("run", "Snowball", check=False, env=microphone.start().env)
+    assert done.returncode == 1
+    assert NAME in done.stderr
+    assert done.stderr.count("\n") == 1
