@@ -68,7 +68,7 @@ class Daemon:
                 ready = zmq.select([socket, monitor], [], [], timeout)[0]
                 if not ready:
                     late = AudiaryError if self.state else NotRunning
-                    raise late(f"The daemon at {self.where} did not answer within {timeout:g} s.")
+                    raise late(f"The daemon did not answer on {self.endpoints.requests} within {timeout:g} s.")
                 if socket not in ready and not socket.poll(100):
                     if recv_monitor_message(monitor)["event"] == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
                         raise AudiaryError(f"{self.where} refuses this key. Add it to the daemon's allowed_clients.")

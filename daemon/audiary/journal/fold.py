@@ -1,9 +1,9 @@
 """Events folded into tables that hold their final state. Runs inside the transaction that stores the events."""
 
-import math
 import sqlite3
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from itertools import groupby
 from typing import Any
 
 from msgspec.json import encode
@@ -30,17 +30,17 @@ def span(event: Any) -> tuple[float, float]:
 
 
 def fold(db: Db, events: list[ev.Event], spans: list[tuple[float, float]]) -> None:
-    heard: dict[str, tuple[float, float]] = {}
     for source in {event.source for event in events} - {ev.DAEMON}:
         db.execute("INSERT OR IGNORE INTO sources (name) VALUES (?)", (source,))
-    for event, (start, end) in zip(events, spans, strict=True):
-        if type(event) in HEARD:
-            first, last = heard.get(event.source, (math.inf, -math.inf))
-            heard[event.source] = min(first, start), max(last, end)
-        if step := STEPS.get(type(event)):
-            step(db, event)
-    for source, (first, last) in heard.items():
-        note_heard(db, source, first, last)
+        if heard := [s for e, s in zip(events, spans, strict=True) if e.source == source and type(e) in HEARD]:
+            note_heard(db, source, min(first for first, _ in heard), max(last for _, last in heard))
+    for about_occurrences, run in groupby(events, lambda event: type(event) in (ev.SoundStarted, ev.SoundEnded)):
+        if about_occurrences:
+            _occurrences(db, list(run))
+            continue
+        for event in run:
+            if step := STEPS.get(type(event)):
+                step(db, event)
 
 
 def note_heard(db: Db, source: str, first: float, last: float) -> None:
@@ -73,14 +73,12 @@ def _ranked(db: Db, event: ev.SoundRanked[datetime]) -> None:
     _set(db, "sounds", event.sound, event.source, key=event.key, importance=event.importance, group=event.group)
 
 
-def _started(db: Db, event: ev.SoundStarted[datetime]) -> None:
-    values = event.time.timestamp(), event.sound, event.source
-    db.execute("UPDATE sources SET open_start = ?, open_sound = ? WHERE name = ?", values)
-
-
-def _ended(db: Db, event: ev.SoundEnded[datetime]) -> None:
-    db.execute("UPDATE sources SET open_start = NULL, open_sound = NULL WHERE name = ?", (event.source,))
-    db.execute(ADD_OCCURRENCE, (*_place(event), event.sound, event.level))
+def _occurrences(db: Db, run: list[Any]) -> None:
+    """Most events are these starts and ends, so they go in together, and only each source's last says what is open."""
+    db.executemany(ADD_OCCURRENCE, [(*_place(e), e.sound, e.level) for e in run if type(e) is ev.SoundEnded])
+    for source, last in {event.source: event for event in run}.items():
+        still_open = (last.time.timestamp(), last.sound) if type(last) is ev.SoundStarted else (None, None)
+        db.execute("UPDATE sources SET open_start = ?, open_sound = ? WHERE name = ?", (*still_open, source))
 
 
 def _revised(db: Db, event: ev.SoundRevised[datetime]) -> None:
@@ -162,8 +160,6 @@ STEPS: dict[type, Callable[[Db, Any], object]] = {
     ev.SoundIgnored: lambda db, e: _set(db, "sounds", e.sound, e.source, ignored=e.ignored),
     ev.SoundMerged: _merged,
     ev.SoundForgotten: _forgotten,
-    ev.SoundStarted: _started,
-    ev.SoundEnded: _ended,
     ev.SoundRevised: _revised,
     ev.EpisodeEnded: _episode,
     ev.SceneStarted: _scene,

@@ -92,9 +92,7 @@ class Sockets:
         try:
             path.mkdir(mode=0o700, exist_ok=True)
             folder.check_socket_folder(state)
-            if folder.admits_group(state) and path.stat().st_gid != state.stat().st_gid:
-                os.chown(path, -1, state.stat().st_gid)
-            path.chmod(0o750 if folder.admits_group(state) else 0o700)
+            self._restrict(path, 0o750)
         except OSError as error:
             raise AudiaryError(f"Cannot make the folder for sockets, {path}: {error.strerror}.") from error
         self._private_folder = path
@@ -141,13 +139,16 @@ class Sockets:
         if endpoint.startswith("ipc://"):
             path = Path(endpoint.removeprefix("ipc://"))
             self._paths.append(path)
-            if self._state and folder.admits_group(self._state):
-                with contextlib.suppress(PermissionError):
-                    os.chown(path, -1, self._state.stat().st_gid)
-                path.chmod(0o660)
-            else:
-                path.chmod(0o600)
+            self._restrict(path, 0o660)
         return bound
+
+    def _restrict(self, path: Path, mode: int) -> None:
+        """The group's part of `mode` counts only if the state folder admits its group."""
+        group = self._state.stat().st_gid if self._state and folder.admits_group(self._state) else None
+        if group not in (None, path.stat().st_gid):
+            with contextlib.suppress(PermissionError):
+                os.chown(path, -1, group or 0)
+        path.chmod(mode if path.stat().st_gid == group else mode & 0o700)
 
 
 def _check_ipc(endpoint: str) -> None:
