@@ -73,11 +73,11 @@ def _profile(name: str) -> Path:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
-            data = file.read(LARGEST_FILE + 1)
-        if len(data) > LARGEST_FILE:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(LARGEST_FILE + 1)
+        if len(text) > LARGEST_FILE:
             raise AudiaryError(f"{path} is over 1 MB, so it is no settings file")
-        return tomllib.loads(data.decode("utf-8-sig"))
+        return tomllib.loads(text)
     except FileNotFoundError:
         profiles = " or ".join(get_args(Profile))
         raise AudiaryError(f"there is no settings file {path}; give a file, or the profile {profiles}") from None
