@@ -76,15 +76,15 @@ def _read(path: Path) -> dict[str, Any]:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(LARGEST_FILE + 1)
         if len(text) > LARGEST_FILE:
-            raise AudiaryError(f"{path} is over 1 MB, so it is no settings file")
+            raise AudiaryError(f"{path} is over 1 MB, so it is no settings file.")
         return tomllib.loads(text)
     except FileNotFoundError:
         profiles = " or ".join(get_args(Profile))
-        raise AudiaryError(f"there is no settings file {path}; give a file, or the profile {profiles}") from None
+        raise AudiaryError(f"There is no settings file {path}; give a file, or the profile {profiles}") from None
     except OSError as error:
-        raise AudiaryError(f"cannot read the settings file {path}: {error.strerror}") from None
+        raise AudiaryError(f"Cannot read the settings file {path}: {error.strerror}") from None
     except UnicodeDecodeError:
-        raise AudiaryError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+        raise AudiaryError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise AudiaryError(
             f'{path} is not valid TOML: {error}. Lines look like name = "text", size = 1.5 or enabled = true'

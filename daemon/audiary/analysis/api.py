@@ -33,7 +33,7 @@ def analyze(
             for recording in plan([Path(audio)], start=None, zone=settings.zone, dated=False, fail=_raise):
                 job.add(recording)
         elif rate is None:
-            raise AudiaryError("an array needs its sample rate, as in analyze(samples, 48000)")
+            raise AudiaryError("An array needs its sample rate, as in analyze(samples, 48000)")
         else:
             items = _read_array(np.asarray(audio), int(rate))
             job.add(Recording(Path("array"), None, None), lambda _, keep_samples: to_ticks(items, keep_samples))
@@ -42,9 +42,9 @@ def analyze(
 
 def _read_array(samples: NDArray[Any], rate: int) -> Iterator[Audio]:
     if samples.ndim not in (1, 2) or samples.dtype.kind not in "fiu":
-        raise AudiaryError("audio must be numbers, with an axis for time and perhaps one for channels")
+        raise AudiaryError("Audio must be numbers, with an axis for time and perhaps one for channels.")
     if not 1000 <= rate <= 768_000:
-        raise AudiaryError(f"{rate} is no sample rate; give the samples in a second, such as 48000")
+        raise AudiaryError(f"{rate} is no sample rate; give the samples in a second, such as 48000.")
     channels = np.atleast_2d(samples.T if samples.shape[0] > samples.shape[-1] else samples)
     converter, size = Converter(), 30 * rate
     for first in range(0, channels.shape[1] if samples.size else 0, size):

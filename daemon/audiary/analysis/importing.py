@@ -70,7 +70,7 @@ class Import:
         if ahead > LONGEST_OVERLAP and self._state:
             raise AudiaryError(
                 f"{recording.path} begins at {start:%Y-%m-%d %H:%M:%S %Z}, before the end of what '{self.name}' has "
-                "heard; import it under another --source"
+                "heard; import it under another --source."
             )
         length = 0
         try:

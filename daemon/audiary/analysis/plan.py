@@ -52,6 +52,6 @@ def _start(path: Path, zone: ZoneInfo | None, needed: bool) -> datetime | None:
         return None
     if needed and start is None:
         raise AudiaryError(
-            f"{path} does not say when it began; give --start, or put the time in its name, as in 20250314_093000"
+            f"{path} does not say when it began; give --start, or put the time in its name, as in 20250314_093000."
         )
     return start

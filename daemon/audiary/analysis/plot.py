@@ -51,9 +51,9 @@ class Spectrogram:
 def check_target(path: Path) -> None:
     """Refuse before the analysis, and not after it."""
     if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
-        raise AudiaryError(f"cannot tell the kind of picture from the name {path}; end it with .png, .svg or .pdf")
+        raise AudiaryError(f"Cannot tell the kind of picture from the name {path}; end it with .png, .svg or .pdf.")
     if not path.parent.is_dir():
-        raise AudiaryError(f"there is no folder {path.parent} for the plot")
+        raise AudiaryError(f"There is no folder {path.parent} for the plot.")
 
 
 def plot(path: Path, title: str, timeline: Timeline, spectrogram: Spectrogram) -> None:

@@ -87,14 +87,14 @@ def analyze(
 
 def _sources(paths: tuple[str, ...], source: str | None, each: bool) -> dict[str, list[Path]]:
     if not paths:
-        raise AudiaryError("give one or more recordings, as in: audiary analyze kitchen.flac")
+        raise AudiaryError("Give one or more recordings, as in: audiary analyze kitchen.flac")
     for path in paths:
         if path == "-" or "://" in path:
-            raise AudiaryError(f"analyze reads files; for {redact(path)} use `audiary run`")
+            raise AudiaryError(f"`analyze` reads files; for {redact(path)} use `audiary run`.")
     if not each:
         return {SourceSettings(name=source or "recordings").name: [Path(path) for path in paths]}
     if source:
-        raise AudiaryError("--each names each source after its path, so leave out --source")
+        raise AudiaryError("--each names each source after its path, so leave out --source.")
     stems = [slug(Path(path).absolute().stem) for path in paths]
     unique = named(SourceSettings(input=f"./{stem or 'recording'}") for stem in stems)
     return {source.name: [Path(path)] for source, path in zip(unique, paths, strict=True)}
@@ -105,7 +105,7 @@ def _parse_start(text: str, zone: ZoneInfo | None) -> datetime:
         start = datetime.fromisoformat(text.strip())
         return (start if start.tzinfo else start.replace(tzinfo=zone)).astimezone(UTC)
     except (ValueError, OverflowError):
-        raise AudiaryError(f"--start {text!r} is no time; write it as 2025-03-14T09:30 or 2025-03-14T08:30Z") from None
+        raise AudiaryError(f"--start {text!r} is no time; write it as 2025-03-14T09:30 or 2025-03-14T08:30Z.") from None
 
 
 def _import(

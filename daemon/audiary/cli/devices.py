@@ -16,4 +16,4 @@ def devices(*, json: Json = False) -> None:
         rows = ((each.name, f"{each.rate:g} Hz", str(each.channels), "default" * each.default) for each in found)
         plain_console().print(table(("Microphone", ">Rate", ">Channels", ""), rows))
     else:
-        raise AudiaryError("no microphone was found; plug one in, and check that this user may use it")
+        raise AudiaryError("No microphone was found; plug one in, and check that this user may use it.")

@@ -30,7 +30,7 @@ def install_service(*, user: bool = False, show: Annotated[bool, Parameter(name=
         print(unit, end="")
         return
     if not shutil.which("systemctl"):
-        raise AudiaryError("this machine has no systemd; start `audiary run` from its own service manager")
+        raise AudiaryError("This machine has no systemd; start `audiary run` from its own service manager.")
     if user:
         _write(user_config_path("systemd") / "user/audiary.service", unit)
     else:
@@ -56,12 +56,12 @@ def unit_text(user: bool) -> str:
 
 def _check_system_can_run_us() -> None:
     if os.geteuid() != 0:
-        raise AudiaryError("the system unit needs root: use sudo, or --user for a unit of your own")
+        raise AudiaryError("The system unit needs root: use sudo, or --user for a unit of your own.")
     for path in (Path(sys.executable), Path(sys.executable).resolve(), Path(__file__)):
         if any(path.is_relative_to(folder) for folder in HIDDEN):
             raise AudiaryError(
-                f"the system unit cannot see {path}; install Audiary with the system's Python "
-                "in a place such as /opt/audiary, or use --user"
+                f"The system unit cannot see {path}; install Audiary with the system's Python "
+                "in a place such as /opt/audiary, or use --user."
             )
 
 
@@ -73,4 +73,4 @@ def _write(path: Path, text: str) -> None:
 
 def _call(*command: str) -> None:
     if subprocess.run(command).returncode:
-        raise AudiaryError(f"`{' '.join(command)}` failed; put that right and run this again")
+        raise AudiaryError(f"`{' '.join(command)}` failed; put that right and run this again.")

@@ -7,4 +7,4 @@ from cyclopts import Parameter
 
 State = Annotated[Path | None, Parameter(help="The folder of the journal and the learned sounds.")]
 Config = Annotated[str | None, Parameter(help="A settings file, or a profile: surveillance or lifelog.")]
-Json = Annotated[bool, Parameter(help="Print JSON.")]
+Json = Annotated[bool, Parameter(help="Print JSON.", show_default=False)]

@@ -51,7 +51,7 @@ def run(
         Channels of raw PCM: 1 by default.
     """
     if (rate or channels or format) and not (format and sources):
-        raise AudiaryError("raw PCM needs a SOURCE and --format, as in: audiary run - --format s16le --rate 48000")
+        raise AudiaryError("Raw PCM needs a SOURCE and --format, as in: audiary run - --format s16le --rate 48000")
     raw = {"format": format, "rate": 16_000 if rate is None else rate, "channels": 1 if channels is None else channels}
     try:
         given = [msgspec.convert({"input": source, **raw}, SourceSettings) for source in sources]
@@ -80,8 +80,7 @@ def run(
             listen = f"audiary listen --since 0 --state {state} (nothing is kept without --state)"
         daemon = stack.enter_context(open_daemon(settings, state or default_state()))
         _obey_signals(daemon)
-        log.info("Listening to %s.", ", ".join(f"{each.name} ({each.shown})" for each in settings.sources))
-        log.info("To see the events: %s", listen)
+        log.info("Starting. To see the events: %s", listen)
         return 0 if daemon.run(reread=read_settings) else 1
 
 

@@ -74,6 +74,7 @@ class RunningDaemon(Host):
         with self._changing:
             self.workers = {each.name: self._worker(each, source) for each, source in sources}
         for worker in self.workers.values():
+            log.info("Listening to %s: %s", worker.name, worker.settings.shown)
             worker.start()
         notify("READY=1")
         try:
@@ -200,7 +201,7 @@ class RunningDaemon(Host):
     def _apply(self, settings: Settings) -> None:
         """Touch only what the new settings change, so that the other sources have no gap."""
         if self.hub.disk_full:
-            raise AudiaryError("the disk is full, so what the sources have learned could not be saved")
+            raise AudiaryError("the disk is full, so what the sources have learned could not be saved.")
         old, wanted = self.settings, named(settings.sources)
         kept = {
             name: worker

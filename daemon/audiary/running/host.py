@@ -54,7 +54,7 @@ def send(state: Path, request: Request, reply: Any = Any, *, config: str | None 
         return Daemon(state).request(request, reply, timeout=timeout)
     except NotRunning:
         if not (state / JOURNAL).exists():
-            raise AudiaryError(f"there is no journal in {state}; start `audiary run`, or give --state") from None
+            raise AudiaryError(f"There is no journal in {state}; start `audiary run`, or give --state.") from None
     handler = next(each for each in parts.HANDLERS if each.request.endswith(f":{type(request).__name__}"))
     settings = load_settings(config)
     with Journal(state, settings.journal) as journal:
