@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 from markdown_table import markdown_table
-from xmeans import k_means, x_means
+from xmeans import STARTS, k_means, x_means
 from yardstick.score import Figures, score
 
 from audiary_pipeline.features import layout
@@ -68,8 +68,9 @@ def shares(found: Occurrences, start: np.ndarray, end: np.ndarray) -> np.ndarray
     return time_share_table(*found, start, end, columns=found.sound.max() + 1)
 
 
-def categorise(table: np.ndarray, fewest: int = 1, most: int = MOST_CATEGORIES) -> np.ndarray:
-    return cocluster_by_bic(table, categories=range(fewest, most + 1), groups=range(1, MOST_GROUPS + 1)).rows
+def categorise(table: np.ndarray, fewest: int = 1, most: int = MOST_CATEGORIES, starts: int = 1) -> np.ndarray:
+    groups = range(1, MOST_GROUPS + 1)
+    return cocluster_by_bic(table, categories=range(fewest, most + 1), groups=groups, starts=starts).rows
 
 
 def spans(start: np.ndarray, end: np.ndarray, field: str, values: np.ndarray) -> list[dict]:
@@ -95,7 +96,7 @@ def timeline(found: Occurrences, seconds: float) -> dict:
 
 
 def category_rows(segments: np.ndarray, found: Occurrences, truth: dict) -> Iterator[Row]:
-    """As in 2008, the scenes are given, and only their categories are sought."""
+    """As in 2008, the scenes are given, and only their categories are sought. Both sides get as many starts."""
     start, end = (np.array([scene[edge] for scene in truth["scenes"]], float) for edge in ("start", "end"))
     count = len({scene["label"] for scene in truth["scenes"]})
     first, stop = (np.minimum(time // STEP, len(segments)).astype(int) for time in (start, end))
@@ -105,9 +106,9 @@ def category_rows(segments: np.ndarray, found: Occurrences, truth: dict) -> Iter
     }
     for name, table in tables.items():
         methods = {
-            ("count given", "co-clustering"): categorise(table, count, count),
+            ("count given", "co-clustering"): categorise(table, count, count, STARTS),
             ("count given", "k-means"): k_means(table, count),
-            ("count found", "co-clustering"): categorise(table),
+            ("count found", "co-clustering"): categorise(table, starts=STARTS),
             ("count found", "X-means"): x_means(table, MOST_CATEGORIES),
         }
         for (case, method), category in methods.items():

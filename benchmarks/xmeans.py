@@ -3,10 +3,12 @@
 import numpy as np
 from scipy.cluster.vq import kmeans, vq
 
+STARTS = 20
+
 
 def k_means(points: np.ndarray, count: int, seed: int = 0) -> np.ndarray:
-    """Euclidean k-means, the best of 20 starts."""
-    centres, _ = kmeans(points, min(count, len(points)), seed=seed)
+    """Euclidean k-means, the best of several starts."""
+    centres, _ = kmeans(points, min(count, len(points)), STARTS, seed=seed)
     return np.unique(vq(points, centres)[0], return_inverse=True)[1]
 
 
