@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,6 +17,7 @@ from audiary.journal import files, rows, schema
 from audiary.state import JOURNAL, no_access
 
 Time = datetime | None
+Span = tuple[float, float]  # seconds since 1970
 
 REPLAY_BYTES = 4_000_000
 # A source has one of these at a time, so only the last that starts before a range can reach into it.
@@ -181,6 +182,31 @@ class Reader:
         found = self.during("tallies", "nullif(sound, -1), count, seconds", start, end, source, sound=sound)
         return [rows.Tally(name, utc(a), sound, count, seconds) for name, a, sound, count, seconds in found if count]
 
+    def totals(self, source: str, spans: Iterable[Span]) -> list[list[tuple[int | None, int, float]]]:
+        """For each span: each sound that is heard in it, how many times, and for how many of the span's seconds."""
+        return self._each(
+            """SELECT sound, count(*), sum(min(end, ?3) - max(start, ?2)) FROM occurrences
+            WHERE source = ?1 AND start < ?3 AND end > ?2
+            AND start >= coalesce((SELECT max(start) FROM occurrences WHERE source = ?1 AND start <= ?2), ?2)
+            GROUP BY sound""",
+            source,
+            spans,
+        )
+
+    def tallied(self, source: str, spans: Iterable[Span]) -> list[list[tuple[int, int, float, float]]]:
+        """Like `totals` but to the half hour, and so quick over weeks. Adds each sound's first half hour."""
+        return self._each(
+            """SELECT sound, sum(count), sum(seconds), min(start) FROM tallies
+            WHERE source = ?1 AND start >= ?2 AND start < ?3 AND count AND sound >= 0 GROUP BY sound""",
+            source,
+            spans,
+        )
+
+    def listened(self, source: str, spans: Iterable[Span]) -> list[float]:
+        """For each span, the seconds that were heard, to the minute."""
+        query = "SELECT total(end - start) FROM levels WHERE source = ?1 AND start >= ?2 AND start < ?3"
+        return [seconds for ((seconds,),) in self._each(query, source, spans)]
+
     def during(
         self,
         table: str,
@@ -245,6 +271,10 @@ class Reader:
     def _all(self, query: str, *values: object) -> list[Any]:
         with self._open() as db:
             return db.execute(query, values).fetchall()
+
+    def _each(self, query: str, source: str, spans: Iterable[Span]) -> list[list[Any]]:
+        with self._open() as db:
+            return [db.execute(query, (source, *span)).fetchall() for span in spans]
 
     def _no_journal(self) -> NoJournal:
         return NoJournal(f"There is no journal in {self.state}. Start `audiary run`, or give the right --state.")
