@@ -1,81 +1,317 @@
-"""The engine: blocks of one source in, events out."""
+"""The engine: blocks of one source in, events out.
 
-from collections.abc import Callable
+Invariants:
+- The events depend on the samples alone, never on how they are divided among calls or how long a refit takes.
+- Anything slower than labelling happens on a *beat*, every ten seconds that are heard. A refit starts on one beat and
+  takes effect on the next.
+- The window never holds a long gap: before one, everything is refitted and settles into the memory.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from itertools import count
 from typing import Any, Literal, Protocol
 
+import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from audiary_pipeline.events import Event
+from audiary_pipeline import saving
+from audiary_pipeline.events import Event, Gap
+from audiary_pipeline.features.layout import SEGMENT_WIDTH, Floats
+from audiary_pipeline.features.ticks import FrontEnd
+from audiary_pipeline.hearing.segments import Segmenter, Segments, example_segments
+from audiary_pipeline.ids import UNKNOWN, IdKind, NewId
+from audiary_pipeline.papers import arrays
+from audiary_pipeline.scenes.episodes import EpisodeTracker
+from audiary_pipeline.scenes.groups import sound_groups
+from audiary_pipeline.scenes.rows import Columns
+from audiary_pipeline.scenes.tracker import SceneTracker
 from audiary_pipeline.settings import EngineSettings
+from audiary_pipeline.sounds.memory import EXEMPLAR
+from audiary_pipeline.sounds.metric import Noise
+from audiary_pipeline.sounds.refit import Fit, refit
+from audiary_pipeline.sounds.spans import Span, Step
+from audiary_pipeline.sounds.tracker import SoundTracker
+from audiary_pipeline.units import SEGMENT_TICKS, TICKS_PER_SECOND
 
-IdKind = Literal["sound", "scene", "category", "group"]
 Events = list[Event[float]]
+
+BEAT_TICKS = 100
+REFIT_SECONDS = (20.0, 600.0)  # the least and most time between refits, which is otherwise half of the time heard
+CURIOUS_SEGMENTS, CURIOUS_SECONDS = 40, 120.0  # so many segments like no known sound bring the next refit forward
+LONG_GAP_SECONDS = 60.0
 
 
 class Pending(Protocol):
     def result(self) -> Any: ...
 
 
+class _Done(msgspec.Struct):
+    value: Any
+
+    def result(self) -> Any:
+        return self.value
+
+
 class Engine:
     """Not thread-safe: one thread calls everything."""
-
-    seconds: float  # stream time, gaps included
-    learning_seconds_left: float
 
     def __init__(
         self,
         settings: EngineSettings,
         *,
-        new_id: Callable[[IdKind], int] | None = None,
+        new_id: NewId | None = None,
         submit: Callable[..., Pending] | None = None,
         saved: bytes | None = None,
     ) -> None:
         """`submit` is like `Executor.submit` and runs refits; with none they run in place. `saved` is from `save`."""
-        raise NotImplementedError
+        self._settings = settings
+        self._new_id = new_id or self._count
+        self._submit = submit or (lambda function, argument: _Done(function(argument)))
+        self._counters: dict[str, count[int]] = defaultdict(lambda: count(1))
+        self._front = FrontEnd()
+        self._segmenter = Segmenter()
+        self._sounds = SoundTracker(settings, self._new_id)
+        self._scenes = SceneTracker(self._new_id)
+        self._episodes = EpisodeTracker(self._new_id)
+        self._heard_ticks = 0
+        self._settled_ticks = 0  # that had been heard when the window was last empty
+        self._pending: Pending | None = None
+        self._refitted = 0.0  # the time heard at the last snapshot
+        self._unknown = 0  # segments since then
+        if saved:
+            self._restore(saving.decode(saved))
 
-    def feed(self, samples: NDArray[np.float32]) -> Events:
+    @property
+    def seconds(self) -> float:
+        """Stream time, gaps included."""
+        return self._segmenter.seconds
+
+    @property
+    def learning_seconds_left(self) -> float:
+        return max(60 * self._settings.alerts.learning_minutes - self._heard, 0.0)
+
+    @property
+    def _heard(self) -> float:
+        return self._heard_ticks / TICKS_PER_SECOND
+
+    @property
+    def _now(self) -> float:
+        return round(self.seconds, 3)
+
+    def feed(self, samples: Floats) -> Events:
         """Take any number of 16 kHz mono samples. Waits if a refit is due and late."""
-        raise NotImplementedError
+        return self.feed_ticks(self._front.push(samples))
 
-    def feed_ticks(self, ticks: NDArray[np.float32]) -> Events:
+    def feed_ticks(self, ticks: Floats) -> Events:
         """The same for a caller that runs `FrontEnd` itself."""
-        raise NotImplementedError
+        events: Events = []
+        while len(ticks):
+            room = BEAT_TICKS - self._heard_ticks % BEAT_TICKS
+            taken, ticks = ticks[:room], ticks[room:]
+            self._heard_ticks += len(taken)
+            self._hear(self._segmenter.push(taken), events)
+            if len(taken) == room:
+                events += self._beat()
+        return events
 
     def gap(self, seconds: float, reason: str) -> Events:
-        """Skip time that was not heard, and report it."""
-        raise NotImplementedError
+        """Skip time that was not heard, and report it. A long gap ends the scene."""
+        events = self.close() if seconds > LONG_GAP_SECONDS else self.pause()
+        start = self.seconds
+        self._segmenter.restart(start + seconds)
+        if self._heard_ticks == self._settled_ticks:
+            self._scenes.restart(self.seconds)
+        else:
+            self._scenes.skip(start, self.seconds)
+        return [*events, Gap(time=round(start, 3), start=round(start, 3), end=self._now, reason=reason)]
 
     def pause(self) -> Events:
         """Close the open occurrence at once, because the source went down. `gap` follows when its length is known."""
-        raise NotImplementedError
+        events = self.feed_ticks(self._front.flush())
+        self._hear(self._segmenter.flush(), events)
+        return events
 
     def close(self) -> Events:
-        """Refit once more, and end the open occurrence and scene. `save` still works afterwards."""
-        raise NotImplementedError
+        """Refit once more, end the open occurrence and scene, and empty the window. The engine may go on afterwards."""
+        events = self.pause()
+        if self._heard_ticks - self._settled_ticks >= SEGMENT_TICKS:
+            events += self._refit_now(final=True)
+            events += self._scenes.close(self._sounds.spans.ended, self._now)
+            self._settle(self.seconds)
+            self._settled_ticks = self._heard_ticks
+        return events
 
-    def save(self) -> bytes:
-        """All that was learned and the stream time, with no pickle. Nothing is open in an engine made from it."""
-        raise NotImplementedError
+    def _hear(self, segments: Segments, events: Events) -> None:
+        spans = self._sounds.spans
+        if len(segments):
+            votes = self._sounds.hear(segments)
+            columns = [segments[field] for field in ("start", "end", "run", "foreground", "energy")]
+            for step in map(Step._make, zip(*(c.tolist() for c in (*columns, votes.sound, votes.share)), strict=True)):
+                spans.add(step, events)
+                self._unknown += step.sound == UNKNOWN
+        if not self._segmenter.sounding:
+            spans.finish(events)
+
+    def _beat(self) -> Events:
+        if self._pending:
+            fit, self._pending = self._pending.result(), None
+            return self._adopt(fit, final=False)
+        events = self._scenes.watch(self._spans(), self._now)
+        longest = min(REFIT_SECONDS[1], 20 * self._settings.window_minutes)
+        wait = min(max(self._refitted / 2, REFIT_SECONDS[0]), longest)
+        if self._unknown >= CURIOUS_SEGMENTS:
+            wait = min(wait, CURIOUS_SECONDS)
+        if self._heard - self._refitted >= wait or not self._sounds.model or not self._scenes.present:
+            self._refitted, self._unknown = self._heard, 0
+            snapshot = self._sounds.snapshot()
+            self._pending = self._submit(refit, snapshot) if snapshot else _Done(None)
+        return events
+
+    def _refit_now(self, *, final: bool = False) -> Events:
+        self._pending = None
+        snapshot = self._sounds.snapshot()
+        return self._adopt(refit(snapshot) if snapshot else None, final=final)
+
+    def _adopt(self, fit: Fit | None, *, final: bool) -> Events:
+        now, sounds, scenes = self._now, self._sounds, self._scenes
+        events = sounds.adopt(fit, now) if fit else []
+        self._follow_sounds()
+        if final or self._heard_ticks - self._settled_ticks >= SEGMENT_TICKS:
+            events += scenes.recut(self._spans(), now, self._traits())
+        events += self._rank()
+        keys = [id for id, sound in sounds.catalogue.items() if sound.key]
+        events += self._episodes.report(sounds.spans.ended, keys, scenes.columns, now, final=final)
+        if not final:
+            self._settle(now - 60 * self._settings.window_minutes)
+        return events
+
+    def _settle(self, until: float) -> None:
+        spans = self._sounds.settle(until)
+        if spans and self._scenes.present:
+            self._scenes.settle(spans, spans[-1].end)
+        self._sounds.drop_surplus(until)
+        self._follow_sounds()
+
+    def _follow_sounds(self) -> None:
+        """Tell the scenes of the sounds that were merged, dropped or added."""
+        for sound, into in self._sounds.take_renames():
+            self._scenes.rename_sound(sound, into)
+            self._episodes.categories.rename_sound(sound, into)
+        self._scenes.use(Columns(self._sounds.catalogue))
+
+    def _spans(self) -> list[Span]:
+        spans = self._sounds.spans
+        return [*spans.ended, spans.open] if spans.open else spans.ended
+
+    def _rank(self) -> Events:
+        catalogue, ids = self._sounds.catalogue, self._scenes.columns.sounds
+        shown = np.array([id in catalogue and catalogue[id].announced for id in ids.tolist()])
+        before = np.array([catalogue[id].group for id in ids[shown].tolist()], np.int64)
+        groups = sound_groups(self._scenes.table()[:, shown], before, self._new_id)
+        return self._sounds.rank(self._heard, dict(zip(ids[shown].tolist(), groups.tolist(), strict=True)), self._now)
+
+    def _traits(self) -> arrays.Floats | None:
+        ids = self._scenes.columns.sounds
+        if self._settings.table == "acoustic":
+            return self._sounds.mean_features(ids)
+        return self._sounds.catalogue.effects(ids) if self._settings.table == "effects" else None
 
     def name(self, kind: Literal["sound", "category"], id: int, name: str | None) -> None:
-        """What has a name is never dropped, nor merged with what has another."""
-        raise NotImplementedError
+        """What has a name is never dropped, nor merged with what has another. An id that was dropped is passed over."""
+        if kind == "category":
+            for categories in (self._scenes.categories, self._episodes.categories):
+                if id in categories:
+                    categories[id].name = name
+        elif id in self._sounds.catalogue:
+            self._shape(id)
+            self._sounds.catalogue[id].name = name
+
+    def describe(self, sound: int, effects: Mapping[str, float]) -> None:
+        """A tagger's confidence in each effect for this sound, which the `effects` table is made of."""
+        if sound in self._sounds.catalogue:
+            self._sounds.catalogue[sound].effects = dict(effects)
 
     def ignore(self, sound: int, ignored: bool = True) -> Events:
         """An ignored sound is still recognised, but is never key or unusual."""
-        raise NotImplementedError
+        if sound in self._sounds.catalogue:
+            self._shape(sound)
+            self._sounds.catalogue[sound].ignored = ignored
+        return self._rank()
 
     def merge(self, sound: int, into: int) -> Events:
-        raise NotImplementedError
+        self._shape(into)
+        events = self._sounds.merge(sound, into, self._now)
+        self._follow_sounds()
+        return events
 
     def forget(self, sound: int) -> Events:
-        raise NotImplementedError
+        """Drop all that was learned of a sound. If it recurs, it is found again under a new id."""
+        events: Events = []
+        self._discard_refit()
+        self._sounds.forget(sound, events)
+        self._follow_sounds()
+        return events
 
-    def teach(self, examples: list[NDArray[np.float32]], name: str) -> tuple[int, Events]:
+    def teach(self, examples: list[Floats], name: str) -> tuple[int, Events]:
         """Learn a sound from recordings of it (16 kHz mono), or add them to the sound of that name."""
-        raise NotImplementedError
+        takes = []
+        for samples in examples:
+            front = FrontEnd()
+            takes.append(example_segments(np.concatenate([front.push(samples), front.flush()])))
+        if not any(map(len, takes)):
+            raise ValueError("the examples hold no sound")
+        id, events = self._sounds.teach(takes, name, self._segmenter.reserve_runs(len(takes)), self._now)
+        return id, events + self._refit_now()
 
     def erase(self, start: float, end: float) -> Events:
-        """Drop all that was kept from this stretch of stream time, and never mention it again."""
-        raise NotImplementedError
+        """Drop all that was kept from this stretch of stream time. Only the events returned may still mention it."""
+        events = self.close() if end > self._scenes.earliest else []
+        self._sounds.erase(start, end)
+        self._follow_sounds()
+        return events + self._refit_now()
+
+    def _shape(self, sound: int) -> None:
+        self._discard_refit()
+        self._sounds.shape(sound)
+
+    def _discard_refit(self) -> None:
+        """A refit under way knows nothing of what the user just did, so another starts on the next beat."""
+        if self._pending:
+            self._pending, self._refitted = None, -np.inf
+
+    def _count(self, kind: IdKind) -> int:
+        return next(self._counters[kind])
+
+    def save(self) -> bytes:
+        """All that was learned and the stream time, with no pickle. Nothing is open in an engine made from it."""
+        sounds = self._sounds
+        return msgspec.msgpack.encode(
+            saving.Saved(
+                version=saving.VERSION,
+                seconds=self.seconds,
+                heard=self._heard,
+                runs=self._segmenter.runs,
+                sounds=dict(sounds.catalogue),
+                exemplars=saving.pack(sounds.remembered()),
+                scatter=sounds.noise.scatter.astype("<f4").tobytes(),
+                pairs=float(sounds.noise.pairs),
+                scene_categories=dict(self._scenes.remembered()),
+                episode_categories=dict(self._episodes.categories),
+                routine={},
+                happenings={},
+            )
+        )
+
+    def _restore(self, saved: saving.Saved) -> None:
+        sounds = self._sounds
+        self._segmenter = Segmenter(saved.seconds, saved.runs)
+        self._heard_ticks = self._settled_ticks = round(saved.heard * TICKS_PER_SECOND)
+        self._refitted = saved.heard
+        sounds.catalogue.update(saved.sounds)
+        sounds.noise = Noise(np.frombuffer(saved.scatter, "<f4").reshape(SEGMENT_WIDTH, -1).astype(float), saved.pairs)
+        sounds.recall(saving.unpack(saved.exemplars, EXEMPLAR))
+        self._scenes.categories.update(saved.scene_categories)
+        self._scenes.restart(saved.seconds)
+        self._episodes.categories.update(saved.episode_categories)
+        self._follow_sounds()

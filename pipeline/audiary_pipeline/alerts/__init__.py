@@ -1,0 +1,1 @@
+"""Segments in, alerts about unusual sounds out."""

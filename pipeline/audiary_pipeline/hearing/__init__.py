@@ -1,0 +1,1 @@
+"""Ticks in, segments out: what stands above the background, described for comparison."""

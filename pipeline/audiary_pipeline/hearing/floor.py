@@ -1,0 +1,106 @@
+"""Tracks the background's level in ten wide bands, and says which ticks stand above it.
+
+Only ratios are compared, so the gain of a source does not matter. The floor falls at once, follows slow drift
+while nothing sounds, and rises to whatever never pauses: after a minute if that is quiet, after ten if it is loud.
+"""
+
+import numpy as np
+from numba import njit
+
+from audiary_pipeline.features.layout import FLOOR, MEL_BANDS, POWER, Floats
+
+BANDS = 10
+_FIRST, _WIDTH = int(POWER.start), MEL_BANDS // BANDS
+
+MARGIN_DB = (4.0, 10.0)  # a band is active this far above its floor: more where the background itself wavers
+WAVER = 5.0  # times the background's mean absolute deviation
+FOLLOW = 0.01  # the share of a quiet tick that enters the floor: a time constant of 10 s
+MASKED = 10**-2.5  # what is 25 dB under a recent peak is its echo, or is drowned by it
+PEAK_TICKS = 30
+SETTLING_TICKS = 5  # devices and codecs fade in
+SLOT_TICKS, SLOTS, QUIET_SLOTS = 100, 60, 6
+QUIET_RISE = 10**1.5  # 15 dB
+SILENCE = 100 * FLOOR  # digital silence, above which anything is a quiet rise
+
+STATE = np.dtype(
+    [
+        ("ticks", "i8"),
+        ("floor", "f8", BANDS),
+        ("waver", "f8", BANDS),  # dB
+        ("recent", "f8", (3, BANDS)),
+        ("lows", "f8", (SLOTS, BANDS)),  # the least smoothed power of each slot
+        ("peaks", "f8", PEAK_TICKS),
+    ],
+    align=True,
+)
+
+
+def band_powers(ticks: Floats) -> Floats:
+    powers: Floats = ticks[:, POWER].reshape(len(ticks), BANDS, _WIDTH).sum(axis=2) + np.float32(FLOOR)
+    return powers
+
+
+class Floor:
+    def __init__(self, known: Floats | None = None) -> None:
+        """`known` is the background's power in each band, if it need not be found."""
+        self._state = np.zeros(1, STATE)
+        if known is not None:
+            self._state["floor"], self._state["recent"], self._state["ticks"] = known, known, SETTLING_TICKS
+
+    def prominence(self, ticks: Floats) -> Floats:
+        """For each tick, the dB by which its best band passes the margin above the floor: 0 for background."""
+        out = np.zeros(len(ticks), np.float32)
+        _track(ticks, self._state, out)
+        return out
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _track(ticks: Floats, states: np.ndarray, out: Floats) -> None:
+    state = states[0]
+    floor, waver, recent, lows, peaks = state.floor, state.waver, state.recent, state.lows, state.peaks
+    above = np.empty(BANDS)
+    for tick in range(len(ticks)):
+        now = state.ticks
+        state.ticks += 1
+        power, slot = recent[now % 3], lows[now // SLOT_TICKS % SLOTS]
+        quiet, excess, best = True, 0.0, 0.0
+        for band in range(BANDS):
+            power[band] = FLOOR
+            for mel in range(_WIDTH):
+                power[band] += ticks[tick, _FIRST + band * _WIDTH + mel]
+            smooth = (recent[0, band] + recent[1, band] + recent[2, band]) / 3
+            slot[band] = smooth if now % SLOT_TICKS == 0 else min(slot[band], smooth)
+            margin = min(max(WAVER * waver[band], MARGIN_DB[0]), MARGIN_DB[1])
+            if now < SETTLING_TICKS:
+                floor[band] = max(smooth, power[band])
+            elif smooth < floor[band] / 2 and smooth < floor[band] * 10 ** (-0.075 * margin):
+                floor[band] = 1.5 * smooth
+            above[band] = 10 * np.log10(power[band] / floor[band])
+            best = max(best, above[band] - margin)
+            quiet &= smooth < 2.5 * floor[band] or 10 * np.log10(smooth / floor[band]) < margin
+            excess += max(power[band] - floor[band], 0.0)
+
+        peaks[now % PEAK_TICKS] = excess
+        if best > 0 and excess > MASKED * peaks.max():
+            out[tick] = best
+        if quiet and best == 0:
+            for band in range(BANDS):
+                floor[band] += FOLLOW * (power[band] - floor[band])
+                waver[band] += FOLLOW * (min(abs(above[band]), MARGIN_DB[0]) - waver[band])
+        if state.ticks % SLOT_TICKS == 0:
+            _rise(floor, lows, now // SLOT_TICKS)
+
+
+@njit(cache=True, nogil=True)
+def _rise(floor: np.ndarray, lows: np.ndarray, newest: int) -> None:
+    """Raise the floor to what has not paused. Slots not yet heard hold zeros, and so raise nothing."""
+    low = np.full(BANDS, np.inf)
+    for age in range(SLOTS):
+        total = before = 0.0
+        for band in range(BANDS):
+            low[band] = min(low[band], lows[(newest - age) % SLOTS, band])
+            total += low[band]
+            before += floor[band]
+        if age == SLOTS - 1 or (age == QUIET_SLOTS - 1 and (total < QUIET_RISE * before or before < SILENCE)):
+            for band in range(BANDS):
+                floor[band] = max(floor[band], 1.25 * low[band])  # a minimum lies about 1 dB under the mean

@@ -1,0 +1,190 @@
+"""Cuts ticks into segments, one for each half second that holds something, and describes them.
+
+A segment's statistics come from the active ticks of the second around it, so a click is not drowned in its pause.
+Activity with no pause of a second is a *run*. The background gets a segment every ten seconds, each a run of its own.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from audiary_pipeline.features import layout
+from audiary_pipeline.features.layout import A_POWER, SEGMENT_WIDTH, VALUES, WIDTH, Floats
+from audiary_pipeline.features.segments import pool
+from audiary_pipeline.hearing.floor import Floor, band_powers
+from audiary_pipeline.units import SEGMENT_TICKS, STEP_TICKS, TICKS_PER_SECOND
+
+Segments = NDArray[np.void]
+SKETCH_BANDS = layout.MEL_BANDS // 2
+SEGMENT = np.dtype(
+    [
+        ("start", "f8"),  # of the first active tick in its half second, in stream seconds
+        ("end", "f8"),
+        ("at", "f8"),  # when all of it had been heard
+        ("run", "i8"),
+        ("sound", "i8"),
+        ("foreground", "?"),
+        ("prominence", "f4"),  # dB by which its best tick stood out
+        ("fill", "f4"),  # the share of its second that was active
+        ("energy", "f4"),  # A-weighted power times seconds, from start to end
+        ("values", "f4", SEGMENT_WIDTH),  # what it is compared by
+        ("sketch", "f4", (STEP_TICKS, SKETCH_BANDS)),  # power
+    ],
+    align=True,
+)
+
+BEFORE = 3  # ticks of a segment's second that lie before its half second
+AFTER = SEGMENT_TICKS - STEP_TICKS - BEFORE
+PAUSE_TICKS = 10
+ONSET_DB = 1.0  # starting a run takes more prominence than keeping one up
+LONGEST_RUN_TICKS = 3000
+BACKGROUND_TICKS = 100
+
+
+def _units() -> Floats:
+    """How much each frame value commonly varies within a second, which makes them comparable."""
+    units = np.full(VALUES, 5.0, np.float32)  # dB
+    units[[layout.ZERO_CROSSING_RATE, layout.BRIGHTNESS, layout.BANDWIDTH, layout.HARMONICITY]] = 0.05, 400, 200, 0.03
+    units[layout.MFCC] = 25, 18, 11, 8, 6, 5, 5, 5
+    units[layout.BAND_RATIO], units[layout.BAND_FLUX] = 0.07, 0.1
+    return units
+
+
+UNITS = _units()
+_MEL, _MFCC, _POWER = int(layout.LOG_MEL.start), int(layout.MFCC.start), int(layout.POWER.start)
+_RATIOS = (int(layout.BAND_RATIO.start), int(layout.BAND_RATIO.stop))
+
+_RUN = np.dtype([("number", "i8"), ("began", "i8"), ("last_active", "i8"), ("last_background", "i8")])
+
+
+class Segmenter:
+    """The result is the same however the ticks are divided among calls."""
+
+    def __init__(self, seconds: float = 0.0, runs: int = 0, floor: Floor | None = None) -> None:
+        self._floor = floor or Floor()
+        self._run = np.zeros(1, _RUN)
+        self._run["number"] = runs
+        self.restart(seconds)
+
+    def restart(self, seconds: float) -> None:
+        """Go on from this stream time, after `flush`. The floor is kept."""
+        self._origin = seconds
+        self._step = 0  # the first tick of the next half second, counted from the origin
+        self._ticks = np.zeros((BEFORE, WIDTH), np.float32)
+        self._prominence = np.zeros(BEFORE, np.float32)
+        self._run["last_active"], self._run["last_background"] = -BACKGROUND_TICKS, -BACKGROUND_TICKS // 2
+
+    @property
+    def seconds(self) -> float:
+        return self._origin + (self._step + len(self._ticks) - BEFORE) / TICKS_PER_SECOND
+
+    @property
+    def runs(self) -> int:
+        return int(self._run["number"][0])
+
+    def reserve_runs(self, count: int) -> range:
+        """Numbers for runs that are heard elsewhere. The present run is cut here."""
+        self._run["number"] += count + 1
+        return range(self.runs - count, self.runs)
+
+    @property
+    def sounding(self) -> bool:
+        """Whether the latest run may yet go on."""
+        return bool(self._step - self._run["last_active"][0] <= PAUSE_TICKS)
+
+    def push(self, ticks: Floats) -> Segments:
+        return self._cut(ticks, self._floor.prominence(ticks))
+
+    def flush(self) -> Segments:
+        """Finish the half seconds that were begun, as if nothing followed."""
+        seconds, padding = self.seconds, STEP_TICKS + AFTER - 1
+        segments = self._cut(np.zeros((padding, WIDTH), np.float32), np.zeros(padding, np.float32))
+        segments["at"] = np.minimum(segments["at"], seconds)
+        self.restart(seconds)
+        return segments[segments["foreground"]]
+
+    def _cut(self, ticks: Floats, prominence: Floats) -> Segments:
+        ticks, prominence = np.concatenate([self._ticks, ticks]), np.concatenate([self._prominence, prominence])
+        steps = max(len(ticks) - BEFORE - AFTER, 0) // STEP_TICKS
+        segments = np.zeros(steps, SEGMENT)
+        count = _cut(ticks, prominence, self._step, self._origin, self._run, segments) if steps else 0
+        self._step += steps * STEP_TICKS
+        self._ticks, self._prominence = ticks[steps * STEP_TICKS :], prominence[steps * STEP_TICKS :]
+        return segments[:count]
+
+
+def example_segments(ticks: Floats) -> Segments:
+    """The segments of a recording of one sound, whose quietest part is background if it is far under the peak."""
+    if not len(ticks):
+        return np.zeros(0, SEGMENT)
+    powers = band_powers(ticks)
+    low = np.percentile(powers, 10, axis=0)
+    segmenter = Segmenter(floor=Floor(low * min(1.0, 0.01 * powers.sum(axis=1).max() / low.sum())))
+    segments = np.concatenate([segmenter.push(ticks), segmenter.flush()])
+    return segments[segments["foreground"]]
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _cut(ticks: Floats, prominence: Floats, step: int, origin: float, runs: np.ndarray, out: np.ndarray) -> int:
+    run, count = runs[0], 0
+    weights = np.empty(SEGMENT_TICKS, np.float32)
+    for number in range(len(out)):
+        offset, now = number * STEP_TICKS, step + number * STEP_TICKS
+        second, heights = ticks[offset : offset + SEGMENT_TICKS], prominence[offset : offset + SEGMENT_TICKS]
+        first, last, active, best = STEP_TICKS, -1, 0, 0.0
+        for tick in range(SEGMENT_TICKS):
+            weights[tick] = heights[tick] > 0
+            active += heights[tick] > 0
+            best = max(best, heights[tick])
+            if heights[tick] > 0 and 0 <= tick - BEFORE < STEP_TICKS:
+                first, last = min(first, tick - BEFORE), tick - BEFORE
+        goes_on = now + first - run.last_active <= PAUSE_TICKS
+        foreground = last >= 0 and (goes_on or best > ONSET_DB)
+        if foreground:
+            if not goes_on or now - run.began >= LONGEST_RUN_TICKS:
+                run.number, run.began = run.number + 1, now
+            run.last_active = now + last
+        elif now - run.last_active > PAUSE_TICKS and not active and now - run.last_background >= BACKGROUND_TICKS:
+            run.number, run.last_background = run.number + 1, now
+            first, last = 0, STEP_TICKS - 1
+            weights[:] = 1
+        else:
+            continue
+
+        segment = out[count]
+        count += 1
+        segment.start = origin + (now + first) / TICKS_PER_SECOND
+        segment.end = origin + (now + last + 1) / TICKS_PER_SECOND
+        segment.at = origin + (now + STEP_TICKS + AFTER) / TICKS_PER_SECOND
+        segment.run, segment.foreground = run.number, foreground
+        segment.prominence, segment.fill = best, active / SEGMENT_TICKS
+        for tick in range(STEP_TICKS):
+            row = second[BEFORE + tick]
+            if first <= tick <= last:
+                segment.energy += row[A_POWER] / TICKS_PER_SECOND
+            for band in range(SKETCH_BANDS):
+                segment.sketch[tick, band] = row[_POWER + 2 * band] + row[_POWER + 2 * band + 1]
+        pool(second, weights, segment["values"])
+        _normalise(segment["values"])
+    return count
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _normalise(values: Floats) -> None:
+    """Take the gain out of a segment's statistics, and put them on scales where equal steps matter about equally."""
+    level = 0.0
+    for band in range(_MEL, VALUES):
+        level += values[band] / (VALUES - _MEL)
+    for band in range(_MEL, VALUES):
+        values[band] -= level
+    values[layout.ENERGY] -= level
+    values[_MFCC] = 0
+    rate, brightness, bandwidth = values[layout.ZERO_CROSSING_RATE], values[layout.BRIGHTNESS], values[layout.BANDWIDTH]
+    for band in range(*_RATIOS):
+        values[band] = np.sqrt(max(values[band], 0.0)) / 2
+    for value in range(VALUES):
+        values[value] /= UNITS[value]
+        values[VALUES + value] = 2 * np.log(values[VALUES + value] / UNITS[value] + 0.1)
+    values[layout.ZERO_CROSSING_RATE] = 2 * np.log(rate + 0.01)
+    values[layout.BRIGHTNESS] = 2 * np.log(brightness + 20)
+    values[layout.BANDWIDTH] = 2 * np.log(bandwidth + 20)

@@ -1,0 +1,1 @@
+"""Occurrences in; scenes, episodes and their categories out."""

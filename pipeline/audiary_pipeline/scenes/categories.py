@@ -1,0 +1,61 @@
+"""The categories of scenes, or of episodes: their ids, and the sum of what has settled in each."""
+
+import numpy as np
+from msgspec import Struct, field
+
+from audiary_pipeline.events import CategoryMerged
+from audiary_pipeline.ids import UNKNOWN, NewId, inherit, owners_by_name
+from audiary_pipeline.papers.arrays import Floats, Ints
+from audiary_pipeline.scenes.evidence import tempered
+from audiary_pipeline.scenes.rows import Columns, Tally
+
+MOST_CATEGORIES = 40
+REMEMBERED_TOKENS = 2000.0  # beyond which older ones fade
+
+
+class Category(Struct):
+    past: Tally = field(default_factory=Tally)
+    name: str | None = None
+
+
+class Categories(dict[int, Category]):
+    def past(self, columns: Columns) -> tuple[Ints, Floats, Ints]:
+        """The ids, rows and owners of the categories that have a past."""
+        ids = [id for id, category in self.items() if category.past.seconds]
+        owners = owners_by_name({id: self[id].name for id in ids if self[id].name})
+        rows = columns.of_tallies([self[id].past for id in ids])
+        return np.array(ids, np.int64), rows, np.array([owners.get(id, 0) for id in ids], np.int64)
+
+    def adopt(
+        self, cluster: Ints, before: Ints, weight: Floats, new_id: NewId, now: float
+    ) -> tuple[Ints, list[CategoryMerged[float]]]:
+        """The category of each row, from its cluster and the category that it had."""
+        heirs, merges = inherit(cluster, before, weight, lambda id: (not self[id].name, id))
+        events: list[CategoryMerged[float]] = []
+        for id, into in merges.items():
+            if self[id].name in (None, self[into].name):
+                self[into].past.add(self.pop(id).past)
+                events.append(CategoryMerged(time=now, category=id, into=into))
+        for heir in np.unique(cluster[heirs[cluster] == UNKNOWN]):
+            heirs[heir] = self.create(new_id)
+        return heirs[cluster], events
+
+    def create(self, new_id: NewId) -> int:
+        id = new_id("category")
+        self[id] = Category()
+        return id
+
+    def settle(self, id: int, row: Floats, columns: Columns) -> None:
+        total = columns.of_tallies([self[id].past]) + row
+        self[id].past = columns.tally(tempered(total, REMEMBERED_TOKENS)[0])
+
+    def prune(self, present: set[int]) -> None:
+        """Drop the unnamed categories that nothing is in, and the smallest if there are too many."""
+        spare = [id for id, category in self.items() if not category.name and id not in present]
+        for id in sorted(spare, key=lambda id: self[id].past.seconds):
+            if len(self) > MOST_CATEGORIES or not self[id].past.seconds:
+                del self[id]
+
+    def rename_sound(self, sound: int, into: int) -> None:
+        for category in self.values():
+            category.past.rename(sound, into)

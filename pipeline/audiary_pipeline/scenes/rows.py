@@ -1,0 +1,65 @@
+"""Turns spans into rows of tokens (see `evidence`), which weigh a sound's presence above its duration."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from msgspec import Struct, field
+
+from audiary_pipeline.ids import UNKNOWN
+from audiary_pipeline.papers.arrays import Floats, Ints
+from audiary_pipeline.papers.tables import time_share_table
+from audiary_pipeline.sounds.spans import Span
+
+TOKEN_SECONDS = 15.0  # an occurrence is one token, and one more for each of these that it lasts
+BACKGROUND_TOKENS = 0.6  # for each sample of the background
+
+
+class Tally(Struct):
+    """A row that outlasts changes in the set of sounds."""
+
+    seconds: float = 0.0
+    tokens: dict[int, float] = field(default_factory=dict)
+
+    def add(self, other: "Tally") -> None:
+        self.seconds += other.seconds
+        for sound, tokens in other.tokens.items():
+            self.tokens[sound] = self.tokens.get(sound, 0.0) + tokens
+
+    def rename(self, sound: int, into: int) -> None:
+        tokens = self.tokens.pop(sound, 0.0)
+        if tokens and into != UNKNOWN:
+            self.add(Tally(0.0, {into: tokens}))
+
+
+class Columns:
+    """Lays out rows for one set of sounds."""
+
+    def __init__(self, sounds: Iterable[int]) -> None:
+        self.sounds: Ints = np.array(sorted({UNKNOWN, *sounds}))
+
+    def of_tallies(self, tallies: Sequence[Tally]) -> Floats:
+        rows = np.zeros((len(tallies), 1 + len(self.sounds)))
+        for row, tally in zip(rows, tallies, strict=True):
+            row[0] = tally.seconds
+            row[1 + np.searchsorted(self.sounds, list(tally.tokens))] = list(tally.tokens.values())
+        return rows
+
+    def of_spans(self, spans: Sequence[Span], starts: Floats, ends: Floats) -> Floats:
+        """A row for each stretch. Stretches are in order and do not overlap."""
+        rows = np.zeros((len(starts), 1 + len(self.sounds)))
+        rows[:, 0] = ends - starts
+        if not spans or not len(starts):
+            return rows
+        start, end, sound, _, foreground, _ = map(np.array, zip(*spans, strict=True))
+        column = np.searchsorted(self.sounds, sound)
+        share = time_share_table(start, end, column, starts, ends, columns=len(self.sounds))
+        rows[:, 1:] = share * rows[:, :1] / TOKEN_SECONDS
+        middle = (start + end) / 2
+        row = np.searchsorted(starts, middle, side="right") - 1
+        inside = (row >= 0) & (middle < ends[row])
+        np.add.at(rows, (row[inside], 1 + column[inside]), np.where(foreground[inside], 1, BACKGROUND_TOKENS))
+        return rows
+
+    def tally(self, row: Floats) -> Tally:
+        held = np.flatnonzero(row[1:])
+        return Tally(float(row[0]), dict(zip(self.sounds[held].tolist(), row[1 + held].tolist(), strict=True)))

@@ -1,0 +1,1 @@
+"""Segments in, sounds and their occurrences out."""

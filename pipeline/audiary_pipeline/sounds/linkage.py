@@ -1,0 +1,58 @@
+"""Clusters a neighbour graph by joining the most closely linked parts until no link is close enough.
+
+This seeks the same weak cuts as spectral clustering, but the count of clusters follows from a limit on the cut,
+which serves one sound as well as a hundred.
+"""
+
+import numpy as np
+from numba import njit
+
+from audiary_pipeline.features.layout import Floats
+from audiary_pipeline.papers.arrays import Ints
+
+LARGER = 0.3  # how much the larger part's size counts: 0.5 would leave crumbs beside large sounds
+
+
+def join(links: Floats, mass: Floats, owner: Ints, least: float) -> Ints:
+    """Label each node with a node of its cluster. `links` is symmetric, and is overwritten.
+
+    The closeness of two parts is their links over a mean of their masses. Parts with different owners are never
+    joined, where 0 is no owner.
+    """
+    return _join(links, mass.astype(np.float32), owner.astype(np.int64), least, LARGER)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _join(links: Floats, mass: Floats, owner: Ints, least: float, larger: float) -> Ints:
+    size = len(links)
+    parent = np.arange(size)
+    as_smaller, as_larger = mass ** np.float32(larger - 1), mass ** np.float32(-larger)
+    partner = np.zeros(size, np.int64)
+    # Closeness only rises for pairs with a newly joined part, which is looked at afresh, so the rest can be stale.
+    closeness = np.full(size, np.inf)
+    fresh = np.zeros(size, np.bool_)
+    while size:
+        a = np.argmax(closeness)
+        if closeness[a] < least:
+            break
+        if not fresh[a]:
+            closeness[a], fresh[a] = 0, True
+            for b in range(size):
+                if links[a, b] > 0 and b != a and (owner[a] == owner[b] or owner[a] * owner[b] == 0):
+                    value = links[a, b] * max(as_smaller[a] * as_larger[b], as_smaller[b] * as_larger[a])
+                    if value > closeness[a]:
+                        closeness[a], partner[a] = value, b
+            continue
+        b = partner[a]
+        for c in range(size):
+            if links[b, c] > 0:
+                links[a, c] += links[b, c]
+                links[c, a], links[c, b] = links[a, c], 0
+        for c in range(size):
+            fresh[c] &= partner[c] != a and partner[c] != b
+            if parent[c] == b:
+                parent[c] = a
+        mass[a], owner[a] = mass[a] + mass[b], max(owner[a], owner[b])
+        as_smaller[a], as_larger[a] = mass[a] ** (larger - 1), mass[a] ** -larger
+        closeness[a], closeness[b], fresh[a] = np.inf, 0, False
+    return parent

@@ -1,0 +1,67 @@
+"""The long-term memory: a bounded set of exemplars, shared fairly among sounds however rarely they are heard."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from audiary_pipeline.features.layout import SEGMENT_WIDTH
+from audiary_pipeline.hearing.segments import Segments
+from audiary_pipeline.ids import UNKNOWN
+from audiary_pipeline.papers.arrays import Ints, Mask
+
+Exemplars = NDArray[np.void]
+EXEMPLAR = np.dtype(
+    [
+        ("start", "f8"),
+        ("run", "i8"),
+        ("take", "i8"),
+        ("sound", "i8"),
+        ("foreground", "?"),
+        ("values", "f4", SEGMENT_WIDTH),
+    ],
+    align=True,
+)
+CAPACITY = 2400
+FEWEST = 10  # exemplars that keep a sound recognisable
+MOST_SOUNDS = CAPACITY // FEWEST - 40
+MOST_UNKNOWN = 300  # of takes that have not recurred yet
+
+
+def rank_within(groups: Ints) -> Ints:
+    """Each item's place among the items of its group, from 0, in their present order."""
+    order = np.argsort(groups, kind="stable")
+    rank = np.empty(len(groups), np.int64)
+    rank[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return rank
+
+
+def exemplars_of(segments: Segments, take: Ints) -> Exemplars:
+    """Every other segment of each take, since neighbours overlap by half. A take of two or more loses its onset."""
+    chosen = rank_within(take) % 2 == (np.bincount(take)[take] > 1)
+    exemplars = np.zeros(np.count_nonzero(chosen), EXEMPLAR)
+    for field in ("start", "run", "sound", "foreground", "values"):
+        exemplars[field] = segments[field][chosen]
+    exemplars["take"] = take[chosen]
+    return exemplars
+
+
+def remember(memory: Exemplars, newer: Exemplars) -> Exemplars:
+    """Add exemplars, and thin the sounds that have most."""
+    memory = np.concatenate([memory, newer])
+    memory["take"][len(memory) - len(newer) :] += memory["take"][: len(memory) - len(newer)].max(initial=-1) + 1
+    memory = memory[_kept(memory)]
+    memory["take"] = np.unique(memory["take"], return_inverse=True)[1]
+    return memory
+
+
+def _kept(memory: Exemplars) -> Mask:
+    unknown = memory["sound"] == UNKNOWN
+    # Runs are drawn in an order fixed by their number, and recent ones have the edge, so a sound may slowly change.
+    age = memory["run"].max(initial=0) - memory["run"] + 100.0
+    luck = np.where(unknown, 1, (memory["run"] * 0.6180339887) % 1 + 0.01)
+    order = np.argsort(luck * age * (1 + rank_within(memory["run"]) // 4) ** 2, kind="stable")
+    rank = np.empty(len(memory), np.int64)
+    rank[order] = rank_within(memory["sound"][order])
+    room = CAPACITY - min(np.count_nonzero(unknown), MOST_UNKNOWN)
+    quota = max(np.searchsorted(np.cumsum(np.bincount(rank[~unknown])), room, side="right"), FEWEST)
+    kept: Mask = rank < np.where(unknown, MOST_UNKNOWN, quota)
+    return kept

@@ -1,0 +1,98 @@
+"""A refit: a pure function from a snapshot to a model. It draws no random numbers.
+
+Every take in the window and the memory is clustered afresh, but with a bias towards the last answer, so that ids
+last. Clusters are not identities: the catalogue matches them to its sounds.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from audiary_pipeline.features.layout import Floats
+from audiary_pipeline.hearing.segments import Segments
+from audiary_pipeline.ids import UNKNOWN
+from audiary_pipeline.papers.arrays import Ints
+from audiary_pipeline.sounds.linkage import join
+from audiary_pipeline.sounds.memory import Exemplars, exemplars_of
+from audiary_pipeline.sounds.metric import Noise, learn_metric, project
+from audiary_pipeline.sounds.neighbours import NONE, nearest
+from audiary_pipeline.sounds.takes import cut_takes
+
+NEIGHBOURS = 16
+SCALE_NEIGHBOURS = 5  # eq. 3
+LEAST_SCALE, MOST_SCALE = 0.5, 2.0  # of the distance that noise alone puts between two segments
+LEAST_CLOSENESS = 0.015
+LOYALTY = 2.0  # links within a known sound count this much more, and links between two this much less
+
+
+class Snapshot(NamedTuple):
+    memory: Exemplars
+    window: Segments  # `sound` is what the last refit made of each, or UNKNOWN
+    noise: Noise
+    owners: Mapping[int, int]  # the sounds that the user has shaped, and a number that differs if they must stay apart
+
+
+class Fit(NamedTuple):
+    metric: Floats
+    exemplars: Exemplars  # the memory's and then the window's, each with the sound that it had before
+    columns: Floats  # the same in the metric, [dimensions, exemplars]
+    scales: Floats  # their local scales
+    cluster: Ints  # of each exemplar
+    window_take: Ints  # of each segment of the window
+    window_cluster: Ints
+
+
+def affinities(squared: Floats, scale: Floats, neighbour_scales: Floats) -> Floats:
+    """Eq. 4, for the nearest neighbours alone."""
+    affinity: Floats = np.exp(-squared / (2 * scale[:, None] * neighbour_scales))
+    return affinity
+
+
+def local_scales(squared: Floats, dimensions: int) -> Floats:
+    """Eq. 3, within limits: with none, a sound like no other would still be tied to its nearest."""
+    noise = np.float32(np.sqrt(2 * dimensions))
+    distances = np.sqrt(squared[:, :SCALE_NEIGHBOURS]).clip(LEAST_SCALE * noise, MOST_SCALE * noise)
+    scales: Floats = distances.sum(axis=1) / SCALE_NEIGHBOURS
+    return scales
+
+
+def refit(snapshot: Snapshot) -> Fit:
+    memory, window, noise, owners = snapshot
+    metric = learn_metric(np.concatenate([memory["values"], window["values"][::2]]), noise)
+    window_take = cut_takes(project(window["values"], metric), window["run"])
+    exemplars = np.concatenate([memory, exemplars_of(window, window_take)])
+    remembered = memory["take"].max(initial=-1) + 1
+    exemplars["take"][len(memory) :] += remembered
+    take, sound = exemplars["take"], exemplars["sound"]
+
+    points = project(exemplars["values"], metric)
+    columns = np.ascontiguousarray(points.T)
+    neighbour, squared = nearest(points, columns, NEIGHBOURS, (take, take))
+    scales = local_scales(squared, len(columns))
+    weights = affinities(squared, scales, scales[neighbour]) * (neighbour != NONE)
+    # An exemplar hands out one unit of links, or less if it has no close neighbour.
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), FULL)
+    known = (sound[:, None] != UNKNOWN) & (sound[neighbour] != UNKNOWN)
+    weights *= np.where(known, np.where(sound[:, None] == sound[neighbour], LOYALTY, 1 / LOYALTY), 1)
+
+    node_of_take, owner = _nodes(take, sound, owners)
+    node = node_of_take[take]
+    links = np.zeros((len(owner), len(owner)), np.float32)
+    np.add.at(links, (node[:, None], node[neighbour]), weights)
+    np.add.at(links, (node[neighbour], node[:, None]), weights)
+    joined = join(links, 2 * np.bincount(node).astype(np.float32), owner, LEAST_CLOSENESS)
+    cluster = np.unique(joined, return_inverse=True)[1][node_of_take]
+    return Fit(metric, exemplars, columns, scales, cluster[take], window_take, cluster[window_take + remembered])
+
+
+FULL = 4.0
+
+
+def _nodes(take: Ints, sound: Ints, owners: Mapping[int, int]) -> tuple[Ints, Ints]:
+    """The node of each take, and each node's owner. A sound that the user has shaped is one node, so it never splits."""
+    key = np.arange(take.max() + 1)
+    owned = np.isin(sound, list(owners))
+    key[take[owned]] = -sound[owned]
+    keys, node = np.unique(key, return_inverse=True)
+    return node, np.array([owners[-key] if key < 0 else 0 for key in keys.tolist()])

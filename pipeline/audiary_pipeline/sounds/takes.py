@@ -1,0 +1,41 @@
+"""Cuts runs into *takes*: stretches of one sound, which are clustered whole."""
+
+import numpy as np
+from numba import njit
+
+from audiary_pipeline.features.layout import Floats
+from audiary_pipeline.papers.arrays import Ints
+
+CUT_COST = 3.0  # per dimension, in units of noise. A needless cut is harmless, and a missed one mixes two sounds.
+LONGEST = 24  # segments
+
+
+def cut_takes(points: Floats, run: Ints) -> Ints:
+    """Number the takes from 0, so as to leave the least scatter within them at a fixed cost for each."""
+    starts = np.zeros(len(points), np.int64)
+    _cut(points, np.ascontiguousarray(run), CUT_COST * points.shape[1], starts)
+    return np.cumsum(starts) - 1
+
+
+@njit(cache=True, nogil=True)
+def _cut(points: Floats, run: Ints, cost: float, starts: Ints) -> None:
+    best = np.zeros(len(points) + 1)
+    previous = np.zeros(len(points) + 1, np.int64)
+    total = np.empty(points.shape[1])
+    for stop in range(1, len(points) + 1):
+        best[stop] = -np.inf
+        total[:] = 0
+        for start in range(stop - 1, max(stop - LONGEST, 0) - 1, -1):
+            if run[start] != run[stop - 1]:
+                break
+            explained = 0.0
+            for d in range(len(total)):
+                total[d] += points[start, d]
+                explained += total[d] ** 2
+            score = best[start] + explained / (stop - start) - cost
+            if score > best[stop]:
+                best[stop], previous[stop] = score, start
+    stop = len(points)
+    while stop:
+        stop = previous[stop]
+        starts[stop] = 1
