@@ -118,6 +118,15 @@ class Reader:
         """The sound, or the one that it was merged into."""
         return next(iter(self._sounds(_current("sounds"), str(id))), None)
 
+    def current_sounds(self) -> dict[int, int | None]:
+        """What each id that a sound ever had stands for today. None if it was forgotten."""
+        return dict(
+            self._all(
+                """SELECT old.id, CASE WHEN new.forgotten THEN NULL ELSE new.id END FROM sounds AS old
+                JOIN sounds AS new ON new.id = coalesce(old.merged_into, old.id)"""
+            )
+        )
+
     def categories(self, source: str | None = None) -> list[rows.Category]:
         return self._categories("(?1 IS NULL OR source = ?1)", source)
 
@@ -142,12 +151,7 @@ class Reader:
         self, start: Time = None, end: Time = None, *, source: str | None = None, category: int | None = None
     ) -> list[rows.Episode]:
         # Episodes keep the ids that they were reported with, since a merge would have to read them all.
-        now = dict(
-            self._all(
-                """SELECT old.id, CASE WHEN new.forgotten THEN NULL ELSE new.id END FROM sounds AS old
-                JOIN sounds AS new ON new.id = coalesce(old.merged_into, old.id)"""
-            )
-        )
+        now = self.current_sounds()
 
         def current(sounds: bytes) -> tuple[int, ...]:
             ids = dict.fromkeys(now.get(id, id) for id in msgspec.json.decode(sounds))

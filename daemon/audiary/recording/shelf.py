@@ -1,0 +1,86 @@
+"""Audio in the state folder: `examples/SOURCE/` and `clips/SOURCE/`, all 16 kHz mono FLAC.
+
+A file's name says all that is known of it, as in `20260314T093000.250Z_4500ms_sound-7.flac`, so there is no index that
+could disagree with the files, and users may delete any of them.
+"""
+
+import io
+import os
+import re
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from audiary.state import open_file
+from audiary_pipeline.units import RATE
+
+Pcm = NDArray[np.int16]
+Kind = Literal["examples", "clips"]
+
+NAME = re.compile(r"(\d{8}T\d{6}\.\d{3}Z)_(\d+)ms_(?:sound-(\d+)|alert)\.flac(\.part)?")
+
+
+class Stored(NamedTuple):
+    start: datetime
+    end: datetime
+    sound: int | None  # None for an alert's clip
+    path: Path
+
+
+def to_pcm(samples: NDArray[np.float32]) -> Pcm:
+    return np.clip(np.rint(samples * 32768), -32768, 32767).astype(np.int16)
+
+
+def to_floats(pcm: Pcm) -> NDArray[np.float32]:
+    return pcm.astype(np.float32) / np.float32(32768)
+
+
+def encode(pcm: Pcm, format: Literal["WAV", "FLAC"]) -> bytes:
+    import soundfile
+
+    file = io.BytesIO()
+    soundfile.write(file, pcm, RATE, "PCM_16", format=format)
+    return file.getvalue()
+
+
+def read(path: Path) -> Pcm | None:
+    """None if the file is gone or damaged."""
+    import soundfile
+
+    try:
+        pcm: Pcm = soundfile.read(io.BytesIO(path.read_bytes()), dtype="int16")[0]
+    except (OSError, soundfile.SoundFileError):
+        return None
+    return pcm
+
+
+class Shelf:
+    def __init__(self, state: Path, kind: Kind) -> None:
+        self._state, self.folder = state, state / kind
+
+    def files(self, source: str | None = None) -> list[Stored]:
+        """Oldest first, along with any that a crash left half written."""
+        found = []
+        for path in self.folder.glob(f"{source or '*'}/*"):
+            if match := NAME.fullmatch(path.name):
+                start = datetime.fromisoformat(match[1])
+                sound = int(match[3]) if match[3] else None
+                found.append(Stored(start, start + timedelta(milliseconds=int(match[2])), sound, path))
+        return sorted(found, key=lambda each: (each.start, each.path))
+
+    def put(self, source: str, start: datetime, pcm: Pcm, sound: int | None) -> None:
+        folder = self.folder / source
+        for each in self.folder, folder:
+            each.mkdir(mode=0o750 if self._state.stat().st_mode & 0o2000 else 0o700, exist_ok=True)
+        when = f"{start.astimezone(UTC):%Y%m%dT%H%M%S.%f}"[:-3]
+        name = f"{when}Z_{len(pcm) * 1000 // RATE}ms_{'alert' if sound is None else f'sound-{sound}'}.flac"
+        part = folder / f"{name}.part"
+        try:
+            with os.fdopen(open_file(self._state, str(part.relative_to(self._state))), "wb") as file:
+                file.write(encode(pcm, "FLAC"))
+            part.replace(folder / name)
+        finally:
+            part.unlink(missing_ok=True)
