@@ -30,4 +30,11 @@ TAPS: list[Part] = []
 SERVICES: list[Part] = []
 
 # (host: Host, request) -> a reply that msgspec can encode. The same function serves a running and a stopped daemon.
-HANDLERS: list[Handler] = []
+HANDLERS: list[Handler] = [
+    Handler("audiary.naming.requests:NameSound", "audiary.naming.handlers:name_sound"),
+    Handler("audiary.naming.requests:MergeSounds", "audiary.naming.handlers:merge_sounds"),
+    Handler("audiary.naming.requests:IgnoreSound", "audiary.naming.handlers:ignore_sound"),
+    Handler("audiary.naming.requests:ForgetSound", "audiary.naming.handlers:forget_sound"),
+    Handler("audiary.naming.requests:NameCategory", "audiary.naming.handlers:name_category"),
+    Handler("audiary.naming.requests:Teach", "audiary.naming.teaching:teach"),
+]

@@ -1,0 +1,1 @@
+"""What a user tells Audiary about sounds and categories: names, merges, and examples to learn from."""

@@ -1,0 +1,54 @@
+"""Learning a sound from a user's recordings of it."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from audiary import events
+from audiary.errors import AudiaryError
+from audiary.journal import rows
+from audiary.naming.names import checked, same
+from audiary.naming.requests import MOST_EXAMPLE_SECONDS, MOST_EXAMPLES, Teach
+from audiary.running.host import Host
+from audiary.sources.items import Samples
+from audiary.sources.settings import SourceSettings, named
+from audiary_pipeline.units import RATE
+
+PCM, FULL_SCALE = np.dtype("<i2"), 32767
+USUAL_SOURCES = (SourceSettings().default_name, "recordings")  # of `run` and of `analyze`, when they are given none
+
+
+def teach(host: Host, request: Teach) -> list[rows.Sound]:
+    name, examples = checked(request.name), _decoded(request.examples)
+    ids = [_teach_one(host, source, name, examples) for source in _pupils(host, request.sources)]
+    return [sound for id in ids if (sound := host.reader.sound(id))]
+
+
+def _teach_one(host: Host, source: str, name: str, examples: list[Samples]) -> int:
+    name = next((sound.name for sound in host.reader.sounds(source) if same(sound.name, name)), None) or name
+    with host.listener(source) as listener:
+        try:
+            id, made = listener.engine.teach(examples, name)
+        except ValueError:
+            raise AudiaryError("The examples hold no sound. Give recordings in which it can be heard.") from None
+        listener.emit(
+            [replace(e, name=name) if isinstance(e, events.SoundDiscovered) and e.sound == id else e for e in made]
+        )
+    return id
+
+
+def _pupils(host: Host, asked: tuple[str, ...]) -> list[str]:
+    """A source that was asked for need not have been heard yet."""
+    if asked:
+        return [source.name for source in named(SourceSettings(name=name) for name in dict.fromkeys(asked))]
+    names = [source.name for source in named(host.settings.sources)]
+    if not host.running:
+        names += [source.name for source in host.reader.sources()]
+    return list(dict.fromkeys(names or USUAL_SOURCES))
+
+
+def _decoded(examples: tuple[bytes, ...]) -> list[Samples]:
+    if not 0 < len(examples) <= MOST_EXAMPLES or any(len(example) % PCM.itemsize for example in examples):
+        raise AudiaryError(f"Teaching takes 1 to {MOST_EXAMPLES} examples, each of 16-bit samples.")
+    if sum(map(len, examples)) > MOST_EXAMPLE_SECONDS * RATE * PCM.itemsize:
+        raise AudiaryError(f"The examples may last {MOST_EXAMPLE_SECONDS} s in all. Cut them to the sound itself.")
+    return [np.frombuffer(example, PCM).astype(np.float32) / np.float32(FULL_SCALE) for example in examples]
