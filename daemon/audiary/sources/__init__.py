@@ -1,4 +1,9 @@
-"""Microphones, streams and files, as 16 kHz mono audio. Importing this loads no audio library."""
+"""Microphones, streams and files, as 16 kHz mono audio. Importing this loads no audio library.
+
+files, finite:            decode -> convert                           -> muting -> items
+network (in a child):     decode -> convert -> live: pacer -> backlog -> muting -> items
+microphone (in a child):            convert -> live: pacer -> backlog -> muting -> items
+"""
 
 from audiary.sources.items import Source
 from audiary.sources.settings import SourceSettings

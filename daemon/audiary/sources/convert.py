@@ -1,6 +1,8 @@
 """Any channels at any rate to 16 kHz mono. The size of the blocks never changes the result."""
 
+import atexit
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 import soxr
@@ -69,6 +71,7 @@ class Converter:
         self._shape = (RATE, 1)
         self._mixer = Mixer(1, 1)
         self._resampler: Any = None
+        _converters.add(self)
 
     def convert(self, block: NDArray[Any], rate: int) -> Samples:
         """Take (channels, samples) of any PCM type. The rate and channels may change from one block to the next."""
@@ -90,6 +93,16 @@ class Converter:
     def _pass(self, block: Samples, last: bool) -> Samples:
         mono = self._mixer.mix(block, last)
         return self._resampler.resample_chunk(mono, last) if self._resampler else mono
+
+
+_converters: WeakSet[Converter] = WeakSet()
+
+
+@atexit.register
+def _free_resamplers() -> None:
+    """soxr prints a page about leaks if a thread that is stuck in a read still holds one at exit."""
+    for converter in list(_converters):
+        converter._resampler = None
 
 
 def _floats(block: NDArray[Any]) -> Samples:

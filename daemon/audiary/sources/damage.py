@@ -56,7 +56,7 @@ def stated_seconds(container: InputContainer) -> float | None:
     return None
 
 
-def piped_wav_seconds(container: InputContainer) -> float | None:
-    """Where the audio of a piped WAV file ends and its tags begin. A recorder claims 2 GB or more, and goes on."""
-    seconds = stated_seconds(container) if container.format.name == "wav" else None
-    return seconds if seconds and seconds * (container.streams.audio[0].bit_rate or 0) / 8 < 2e9 else None
+def states_wav_length(head: bytes) -> bool:
+    """Whether a pipe that starts so is a finished WAV file. A recorder claims 2 GB or more, and may go on past that."""
+    size = int.from_bytes(head[4:8], "little")
+    return head.startswith(b"RIFF") and 4096 < size < 2_000_000_000

@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 from audiary.sources.convert import Converter
 from audiary.sources.items import Audio, Gap
 from audiary.sources.settings import SourceSettings
-from audiary_pipeline.units import RATE
+from audiary_pipeline.units import RATE, TICKS_PER_SECOND
 
-LIVE_BLOCK = 0.1  # seconds
-FILE_BLOCK = 10.0  # large enough to hide Python's overhead, and small enough for the processor's cache
+LIVE_BLOCK = 0.2  # seconds
+FILE_BLOCK = 10.0
+CACHE = 160_000  # the most samples in a block, over all its channels: more would spill from the processor's cache
 HOLES = (0.2, 86_400)  # seconds: timestamps that skip less are jitter, and those that skip more are nonsense
 RATES = range(1000, 768_001)
+PROTOCOLS = "crypto,http,httpproxy,https,rtmp,rtmps,rtp,tcp,tls,udp"  # not `file`, which a playlist could ask for
 QUICK_START = {"analyzeduration": "500000", "max_probe_packets": "4"}  # FFmpeg would listen for 5 s first
 
 _TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
@@ -48,13 +50,29 @@ def cause(error: Exception) -> str:
 
 
 def open_container(
-    url: str, options: dict[str, str], settings: SourceSettings | None = None, timeout: Any = None
+    input: Any, options: dict[str, str], settings: SourceSettings | None = None, timeout: Any = None
 ) -> InputContainer:
-    """`options` must name the protocols that FFmpeg may use. `settings` describe raw PCM, if it is that."""
+    """A URL or a file object. `options` must name the protocols that FFmpeg may use; `settings` describe raw PCM."""
     raw = settings.format if settings else None
     if settings and raw:
         options = options | {"sample_rate": str(settings.rate), "ch_layout": f"{settings.channels}C"}
-    return av.open(url, "r", format=raw, container_options=options, timeout=timeout, metadata_errors="replace")
+    return av.open(input, "r", format=raw, container_options=options, timeout=timeout, metadata_errors="replace")
+
+
+def open_url(settings: SourceSettings) -> InputContainer:
+    import ssl  # slow to load, and files need none
+
+    scheme, _, rest = settings.input.strip().partition("://")
+    options = QUICK_START | {
+        "protocol_whitelist": PROTOCOLS,
+        "rtsp_flags": "prefer_tcp",
+        "allowed_media_types": "audio",
+        "tls_verify": str(int(settings.verify_tls)),
+    }
+    if authorities := ssl.get_default_verify_paths().cafile:  # PyAV's FFmpeg looks where few systems keep them
+        options["ca_file"] = authorities
+    timeout = (2 * settings.stall_seconds + 2, settings.stall_seconds)  # to open, and to read
+    return open_container(f"{scheme.lower()}://{rest}", options, settings, timeout)
 
 
 class Decoder:
@@ -78,7 +96,7 @@ class Decoder:
     def read(self, seconds: float, patience: float | None = None) -> Iterator[Audio | Gap]:
         """Blocks of about `seconds`, and a gap where the timestamps skip. All that was decoded precedes an error."""
         base = float(self.stream.time_base or Fraction(1, RATE))
-        fifo, rate, due = av.AudioFifo(), 0, None
+        fifo, size, due = av.AudioFifo(), 0, None
         try:
             for frame in self._frames(patience):
                 if (pts := frame.pts) is not None:
@@ -91,15 +109,15 @@ class Decoder:
                     due, frame.pts = begins, None
                 if due is not None:
                     due += frame.samples / (frame.sample_rate or 1)
+                size = size or _block_size(frame, seconds)
                 try:
                     fifo.write(frame)
                 except ValueError:  # the rate, channels or type changed
                     yield from self._drain(fifo)
-                    fifo, rate = av.AudioFifo(), 0
+                    fifo, size = av.AudioFifo(), _block_size(frame, seconds)
                     fifo.write(frame)
-                rate = rate or frame.sample_rate
-                if fifo.samples >= seconds * rate:
-                    yield from self._drain(fifo)
+                if fifo.samples >= size:
+                    yield from self._drain(fifo, fifo.samples // size * size)
         except FAULTS:
             yield from self._drain(fifo, last=True)
             raise
@@ -119,14 +137,20 @@ class Decoder:
                 failing_since = None
                 yield from frames
 
-    def _drain(self, fifo: av.AudioFifo, last: bool = False) -> Iterator[Audio]:
-        if fifo.samples and (frame := fifo.read()):
-            if frame.sample_rate not in RATES:
-                raise Unreadable(f"its sample rate of {frame.sample_rate} Hz is outside 1 to 768 kHz")
-            if len(samples := self._converter.convert(_channels(frame), frame.sample_rate)):
-                yield Audio(samples)
+    def _drain(self, fifo: av.AudioFifo, size: int = 0, last: bool = False) -> Iterator[Audio]:
+        frame = fifo.read(size)
+        if frame and len(samples := self._converter.convert(_channels(frame), frame.sample_rate)):
+            yield Audio(samples)
         if last and len(samples := self._converter.flush()):
             yield Audio(samples)
+
+
+def _block_size(frame: av.AudioFrame, seconds: float) -> int:
+    """Whole windows of the mixer, so that it holds nothing back."""
+    if frame.sample_rate not in RATES:
+        raise Unreadable(f"its sample rate of {frame.sample_rate} Hz is outside 1 to 768 kHz")
+    window = frame.sample_rate // TICKS_PER_SECOND
+    return window * max(1, min(round(seconds * TICKS_PER_SECOND), CACHE // (window * frame.layout.nb_channels)))
 
 
 def _channels(frame: av.AudioFrame) -> NDArray[Any]:

@@ -10,7 +10,7 @@ from av.container import InputContainer
 
 from audiary.errors import AudiaryError
 from audiary.sources.convert import NOTHING, Converter
-from audiary.sources.damage import ogg_is_unfinished, piped_wav_seconds, stated_seconds, wav_header
+from audiary.sources.damage import ogg_is_unfinished, stated_seconds, wav_header
 from audiary.sources.decode import FAULTS, FILE_BLOCK, Decoder, Unreadable, cause, open_container
 from audiary.sources.items import Audio, Gap, Notice, Samples
 from audiary.sources.secrets import redact
@@ -44,7 +44,7 @@ def open_file(path: Path, settings: SourceSettings | None = None) -> Iterator[In
     with explained(path):
         options = {"protocol_whitelist": "file"}
         if path.suffix.lower() == ".wav":
-            options |= {"max_size": str(1 << 18), "max_probe_packets": "1"}
+            options |= {"max_size": str(1 << 16), "max_probe_packets": "1"}
         if wav_header(path) == "short":
             options["ignore_length"] = "1"
         # With the prefix, no name can be taken for a protocol.
@@ -67,13 +67,10 @@ def read_file(path: Path, settings: SourceSettings | None = None) -> Iterator[Au
 def read_container(
     container: InputContainer, shown: str, block: float, *, unfinished: bool = False, piped: bool = False
 ) -> Iterator[Audio | Gap | Notice]:
-    """As far as it goes, with a warning if that is not all."""
+    """As far as it goes, with a warning if that is not all. A `piped` header may give any length."""
     decoder, seconds = Decoder(container), 0.0
-    end = piped_wav_seconds(container) if piped else None
     try:
         for item in decoder.read(block):
-            if end and isinstance(item, Audio):
-                item = Audio(item.samples[: max(0, round((end - seconds) * RATE))])
             seconds += len(item.samples) / RATE if isinstance(item, Audio) else item.seconds
             yield item
     except FAULTS:

@@ -1,7 +1,6 @@
 """Sources that wait for their consumer and then end: files, standard input and files on a web server."""
 
 import os
-import stat
 import threading
 from collections import deque
 from collections.abc import Iterator
@@ -9,16 +8,16 @@ from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from queue import Empty, Full, Queue
-from typing import cast
+from typing import BinaryIO, cast
 
 import numpy as np
 
 from audiary.sources.clock import TILT, steady
-from audiary.sources.decode import FILE_BLOCK, LIVE_BLOCK, QUICK_START, Unreadable, open_container
+from audiary.sources.damage import states_wav_length
+from audiary.sources.decode import FILE_BLOCK, LIVE_BLOCK, QUICK_START, Unreadable, open_container, open_url
 from audiary.sources.files import check_file, explained, read_container, read_file
 from audiary.sources.items import IDLE_SECONDS, Audio, Gap, Idle, Item
 from audiary.sources.muting import with_muting
-from audiary.sources.network import open_url
 from audiary.sources.settings import SourceSettings
 from audiary_pipeline.units import RATE
 
@@ -64,12 +63,12 @@ class FiniteSource:
         with explained(shown), open(0 if is_stdin else self._path, "rb", buffering=0, closefd=not is_stdin) as pipe:
             if pipe.isatty():
                 raise Unreadable("it is a terminal; pipe audio into it")
-            piped = not stat.S_ISREG(os.fstat(pipe.fileno()).st_mode)
-            options = {"protocol_whitelist": "fd", "fd": str(pipe.fileno())}
-            if piped:  # recorders put a made-up length in a WAV header, and go on past it
-                options |= QUICK_START | {"ignore_length": "1"}
+            piped = not pipe.seekable()
+            input, options = _Peeked(pipe) if piped else pipe, {"protocol_whitelist": "none"}
+            if isinstance(input, _Peeked):
+                options |= QUICK_START | {"ignore_length": str(int(not states_wav_length(input.head)))}
             try:
-                container = open_container("fd:", options, self._settings)
+                container = open_container(input, options, self._settings)
             except (ValueError, EOFError):
                 raise Unreadable("it is empty or not audio. For raw PCM, give its format, rate and channels") from None
             with container:
@@ -93,7 +92,8 @@ class FiniteSource:
             except Exception as error:
                 put(error)
 
-        threading.Thread(target=fill, name=f"read {self.name}", daemon=True).start()
+        thread = threading.Thread(target=fill, name=f"read {self.name}", daemon=True)
+        thread.start()
         try:
             while True:
                 try:
@@ -110,7 +110,20 @@ class FiniteSource:
                         yield item
         except GeneratorExit:
             self.stop()
+            thread.join(IDLE_SECONDS)  # time to finish a block, unless it is stuck
             raise
+
+
+class _Peeked:
+    """A pipe whose first bytes can be seen before they are read."""
+
+    def __init__(self, pipe: BinaryIO) -> None:
+        self._pipe = pipe
+        self.head = pipe.read(12)
+
+    def read(self, size: int) -> bytes:
+        head, self.head = self.head[:size], self.head[size:]
+        return head or self._pipe.read(size)
 
 
 def _joined(blocks: list[Audio]) -> Audio:

@@ -65,6 +65,10 @@ class Idle:
 Item = Audio | Gap | Down | Up | Muted | Unmuted | Notice | Idle
 
 
+class IsRecording(Exception):
+    """What was taken for a live stream is a plain file."""
+
+
 class Source(Protocol):
     name: str
     finite: bool  # it ends by itself. A URL turns finite once it proves to be a plain file

@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Iterator
+from contextlib import closing
 from typing import Protocol
 
 from audiary.errors import AudiaryError
 from audiary.sources.backlog import Backlog
 from audiary.sources.clock import steady
-from audiary.sources.items import IDLE_SECONDS, Idle, Item, Samples, Source
+from audiary.sources.items import IDLE_SECONDS, Idle, IsRecording, Item, Samples, Source
 from audiary.sources.muting import with_muting
 from audiary.sources.pacer import Pacer
 from audiary.sources.settings import SourceSettings
@@ -17,16 +18,14 @@ FIRST_RETRY, LAST_RETRY = 0.5, 10.0  # seconds between tries, which double
 HEALTHY = 30  # seconds of audio after which the next failure is retried quickly again
 
 
-class IsRecording(Exception):
-    """The URL is a plain file."""
-
-
 class Capture(Protocol):
     def blocks(self) -> Iterator[Samples]:
         """Connect, and yield 16 kHz mono until raising `AudiaryError`, as it must if nothing arrives for long."""
 
     def interrupt(self) -> None:
-        """From another thread: let go of the device."""
+        """From another thread: make `blocks` raise."""
+
+    def close(self) -> None: ...
 
 
 class LiveSource:
@@ -38,6 +37,7 @@ class LiveSource:
         self._stopped = threading.Event()
         self._changed = threading.Condition()  # guards the pacer and the backlog
         self._recording: Source | None = None
+        self._thread: threading.Thread | None = None
 
     @property
     def live(self) -> bool:
@@ -50,6 +50,8 @@ class LiveSource:
                 yield from self._recording
         finally:
             self.stop()
+            if self._thread:
+                self._thread.join(IDLE_SECONDS)  # time to hang up, unless it is stuck
 
     def stop(self) -> None:
         self._stopped.set()
@@ -62,7 +64,8 @@ class LiveSource:
     def _take(self) -> Iterator[Item]:
         backlog = Backlog()
         pacer = Pacer(backlog, self._settings.stall_seconds, steady())
-        threading.Thread(target=self._fill, args=(pacer,), name=f"capture {self.name}", daemon=True).start()
+        self._thread = threading.Thread(target=self._fill, args=(pacer,), name=f"capture {self.name}", daemon=True)
+        self._thread.start()
         while not self._stopped.is_set() and not self._recording:
             with self._changed:
                 if not (item := backlog.take(pacer.origin)):
@@ -76,6 +79,10 @@ class LiveSource:
         yield from rest
 
     def _fill(self, pacer: Pacer) -> None:
+        with closing(self._capture):
+            self._keep_capturing(pacer)
+
+    def _keep_capturing(self, pacer: Pacer) -> None:
         retry = FIRST_RETRY
         while not self._stopped.is_set():
             heard, reason = 0, "the audio ended"

@@ -1,21 +1,17 @@
 """Microphones, each captured by a child process that is replaced when it fails."""
 
-import os
-import select
-import subprocess
-import sys
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgspec
 
 from audiary.errors import AudiaryError
+from audiary.sources.child import START_SECONDS, Child
 from audiary.sources.items import Samples
 from audiary.sources.settings import CARD, SourceSettings
 
-START_SECONDS = 20.0  # PortAudio tries every device before it answers
-PIPE_BYTES = 1 << 20
+PIPE_BYTES = 1 << 20  # room for a busy parent
 
 
 class Device(msgspec.Struct, frozen=True):
@@ -31,61 +27,30 @@ class _Answer(msgspec.Struct):
     error: str | None = None
 
 
-class _Child:
-    def __init__(self) -> None:
-        script = Path(__file__).with_name("microphone_child.py")
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", str(script)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,  # ALSA complains of every device that it lacks
-            bufsize=0,
-        )
-        assert self._process.stdin
-        assert self._process.stdout
-        self._input, self._output = self._process.stdin, self._process.stdout
-        self._poll = select.poll()
-        self._poll.register(self._output, select.POLLIN)
-        if sys.platform == "linux":
-            import fcntl
+@contextmanager
+def _portaudio() -> Iterator[Child]:
+    try:
+        with closing(Child(str(Path(__file__).with_name("microphone_child.py")), pipe_bytes=PIPE_BYTES)) as child:
+            yield child
+    except TimeoutError:
+        raise AudiaryError("The microphone does not answer. Check its cable and the sound server.") from None
+    except EOFError:
+        raise AudiaryError("The microphone is gone. Check its cable and the sound server.") from None
 
-            with suppress(OSError):  # room for a busy parent, if the system allows it
-                fcntl.fcntl(self._output, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
 
-    def answer(self) -> _Answer:
-        line = b""
-        while not line.endswith(b"\n"):
-            line += self.read(1, START_SECONDS)
-        answer = msgspec.json.decode(line, type=_Answer)
-        if answer.error:
-            raise AudiaryError(answer.error)
-        return answer
-
-    def start(self, device: Device) -> None:
-        self._input.write(msgspec.json.encode(device) + b"\n")
-        self.answer()
-
-    def read(self, limit: int, timeout: float) -> bytes:
-        if not self._poll.poll(timeout * 1000):
-            raise AudiaryError("The microphone does not answer. Check its cable and the sound server.")
-        if not (data := os.read(self._output.fileno(), limit)):
-            raise AudiaryError("The microphone is gone. Check its cable and the sound server.")
-        return data
-
-    def kill(self) -> None:
-        self._process.kill()
-
-    def close(self) -> None:
-        self.kill()
-        self._input.close()
-        self._output.close()
-        with suppress(subprocess.TimeoutExpired):  # a driver can hold even a killed process
-            self._process.wait(1)
+def _answer(child: Child) -> _Answer:
+    line = b""
+    while not line.endswith(b"\n"):
+        line += child.read(1, START_SECONDS)
+    answer = msgspec.json.decode(line, type=_Answer)
+    if answer.error:
+        raise AudiaryError(answer.error)
+    return answer
 
 
 def list_devices() -> list[Device]:
-    with closing(_Child()) as child:
-        return child.answer().devices
+    with _portaudio() as child:
+        return _answer(child).devices
 
 
 def check_device(settings: SourceSettings) -> None:
@@ -119,20 +84,21 @@ def choose(devices: list[Device], wanted: str) -> Device:
 class MicrophoneCapture:
     def __init__(self, settings: SourceSettings) -> None:
         self._settings = settings
-        self._child: _Child | None = None
+        self._child: Child | None = None
 
     def blocks(self) -> Iterator[Samples]:
         import numpy as np  # not for listing devices
 
         from audiary.sources.convert import Converter
 
-        with closing(_Child()) as child:
+        with _portaudio() as child:
             self._child = child
-            device = choose(child.answer().devices, self._settings.shown)
-            child.start(device)
+            device = choose(_answer(child).devices, self._settings.shown)
+            child.write(msgspec.json.encode(device))
+            _answer(child)
             converter, data = Converter(), b""
             while True:
-                data += child.read(PIPE_BYTES, self._settings.stall_seconds)
+                data += child.read(device.rate * device.channels, self._settings.stall_seconds)
                 frames = len(data) // (4 * device.channels)
                 block = np.frombuffer(data, np.float32, frames * device.channels).reshape(-1, device.channels)
                 data = data[block.nbytes :]
@@ -141,3 +107,6 @@ class MicrophoneCapture:
     def interrupt(self) -> None:
         if self._child:
             self._child.kill()
+
+    def close(self) -> None:
+        """Each child ends with its `blocks`."""

@@ -11,7 +11,7 @@ import sys
 import threading
 from typing import Any
 
-BLOCK_SECONDS = 0.1
+BLOCK_SECONDS = 0.2
 BUFFER_SECONDS = 0.5  # how long this process may go without running
 ANY_CHANNELS = 32  # a sound server or ALSA plug-in offers at least this many, whatever is behind it
 

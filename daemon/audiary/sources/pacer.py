@@ -8,12 +8,14 @@ after a connection or sudden lag, blocks are held until the lag stops shrinking,
 import numpy as np
 
 from audiary.sources.backlog import SECONDS, Backlog
+from audiary.sources.child import START_SECONDS
 from audiary.sources.clock import TILT
 from audiary.sources.items import Down, Gap, Samples, Up
 from audiary_pipeline.units import RATE
 
 LATE = 0.5  # seconds of lag that are more than jitter
-SETTLE = 0.5  # seconds for which the lag must stop shrinking
+SETTLE = 0.5  # seconds for which the lag must stop shrinking after a connection
+PATIENCE = 2.0  # and later on, when a busy computer or network is the likelier cause
 PROGRESS = 0.15  # seconds by which it must shrink for that to count
 SCRAP = 0.4  # seconds. Less late audio than this is what a dying connection had left, and is counted in the gap
 DROPOUT = "audio was lost on the way"
@@ -27,7 +29,7 @@ class Pacer:
         self.has_heard = False
         self._backlog = backlog
         self._stall = stall_seconds
-        self._deadline = now + 2 * stall_seconds + 2  # connecting takes longer than reading
+        self._deadline = now + START_SECONDS + stall_seconds
         self._position = 0  # the samples of audio and gaps that have been passed on
         self._down: str | None = None
         self._connecting = True
@@ -42,11 +44,9 @@ class Pacer:
         if not len(samples):
             return
         self.has_heard = True
-        if self._held and self._lag_of(len(samples), now) > self._lag + LATE:
-            self._release()  # before another hole
         lag = self._lag_of(len(samples), now)
         if not self._held or lag < self._last_progress - PROGRESS:
-            self._settled_at, self._last_progress = now + SETTLE, lag
+            self._settled_at, self._last_progress = now + (SETTLE if self._connecting else PATIENCE), lag
         self._lag = min(self._lag, lag) if self._held else lag
         self._held.append(samples)
         self._arrived = now

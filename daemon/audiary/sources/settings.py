@@ -64,8 +64,8 @@ class SourceSettings(Section, frozen=True):
         looks_like_path = self.input.startswith(("/", "./", "../", "~")) or (
             Path(self.input).suffix.lower() in AUDIO_SUFFIXES
         )
-        is_file = self.input != "default" and os.path.exists(self.input) and not os.path.isdir(self.input)
-        return "file" if looks_like_path or is_file else "microphone"
+        is_file = os.path.exists(self.input) and ("/" in self.input or not os.path.isdir(self.input))
+        return "file" if looks_like_path or (is_file and self.input != "default") else "microphone"
 
     @property
     def default_name(self) -> str:

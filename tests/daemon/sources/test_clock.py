@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -37,7 +38,7 @@ def test_drift_is_followed_without_a_jump(drift):
     world = World()
     world.run(20_000, drift)
     times = [stamp.timestamp() for stamp in world.stamps.values()]
-    assert all(0.97 < later - earlier < 1.03 for earlier, later in zip(times, times[1:], strict=False))
+    assert all(0.97 < later - earlier < 1.03 for earlier, later in pairwise(times))
 
 
 @given(st.lists(st.tuples(st.floats(-7200, 7200) | st.floats(-1, 1), st.floats(-0.01, 0.01)), max_size=8))

@@ -115,7 +115,7 @@ def test_what_cannot_be_read_gets_one_line(tmp_path):
     os.truncate(encode(tmp_path / "cut.m4a", NOISE, "aac"), 30_000)
     causes = {"empty.wav": "is empty", "folder.wav": "a folder", "missing.wav": "no such file", "slow.wav": "1 Hz"}
     causes |= {"silent.mp4": "no audio track", "header.wav": "holds no audio", "cut.m4a": "header is damaged"}
-    causes |= {"text.wav": "not audio", "text.mp3": "not audio", "text.flac": "not audio"}
+    causes |= {"text.wav": "not audio", "text.mp3": "not audio", "text.flac": "no audio"}
     for name, cause in causes.items():
         with pytest.raises(AudiaryError, match=rf"\ACannot read .*{name}: .*{cause}.*\.\Z"):
             read_all(tmp_path / name)
@@ -185,6 +185,13 @@ def test_a_piped_wav_is_not_read_past_its_audio(tmp_path):
     np.testing.assert_array_equal(from_stdin(input=path.read_bytes() + b"LIST\4\0\0\0INFO")[0], read_all(path))
 
 
+def test_a_piped_wav_from_a_recorder_is_read_past_its_made_up_length(tmp_path):
+    soundfile.write(tmp_path / "a.wav", NOISE, 16_000)
+    data = bytearray((tmp_path / "a.wav").read_bytes())
+    data[4:8], data[40:44] = (2**31).to_bytes(4, "little"), (1000).to_bytes(4, "little")
+    assert len(from_stdin(input=data)[0]) == len(NOISE)
+
+
 def test_a_redirected_file_may_have_its_index_at_the_end(tmp_path):
     path = encode(tmp_path / "a.m4a", NOISE, "aac")
     with path.open("rb") as file:
@@ -209,3 +216,17 @@ def test_a_slow_pipe_is_passed_on_at_once_and_can_be_stopped(tmp_path):
             assert pitch(listener.hear(0.7)) == pytest.approx(440, abs=2)
     finally:
         os.close(pipe)
+
+
+def test_a_process_ends_quietly_while_its_input_is_stalled():
+    code = """
+from audiary.sources import SourceSettings, open_source
+source = open_source(SourceSettings(input="-", format="f32le", rate=8000))
+for item in source:
+    if hasattr(item, "samples"):
+        source.stop()
+"""
+    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdin.write(tone(1, rate=8000).tobytes())
+        process.stdin.flush()
+        assert (process.wait(60), process.stderr.read()) == (0, b"")

@@ -3,11 +3,12 @@ import subprocess
 import time
 
 import numpy as np
+import psutil
 import pytest
 import soundfile
 
 from audiary.sources.items import Down, Gap, Idle, Muted, Notice, Up
-from support.broadcast import encode, pitch, tone
+from support.broadcast import Broadcast, encode, pitch, tone
 from support.icecast import Icecast
 from support.listening import Listener, audio_of
 from support.mediamtx import PASSWORD, Mediamtx
@@ -44,28 +45,34 @@ def test_a_server_that_is_absent_then_dies_then_returns_with_another_rate(peer, 
 
 @pytest.mark.parametrize("peer", [Mediamtx, Icecast])
 def test_a_server_that_freezes(peer, tmp_path):
-    with peer(tmp_path) as server, server.start().broadcast(tone(1, rate=48_000), 48_000):
-        with Listener(server.url, stall_seconds=STALL) as listener:
-            listener.hear()
-            before = listener.health()
-            server.freeze()
-            wait_until(lambda: listener.health() == [*before, Down])
-            server.thaw()
-            listener.hear()
-            listener.wait_in_step()
-            assert listener.health() == [*before, Down, Up]
+    with (
+        peer(tmp_path) as server,
+        server.start().broadcast(tone(1, rate=48_000), 48_000),
+        Listener(server.url, stall_seconds=STALL) as listener,
+    ):
+        listener.hear()
+        before = listener.health()
+        server.freeze()
+        wait_until(lambda: listener.health() == [*before, Down])
+        server.thaw()
+        listener.hear()
+        listener.wait_in_step()
+        assert listener.health() == [*before, Down, Up]
 
 
 def test_a_camera_whose_video_goes_on_without_audio(tmp_path):
-    with Mediamtx(tmp_path) as server, server.start().broadcast(tone(1, rate=8000), 8000, "pcm_alaw") as camera:
-        with Listener(server.url, stall_seconds=STALL) as listener:
-            listener.hear()
-            before = len(listener.of(Down))
-            camera.with_audio = False
-            assert "no audio" in listener.wait_for(Down, before + 1).reason
-            camera.with_audio = True
-            assert pitch(listener.hear()) == pytest.approx(440, abs=4)
-            assert_outages(listener, before + 1)
+    with (
+        Mediamtx(tmp_path) as server,
+        server.start().broadcast(tone(1, rate=8000), 8000, "pcm_alaw") as camera,
+        Listener(server.url, stall_seconds=STALL) as listener,
+    ):
+        listener.hear()
+        before = len(listener.of(Down))
+        camera.with_audio = False
+        assert "no audio" in listener.wait_for(Down, before + 1).reason
+        camera.with_audio = True
+        assert pitch(listener.hear()) == pytest.approx(440, abs=4)
+        assert_outages(listener, before + 1)
 
 
 def test_http_video_that_goes_on_without_audio_is_reconnected(tmp_path):
@@ -101,10 +108,33 @@ def test_stopping_is_prompt_while_the_server_says_nothing(tmp_path):
     assert listener.story() == []
 
 
+def test_a_live_hls_playlist_is_not_finite(tmp_path):
+    options = {"hls_time": "1"}
+    with Broadcast(str(tmp_path / "now.m3u8"), tone(1), "aac", 16_000, options, format="hls"):
+        wait_until((tmp_path / "now.m3u8").exists)
+        with StallingServer(tmp_path) as server, Listener(f"{server.address}/now.m3u8") as listener:
+            assert pitch(listener.hear(2)) == pytest.approx(440, abs=4)
+            assert listener.source.live
+    assert listener.health() == []
+
+
+def test_a_decoder_that_crashes_is_replaced(tmp_path):
+    with StallingServer(tmp_path) as server, Listener(f"{server.url}?token=SECRET") as listener:
+        listener.hear()
+        (child,) = [child for child in psutil.Process().children() if "network_child" in str(child.cmdline())]
+        assert "SECRET" not in f"{child.cmdline()} {child.environ()}"
+        child.kill()
+        listener.wait_for(Up)
+        listener.hear()
+        assert_outages(listener, 1)
+
+
 def test_a_muted_stream(tmp_path):
-    with StallingServer(tmp_path, tone(1) * 0, codec="pcm_alaw") as server:
-        with Listener(server.url, mute_seconds=1) as listener:
-            assert listener.wait_for(Muted).seconds >= 1
+    with (
+        StallingServer(tmp_path, tone(1) * 0, codec="pcm_alaw") as server,
+        Listener(server.url, mute_seconds=1) as listener,
+    ):
+        assert listener.wait_for(Muted).seconds >= 1
 
 
 def test_a_plain_file_is_finite_and_whole(tmp_path):

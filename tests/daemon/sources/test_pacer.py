@@ -60,11 +60,22 @@ def test_a_delay_that_is_made_up_is_no_gap():
     assert seconds_of(line.items) == pytest.approx(20)  # the first burst came before anyone listened
 
 
+def test_a_computer_that_catches_up_slowly_makes_no_gap():
+    line = Line()
+    line.send(2)
+    for _ in range(2):
+        line.pause(1)
+        line.send(1, pace=0.2)
+    line.send(2, pace=0.8)
+    assert line.take() == []
+    assert seconds_of(line.items) == pytest.approx(6)
+
+
 def test_a_short_loss_is_a_gap_alone():
     line = Line()
     line.send(2)
     line.pause(3)
-    line.send(2)
+    line.send(3)
     assert line.take() == [(Gap, pytest.approx(3))]
     assert DROPOUT in repr(line.items)
 
@@ -95,7 +106,7 @@ def test_suspend_is_a_gap():
     line = Line()
     line.send(2)
     line.now += 8 * 3600
-    line.send(2)
+    line.send(3)
     assert line.take() == [(Gap, pytest.approx(8 * 3600))]
 
 
@@ -127,7 +138,7 @@ def test_whatever_happens_the_stream_keeps_time(steps):
             line.pause(seconds)
         else:
             line.send(seconds, taken=step == "send")
-    line.send(2)
+    line.send(6)
     health = [kind for kind, _ in line.take() if kind is not Gap]
     assert health == [Down, Up] * (len(health) // 2)
     assert abs(line.error()) < 0.55
