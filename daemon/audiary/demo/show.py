@@ -57,6 +57,7 @@ class Narrator:
         self._console, self._household, self._start = console, household, start
         self.counts: Counter[str] = Counter()
         self._categories: set[int] = set()
+        self._now = start  # an event can be about a time well before it is sent
 
     def seconds(self, time: datetime) -> float:
         return (time - self._start).total_seconds()
@@ -64,7 +65,7 @@ class Narrator:
     def tell(self, event: events.Event) -> None:
         kind, seconds, household = events.type_of(event), self.seconds, self._household
         self.counts[kind] += 1
-        truth = None
+        self._now, truth = max(self._now, event.time), None
         match event:
             case events.SoundDiscovered(example=example) if example:
                 style, words = "green", f"sound {event.sound}, near {event.profile.hertz:.0f} Hz"
@@ -79,7 +80,7 @@ class Narrator:
             case events.SceneStarted():
                 known = "as before" if event.category in self._categories else "a new one"
                 self._categories.add(event.category)
-                style, words = "magenta", f"since {event.start.astimezone():%H:%M}, category {event.category}, {known}"
+                style, words = "magenta", f"since {_minute(event.start)}, category {event.category}, {known}"
                 truth = household.activity_during(seconds(event.start), seconds(event.start) + 60)
             case events.SourceLearned():
                 style, words = "yellow", "it knows the usual sounds, so others now raise alerts"
@@ -88,8 +89,12 @@ class Narrator:
                 truth = household.sound_during(seconds(event.start), seconds(event.end))
             case _:
                 return
-        time = (f"{event.time.astimezone():%H:%M:%S}  ", "dim")
+        time = (f"{self._now.astimezone():%H:%M:%S}  ", "dim")
         self._console.print(Text.assemble(time, (f"{kind:18}", style), words, (f"  [{truth}]" * bool(truth), "dim")))
+
+
+def _minute(time: datetime) -> str:
+    return f"{time.astimezone() + timedelta(seconds=30):%H:%M}"
 
 
 def show(*, fast: bool = False) -> None:
@@ -154,7 +159,7 @@ def finish(console: Console, daemon: RunningDaemon, household: Household, start:
     )
     scenes = (
         (
-            f"{start + timedelta(seconds=scene.start):%H:%M}",
+            _minute(start + timedelta(seconds=scene.start)),
             duration(scene.end - scene.start),
             str(scene.category),
             household.activity_during(scene.start, scene.end) or "",
