@@ -41,7 +41,7 @@ def cause(error: Exception) -> str:
             return str(error)
         case av.error.ExitError() | TimeoutError():
             return "no audio arrived in time"
-        case av.error.InvalidDataError() | EOFError():
+        case av.error.InvalidDataError() | EOFError() | av.FFmpegError(errno=1):  # FFmpeg's plain -1 reads as EPERM
             return "it is not audio in a known format, or its header is damaged"
         case av.error.HTTPUnauthorizedError() | av.error.HTTPForbiddenError():
             return "the server refused the user name, password or token"
@@ -56,7 +56,10 @@ def open_container(
     raw = settings.format if settings else None
     if settings and raw:
         options = options | {"sample_rate": str(settings.rate), "ch_layout": f"{settings.channels}C"}
-    return av.open(input, "r", format=raw, container_options=options, timeout=timeout, metadata_errors="replace")
+    container: InputContainer = av.open(
+        input, "r", format=raw, container_options=options, timeout=timeout, metadata_errors="replace"
+    )
+    return container
 
 
 def open_url(settings: SourceSettings) -> InputContainer:
