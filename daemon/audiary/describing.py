@@ -9,6 +9,8 @@ from audiary.events import Profile
 from audiary.journal import rows
 from audiary.journal.reader import Reader
 
+Seconds = Mapping[int | None, float]  # for which each sound is heard
+
 QUIET = "quiet"
 UNKNOWN = "unfamiliar sound"
 QUIET_SHARE = 0.05  # a stretch is quiet if its sounds fill less of it than this
@@ -88,14 +90,17 @@ class Titles:
         found = self.categories.get(category)
         return one_line(found.name) if found and found.name else None
 
-    def by_sounds(self, seconds: Mapping[int | None, float], length: float) -> str:
-        """What to call `length` seconds in which each sound is heard for so many `seconds`."""
+    def main(self, seconds: Seconds) -> list[str]:
+        """The titles of sounds that are heard for so many seconds each, longest first."""
+        return self.several(sorted((id for id in seconds if id is not None), key=lambda id: -seconds[id]))
+
+    def words(self, seconds: Seconds, length: float) -> list[str]:
+        """One or two titles that stand for a stretch of `length` seconds."""
         heard = {id: time for id, time in seconds.items() if id is None or self.several([id])}
         if sum(heard.values()) <= QUIET_SHARE * length:
-            return QUIET
-        ranked = sorted(heard, key=lambda id: -heard[id])
-        main = self.several(id for id in ranked if id is not None and heard[id] >= MINOR_SHARE * heard[ranked[0]])
-        return listed(main[:2]) or f"{UNKNOWN}s"
+            return [QUIET]
+        least = MINOR_SHARE * max(heard.values())
+        return self.main({id: time for id, time in heard.items() if time >= least})[:2] or [f"{UNKNOWN}s"]
 
     def category(self, id: int) -> str:
         """Reads the journal if the category has no name. A diary goes by that day's sounds instead."""
@@ -110,4 +115,4 @@ class Titles:
                 length += end - start
                 for sound, _, time in self._reader.totals(name, [(start, end)])[0]:
                     seconds[sound] += time
-        return self.by_sounds(seconds, length)
+        return listed(self.words(seconds, length))

@@ -9,8 +9,10 @@ import msgspec
 from platformdirs import user_config_path
 
 from audiary.bundled import bundled
+from audiary.diary.settings import DiarySettings
 from audiary.errors import AudiaryError
 from audiary.journal.settings import JournalSettings
+from audiary.rules.settings import Rules
 from audiary.settings_errors import explain
 from audiary.sources.settings import SourceSettings, named
 from audiary.wire.settings import PublishSettings
@@ -25,8 +27,10 @@ class Settings(Section, frozen=True):
     timezone: str | None = None  # None: this machine's
     sources: tuple[SourceSettings, ...] = ()
     engine: EngineSettings = EngineSettings()
+    rules: Rules = ()
     journal: JournalSettings = JournalSettings()
     publish: PublishSettings = PublishSettings()
+    diary: DiarySettings = DiarySettings()
 
     def __post_init__(self) -> None:
         try:

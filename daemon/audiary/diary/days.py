@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
 
 from audiary.errors import AudiaryError
 
@@ -12,6 +13,10 @@ YEARS = range(1970, 3000)
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
+def zone_named(name: str | None) -> ZoneInfo | None:
+    return None if name is None else ZoneInfo(name)
+
+
 def today(zone: Zone) -> date:
     return datetime.now(zone).date()
 
@@ -20,7 +25,7 @@ def day_of(moment: datetime, zone: Zone) -> date:
     return moment.astimezone(zone).date()
 
 
-def at_hour(day: date, hour: int, zone: Zone) -> float:
+def at_hour(day: date, hour: float, zone: Zone) -> float:
     """When the clocks first show that hour, from 0 to 24, in seconds since 1970."""
     return (datetime.combine(day, time(), zone) + timedelta(hours=hour)).timestamp()
 
@@ -48,6 +53,11 @@ def local(seconds: float, zone: Zone) -> datetime:
 def clock(moment: datetime) -> str:
     """Takes what `local` gives."""
     return f"{moment:%H:%M %Z}".strip()
+
+
+def end_clock(moment: datetime) -> str:
+    """The end of a day is 24:00."""
+    return "24:00" if moment.time() == time() else clock(moment)
 
 
 def long_date(day: date) -> str:

@@ -5,8 +5,11 @@ Every `title` is what `describing` calls the thing, and may be the user's own te
 
 from datetime import date, datetime
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct
+
+from audiary.diary.days import zone_named
 
 
 class Stretch(Struct, frozen=True, kw_only=True):
@@ -37,14 +40,13 @@ class Passage(Stretch, frozen=True, kw_only=True):
     title: str
     sounds: list[str]
     level: float | None
-    loudness: str  # in a word, against the day's background
+    loudness: int  # from 0, as quiet as the day gets, to 4
 
 
 class Episode(Stretch, frozen=True, kw_only=True):
     category: int
     title: str
     sounds: list[str]
-    times: int  # how many episodes of its category the day had
 
 
 class Alert(Stretch, frozen=True, kw_only=True):
@@ -54,6 +56,7 @@ class Alert(Stretch, frozen=True, kw_only=True):
     score: float | None
     level: float | None
     repeat: int
+    rule: str | None
 
 
 class Gap(Stretch, frozen=True, kw_only=True):
@@ -98,5 +101,9 @@ class Diary(Stretch, frozen=True, kw_only=True):
     v: int = 1
     journal: str
     day: date
-    timezone: str
+    timezone: str | None  # None: that of the machine
     entries: list[Entry]  # empty if no source was listening
+
+    @property
+    def zone(self) -> ZoneInfo | None:
+        return zone_named(self.timezone)

@@ -106,9 +106,14 @@ class Reader:
             for name, mark, path, start, seconds in self._all(query, source)
         ]
 
-    def sources(self) -> list[rows.Source]:
-        query = "SELECT name, first_heard, last_heard, learned FROM sources ORDER BY name"
-        return [rows.Source(name, _maybe_utc(a), _maybe_utc(b), bool(done)) for name, a, b, done in self._all(query)]
+    def sources(self, only: str | None = None) -> list[rows.Source]:
+        """All of them, or the one that a user asked for, which must exist."""
+        found = self._all("SELECT name, first_heard, last_heard, learned FROM sources ORDER BY name")
+        if only is not None and only not in (names := [row[0] for row in found]):
+            raise AudiaryError(f"The journal has no source {only!r}; it has {', '.join(names) or 'none'}.")
+        return [
+            rows.Source(n, _maybe_utc(a), _maybe_utc(b), bool(done)) for n, a, b, done in found if only in (None, n)
+        ]
 
     def sounds(self, source: str | None = None) -> list[rows.Sound]:
         """All that were neither merged away nor forgotten, by id."""

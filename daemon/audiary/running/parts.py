@@ -24,10 +24,14 @@ class Handler(NamedTuple):
 
 
 # (listener: Listener) -> Tap | None. Each tap sees the events that those before it returned.
-TAPS: list[Part] = []
+TAPS: list[Part] = [
+    Part("audiary.rules.tap:make_tap", reads=("rules", "timezone")),  # first, so that the others see its alerts
+]
 
 # (daemon: RunningDaemon) -> a context manager | None. Entered before capture starts, and left after it ends.
-SERVICES: list[Part] = []
+SERVICES: list[Part] = [
+    Part("audiary.diary.service:serve", reads=("diary", "timezone")),
+]
 
 # (host: Host, request) -> a reply that msgspec can encode. The same function serves a running and a stopped daemon.
 HANDLERS: list[Handler] = [
@@ -37,4 +41,5 @@ HANDLERS: list[Handler] = [
     Handler("audiary.naming.requests:ForgetSound", "audiary.naming.handlers:forget_sound"),
     Handler("audiary.naming.requests:NameCategory", "audiary.naming.handlers:name_category"),
     Handler("audiary.naming.requests:Teach", "audiary.naming.teaching:teach"),
+    Handler("audiary.rules.checking:AskRules", "audiary.rules.checking:answer", changes=False),
 ]

@@ -1,0 +1,88 @@
+import logging
+import sys
+from datetime import date
+from pathlib import Path
+
+from audiary.cli.options import Config, State
+from audiary.cli.zone import Timezone, chosen_zone
+from audiary.diary.build import build_diary
+from audiary.diary.days import Zone, day_of, parse_days, today
+from audiary.diary.formats import Format, render
+from audiary.errors import AudiaryError
+from audiary.journal.reader import Reader
+from audiary.state import default_state
+
+log = logging.getLogger(__name__)
+
+
+def diary(
+    day: str | None = None,
+    *,
+    state: State = None,
+    format: Format | None = None,
+    source: str | None = None,
+    timezone: Timezone = None,
+    folder: Path | None = None,
+    config: Config = None,
+) -> int:
+    """Tell a day: its scenes, alerts and gaps, and what was not as usual.
+
+    Parameters
+    ----------
+    day
+        Such as 2026-03-14, today, yesterday, monday, 2026-03 or 2026-03-01..2026-03-07. By default the latest day.
+    format
+        By default, text for a terminal and Markdown for anything else.
+    source
+        Only this source.
+    folder
+        Write a file for each day in this folder, as md or html. Your own notes in them are kept.
+    """
+    zone = chosen_zone(timezone, config)
+    days = None if day is None else parse_days(day, zone)
+    reader = Reader(state or default_state())
+    heard = [
+        day_of(time, zone) for each in reader.sources(source) for time in (each.first_heard, each.last_heard) if time
+    ]
+    if days is None:
+        days = [min(max(heard, default=today(zone)), today(zone))]
+        if days != [today(zone)]:
+            log.warning("Nothing has been heard today. This is the latest day.")
+    if folder:
+        return _write(reader, folder, days, zone, format or "md", source)
+
+    diaries = [build_diary(reader, each, zone, source) for each in days]
+    if heard and not any(each.entries for each in diaries):
+        log.warning("The journal has the days from %s to %s.", min(heard), max(heard))
+    if format != "json":
+        diaries = [each for each in diaries if each.entries] or diaries[:1]
+    if format or not sys.stdout.isatty():
+        sys.stdout.buffer.write(render(diaries, format or "md").encode())
+        return 0
+
+    from audiary.cli.tables import plain_console
+    from audiary.diary.terminal import print_diary
+
+    for each in diaries:
+        print_diary(plain_console(), each)
+        print()
+    return 0
+
+
+def _write(reader: Reader, folder: Path, days: list[date], zone: Zone, format: Format, source: str | None) -> int:
+    from audiary.diary.folder import Edited, write_day
+
+    if format != "md" and format != "html":
+        raise AudiaryError(f"--folder takes md or html. For {format}, send the output to a file.")
+    status, count = 0, 0
+    for day in days:
+        try:
+            for path in write_day(reader.state, reader, folder.expanduser(), day, zone, [format], source):
+                count += 1
+                print(path)
+        except Edited as error:
+            log.error("audiary: %s", error)
+            status = 1
+    if not count + status:
+        log.warning("Nothing was heard then, so no file was written.")
+    return status

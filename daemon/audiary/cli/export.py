@@ -1,0 +1,114 @@
+import io
+import logging
+import os
+import sys
+from pathlib import Path
+
+from audiary.cli.options import Config, State
+from audiary.cli.zone import Timezone, chosen_zone
+from audiary.diary.days import at_hour, parse_days
+from audiary.errors import AudiaryError
+from audiary.export import Export, Format, Recording, What
+from audiary.journal import rows
+from audiary.journal.reader import Reader, Span, utc
+from audiary.state import default_state
+
+log = logging.getLogger(__name__)
+
+
+def export(
+    day: str | None = None,
+    *,
+    state: State = None,
+    what: What = "occurrences",
+    format: Format = "csv",
+    source: str | None = None,
+    recording: Path | None = None,
+    timezone: Timezone = None,
+    config: Config = None,
+) -> None:
+    """Print occurrences or scenes for a spreadsheet, for Audacity, or for DCASE's tools.
+
+    Parameters
+    ----------
+    day
+        A day or a range, as for `diary`. By default the whole journal.
+    what
+        What each line is.
+    format
+        CSV has local times. Audacity labels and DCASE-style TSV have seconds from the start of a recording.
+    source
+        Only this source.
+    recording
+        Only this imported file, by its name or path.
+    """
+    zone = chosen_zone(timezone, config)
+    days = None if day is None else parse_days(day, zone)
+    reader = Reader(state or default_state())
+    sources = reader.sources(source)
+    heard = [time.timestamp() for each in sources for time in (each.first_heard, each.last_heard) if time]
+    span = (
+        (at_hour(days[0], 0, zone), at_hour(days[-1], 24, zone))
+        if days
+        else (min(heard, default=0), max(heard, default=0) + 1)
+    )
+    files = [_named(reader.imported(source), recording)] if recording else reader.imported(source)
+    recordings = _recordings(reader, files, [] if recording else sources, span)
+    if not recordings:
+        log.warning("Nothing was heard then.")
+    if format == "audacity" and len(recordings) > 1:
+        names = ", ".join(each.name for each in recordings[:3]) + ", ..." * (len(recordings) > 3)
+        raise AudiaryError(f"Audacity's labels are for one recording. Choose with --recording or --source: {names}")
+
+    job = Export(reader, what)
+    # Excel reads a CSV file as UTF-8 only if it starts with the mark.
+    file = io.TextIOWrapper(sys.stdout.buffer, "utf-8-sig" if format == "csv" else "utf-8", "replace", newline="")
+    try:
+        if format == "dcase":
+            job.dcase(file, recordings, span)
+        elif format == "audacity":
+            for only in recordings:
+                job.audacity(file, only, span)
+        elif recording and recordings:
+            only = recordings[0]
+            job.csv(file, (max(span[0], only.start), min(span[1], only.end)), only.source, zone)
+        else:
+            job.csv(file, (0, 0) if recording else span, source, zone)
+    finally:
+        file.detach()
+
+
+def _named(files: list[rows.ImportedFile], wanted: Path) -> rows.ImportedFile:
+    found = [each for each in files if Path(each.path) == wanted.resolve()]
+    found = found or [each for each in files if each.path.endswith(f"{os.sep}{wanted}")]
+    if len(found) != 1:
+        problem = "Several imported files match" if found else "No imported file matches"
+        raise AudiaryError(f"{problem} {wanted}. Give the path that it was imported from, and --source.")
+    return found[0]
+
+
+def _recordings(
+    reader: Reader, files: list[rows.ImportedFile], sources: list[rows.Source], span: Span
+) -> list[Recording]:
+    """The imported files in the span. What a source heard live counts as one more, from when it begins in the span."""
+    top = os.path.commonpath([os.path.dirname(each.path) for each in files]) if files else ""
+    found = [
+        Recording(os.path.relpath(each.path, top), each.source, start := each.start.timestamp(), start + each.seconds)
+        for each in files
+    ]
+    for source in sources:
+        if source.first_heard and source.last_heard:
+            first, last = max(source.first_heard.timestamp(), span[0]), source.last_heard.timestamp()
+            own = [each for each in found if each.source == source.name]
+            # The time before, between and after its files.
+            for start, end in zip(
+                [first, *(each.end for each in own)], [*(each.start for each in own), last], strict=True
+            ):
+                start = max(start, first)
+                if (
+                    reader.during("occurrences", "end", utc(start + 1), utc(end - 1), source.name, 1)
+                    if own
+                    else end > start
+                ):
+                    found.append(Recording(f"{source.name}_{utc(start):%Y%m%dT%H%M%SZ}", source.name, start, end))
+    return sorted(each for each in found if each.start < span[1] and each.end > span[0])

@@ -1,0 +1,63 @@
+"""The few sentences that open a source's day."""
+
+from audiary.cli.tables import counted
+from audiary.describing import QUIET, Titles, listed
+from audiary.diary.days import clock, end_clock, local
+from audiary.diary.hearing import Hearing, added, length
+from audiary.diary.model import Alert
+from audiary.diary.phrases import decibels, roughly
+from audiary.journal.reader import utc
+
+STANDS_OUT = 6.0  # dB above the background, for the loudest minute to be worth telling
+
+
+def summary(hearing: Hearing, titles: Titles, shares: dict[tuple[str, ...], float], alerts: list[Alert]) -> str:
+    """`shares` has the seconds of each kind of scene, longest first."""
+    raised = sum(not alert.repeat for alert in alerts) or len(alerts)
+    sentences = (
+        _listening(hearing),
+        _activities(shares),
+        _loudest(hearing, titles),
+        counted(raised, "alert") if raised else "No alerts",
+    )
+    return " ".join(f"{sentence}." for sentence in sentences if sentence)
+
+
+def _listening(hearing: Hearing) -> str:
+    start, end, seconds = hearing.spans[0][0], hearing.spans[-1][1], length(hearing.spans)
+    hours = (hearing.end - hearing.start) / 3600
+    changed = f" (the clocks changed, so the day had {hours:g} hours)" * (hours != 24)
+    whole = end - start > hearing.end - hearing.start - 120
+    when = "all day" if whole else f"from {clock(local(start, hearing.zone))} to {end_clock(local(end, hearing.zone))}"
+    lost = end - start - seconds
+    if lost < 60:
+        return f"Listened {when}{changed}"
+    if lost < seconds:
+        return f"Listened {when} but for {roughly(lost)}{changed}"
+    return f"Listened on and off {when}, {roughly(seconds)} in all{changed}"
+
+
+def _activities(shares: dict[tuple[str, ...], float]) -> str:
+    leads = added({words[0]: seconds} for words, seconds in shares.items())
+    total, quiet = sum(leads.values()), leads.pop(QUIET, 0)
+    if not leads:
+        return "It was quiet throughout" if quiet else ""
+    main = listed([f"{title} ({roughly(seconds)})" for title, seconds in list(leads.items())[:3]])
+    if quiet > total / 2:
+        return f"It was mostly quiet, apart from {'scenes such as ' * (len(leads) > 3)}{main}"
+    return f"The most time went to {main}" + f", and it was quiet for {roughly(quiet)}" * (quiet > 0)
+
+
+def _loudest(hearing: Hearing, titles: Titles) -> str:
+    background = hearing.background()
+    if background is None:
+        return ""
+    start, end, level = max(hearing.minutes, key=lambda minute: minute[2])
+    if level - background < STANDS_OUT:
+        return f"The level stayed near {decibels(background)}"
+    # By energy, since a bang outweighs the murmur that fills the rest of its minute.
+    found = hearing.reader.during("occurrences", "end, sound, level", utc(start), utc(end), hearing.source.name)
+    energy = added({sound: (min(b, end) - max(a, start)) * 10 ** ((db or 0) / 10)} for _, a, b, sound, db in found)
+    cause = "".join(f" ({title})" for title in titles.several(list(energy)[:1]))
+    when = clock(local(start, hearing.zone))
+    return f"The loudest moment came at {when}{cause}, {level - background:.0f} dB above the background"
