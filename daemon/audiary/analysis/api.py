@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from audiary.analysis.importing import Import
 from audiary.analysis.plan import Recording, plan
@@ -27,7 +28,7 @@ def analyze(
     An array needs its `rate`. It holds floats within ±1 or integer PCM. If it has two axes, the longer is time.
     """
     settings = settings or Settings()
-    with Journal(None) as journal:
+    with Journal(None) as journal, threadpool_limits(1):
         job = Import("recordings", settings, journal, None)
         if isinstance(audio, str | PathLike):
             for recording in plan([Path(audio)], start=None, zone=settings.zone, dated=False, fail=_raise):

@@ -120,8 +120,8 @@ class Import:
             if self._watch:
                 self._watch(block.ticks, listener.engine.seconds + self._offset)
         listener.hear_ticks(block.ticks, block.length, block.samples)
-        if not self._state:
-            self._journal.append(listener.take(save=False)[0])
+        if not self._state and time.monotonic() >= self._commit_at:
+            self._commit()  # a journal that is not kept need not wait for the recording's end
 
     def _record(self, recording: Recording, mark: str, start: datetime, length: int) -> None:
         if not length:

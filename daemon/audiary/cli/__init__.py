@@ -1,5 +1,6 @@
 """The command line. Each command has a module, which is imported only when that command is asked for."""
 
+import gc
 import logging
 import os
 import signal
@@ -46,6 +47,7 @@ def main() -> None:
     # Set before NumPy loads. Our matrices are small, so more threads would only spin.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    gc.set_threshold(50_000)  # or the collector walks Numba's objects over and over while they load
     logging.basicConfig(format="%(message)s")
     try:
         code = app()
@@ -55,4 +57,5 @@ def main() -> None:
         code = 128 + signal.SIGPIPE
     except (AudiaryError, OSError) as error:
         code = f"audiary: {error}"
+    gc.freeze()  # and once more at exit
     sys.exit(code)

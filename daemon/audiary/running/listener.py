@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from audiary import events as wire
+from audiary.errors import AudiaryError
 from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
 from audiary.running import parts
@@ -58,9 +59,12 @@ class Listener:
             self.engine_settings = msgspec.convert(saved.resume["settings"], EngineSettings)
         elif source.calibration_db is not None:
             self.engine_settings = replace(settings.engine, calibration_db=source.calibration_db)
-        self.engine = Engine(
-            self.engine_settings, new_id=journal.new_id, submit=submit, saved=saved.engine if saved else None
-        )
+        try:
+            self.engine = Engine(
+                self.engine_settings, new_id=journal.new_id, submit=submit, saved=saved.engine if saved else None
+            )
+        except ValueError as error:
+            raise AudiaryError(f"Cannot read what '{self.name}' has learned in {state}: {error}.") from None
         self.clock = StreamClock(None, self.engine.seconds, saved=saved.resume["clock"].encode() if saved else None)
         self._last_heard = next((row.last_heard for row in self.reader.sources() if row.name == self.name), None)
         self.unticked = 0  # samples that were heard, and have not reached the engine

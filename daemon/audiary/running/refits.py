@@ -36,6 +36,6 @@ def warm_up(settings: EngineSettings) -> None:
     noise = np.random.default_rng(0).standard_normal(2 * RATE)
     quiet, beep = 0.001 * noise, 0.2 * np.sin(0.4 * np.arange(2 * RATE))
     engine = Engine(settings)
-    for _ in range(6):
+    for _ in range(10):
         engine.feed(np.concatenate([quiet, quiet + beep, quiet, 0.1 * noise], dtype=np.float32))
     engine.close()
