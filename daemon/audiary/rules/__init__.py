@@ -1,0 +1,1 @@
+"""The rules in the settings, which raise alerts on a named sound, a level, or a sound that stays away."""

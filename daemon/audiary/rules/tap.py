@@ -1,0 +1,29 @@
+"""Attaches the rules to a source. With none, nothing more is imported."""
+
+import logging
+from functools import lru_cache
+
+from audiary.rules.settings import MOST_RULES, Rules
+from audiary.running.listener import Listener
+from audiary.running.tap import Tap
+
+log = logging.getLogger(__name__)
+
+
+def make_tap(listener: Listener) -> Tap | None:
+    if not (rules := listener.settings.rules):
+        return None
+
+    from audiary.rules.checking import check
+    from audiary.rules.watching import RuleTap
+
+    for checked in check(listener.settings, listener.reader, [listener.name]):
+        if checked.problem:
+            _warn(checked.warning, rules)
+    return RuleTap([rule for rule in rules if rule.covers(listener.name)], listener)
+
+
+@lru_cache(MOST_RULES)
+def _warn(warning: str, rules: Rules) -> None:
+    """Once for these rules, however many sources find the same."""
+    log.warning("%s", warning)
