@@ -4,30 +4,32 @@ import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from audiary.events import Profile
 from audiary.journal import rows
 from audiary.journal.reader import Reader
 
+Key = TypeVar("Key")
 Seconds = Mapping[int | None, float]  # for which each sound is heard
 
 QUIET = "quiet"
 UNKNOWN = "unfamiliar sound"
 QUIET_SHARE = 0.05  # a stretch is quiet if its sounds fill less of it than this
-MINOR_SHARE = 0.25  # a sound with less time than this, against the first, is no part of a title
+MINOR_SHARE = 0.4  # a sound with less time than this, against the first, is no part of a title
 SAMPLED = 12  # how many of a category's latest scenes or episodes stand for it
 
-PITCHES, PITCH_HERTZ = ("deep", "low", "", "high", "shrill"), (250, 700, 1800, 4500)
-LENGTHS, LENGTH_SECONDS = ("short", "", "long"), (1.5, 8.0)
-# By pitch, as in PITCHES.
-TONES = ("hum", "hum", "tone", "whine", "whistle")
-BEEPS = ("hum", "tone", "beep", "beep", "chirp")
-CALLS = ("throbbing", "murmur", "calls", "chirping", "chirping")
-BUZZES = ("drone", "drone", "buzz", "buzz", "whirr")
-NOISES = ("rumble", "roar", "rushing", "hiss", "hiss")
-RUSTLES = ("rumbling", "shuffling", "clatter", "rustling", "crackling")
+PITCH_HERTZ = (250, 700, 1800, 4500)
+SHORT_SECONDS, LONG_SECONDS = 1.5, 8.0
+# From the lowest pitch to the highest. A profile cannot tell what made a sound, so the words only say how it sounds.
+BEEPS = ("deep hum", "low tone", "beep", "high beep", "chirp")
+TONES = ("deep hum", "low tones", "tones", "high tones", "whistle")
+CALLS = ("throbbing", "low calls", "calls", "high calls", "chirping")
+DRONES = ("deep drone", "drone", "whirr", "whine", "thin whine")
+NOISES = ("rumble", "low rush", "rushing", "hiss", "thin hiss")
+RUSTLES = ("deep grumble", "murmur", "clatter", "rustling", "crackling")
 KNOCKS = ("thud", "knock", "tap", "click", "tick")
-KNOCKING = ("thudding", "knocking", "tapping", "clicking", "ticking")
+BURSTS = ("thuds", "low bursts", "sharp bursts", "clicks", "ticks")
 
 # Controls, line breaks, and the marks that reorder text.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
@@ -42,19 +44,31 @@ def listed(words: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 
+def added(parts: Iterable[Mapping[Key, float]]) -> dict[Key, float]:
+    """The sum for each key, largest first."""
+    total: defaultdict[Key, float] = defaultdict(float)
+    for part in parts:
+        for key, value in part.items():
+            total[key] += value
+    return dict(sorted(total.items(), key=lambda pair: -pair[1]))
+
+
 def describe(profile: Profile) -> str:
     """A few words such as "short high beep"."""
-    pitch, length = bisect(PITCH_HERTZ, profile.hertz), LENGTHS[bisect(LENGTH_SECONDS, profile.seconds)]
-    short, steady = length == "short", profile.steadiness >= 0.6
-    if profile.tonality >= 0.55:
-        nouns = BEEPS if short else TONES if steady else CALLS
-    elif profile.tonality >= 0.25:
-        nouns = BUZZES if steady else CALLS
-    elif profile.steadiness >= 0.25:
-        nouns = NOISES if steady else RUSTLES
+    short, steady = profile.seconds < SHORT_SECONDS, profile.steadiness >= 0.6
+    if profile.tonality >= 0.4:
+        words = BEEPS if short else TONES if steady else CALLS
+    elif steady:
+        words = DRONES if profile.tonality >= 0.12 else NOISES
+    elif profile.tonality >= 0.3:
+        words = CALLS
+    elif profile.steadiness >= 0.22:
+        words = RUSTLES
     else:
-        nouns = KNOCKS if short else KNOCKING
-    return " ".join(filter(None, (length, PITCHES[pitch], nouns[pitch])))
+        words = KNOCKS if short else BURSTS
+    brief = "short " * (short and words is not KNOCKS)
+    held = "long " * (steady and profile.seconds >= LONG_SECONDS)
+    return brief + held + words[bisect(PITCH_HERTZ, profile.hertz)]
 
 
 def sound_title(sound: rows.Sound) -> str:
@@ -63,44 +77,47 @@ def sound_title(sound: rows.Sound) -> str:
 
 
 class Titles:
-    """What everything in a journal is called at present. Unnamed sounds that would share a title get their id too."""
+    """What everything in a journal is called at present."""
 
     def __init__(self, reader: Reader, source: str | None = None) -> None:
         self._reader = reader
         self.sounds = {sound.id: sound for sound in reader.sounds(source)}
         self.categories = {category.id: category for category in reader.categories(source)}
-        self._titles: dict[int | None, str] = {}
+        self._plain: dict[int | None, str] = {}  # of those that are not ignored
+        self._unique: dict[int | None, str] = {}
         taken = set()
         for sound in sorted(self.sounds.values(), key=lambda sound: not sound.name):
             title = sound_title(sound)
-            self._titles[sound.id] = (
-                title if sound.name or (sound.source, title) not in taken else f"{title} #{sound.id}"
-            )
+            clash = not sound.name and (sound.source, title) in taken
             taken.add((sound.source, title))
+            self._unique[sound.id] = f"{title} #{sound.id}" if clash else title
+            if not sound.ignored:
+                self._plain[sound.id] = title
 
     def sound(self, id: int | None) -> str:
-        return self._titles.get(id, UNKNOWN)
+        """For one sound in particular: an unnamed one whose title is taken gets its id too."""
+        return self._unique.get(id, UNKNOWN)
 
-    def several(self, ids: Iterable[int]) -> list[str]:
-        """The titles of those that are not ignored, each once."""
-        return list(dict.fromkeys(self.sound(id) for id in ids if id in self.sounds and not self.sounds[id].ignored))
+    def several(self, ids: Iterable[int | None]) -> list[str]:
+        """For telling what was heard: without ignored sounds, and with those that are called alike as one."""
+        return list(dict.fromkeys(self._plain[id] for id in ids if id in self._plain))
 
     def name(self, category: int) -> str | None:
         """The user's name for a category."""
         found = self.categories.get(category)
         return one_line(found.name) if found and found.name else None
 
-    def main(self, seconds: Seconds) -> list[str]:
-        """The titles of sounds that are heard for so many seconds each, longest first."""
-        return self.several(sorted((id for id in seconds if id is not None), key=lambda id: -seconds[id]))
+    def main(self, seconds: Seconds) -> dict[str, float]:
+        """The seconds by title, as in `several`, longest first."""
+        return added({self._plain[id]: time} for id, time in seconds.items() if id in self._plain)
 
     def words(self, seconds: Seconds, length: float) -> list[str]:
         """One or two titles that stand for a stretch of `length` seconds."""
-        heard = {id: time for id, time in seconds.items() if id is None or self.several([id])}
+        heard = added([self.main(seconds), {f"{UNKNOWN}s": seconds.get(None, 0)}])
         if sum(heard.values()) <= QUIET_SHARE * length:
             return [QUIET]
         least = MINOR_SHARE * max(heard.values())
-        return self.main({id: time for id, time in heard.items() if time >= least})[:2] or [f"{UNKNOWN}s"]
+        return [title for title, time in heard.items() if time >= least][:2]
 
     def category(self, id: int) -> str:
         """Reads the journal if the category has no name. A diary goes by that day's sounds instead."""

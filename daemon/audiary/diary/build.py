@@ -5,10 +5,10 @@ from collections import defaultdict
 from datetime import date, datetime, timedelta
 from typing import TypedDict
 
-from audiary.describing import Titles, listed, one_line
+from audiary.describing import Titles, added, listed, one_line, sound_title
 from audiary.diary import model
 from audiary.diary.days import Zone, bounds, clock, local, long_date
-from audiary.diary.hearing import Hearing, Piece, added, length
+from audiary.diary.hearing import Hearing, Piece, length
 from audiary.diary.passages import condense
 from audiary.diary.summary import summary
 from audiary.diary.usual import differences
@@ -104,7 +104,7 @@ class Writer:
             id=piece.scene,
             category=piece.category,
             title=listed(self.words[piece.category]),
-            sounds=self.titles.main(piece.sounds)[:MAIN_SOUNDS],
+            sounds=list(self.titles.main(piece.sounds))[:MAIN_SOUNDS],
             level=self.hearing.level(piece.start, piece.end),
             began_earlier=piece.began_earlier,
             goes_on=piece.goes_on,
@@ -124,7 +124,7 @@ class Writer:
             **self._times(run[0].start, run[-1].end),
             scenes=len({piece.scene for piece in run}),
             title=title,
-            sounds=self.titles.main(added(piece.sounds for piece in run))[:MAIN_SOUNDS],
+            sounds=list(self.titles.main(added(piece.sounds for piece in run)))[:MAIN_SOUNDS],
             level=level,
             loudness=0 if level is None or self.background is None else bisect(LOUDNESS_STEPS, level - self.background),
         )
@@ -139,7 +139,12 @@ class Writer:
         names = {titles.sound(id) for id, sound in titles.sounds.items() if sound.name} | {
             *map(titles.name, titles.categories)
         }
-        rare = [kind for kind, found in kinds.items() if len(found) <= NOTABLE_TIMES or titles.name(found[0].category)]
+        everyday = {word for words in self.words.values() for word in words}
+        rare = [
+            kind
+            for kind, found in kinds.items()
+            if titles.name(found[0].category) or (len(found) <= NOTABLE_TIMES and kind not in everyday)
+        ]
         notable = [
             model.Episode(
                 **self._times(*self.hearing.clip(episode.start.timestamp(), episode.end.timestamp())),
@@ -191,7 +196,11 @@ class Writer:
         titles = self.titles
         return [
             model.Sound(
-                id=id, title=titles.sound(id), named=bool(titles.sounds[id].name), count=count, seconds=round(time, 1)
+                id=id,
+                title=sound_title(titles.sounds[id]),
+                named=bool(titles.sounds[id].name),
+                count=count,
+                seconds=round(time, 1),
             )
             for id, count, time in sorted(self.hearing.totals, key=lambda total: -total[2])
             if id is not None and titles.several([id])

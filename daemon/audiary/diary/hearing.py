@@ -2,7 +2,6 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date
 from typing import Any, NamedTuple
@@ -46,15 +45,6 @@ def without(span: Span, gaps: Iterable[Gap]) -> list[Span]:
 
 def length(spans: Iterable[Span]) -> float:
     return sum(end - start for start, end in spans)
-
-
-def added(parts: Iterable[dict[Any, float]]) -> dict[Any, float]:
-    """The sum for each key, largest first."""
-    total: defaultdict[Any, float] = defaultdict(float)
-    for part in parts:
-        for key, value in part.items():
-            total[key] += value
-    return dict(sorted(total.items(), key=lambda pair: -pair[1]))
 
 
 class Hearing:

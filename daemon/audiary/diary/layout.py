@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 from audiary.cli.tables import counted
-from audiary.describing import listed
+from audiary.describing import added, listed
 from audiary.diary.days import clock, end_clock
-from audiary.diary.hearing import LONG_GAP, added
+from audiary.diary.hearing import LONG_GAP
 from audiary.diary.model import Alert, Entry, Episode, Gap, Passage, Sound, Stretch
 from audiary.diary.phrases import decibels, roughly
 
@@ -19,7 +19,7 @@ EMPTY = "No source was listening, so nothing is known of this day."
 HEADINGS = ("Time", "Scene", "Also heard", "Loudness")
 MOST_ALERTS, MOST_DIFFERENCES, MOST_GAPS, MOST_SOUNDS, MOST_TIMES, MOST_ALSO = 6, 5, 3, 6, 3, 2
 
-Told = TypeVar("Told", Alert, Episode)
+Told = TypeVar("Told", Alert, Episode, Sound)
 
 
 class Row(NamedTuple):
@@ -164,15 +164,18 @@ def _gaps(entry: Entry) -> list[Line]:
 
 
 def _sounds(entry: Entry) -> list[Line]:
-    ranked = sorted(entry.sounds, key=lambda sound: not sound.named)
-    told = [f"{sound.title} ({_amount(sound)})" for sound in ranked[:MOST_SOUNDS]]
-    if rest := ranked[MOST_SOUNDS:]:
-        told.append(counted(len(rest), "other"))
+    """The named ones first. Those that are called alike count as one."""
+    groups = _by_title(entry.sounds)
+    groups.sort(key=lambda group: (not any(each.named for each in group), -sum(each.seconds for each in group)))
+    told = [f"{group[0].title} ({_amount(group)})" for group in groups[:MOST_SOUNDS]]
+    if rest := sum(map(len, groups[MOST_SOUNDS:])):
+        told.append(counted(rest, "other"))
     return [Line("", listed(told))] if told else []
 
 
-def _amount(sound: Sound) -> str:
+def _amount(sounds: list[Sound]) -> str:
     """A short sound is counted, and a long or endless one timed."""
-    if sound.seconds > 10 * sound.count or sound.count > 99:
-        return roughly(sound.seconds)
-    return {1: "once", 2: "twice"}.get(sound.count, f"{sound.count} times")
+    seconds, count = sum(sound.seconds for sound in sounds), sum(sound.count for sound in sounds)
+    if seconds > 10 * count or (count > 20 and seconds > 60):
+        return roughly(seconds)
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")

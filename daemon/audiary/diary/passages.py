@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable
 from itertools import pairwise
 from statistics import median
 
-from audiary.diary.hearing import LONG_GAP, Piece, added
+from audiary.describing import added
+from audiary.diary.hearing import LONG_GAP, Piece
 
 MOST_BREAKS = 3  # gaps that no passage may span
 

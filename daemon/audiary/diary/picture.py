@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from audiary.describing import QUIET
+from audiary.describing import QUIET, added
 from audiary.diary.days import at_hour, clock, local
-from audiary.diary.hearing import added
 from audiary.diary.model import Diary, Entry, Stretch
 
 COLOURS = 7  # the style sheet has c0 to c6

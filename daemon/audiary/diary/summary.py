@@ -1,9 +1,9 @@
 """The few sentences that open a source's day."""
 
 from audiary.cli.tables import counted
-from audiary.describing import QUIET, Titles, listed
+from audiary.describing import QUIET, Titles, added, listed
 from audiary.diary.days import clock, end_clock, local
-from audiary.diary.hearing import Hearing, added, length
+from audiary.diary.hearing import Hearing, length
 from audiary.diary.model import Alert
 from audiary.diary.phrases import decibels, roughly
 from audiary.journal.reader import utc
@@ -45,7 +45,10 @@ def _activities(shares: dict[tuple[str, ...], float]) -> str:
     main = listed([f"{title} ({roughly(seconds)})" for title, seconds in list(leads.items())[:3]])
     if quiet > total / 2:
         return f"It was mostly quiet, apart from {'scenes such as ' * (len(leads) > 3)}{main}"
-    return f"The most time went to {main}" + f", and it was quiet for {roughly(quiet)}" * (quiet > 0)
+    return (
+        f"The main {'scenes were' if len(leads) > 1 else 'scene was'} {main}"
+        + f", and it was quiet for {roughly(quiet)}" * (quiet > 0)
+    )
 
 
 def _loudest(hearing: Hearing, titles: Titles) -> str:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from datetime import date, timedelta
+from itertools import zip_longest
+from math import inf
 from statistics import median, median_low
 from typing import NamedTuple
 
@@ -14,12 +16,14 @@ from audiary.diary.phrases import roughly
 
 DAYS_BACK = 14
 FEWEST_DAYS = 3
+ALL_DAY = "all day"
 PARTS = {"at night": (0, 6), "in the morning": (6, 12), "in the afternoon": (12, 18), "in the evening": (18, 24)}
 COVERED = 0.8  # of a day or a part must have been heard, for it to be compared
 ROUTINE = 0.85  # of the days must have a sound, for it to be missed
 LEEWAY = 5400.0  # seconds by which a routine may be early or late
 FACTOR = 2.5  # against the median, for more or less than usual
 LEAST_SECONDS, LEAST_COUNT = 600.0, 10  # smaller differences are not worth a line
+COUNTABLE = 100  # of a sound that comes more often, only the time is told
 
 
 class Tally(NamedTuple):
@@ -63,18 +67,29 @@ def differences(hearing: Hearing, titles: Titles) -> tuple[list[Difference], int
     """The differences, the most telling first, and how many days they are measured against."""
     whole = Comparison(hearing, (0, 24))
     parts = {words: Comparison(hearing, hours) for words, hours in PARTS.items()}
-    missing = {each.sound: each for each in reversed(list(_missing(hearing, titles, {"all day": whole, **parts})))}
-    found = [*missing.values(), *_new(hearing, titles), *_amounts(titles, whole)]
-    once = {each.sound: each for each in reversed(found) if titles.several([each.sound])}
-    order = ("missing", "new", "more", "less")
-    ranked = sorted(once.values(), key=lambda each: (not titles.sounds[each.sound].name, order.index(each.kind)))
-    return ranked, max(len(each.earlier) for each in (whole, *parts.values()))
+    missing = _missing(hearing, titles, {ALL_DAY: whole, **parts})
+    kinds: dict[str, list[Difference]] = {"missing": [], "new": [], "more": [], "less": []}
+    told = set()
+    for each in (*missing, *_new(hearing, titles), *_amounts(titles, whole)):
+        if each.sound not in told and titles.several([each.sound]):
+            told.add(each.sound)
+            kinds[each.kind].append(each)
+    # The kinds take turns, so that the first few lines have some of each.
+    turns = zip_longest(
+        *(sorted(found, key=lambda each: not titles.sounds[each.sound].name) for found in kinds.values())
+    )
+    return [each for turn in turns for each in turn if each], max(
+        len(each.earlier) for each in (whole, *parts.values())
+    )
 
 
 def _missing(hearing: Hearing, titles: Titles, comparisons: dict[str, Comparison]) -> Iterator[Difference]:
     for words, comparison in comparisons.items():
         for sound, tallies in comparison.routines().items():
-            if sound in comparison.today:
+            # Among dozens of stray sounds, some skip a morning by chance. A name says that the user cares.
+            named = sound in titles.sounds and titles.sounds[sound].name
+            often = median(tally.times for tally in tallies) >= LEAST_COUNT
+            if sound in comparison.today or not (named or often or words == ALL_DAY):
                 continue
             usual = comparison.start + median_low(tally.first for tally in tallies)
             near = (usual - LEEWAY, usual + 1800 + LEEWAY)
@@ -107,7 +122,12 @@ def _amounts(titles: Titles, whole: Comparison) -> Iterator[Difference]:
         earlier = [day.get(sound, Tally(0, 0, 0)) for day in whole.earlier]
         for value, values, least, words in (
             (today.seconds, [tally.seconds for tally in earlier], LEAST_SECONDS, roughly),
-            (today.times, [tally.times for tally in earlier], LEAST_COUNT, lambda times: counted(round(times), "time")),
+            (
+                today.times,
+                [tally.times for tally in earlier],
+                LEAST_COUNT if today.times < COUNTABLE else inf,
+                lambda times: counted(round(times), "time"),
+            ),
         ):
             usual = median(values)
             more, less = value > max(*values, FACTOR * usual), value < min(*values, usual / FACTOR)
