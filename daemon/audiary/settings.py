@@ -12,9 +12,11 @@ from audiary.bundled import bundled
 from audiary.diary.settings import DiarySettings
 from audiary.errors import AudiaryError
 from audiary.journal.settings import JournalSettings
+from audiary.recording.settings import ClipSettings, ExampleSettings
 from audiary.rules.settings import Rules
 from audiary.settings_errors import explain
 from audiary.sources.settings import SourceSettings, named
+from audiary.tagger.settings import TaggerSettings
 from audiary.wire.settings import PublishSettings
 from audiary_pipeline.settings import EngineSettings, Section
 
@@ -28,6 +30,9 @@ class Settings(Section, frozen=True):
     sources: tuple[SourceSettings, ...] = ()
     engine: EngineSettings = EngineSettings()
     rules: Rules = ()
+    examples: ExampleSettings = ExampleSettings()
+    clips: ClipSettings = ClipSettings()
+    tagger: TaggerSettings = TaggerSettings()
     journal: JournalSettings = JournalSettings()
     publish: PublishSettings = PublishSettings()
     diary: DiarySettings = DiarySettings()

@@ -19,6 +19,7 @@ COMMANDS = [
     ("listen", "listen:listen", "Print a daemon's events."),
     ("status", "status:status", "Show whether the daemon is running and what it hears."),
     ("sounds", "sounds:sounds", "List the sounds that were found."),
+    ("play", "play:play", "Play an example of a sound."),
     ("name", "naming:name", "Name a sound."),
     ("teach", "teach:teach", "Learn a sound from a few recordings of it."),
     ("merge", "naming:merge", "Make two sounds one."),
@@ -29,6 +30,8 @@ COMMANDS = [
     ("rules", "sounds:rules", "List the rules, and say if one cannot fire."),
     ("diary", "diary:diary", "Tell a day: its scenes, alerts and gaps."),
     ("export", "export:export", "Print occurrences or scenes as CSV, Audacity labels or TSV."),
+    ("erase", "erase:erase", "Remove a time range for good."),
+    ("model", "model:model", "Fetch the tagger's model."),
     ("keys", "keys:keys", "Make keys for publishing beyond this machine."),
     ("install-service", "install_service:install_service", "Install a systemd unit."),
 ]

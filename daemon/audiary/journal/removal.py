@@ -23,6 +23,15 @@ def erase(db: Db, start: datetime, end: datetime, source: str | None, seq: int) 
     values = {"start": start.timestamp(), "end": end.timestamp(), "source": source, "seq": seq}
     db.execute(f"DELETE FROM events WHERE {INSIDE}", values)
     _erase_within_events(db, start, end, values)
+    # A sound that was heard only in the range is forgotten by now, but was discovered and described later.
+    db.execute(
+        f"""DELETE FROM events WHERE {OF_SOURCE} AND end >= :start
+        AND json_extract(CAST(body AS TEXT), '$.type') IN ('sound.discovered', 'sound.suggested')
+        AND json_extract(CAST(body AS TEXT), '$.sound') IN (
+            SELECT old.id FROM sounds AS old JOIN sounds AS new ON new.id = coalesce(old.merged_into, old.id)
+            WHERE new.forgotten)""",
+        values,
+    )
     for table, columns in ("occurrences", "sound, level"), ("gaps", "reason"):
         # What reaches out of the range keeps its outer parts.
         db.execute(

@@ -1,5 +1,10 @@
 """What a command or the web page asks of whoever holds the audio."""
 
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
 from audiary.wire.messages import Request
 
 
@@ -8,3 +13,18 @@ class AskExample(Request, frozen=True, kw_only=True, tag="example"):
 
     sound: int
     index: int = 0
+
+
+class Erase(Request, frozen=True, kw_only=True, tag="erase"):
+    """Remove a time range for good, of one source or of all."""
+
+    start: Annotated[datetime, Meta(tz=True)]
+    end: Annotated[datetime, Meta(tz=True)]
+    source: str | None = None
+
+
+class Erasure(Struct, frozen=True, kw_only=True):
+    clips: int
+    examples: int  # on disk
+    sounds: int  # that were heard only then
+    left: list[str]  # files that may still hold some of the range

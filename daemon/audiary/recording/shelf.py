@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from audiary.state import open_file
+from audiary.state import admits_group, open_file
 from audiary_pipeline.units import RATE
 
 Pcm = NDArray[np.int16]
@@ -71,16 +71,16 @@ class Shelf:
                 found.append(Stored(start, start + timedelta(milliseconds=int(match[2])), sound, path))
         return sorted(found, key=lambda each: (each.start, each.path))
 
-    def put(self, source: str, start: datetime, pcm: Pcm, sound: int | None) -> None:
+    def put(self, source: str, start: datetime, pcm: Pcm, sound: int | None) -> Path:
         folder = self.folder / source
         for each in self.folder, folder:
-            each.mkdir(mode=0o750 if self._state.stat().st_mode & 0o2000 else 0o700, exist_ok=True)
+            each.mkdir(mode=0o750 if admits_group(self._state) else 0o700, exist_ok=True)
         when = f"{start.astimezone(UTC):%Y%m%dT%H%M%S.%f}"[:-3]
         name = f"{when}Z_{len(pcm) * 1000 // RATE}ms_{'alert' if sound is None else f'sound-{sound}'}.flac"
         part = folder / f"{name}.part"
         try:
             with os.fdopen(open_file(self._state, str(part.relative_to(self._state))), "wb") as file:
                 file.write(encode(pcm, "FLAC"))
-            part.replace(folder / name)
+            return part.replace(folder / name)
         finally:
             part.unlink(missing_ok=True)

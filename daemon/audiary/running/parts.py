@@ -26,6 +26,10 @@ class Handler(NamedTuple):
 # (listener: Listener) -> Tap | None. Each tap sees the events that those before it returned.
 TAPS: list[Part] = [
     Part("audiary.rules.tap:make_tap", reads=("rules", "timezone")),  # first, so that the others see its alerts
+    Part("audiary.recording.examples:make_tap"),  # before the two that use its examples
+    Part("audiary.recording.saving:make_tap", reads=("examples",)),
+    Part("audiary.tagger.tap:make_tap", reads=("tagger",)),
+    Part("audiary.recording.clips:make_tap", reads=("clips",)),
 ]
 
 # (daemon: RunningDaemon) -> a context manager | None. Entered before capture starts, and left after it ends.
@@ -41,5 +45,7 @@ HANDLERS: list[Handler] = [
     Handler("audiary.naming.requests:ForgetSound", "audiary.naming.handlers:forget_sound"),
     Handler("audiary.naming.requests:NameCategory", "audiary.naming.handlers:name_category"),
     Handler("audiary.naming.requests:Teach", "audiary.naming.teaching:teach"),
+    Handler("audiary.recording.requests:Erase", "audiary.erasing:erase"),
+    Handler("audiary.recording.requests:AskExample", "audiary.recording.examples:answer"),  # as private as a change
     Handler("audiary.rules.checking:AskRules", "audiary.rules.checking:answer", changes=False),
 ]

@@ -1,0 +1,81 @@
+import sys
+from datetime import UTC, datetime, time
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from cyclopts import Parameter
+
+from audiary.cli.options import Config, State
+from audiary.diary.days import parse_day, today
+from audiary.errors import AudiaryError
+from audiary.recording.requests import Erase, Erasure
+from audiary.running.host import send
+from audiary.settings import load_settings
+from audiary.state import default_state
+
+TIMEOUT = 1800  # the journal is rewritten whole, perhaps on an SD card
+
+
+def erase(
+    *,
+    start: Annotated[str, Parameter(name="--from")],
+    end: Annotated[str, Parameter(name="--to")],
+    source: str | None = None,
+    yes: Annotated[bool, Parameter(show_default=False)] = False,
+    state: State = None,
+    config: Config = None,
+) -> int:
+    """Remove a time range for good: from the journal, what was learned, clips, examples and diary files.
+
+    Parameters
+    ----------
+    start
+        Such as 2026-03-14T09:30, "yesterday 21:00", or 09:30 for today. Local time, unless it has an offset.
+    end
+        The same, or now.
+    source
+        Erase this source only.
+    yes
+        Do not ask first. It asks only in a terminal.
+    """
+    zone = load_settings(config).zone
+    first, last = parse_moment(start, zone, "--from"), parse_moment(end, zone, "--to")
+    span = " to ".join(f"{each.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}" for each in (first, last))
+    if last <= first:
+        raise AudiaryError(f"--to must be after --from, but they say {span}.")
+    if not yes and sys.stdin.isatty():
+        print(f"Erase {source or 'every source'} from {span}, for good? [y/N] ", end="", flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise AudiaryError("Nothing was erased.")
+    request = Erase(start=first, end=last, source=source)
+    done: Erasure = send(state or default_state(), request, Erasure, config=config, timeout=TIMEOUT)
+    print(f"Erased {span}. Clips: {done.clips}. Saved examples: {done.examples}. Sounds forgotten: {done.sounds}.")
+    for path in done.left:
+        print(f"audiary: {path} may still hold some of that time. Edit or delete it yourself.", file=sys.stderr)
+    return 1 if done.left else 0
+
+
+def parse_moment(text: str, zone: ZoneInfo | None, option: str) -> datetime:
+    """Erasing cannot be undone, so whatever has two readings is refused."""
+    if (text := text.strip()).lower() == "now":
+        return datetime.now(UTC)
+    *words, clock = text.upper().replace("T", " ", text[:1].isdigit()).split(maxsplit=1) or [""]
+    try:
+        if not words and ":" not in clock:
+            day, clock = parse_day(clock, zone), "00:00"
+            if option == "--to":
+                raise AudiaryError(
+                    f'--to {text} could be either end of that day; write "{day} 24:00" or "{day} 00:00".'
+                )
+        else:
+            day = parse_day(words[0], zone) if words else today(zone)
+        if clock == "24:00":
+            day, clock = day.fromordinal(day.toordinal() + 1), "00:00"
+        moment = datetime.combine(day, time.fromisoformat(f"0{clock}" if clock[1:2] == ":" else clock))
+    except ValueError:
+        raise AudiaryError(f'{option} {text!r} is no time; write 2026-03-14T09:30, "yesterday 21:00" or now.') from None
+    if not moment.tzinfo:
+        moment = moment.replace(tzinfo=zone)
+        if moment.timestamp() != moment.replace(fold=1).timestamp():
+            raise AudiaryError(f"{option} {text}: the clocks change then, so add an offset, as in 02:30+01:00.")
+    return moment.astimezone(UTC)

@@ -1,0 +1,73 @@
+import io
+import os
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from audiary.cli.options import State
+from audiary.errors import AudiaryError
+from audiary.journal.reader import Reader
+from audiary.naming.names import same
+from audiary.recording.playback import example_wav
+from audiary.state import default_state
+
+PEAK = 0.5  # a microphone's own level is often too low to hear
+
+
+def play(
+    sound: Annotated[str, Parameter(name="SOUND")],
+    /,
+    *,
+    example: int = 1,
+    save: Path | None = None,
+    state: State = None,
+) -> None:
+    """Play an example of a sound.
+
+    Parameters
+    ----------
+    sound
+        An id or a name from `audiary sounds`.
+    example
+        Which example: 1, 2 or 3.
+    save
+        Write it to this new WAV file instead, speech or not.
+    """
+    state = state or default_state()
+    reader = Reader(state)
+    found = reader.sound(int(sound)) if sound.isascii() and sound.isdigit() and len(sound) < 19 else None
+    if not (found := found or next((each for each in reader.sounds() if same(each.name, sound)), None)):
+        raise AudiaryError(f"There is no sound {sound!r}. `audiary sounds` lists them.")
+    if not (wav := example_wav(state, found.id, example - 1)):
+        raise AudiaryError(
+            f"There is no example {example} of sound {found.id}. Examples stay in memory while the daemon runs, unless "
+            "`save = true` under [examples] keeps them; an imported sound is played from its original file."
+        )
+    if not save:
+        _play(wav)
+    elif save.suffix.lower() != ".wav":
+        raise AudiaryError(f"The example is a WAV file, so call it {save.stem or 'example'}.wav.")
+    elif save.exists():
+        raise AudiaryError(f"{save} exists already. Give a new name.")
+    else:
+        with open(save, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            file.write(wav)
+
+
+def _play(wav: bytes) -> None:
+    import soundfile
+    import soxr
+
+    advice = "Use --save FILE.wav, or the web page."
+    try:
+        import sounddevice
+    except OSError:
+        raise AudiaryError(f"Playing needs PortAudio (libportaudio2). {advice}") from None
+    samples, rate = soundfile.read(io.BytesIO(wav), dtype="float32")
+    try:
+        own_rate = sounddevice.query_devices(kind="output")["default_samplerate"]  # many refuse 16 kHz
+        samples = soxr.resample(samples * (PEAK / (abs(samples).max() or 1)), rate, own_rate)
+        sounddevice.play(samples, own_rate, blocking=True)
+    except sounddevice.PortAudioError as error:
+        raise AudiaryError(f"Cannot play on this machine ({error}). {advice}") from None

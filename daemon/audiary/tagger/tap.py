@@ -1,0 +1,84 @@
+"""Suggests a word for each sound from its examples, and labels alerts. The rest of the audio is never tagged."""
+
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from msgspec.structs import replace
+
+from audiary import events as ev
+from audiary.recording.examples import PER_SOUND, Examples, Snippet
+from audiary.recording.recent import Recent
+from audiary.running.tap import Events, Tap
+from audiary.sources.items import Samples
+from audiary_pipeline.features.layout import Floats
+
+if TYPE_CHECKING:
+    from audiary.running.listener import Listener
+    from audiary.tagger.yamnet import Yamnet
+
+ALERT_SECONDS = 3.0  # the end of an alert that is tagged
+MARGIN = 0.2
+
+
+class Tagger(Tap):
+    needs_samples = True
+
+    def __init__(self, listener: "Listener", model: "Yamnet") -> None:
+        self._listener, self._model = listener, model
+        self._recent = Recent(ALERT_SECONDS)
+        self._scores: WeakKeyDictionary[Snippet, Floats] = WeakKeyDictionary()
+        self._words = {sound.id: sound.suggestion for sound in listener.reader.sounds(listener.name)}
+        self._earlier = {id for id, word in self._words.items() if word}
+        self._seen: dict[int, list[Snippet]] = {}
+
+    def on_samples(self, samples: Samples, start: float) -> None:
+        self._recent.write(samples, start)
+
+    def on_events(self, events: Events) -> Events:
+        discovered = [event.sound for event in events if isinstance(event, ev.SoundDiscovered)]
+        self._words |= dict.fromkeys(discovered)
+        labelled = [self._label(event) if isinstance(event, ev.Alert) else event for event in events]
+        examples = self._listener.tap(Examples)
+        if examples and (discovered or examples.by_sound is not self._seen):
+            seen, self._seen = self._seen, examples.by_sound
+            for sound, few in examples.by_sound.items():
+                if sound in self._words and (sound in discovered or few != seen.get(sound)):
+                    labelled += self._suggest(sound, few)
+        return labelled
+
+    def erase(self, start: float, end: float) -> None:
+        self._recent.erase(start, end)
+
+    def _label(self, alert: "ev.Alert[Any]") -> "ev.Alert[Any]":
+        if alert.reason == "absence":
+            return alert
+        _, pcm = self._recent.cut(max(alert.start, alert.end - ALERT_SECONDS) - MARGIN, alert.end + MARGIN)
+        effects = self._model.effects(self._model.scores(pcm)) if len(pcm) else {}
+        return replace(alert, label=next(iter(effects), None))
+
+    def _suggest(self, sound: int, few: list[Snippet]) -> Events:
+        if sound in self._earlier and len(few) < PER_SOUND:
+            return []  # after a restart, one example must not overrule what several said
+        for each in few:
+            if each not in self._scores:
+                self._scores[each] = self._model.scores(each.audio()[1])
+        effects = self._model.effects(np.mean([self._scores[each] for each in few], axis=0))
+        if not effects:
+            return []
+        self._listener.engine.describe(sound, effects)
+        word, confidence = next(iter(effects.items()))
+        if word == self._words[sound]:
+            return []
+        self._words[sound] = word
+        time = self._listener.clock.utc(self._listener.engine.seconds)
+        return [ev.SoundSuggested(time=time, sound=sound, label=word, confidence=confidence)]
+
+
+def make_tap(listener: "Listener") -> Tagger | None:
+    if not (path := listener.settings.tagger.model):
+        return None
+
+    from audiary.tagger.yamnet import load
+
+    return Tagger(listener, load(path))
