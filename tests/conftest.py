@@ -24,7 +24,7 @@ def own_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
     monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
     monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))
-    for variable in ("AUDIARY_STATE", "AUDIARY_CONFIG", "NOTIFY_SOCKET", "WATCHDOG_USEC"):
+    for variable in ("NOTIFY_SOCKET", "WATCHDOG_USEC"):
         monkeypatch.delenv(variable, raising=False)
     return home
 

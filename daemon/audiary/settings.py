@@ -17,6 +17,7 @@ from audiary.rules.settings import Rules
 from audiary.settings_errors import explain
 from audiary.sources.settings import SourceSettings, named
 from audiary.tagger.settings import TaggerSettings
+from audiary.web.settings import WebSettings
 from audiary.wire.settings import PublishSettings
 from audiary_pipeline.settings import EngineSettings, Section
 
@@ -36,6 +37,7 @@ class Settings(Section, frozen=True):
     journal: JournalSettings = JournalSettings()
     publish: PublishSettings = PublishSettings()
     diary: DiarySettings = DiarySettings()
+    web: WebSettings = WebSettings()
 
     def __post_init__(self) -> None:
         try:

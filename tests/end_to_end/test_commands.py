@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -5,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from audiary.bundled import bundled
 from audiary.cli import COMMANDS, app
 from audiary.cli.install_service import unit_text
+from support.daemon import audiary, household_wav
 from support.peers import need
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -43,3 +46,31 @@ def test_the_system_unit_is_hardened_with_sound_cards_in_reach(tmp_path):
     report = subprocess.check_output([need("systemd-analyze"), "security", "--offline=true", unit], text=True)
     assert float(re.search(r"Overall exposure level for \S+ ([\d.]+)", report)[1]) <= 2.5
     assert "char-alsa:rw" in report
+
+
+def test_one_command_installs_and_starts_the_user_unit(tmp_path, own_home):
+    systemctl = tmp_path / "systemctl"
+    systemctl.write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/calls\n')
+    systemctl.chmod(0o755)
+    audiary("install-service", "--user", env=os.environ | {"PATH": str(tmp_path)})
+    assert (own_home / "config/systemd/user/audiary.service").read_text() == unit_text(user=True)
+    calls = (tmp_path / "calls").read_text().splitlines()
+    assert calls == ["--user daemon-reload", "--user enable audiary", "--user restart audiary"]
+
+
+def test_the_system_unit_gets_its_user_and_group(tmp_path):
+    command = [need("systemd-sysusers"), "--dry-run", "--root", tmp_path, bundled("systemd") / "audiary.sysusers"]
+    (tmp_path / "etc").mkdir()
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "Creating group 'audiary'" in said
+    assert "Creating user 'audiary'" in said
+
+
+def test_the_python_pages_examples_run(tmp_path, own_home, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    household_wav("kitchen.flac", 2)
+    app(["analyze", "kitchen.flac", "--state", str(own_home / "state/audiary"), "--start", "2024-01-01T12:00Z"])
+    for example in re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL):
+        capsys.readouterr()
+        exec(example, {})
+        assert len(capsys.readouterr().out.splitlines()) > 5

@@ -21,7 +21,7 @@ def write_settings(path, **inputs):
 
 def test_one_server_dies_and_returns_while_another_source_goes_on(tmp_path):
     state = tmp_path / "state"
-    with Icecast(tmp_path) as radio, StallingServer(tmp_path) as camera:
+    with Icecast(tmp_path) as radio, StallingServer(tmp_path, codec="pcm_f32le") as camera:
         secret_url = radio.url.replace("//", "//me:hunter2@") + "?token=hunter2"
         settings = write_settings(tmp_path / "settings.toml", radio=secret_url, camera=camera.url)
         with radio.start().broadcast(tone(1, rate=44_100), 44_100), Running(state, "--config", settings) as daemon:
@@ -47,7 +47,7 @@ def test_one_server_dies_and_returns_while_another_source_goes_on(tmp_path):
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_the_time_that_the_daemon_was_down_is_a_gap(tmp_path, how):
     state = tmp_path / "state"
-    with StallingServer(tmp_path) as camera:
+    with StallingServer(tmp_path, codec="pcm_f32le") as camera:
         with Running(state, camera.url) as first:
             first.wait_for("level", count=2)
             first.stop(how)
@@ -65,7 +65,7 @@ def test_systemd_is_told_of_readiness_progress_and_reloads(tmp_path):
     with (
         tempfile.TemporaryDirectory() as folder,
         socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd,
-        StallingServer(tmp_path) as camera,
+        StallingServer(tmp_path, codec="pcm_f32le") as camera,
     ):
         systemd.bind(f"{folder}/notify")
         systemd.settimeout(SLOW)

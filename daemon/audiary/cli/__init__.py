@@ -32,6 +32,7 @@ COMMANDS = [
     ("export", "export:export", "Print occurrences or scenes as CSV, Audacity labels or TSV."),
     ("erase", "erase:erase", "Remove a time range for good."),
     ("model", "model:model", "Fetch the tagger's model."),
+    ("web", "web:web", "Show the link to the web page, or serve it if the daemon is stopped."),
     ("keys", "keys:keys", "Make keys for publishing beyond this machine."),
     ("install-service", "install_service:install_service", "Install a systemd unit."),
 ]

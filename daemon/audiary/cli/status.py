@@ -42,14 +42,16 @@ def _print(status: Status) -> None:
 
 
 def _notes(source: SourceStatus, now: datetime) -> str:
-    notes = [source.reason] if source.reason else []
+    notes = []
     if source.state == "up":
         if source.sounding:
             notes.append("hears an unknown sound" if source.sound is None else f"hears sound {source.sound}")
         if source.learning_seconds_left:
             notes.append(f"alerts begin in {duration(source.learning_seconds_left)}")
     elif source.state != "muted" and source.last_heard and source.last_heard < now:
-        notes.append(f"last heard {duration((now - source.last_heard).total_seconds())} ago")
+        notes.append(f"for {duration((now - source.last_heard).total_seconds())}")
+    if source.reason:
+        notes.append(source.reason)
     if source.gaps:
         notes.append(f"{counted(source.gaps, 'gap')} ({duration(source.gap_seconds)})")
     return "; ".join(notes)

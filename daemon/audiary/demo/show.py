@@ -27,8 +27,9 @@ from audiary.timeline import timeline
 SOURCE = "home"
 WATCHABLE_SPEED = 120  # times real time
 INTRODUCTION = """\
-An hour of a household is being synthesised and fed to a real daemon, which knows nothing about any sound.
-These are some of the events that a subscriber receives. In [brackets] is what was really played.
+An hour of a household is synthesised and fed to a real daemon, which knows no
+sound yet. These are some of the events that a subscriber receives. In
+[brackets] is what was really played, which the daemon is never told.
 """
 
 
@@ -83,7 +84,7 @@ class Narrator:
                 style, words = "magenta", f"since {_minute(event.start)}, category {event.category}, {known}"
                 truth = household.activity_during(seconds(event.start), seconds(event.start) + 60)
             case events.SourceLearned():
-                style, words = "yellow", "it knows the usual sounds, so others now raise alerts"
+                style, words = "yellow", "from now on, unusual sounds raise alerts"
             case events.Alert():
                 style, words = "bold red", "an unusual sound"
                 truth = household.sound_during(seconds(event.start), seconds(event.end))
@@ -125,8 +126,9 @@ def show(*, fast: bool = False) -> None:
 def _subscribe(daemon: RunningDaemon, over: threading.Event) -> Iterator[events.Event]:
     seq = 0
     for event in listen(daemon.state, since=0, stop=over):
-        seq = event.seq if event.durable else seq
-        yield event
+        if event.durable:
+            seq = event.seq
+            yield event
     daemon.hub.flush()
     yield from listen(daemon.state, since=seq, follow=False)
 
@@ -169,4 +171,4 @@ def finish(console: Console, daemon: RunningDaemon, household: Household, start:
     console.print(f"\nAfter {daemon.journal.seq} events, this is what it has found by itself.\n", style="bold")
     console.print(table((">Sound", ">Times", "Really"), sounds), "", sep="\n")
     console.print(table(("Scene", ">Length", ">Category", "Really"), scenes))
-    console.print("\nTo hear your own room: audiary run, and in another terminal audiary listen.")
+    console.print("\nTo hear your own room: `audiary run`, and in another terminal `audiary listen`.")

@@ -30,11 +30,13 @@ TAPS: list[Part] = [
     Part("audiary.recording.saving:make_tap", reads=("examples",)),
     Part("audiary.tagger.tap:make_tap", reads=("tagger",)),
     Part("audiary.recording.clips:make_tap", reads=("clips",)),
+    Part("audiary.web.spectrum:make_tap", reads=("web",)),
 ]
 
 # (daemon: RunningDaemon) -> a context manager | None. Entered before capture starts, and left after it ends.
 SERVICES: list[Part] = [
     Part("audiary.diary.service:serve", reads=("diary", "timezone")),
+    Part("audiary.web.service:serve", reads=("web", "timezone")),
 ]
 
 # (host: Host, request) -> a reply that msgspec can encode. The same function serves a running and a stopped daemon.

@@ -35,7 +35,7 @@ def only_these_parts(monkeypatch):
 
 @pytest.fixture
 def settings(tmp_path):
-    with StallingServer(tmp_path) as server:
+    with StallingServer(tmp_path, codec="pcm_f32le") as server:
         yield Settings(sources=tuple(SourceSettings(name=name, input=server.url) for name in ("hall", "shed")))
 
 
