@@ -66,7 +66,7 @@ def describe(profile: Profile) -> str:
         words = RUSTLES
     else:
         words = KNOCKS if short else BURSTS
-    brief = "short " * (short and words is not KNOCKS)
+    brief = "short " * (short and words not in (KNOCKS, RUSTLES, CALLS))
     held = "long " * (steady and profile.seconds >= LONG_SECONDS)
     return brief + held + words[bisect(PITCH_HERTZ, profile.hertz)]
 

@@ -1,6 +1,7 @@
 """Occurrences and scenes as tables for other programs. They are read a day at a time, to need little memory."""
 
 import csv
+import re
 from collections.abc import Iterator
 from datetime import UTC
 from functools import cache
@@ -14,7 +15,8 @@ What = Literal["occurrences", "scenes"]
 Format = Literal["csv", "audacity", "dcase"]
 
 CHUNK_SECONDS = 86400.0
-FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # with their full-width forms
+# Where a formula could start, with the full-width signs too. Some spreadsheets also split cells at these separators.
+FORMULA = re.compile(r"(?:^|(?<=[;,]))(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 
 class Item(NamedTuple):
@@ -36,7 +38,7 @@ class Recording(NamedTuple):
 
 def cell(text: str) -> str:
     """A spreadsheet runs text that looks like a formula, unless it starts with an apostrophe."""
-    return "'" * text.startswith(FORMULA_STARTS) + text
+    return FORMULA.sub("'", text)
 
 
 class Export:

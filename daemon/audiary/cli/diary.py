@@ -77,7 +77,7 @@ def _write(reader: Reader, folder: Path, days: list[date], zone: Zone, format: F
     status, count = 0, 0
     for day in days:
         try:
-            for path in write_day(reader.state, reader, folder.expanduser(), day, zone, [format], source):
+            if path := write_day(reader, folder.expanduser(), day, zone, format, source):
                 count += 1
                 print(path)
         except Edited as error:

@@ -97,18 +97,12 @@ def _recordings(
         for each in files
     ]
     for source in sources:
-        if source.first_heard and source.last_heard:
-            first, last = max(source.first_heard.timestamp(), span[0]), source.last_heard.timestamp()
-            own = [each for each in found if each.source == source.name]
-            # The time before, between and after its files.
-            for start, end in zip(
-                [first, *(each.end for each in own)], [*(each.start for each in own), last], strict=True
-            ):
-                start = max(start, first)
-                if (
-                    reader.during("occurrences", "end", utc(start + 1), utc(end - 1), source.name, 1)
-                    if own
-                    else end > start
-                ):
-                    found.append(Recording(f"{source.name}_{utc(start):%Y%m%dT%H%M%SZ}", source.name, start, end))
+        if not (source.first_heard and source.last_heard):
+            continue
+        first, last = max(source.first_heard.timestamp(), span[0]), source.last_heard.timestamp()
+        own = [each for each in found if each.source == source.name]
+        starts = [first, *(max(each.end, first) for each in own)]
+        for start, end in zip(starts, [*(each.start for each in own), last], strict=True):
+            if not own or (end - start > 2 and reader.totals(source.name, [(start + 1, end - 1)])[0]):
+                found.append(Recording(f"{source.name}_{utc(start):%Y%m%dT%H%M%SZ}", source.name, start, end))
     return sorted(each for each in found if each.start < span[1] and each.end > span[0])

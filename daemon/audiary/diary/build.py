@@ -86,7 +86,7 @@ class Writer:
 
     def _deaf(self) -> str:
         if self.hearing.gaps or not (last := self.hearing.source.last_heard):
-            return "Not listening, so nothing is known of this day."
+            return "Nothing is known of this day."
         moment = local(last.timestamp(), self.hearing.zone)
         return f"Not listening since {clock(moment)} on {long_date(moment)}, so nothing is known of this day."
 
@@ -209,4 +209,6 @@ class Writer:
     def _levels(self, start: float, end: float) -> list[float | None]:
         steps = min(LEVEL_STEPS, max(round((end - start) / 60), 1))
         step = (end - start) / steps
-        return [self.hearing.level(start + place * step, start + (place + 1) * step) for place in range(steps)]
+        return [
+            self.hearing.level(start + place * step, start + (place + 1) * step, inner=False) for place in range(steps)
+        ]

@@ -9,10 +9,9 @@ import fcntl
 import hashlib
 import os
 import re
-import shutil
-import tempfile
+import secrets
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from pathlib import Path
@@ -27,10 +26,10 @@ from audiary.diary.settings import FileFormat
 from audiary.diary.usual import DAYS_BACK
 from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
-from audiary.state import file_mode, open_file
+from audiary.state import admits_group, file_mode, open_file
 
 LIST = "diaries.json"
-BEGIN = "<!-- audiary {journal} {digest}: rewritten up to the end mark, so write your notes outside -->\n"
+MARK = "<!-- audiary "
 END = "<!-- end of audiary -->"
 FRONT_MATTER = "---\ndate: {day}\ntags: [audiary]\n---\n"
 
@@ -45,7 +44,8 @@ class Written(msgspec.Struct, frozen=True, omit_defaults=True):
 
 class Listing(msgspec.Struct):
     v: int = 1
-    files: dict[str, Written] = {}
+    id: str = msgspec.field(default_factory=lambda: secrets.token_hex(4))  # tells our parts from another daemon's
+    files: dict[str, Written] = msgspec.field(default_factory=dict)  # by path
 
 
 class Edited(AudiaryError):
@@ -56,69 +56,76 @@ def file_of(folder: Path, day: date, format: FileFormat, source: str | None = No
     return folder.resolve() / f"audiary-{day}{f'-{source}' if source else ''}.{format}"
 
 
-def written(state: Path) -> dict[str, Written]:
-    """By path."""
+def read_listing(state: Path) -> Listing:
     try:
-        return msgspec.json.decode((state / LIST).read_bytes(), type=Listing).files
+        return msgspec.json.decode((state / LIST).read_bytes(), type=Listing)
     except FileNotFoundError:
-        return {}
+        return Listing()
     except msgspec.DecodeError:
         raise AudiaryError(f"{state / LIST}, the list of diary files, is damaged. Move it away.") from None
 
 
 def write_day(
-    state: Path,
-    reader: Reader,
-    folder: Path,
-    day: date,
-    zone: Zone,
-    formats: Iterable[FileFormat],
-    source: str | None = None,
-) -> list[Path]:
-    """Write or update a day's files, and return them. A day on which nothing was heard gets none."""
+    reader: Reader, folder: Path, day: date, zone: Zone, format: FileFormat, source: str | None = None
+) -> Path | None:
+    """Write or update a day's file. A day on which nothing was heard gets none."""
+    state, path = reader.state, file_of(folder, day, format, source)
     with _locked(state):  # so that what an erase has just removed cannot come back
-        diary = build_diary(reader, day, zone, source)
+        now, diary = time.time(), build_diary(reader, day, zone, source)
         if not any(entry.heard for entry in diary.entries):
-            return []
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        files = {file_of(folder, day, format, source): format for format in formats}
-        listed = {
-            str(path): Written(day, format, time.time(), diary.timezone, source) for path, format in files.items()
-        }
-        # Listed first, so that no crash leaves a file that erasing would miss; but with no time until it is there.
-        before = written(state)
-        _list(state, before | {path: msgspec.structs.replace(each, time=0) for path, each in listed.items()})
-        edited = []
-        for path, format in files.items():
-            try:
-                _update(path, diary, format, file_mode(state))
-            except Edited as error:
-                edited.append(error)
-        _list(state, before | listed)
-        if edited:
-            raise edited[0]
-        return list(files)
+            return None
+        folder.mkdir(mode=0o750 if admits_group(state) else 0o700, parents=True, exist_ok=True)
+        listing = read_listing(state)
+
+        def note(time: float) -> None:
+            listing.files[str(path)] = Written(day, format, time, diary.timezone, source)
+            _replace(state / LIST, msgspec.json.encode(listing), file_mode(state))
+
+        if str(path) not in listing.files:
+            note(0)  # so that no crash leaves a file that erasing would miss
+        if not (path.exists() and _expired(reader, diary)):
+            _update(path, diary, format, listing.id, file_mode(state))
+        note(now)
+        return path
 
 
 def rewrite(state: Path, reader: Reader, start: datetime, end: datetime) -> list[Path]:
     """Bring up to date every file that speaks of a time that was erased. Returns those that could not be."""
     left = []
     with _locked(state):
-        for name, each in written(state).items():
+        listing = read_listing(state)
+        for name, each in listing.files.items():
             path, zone = Path(name), zone_named(each.timezone)
             first, last = bounds(each.day, zone)
-            # Later days speak of it too, when they tell what is usual.
+            erased = start < last and end > first
+            # Later days may speak of it too, when they tell what is usual.
             if not (start < last and end > first - timedelta(days=DAYS_BACK + 1)):
                 continue
             try:
-                if not path.exists():
-                    continue
-                diary = build_diary(reader, each.day, zone, each.source)
-                if end > first or any(entry.heard for entry in diary.entries):
-                    _update(path, diary, each.format, file_mode(state))
+                if path.exists():
+                    diary = build_diary(reader, each.day, zone, each.source)
+                    if erased or not _expired(reader, diary):
+                        _update(path, diary, each.format, listing.id, file_mode(state))
+                elif erased and not path.parent.exists():  # perhaps on a drive that is not there now
+                    left.append(path)
             except (AudiaryError, OSError):
-                left += [path] * (end > first)
+                left += [path] * erased
     return left
+
+
+def _expired(reader: Reader, diary: Diary) -> bool:
+    """Whether the journal has let some of the day go, so that its file knows more."""
+    for source in reader.sources():
+        first, last = source.first_heard, source.last_heard
+        if first and last and first < diary.end and last > diary.start:
+            oldest = [
+                row[1]
+                for table in ("levels", "gaps")
+                for row in reader.during(table, "end", None, None, source.name, 1)
+            ]
+            if min(oldest, default=last.timestamp()) > max(first, diary.start).timestamp() + 120:
+                return True
+    return False
 
 
 @contextmanager
@@ -128,43 +135,39 @@ def _locked(state: Path) -> Iterator[None]:
         yield
 
 
-def _list(state: Path, files: dict[str, Written]) -> None:
-    _replace(state / LIST, msgspec.json.encode(Listing(files=files)), file_mode(state))
-
-
 def _digest(text: str) -> str:
     """Of the words alone, since editors change line ends and align tables."""
     return hashlib.sha256(re.sub(r"[\s-]+", "", text).encode(errors="surrogateescape")).hexdigest()[:12]
 
 
-def _update(path: Path, diary: Diary, format: FileFormat, mode: int) -> None:
+def _update(path: Path, diary: Diary, format: FileFormat, id: str, mode: int) -> None:
     body = render([diary], format)
-    part = f"{BEGIN.format(journal=diary.journal, digest=_digest(body))}{body}\n{END}"
+    part = f"{MARK}{id} {_digest(body)}: rewritten up to the end mark, so write your notes outside -->\n{body}\n{END}"
     # With surrogates, the user's bytes come back as they were, in whatever encoding.
     old = path.read_bytes().decode(errors="surrogateescape") if path.exists() else ""
-    mark = f"<!-- audiary {diary.journal} "
-    found = re.search(rf"{mark}(\w+)[^\n]*-->(.*?){END}", old, re.DOTALL)
+    found = re.search(rf"{MARK}{id} (\w+)[^\n]*?-->(.*?){END}", old, re.DOTALL)
     if found and found[1] == _digest(found[2]):
         new = old[: found.start()] + part + old[found.end() :]
-    elif old and (mark in old or (format == "html" or "<!-- audiary " not in old)):
-        raise Edited(
-            f"{path} holds text that Audiary did not write, so it is left as it is. Move it away to get a new one."
-        )
+    elif not old:
+        new = FRONT_MATTER.format(day=diary.day) * (format == "md") + f"{part}\n"
+    elif format == "md" and MARK in old and MARK + id not in old:  # another daemon writes here too
+        new = f"{old}\n{part}\n"
     else:
-        new = (f"{old}\n" if old else FRONT_MATTER.format(day=diary.day) * (format == "md")) + f"{part}\n"
+        raise Edited(f"{path} holds text that Audiary did not write, so it is left alone. Move it to get a new one.")
     if new != old:
         _replace(path.resolve(), new.encode(errors="surrogateescape"), mode)
 
 
 def _replace(path: Path, data: bytes, mode: int) -> None:
     """Wholly or not at all. A file that exists keeps its mode."""
-    with tempfile.TemporaryDirectory(prefix=".audiary-", dir=path.parent) as folder:
-        new = Path(folder) / path.name
-        with new.open("wb") as file:
+    new = path.with_name(f".{path.name}.new")
+    new.unlink(missing_ok=True)
+    try:
+        with open(os.open(new, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file)
-        new.chmod(mode)
-        if path.exists():
-            shutil.copymode(path, new)
+        new.chmod(path.stat().st_mode if path.exists() else mode)
         new.replace(path)
+    finally:
+        new.unlink(missing_ok=True)

@@ -60,7 +60,11 @@ class Hearing:
         self.alerts = reader.alerts(*self.bounds, source=source.name)
 
         signs = [minute[:2] for minute in self.minutes] + [(piece.start, piece.end) for piece in self.pieces]
-        signs += [self.clip(alert.start.timestamp(), alert.end.timestamp()) for alert in self.alerts]
+        signs += [
+            self.clip(alert.start.timestamp(), alert.end.timestamp())
+            for alert in self.alerts
+            if alert.reason != "absence"
+        ]
         for last in False, True:
             ends = reader.during("occurrences", "end", *self.bounds, source.name, 1, last)
             signs += [self.clip(start, end) for _, start, end in ends]
@@ -79,15 +83,15 @@ class Hearing:
         """For each span, the seconds of each sound."""
         return [{id: seconds for id, _, seconds in found} for found in self.reader.totals(self.source.name, spans)]
 
-    def level(self, start: float, end: float) -> float | None:
-        """The equivalent level of a stretch, from those of its minutes."""
+    def level(self, start: float, end: float, *, inner: bool = True) -> float | None:
+        """A stretch's equivalent level, by default without the minutes that it shares with its neighbours."""
         first = max(bisect_right(self._minute_starts, start) - 1, 0)
-        energy = seconds = 0.0
-        for a, b, leq in self.minutes[first : bisect_left(self._minute_starts, end)]:
-            if (shared := min(b, end) - max(a, start)) > 0:
-                energy += shared * 10 ** (leq / 10)
-                seconds += shared
-        return round(10 * math.log10(energy / seconds), 1) if energy else None
+        minutes = self.minutes[first : bisect_left(self._minute_starts, end)]
+        if inner and len(whole := [each for each in minutes if start <= each[0] and each[1] <= end]) > 1:
+            minutes = whole
+        shares = [(max(min(b, end) - max(a, start), 0), leq) for a, b, leq in minutes]
+        energy = sum(seconds * 10 ** (leq / 10) for seconds, leq in shares)
+        return round(10 * math.log10(energy / sum(seconds for seconds, _ in shares)), 1) if energy else None
 
     def background(self) -> float | None:
         """The level that nine minutes in ten reach."""

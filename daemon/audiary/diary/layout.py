@@ -8,12 +8,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
-from audiary.cli.tables import counted
 from audiary.describing import added, listed
 from audiary.diary.days import clock, end_clock
 from audiary.diary.hearing import LONG_GAP
 from audiary.diary.model import Alert, Entry, Episode, Gap, Passage, Sound, Stretch
-from audiary.diary.phrases import decibels, roughly
+from audiary.diary.phrases import counted, deafness, decibels, roughly
 
 EMPTY = "No source was listening, so nothing is known of this day."
 HEADINGS = ("Time", "Scene", "Also heard", "Loudness")
@@ -45,7 +44,7 @@ class Section(NamedTuple):
 def rows(entry: Entry) -> list[Row]:
     """The passages, with the long gaps that lie between them."""
     found = [(passage.start, _row(passage)) for passage in entry.passages]
-    found += [(gap.start, Row(_span(gap), f"not listening: {gap.reason}", gap=True)) for gap in _between(entry)]
+    found += [(gap.start, Row(_span(gap), deafness(gap.reason), gap=True)) for gap in _between(entry)]
     found.sort(key=lambda pair: pair[0])
     table = [row for _, row in found]
     if entry.scenes and entry.scenes[0].began_earlier:
@@ -95,7 +94,7 @@ def _again(items: Sequence[Stretch]) -> str:
     """The later times of something that is told at its first."""
     times = list(dict.fromkeys(clock(item.start) for item in items))[1:]
     if len(times) > MOST_TIMES:
-        return f"; {len(items)} times, the last at {times[-1]}"
+        return f"; {len(items)} times until {times[-1]}"
     return f"; again at {listed(times)}" if times else f"; {len(items)} times" * (len(items) > 1)
 
 
@@ -133,9 +132,11 @@ def _alert(group: list[Alert]) -> Line:
     levels = [alert.level for alert in group if alert.level is not None]
     details = [first.title, *(["up to " * (len(set(levels)) > 1) + decibels(max(levels))] if levels else [])]
     rule = f" (rule: {first.rule})" if first.rule else ""
-    return Line(
-        _span(first) if first.reason == "absence" else clock(first.start), ", ".join(details) + rule + _again(group)
-    )
+    text = ", ".join(details) + rule + _again(group)
+    if len(group) > MOST_TIMES + 1 and (scored := [alert for alert in group if alert.score]):
+        strongest = sorted(scored, key=lambda alert: -(alert.score or 0))[: 1 + (len(group) >= 20) * 2]
+        text += f", the strongest at {listed(sorted({clock(alert.start) for alert in strongest}))}"
+    return Line(_span(first) if first.reason == "absence" else clock(first.start), text)
 
 
 def _differences(entry: Entry) -> list[Line]:

@@ -9,10 +9,12 @@ from audiary.diary.model import Diary, Entry
 
 # Also what note-taking programs make into tags, formulas, highlights, comments, fields and links.
 SPECIAL = re.compile(r"[\\`*_\[\]|~$=%^{}@]|#(?!\d+(?:[ ,.;)]|$))|:(?=[^\d\s])|(?<=www)\.", re.IGNORECASE)
+LIST_MARK = re.compile(r"^(\d*)([-+.)])")
 
 
 def escape(text: str) -> str:
-    return html.escape(SPECIAL.sub(r"\\\g<0>", text), quote=False)
+    text = SPECIAL.sub(r"\\\g<0>", text)
+    return html.escape(LIST_MARK.sub(r"\1\\\2", text), quote=False)
 
 
 def markdown(diary: Diary) -> str:

@@ -1,10 +1,19 @@
-"""Numbers as a diary gives them."""
+"""Numbers and gaps as a diary gives them."""
 
-from audiary.cli.tables import duration
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def roughly(seconds: float) -> str:
-    return duration(round(seconds / 60) * 60) if seconds >= 59.5 else f"{max(round(seconds), 1)} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if seconds < 59.5:
+        return f"{max(round(seconds), 1)} s"
+    return " ".join(f"{count} {unit}" for count, unit in ((hours, "h"), (minutes, "min")) if count)
+
+
+def deafness(reason: str) -> str:
+    return reason if reason in ("erased", "not recorded") else f"not listening: {reason}"
 
 
 def decibels(level: float) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from audiary.describing import QUIET, added
 from audiary.diary.days import at_hour, clock, local
 from audiary.diary.model import Diary, Entry, Stretch
+from audiary.diary.phrases import deafness
 
 COLOURS = 7  # the style sheet has c0 to c6
 MOST_TICKS = 8
@@ -28,7 +29,7 @@ class Picture:
         self.others = len(busy) > COLOURS
         self.scenes = [self._box(each, self.legend.get(each.title, "other"), each.title) for each in entry.scenes]
         gaps = (gap for gap in entry.gaps if gap.start < heard.end and gap.end > heard.start)
-        self.gaps = [self._box(gap, "gap", f"not listening: {gap.reason}") for gap in gaps]
+        self.gaps = [self._box(gap, "gap", deafness(gap.reason)) for gap in gaps]
         self.alerts = [self._box(alert, "alert", alert.title) for alert in entry.alerts]
         self.steps, self.outline = len(entry.levels), _outline(entry.levels)
 

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 
 from audiary import events
 from audiary.diary.days import at_hour, day_of, days_from
+from audiary.diary.folder import Edited, file_of, read_listing, write_day
+from audiary.diary.settings import FileFormat
 from audiary.errors import AudiaryError
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ log = logging.getLogger(__name__)
 
 EVERY_SECONDS = 900.0
 SETTLES_SECONDS = 3 * 3600.0  # after its end, a day's scenes and sounds may still be revised
+LAST_SECONDS = 3.0  # for writing when the daemon stops
 RENAMED_DAYS = 7  # how far back files follow a new name
 RENAMES = (events.SoundNamed, events.CategoryNamed, events.SoundIgnored, events.SoundForgotten)
 
@@ -36,15 +39,10 @@ class Scribe:
         self._wake, self._stopping = threading.Event(), False
         self._renamed = 0.0
         self._told: set[str] = set()
-        self._empty: set[date] = set()
+        self._tried: dict[tuple[date, FileFormat], float] = {}  # also for days that get no file
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        try:
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            # A drive that is not mounted yet must not keep the daemon from listening.
-            self._tell(error)
         thread = threading.Thread(target=self._run, name="diary")
         stop_listening = self._daemon.hub.listen(self._on_event)
         thread.start()
@@ -69,37 +67,32 @@ class Scribe:
         self._write_due()
 
     def _write_due(self) -> None:
-        from audiary.diary.folder import Edited, write_day
-
+        """A folder that cannot be written, on a drive that is not mounted yet perhaps, is tried again next time."""
         try:
             began = time.monotonic()
-            for day in self._due():
-                if self._stopping and time.monotonic() > began + 5:
+            for day, format in self._due():
+                if self._stopping and time.monotonic() > began + LAST_SECONDS:
                     return  # the next start catches up
+                now = time.time()
                 try:
-                    if not write_day(
-                        self._daemon.state, self._daemon.reader, self._folder, day, self._zone, self._formats
-                    ):
-                        self._empty.add(day)
+                    write_day(self._daemon.reader, self._folder, day, self._zone, format)
                 except Edited as error:
                     self._tell(error)
+                self._tried[day, format] = now
         except (AudiaryError, OSError) as error:
             self._tell(error)
 
-    def _due(self) -> list[date]:
-        """The days that were never written, or may have changed since, latest first."""
-        from audiary.diary.folder import file_of, written
-
-        sources, zone, files = self._daemon.reader.sources(), self._zone, written(self._daemon.state)
-        spans = [(each.first_heard, each.last_heard) for each in sources if each.first_heard and each.last_heard]
-        heard = sorted({day for a, b in spans for day in days_from(day_of(a, zone), day_of(b, zone))}, reverse=True)
-
-        def stale(place: int, day: date) -> bool:
-            changed = max(at_hour(day, 24, zone) + SETTLES_SECONDS, self._renamed if place < RENAMED_DAYS else 0)
-            found = [files.get(str(file_of(self._folder, day, format))) for format in self._formats]
-            return place == 0 or (day not in self._empty and any(not each or each.time < changed for each in found))
-
-        return [day for place, day in enumerate(heard) if stale(place, day)]
+    def _due(self) -> Iterator[tuple[date, FileFormat]]:
+        """The files that were never written, or may have changed since, latest first."""
+        zone, files = self._zone, read_listing(self._daemon.state).files
+        spans = [(each.first_heard, each.last_heard) for each in self._daemon.reader.sources()]
+        heard = {day for a, b in spans if a and b for day in days_from(day_of(a, zone), day_of(b, zone))}
+        for place, day in enumerate(sorted(heard, reverse=True)):
+            changed = max(at_hour(day, 24, zone) + SETTLES_SECONDS, self._renamed * (place < RENAMED_DAYS))
+            for format in self._formats:
+                file = files.get(str(file_of(self._folder, day, format)))
+                if place == 0 or max(file.time if file else 0, self._tried.get((day, format), 0)) < changed:
+                    yield day, format
 
     def _tell(self, error: Exception) -> None:
         if str(error) not in self._told:

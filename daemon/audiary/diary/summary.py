@@ -1,11 +1,10 @@
 """The few sentences that open a source's day."""
 
-from audiary.cli.tables import counted
 from audiary.describing import QUIET, Titles, added, listed
 from audiary.diary.days import clock, end_clock, local
 from audiary.diary.hearing import Hearing, length
 from audiary.diary.model import Alert
-from audiary.diary.phrases import decibels, roughly
+from audiary.diary.phrases import counted, decibels, roughly
 from audiary.journal.reader import utc
 
 STANDS_OUT = 6.0  # dB above the background, for the loudest minute to be worth telling
@@ -13,14 +12,15 @@ STANDS_OUT = 6.0  # dB above the background, for the loudest minute to be worth 
 
 def summary(hearing: Hearing, titles: Titles, shares: dict[tuple[str, ...], float], alerts: list[Alert]) -> str:
     """`shares` has the seconds of each kind of scene, longest first."""
-    raised = sum(not alert.repeat for alert in alerts) or len(alerts)
-    sentences = (
-        _listening(hearing),
-        _activities(shares),
-        _loudest(hearing, titles),
-        counted(raised, "alert") if raised else "No alerts",
-    )
+    sentences = _listening(hearing), _activities(shares), _loudest(hearing, titles), _alerts(hearing, alerts)
     return " ".join(f"{sentence}." for sentence in sentences if sentence)
+
+
+def _alerts(hearing: Hearing, alerts: list[Alert]) -> str:
+    """No alerts is news only from a source that was able to raise them."""
+    if alerts:
+        return counted(sum(not alert.repeat for alert in alerts) or len(alerts), "alert")
+    return "No alerts" * hearing.source.learned
 
 
 def _listening(hearing: Hearing) -> str:

@@ -7,12 +7,11 @@ from math import inf
 from statistics import median, median_low
 from typing import NamedTuple
 
-from audiary.cli.tables import counted
 from audiary.describing import Titles
 from audiary.diary.days import at_hour, clock, local
 from audiary.diary.hearing import Hearing
 from audiary.diary.model import Difference
-from audiary.diary.phrases import roughly
+from audiary.diary.phrases import counted, roughly
 
 DAYS_BACK = 14
 FEWEST_DAYS = 3
