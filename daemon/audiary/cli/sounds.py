@@ -9,10 +9,11 @@ from cyclopts import Parameter
 
 from audiary.cli.options import Config, Json, State
 from audiary.cli.tables import duration, plain_console, table
+from audiary.cli.zone import chosen_zone
 from audiary.describing import Titles, describe, one_line
+from audiary.diary.days import Zone
 from audiary.journal import rows
 from audiary.journal.reader import Reader, utc
-from audiary.settings import Settings, load_settings
 from audiary.state import default_state
 
 Source = Annotated[str | None, Parameter(help="Only this source.")]
@@ -31,14 +32,14 @@ def sounds(*, state: State = None, source: Source = None, config: Config = None,
     if not found:
         print("No sounds yet. They appear once they have been heard a few times.")
         return
-    settings = load_settings(config)
+    zone = chosen_zone(None, config)
     lines = [
         (
             *[sound.source] * several,
             str(sound.id),
             _called(sound),
             str(sound.count),
-            _when(sound.last_heard, settings),
+            _when(sound.last_heard, zone),
             "ignored" if sound.ignored else f"{'* ' * sound.key}{sound.importance:.2f}",
             str(sound.group or ""),
         )
@@ -48,7 +49,9 @@ def sounds(*, state: State = None, source: Source = None, config: Config = None,
     console.print(table([*["Source"] * several, ">Id", "Name", ">Count", "Last heard", ">Importance", ">Group"], lines))
     if unnamed := next((sound for sound in found if not sound.name and not sound.ignored), None):
         where = f" --state {state}" if state else ""
-        console.print(f"\n* is key, and (this) has no name yet. Give one with: audiary name {unnamed.id} NAME{where}")
+        console.print(
+            f"\n* marks a key sound. Those in brackets have no name yet: audiary name {unnamed.id} NAME{where}"
+        )
 
 
 def categories(*, state: State = None, source: Source = None, config: Config = None, json: Json = False) -> None:
@@ -83,7 +86,7 @@ def categories(*, state: State = None, source: Source = None, config: Config = N
     if not found:
         print("No categories yet. They appear once a few minutes have been heard.")
         return
-    several, settings = len(heard) > 1, load_settings(config)
+    several, zone = len(heard) > 1, chosen_zone(None, config)
     lines = [
         (
             *[it.source] * several,
@@ -92,7 +95,7 @@ def categories(*, state: State = None, source: Source = None, config: Config = N
             f"{it.kind}s",
             str(it.count),
             duration(it.seconds),
-            _when(it.last_heard, settings),
+            _when(it.last_heard, zone),
         )
         for it in found
     ]
@@ -143,8 +146,8 @@ def _sound_fields(sound: rows.Sound) -> dict[str, Any]:
     return fields
 
 
-def _when(time: datetime | None, settings: Settings) -> str:
-    return f"{time.astimezone(settings.zone):%Y-%m-%d %H:%M}" if time else "never"
+def _when(time: datetime | None, zone: Zone) -> str:
+    return f"{time.astimezone(zone):%Y-%m-%d %H:%M}" if time else "never"
 
 
 def _print_json(value: object) -> None:

@@ -10,6 +10,7 @@ from audiary.errors import AudiaryError
 from audiary.journal import rows
 from audiary.naming import requests
 from audiary.naming.names import checked
+from audiary.recording.tidying import tidy_examples
 from audiary.running.host import Host
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ def merge_sounds(host: Host, request: requests.MergeSounds) -> rows.Sound:
             )
         listener.emit(listener.engine.merge(sound.id, into.id))
         listener.engine.name("sound", into.id, into.name or sound.name)
+    tidy_examples(host.state, host.reader)
     return _latest(host, into.id)
 
 
@@ -56,6 +58,7 @@ def forget_sound(host: Host, request: requests.ForgetSound) -> rows.Sound:
         listener.emit(
             [*listener.engine.forget(sound.id), events.SoundForgotten(time=datetime.now(UTC), sound=sound.id)]
         )
+    tidy_examples(host.state, host.reader)
     return sound
 
 

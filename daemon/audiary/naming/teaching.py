@@ -51,4 +51,6 @@ def _decoded(examples: tuple[bytes, ...]) -> list[Samples]:
         raise AudiaryError(f"Teaching takes 1 to {MOST_EXAMPLES} examples, each of 16-bit samples.")
     if sum(map(len, examples)) > MOST_EXAMPLE_SECONDS * RATE * PCM.itemsize:
         raise AudiaryError(f"The examples may last {MOST_EXAMPLE_SECONDS} s in all. Cut them to the sound itself.")
+    if not all(map(any, examples)):
+        raise AudiaryError("One of the examples is silent. Give recordings in which the sound can be heard.")
     return [np.frombuffer(example, PCM).astype(np.float32) / np.float32(FULL_SCALE) for example in examples]

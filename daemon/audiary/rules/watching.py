@@ -24,6 +24,8 @@ class RuleTap(Tap):
         self._watches = [_watch(rule, listener) for rule in rules]
         self._due: list[ev.Alert[float]] = []  # until the stream reaches their time
         heard = next((row.last_heard for row in listener.reader.sources() if row.name == listener.name), None)
+        if heard and (seconds := listener.engine.seconds):
+            heard = max(heard, listener.clock.utc(seconds))  # at a reload, the journal is up to a minute behind
         for watch in self._watches:
             watch.sounds = self._meant(watch.rule)
             if heard:
