@@ -16,6 +16,9 @@ import msgspec
 import numpy as np
 
 from audiary_pipeline import saving
+from audiary_pipeline.alerts import happenings
+from audiary_pipeline.alerts.routine import REFERENCE, Routine
+from audiary_pipeline.alerts.tracker import AlertTracker, SecondOpinion
 from audiary_pipeline.events import Event, Gap
 from audiary_pipeline.features.layout import SEGMENT_WIDTH, Floats
 from audiary_pipeline.features.ticks import FrontEnd
@@ -74,6 +77,8 @@ class Engine:
         self._sounds = SoundTracker(settings, self._new_id)
         self._scenes = SceneTracker(self._new_id)
         self._episodes = EpisodeTracker(self._new_id)
+        self._alerts = AlertTracker(settings, self._sounds.nearest)
+        self._run = 0
         self._heard_ticks = 0
         self._settled_ticks = 0  # that had been heard when the window was last empty
         self._pending: Pending | None = None
@@ -89,7 +94,10 @@ class Engine:
 
     @property
     def learning_seconds_left(self) -> float:
-        return max(60 * self._settings.alerts.learning_minutes - self._heard, 0.0)
+        alerts = self._settings.alerts
+        return (
+            max(60 * alerts.learning_minutes - self._heard, 0.0) if alerts.enabled and not self._alerts.learned else 0.0
+        )
 
     @property
     def _heard(self) -> float:
@@ -112,7 +120,7 @@ class Engine:
             self._heard_ticks += len(taken)
             self._hear(self._segmenter.push(taken), events)
             if len(taken) == room:
-                events += self._beat()
+                events += self._alerts.beat(self._heard, self._now) + self._beat()
         return events
 
     def gap(self, seconds: float, reason: str) -> Events:
@@ -143,15 +151,24 @@ class Engine:
         return events
 
     def _hear(self, segments: Segments, events: Events) -> None:
-        spans = self._sounds.spans
         if len(segments):
             votes = self._sounds.hear(segments)
             columns = [segments[field] for field in ("start", "end", "run", "foreground", "energy")]
-            for step in map(Step._make, zip(*(c.tolist() for c in (*columns, votes.sound, votes.share)), strict=True)):
-                spans.add(step, events)
+            steps = map(Step._make, zip(*(column.tolist() for column in (*columns, *votes)), strict=True))
+            for step, scored, at in zip(steps, self._alerts.score(segments), segments["at"].tolist(), strict=True):
+                if step.run != self._run:
+                    self._finish_run(at, events)
+                    self._run = step.run
+                if scored:
+                    self._alerts.add(scored, events)
+                self._sounds.spans.add(step, events)
                 self._unknown += step.sound == UNKNOWN
         if not self._segmenter.sounding:
-            spans.finish(events)
+            self._finish_run(self.seconds + 1 / TICKS_PER_SECOND, events)
+
+    def _finish_run(self, latest: float, events: Events) -> None:
+        self._alerts.finish(latest, events)
+        self._sounds.spans.finish(events)
 
     def _beat(self) -> Events:
         if self._pending:
@@ -232,6 +249,10 @@ class Engine:
         if sound in self._sounds.catalogue:
             self._sounds.catalogue[sound].effects = dict(effects)
 
+    def consult(self, second_opinion: SecondOpinion | None) -> None:
+        """Ask this about stretches (start, end) that are nearly or barely unusual: -1 means routine, and 1 unusual."""
+        self._alerts.second_opinion = second_opinion
+
     def ignore(self, sound: int, ignored: bool = True) -> Events:
         """An ignored sound is still recognised, but is never key or unusual."""
         if sound in self._sounds.catalogue:
@@ -268,6 +289,7 @@ class Engine:
         """Drop all that was kept from this stretch of stream time. Only the events returned may still mention it."""
         events = self.close() if end > self._scenes.earliest else []
         self._sounds.erase(start, end)
+        self._alerts.erase(start, end)
         self._follow_sounds()
         return events + self._refit_now()
 
@@ -298,8 +320,10 @@ class Engine:
                 pairs=float(sounds.noise.pairs),
                 scene_categories=dict(self._scenes.remembered()),
                 episode_categories=dict(self._episodes.categories),
-                routine={},
-                happenings={},
+                routine=saving.pack(self._alerts.routine.references),
+                strangers=saving.pack(happenings.flatten(self._alerts.strangers)),
+                peaks=list(self._alerts.peaks),
+                learned=self._alerts.learned,
             )
         )
 
@@ -314,4 +338,10 @@ class Engine:
         self._scenes.categories.update(saved.scene_categories)
         self._scenes.restart(saved.seconds)
         self._episodes.categories.update(saved.episode_categories)
+        self._alerts.routine = Routine(saving.unpack(saved.routine, REFERENCE))
+        self._alerts.strangers = happenings.unflatten(saving.unpack(saved.strangers, happenings.STRANGER))
+        self._alerts.peaks.extend(saved.peaks)
+        self._alerts.learned = saved.learned
+        if saved.learned:
+            self._alerts.calibrate(saved.heard)
         self._follow_sounds()

@@ -25,7 +25,9 @@ class Saved(_Versioned):
     scene_categories: dict[int, Category]
     episode_categories: dict[int, Category]
     routine: dict[str, bytes]
-    happenings: dict[str, bytes]
+    strangers: dict[str, bytes]
+    peaks: list[tuple[float, float]]
+    learned: bool
 
 
 def decode(data: bytes) -> Saved:

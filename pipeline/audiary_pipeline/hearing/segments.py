@@ -99,7 +99,7 @@ class Segmenter:
         """Finish the half seconds that were begun, as if nothing followed."""
         seconds, padding = self.seconds, STEP_TICKS + AFTER - 1
         segments = self._cut(np.zeros((padding, WIDTH), np.float32), np.zeros(padding, np.float32))
-        segments["at"] = np.minimum(segments["at"], seconds)
+        segments["at"] = np.minimum(segments["at"], seconds + 1 / TICKS_PER_SECOND)
         self.restart(seconds)
         return segments[segments["foreground"]]
 

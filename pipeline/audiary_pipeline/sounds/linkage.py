@@ -10,6 +10,7 @@ from numba import njit
 from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.papers.arrays import Ints
 
+SMALLER = 0.7
 LARGER = 0.3  # how much the larger part's size counts: 0.5 would leave crumbs beside large sounds
 
 
@@ -19,14 +20,14 @@ def join(links: Floats, mass: Floats, owner: Ints, least: float) -> Ints:
     The closeness of two parts is their links over a mean of their masses. Parts with different owners are never
     joined, where 0 is no owner.
     """
-    return _join(links, mass.astype(np.float32), owner.astype(np.int64), least, LARGER)
+    return _join(links, mass.astype(np.float32), owner.astype(np.int64), least, LARGER, SMALLER)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _join(links: Floats, mass: Floats, owner: Ints, least: float, larger: float) -> Ints:
+def _join(links: Floats, mass: Floats, owner: Ints, least: float, larger: float, smaller: float) -> Ints:
     size = len(links)
     parent = np.arange(size)
-    as_smaller, as_larger = mass ** np.float32(larger - 1), mass ** np.float32(-larger)
+    as_smaller, as_larger = mass ** np.float32(-smaller), mass ** np.float32(-larger)
     partner = np.zeros(size, np.int64)
     # Closeness only rises for pairs with a newly joined part, which is looked at afresh, so the rest can be stale.
     closeness = np.full(size, np.inf)
@@ -53,6 +54,6 @@ def _join(links: Floats, mass: Floats, owner: Ints, least: float, larger: float)
             if parent[c] == b:
                 parent[c] = a
         mass[a], owner[a] = mass[a] + mass[b], max(owner[a], owner[b])
-        as_smaller[a], as_larger[a] = mass[a] ** (larger - 1), mass[a] ** -larger
+        as_smaller[a], as_larger[a] = mass[a] ** -smaller, mass[a] ** -larger
         closeness[a], closeness[b], fresh[a] = np.inf, 0, False
     return parent

@@ -8,7 +8,7 @@ from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.papers.arrays import Ints
 from audiary_pipeline.sounds.metric import project
-from audiary_pipeline.sounds.neighbours import nearest
+from audiary_pipeline.sounds.neighbours import NONE, nearest
 from audiary_pipeline.sounds.refit import SCALE_NEIGHBOURS, affinities, local_scales
 
 LEAST_AFFINITY = 0.15  # of the nearest exemplar, for a segment to be of any known sound
@@ -19,7 +19,6 @@ class Votes(NamedTuple):
 
     sound: Ints
     share: Floats  # of the vote that it won
-    nearest: Ints  # the best known sound, however far
 
 
 class Model(NamedTuple):
@@ -37,6 +36,10 @@ class Model(NamedTuple):
         rows, winner = np.arange(len(sound)), tally.argmax(axis=1)
         near = weights.max(axis=1) >= LEAST_AFFINITY
         share = np.where(near, tally[rows, winner] / sharp.sum(axis=1), 0.5)
-        return Votes(
-            np.where(near, sound[rows, winner], UNKNOWN), share, sound[rows, (sound != UNKNOWN).argmax(axis=1)]
-        )
+        return Votes(np.where(near, sound[rows, winner], UNKNOWN), share)
+
+    def nearest_sound(self, values: Floats, among: list[int]) -> int | None:
+        """The one of these sounds that is nearest to a segment, however far."""
+        excluded = np.zeros(1, np.int64), np.isin(self.sound, among).astype(np.int64)
+        neighbour = nearest(project(values[None], self.metric), self.columns, 1, excluded)[0][0, 0]
+        return None if neighbour == NONE else int(self.sound[neighbour])

@@ -16,7 +16,7 @@ def nearest(
 ) -> tuple[NDArray[np.int64], Floats]:
     """The `count` nearest of `columns` [dimensions, m] to each of `points` [n, dimensions], and squared distances.
 
-    With `groups`, a number for each point and each column, no neighbour is of the point's own group.
+    With `groups`, a number for each point and for each column in use, no neighbour is of the point's own group.
     """
     own, other = groups or (np.zeros(len(points), np.int64), np.ones(columns.shape[1], np.int64))
     index = np.full((len(points), count), NONE, np.int64)
@@ -27,7 +27,7 @@ def nearest(
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def _nearest(points: Floats, columns: Floats, own: Ints, other: Ints, index: Ints, squared: Floats) -> None:
-    dimensions, size = columns.shape
+    dimensions, size = len(columns), len(other)
     last = index.shape[1] - 1
     distances = np.empty(size, np.float32)
     for row in range(len(points)):

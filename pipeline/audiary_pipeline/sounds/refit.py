@@ -21,9 +21,11 @@ from audiary_pipeline.sounds.takes import cut_takes
 
 NEIGHBOURS = 16
 SCALE_NEIGHBOURS = 5  # eq. 3
-LEAST_SCALE, MOST_SCALE = 0.5, 2.0  # of the distance that noise alone puts between two segments
-LEAST_CLOSENESS = 0.015
-LOYALTY = 2.0  # links within a known sound count this much more, and links between two this much less
+LEAST_SCALE, MOST_SCALE = 0.1, 2.0  # of the distance that noise alone puts between two segments
+LEAST_CLOSENESS = 0.05
+SHARP = 1
+APART = 1.0
+LOYALTY = 1.0  # links within a known sound count this much more, and links between two this much less
 
 
 class Snapshot(NamedTuple):
@@ -71,10 +73,12 @@ def refit(snapshot: Snapshot) -> Fit:
     neighbour, squared = nearest(points, columns, NEIGHBOURS, (take, take))
     scales = local_scales(squared, len(columns))
     weights = affinities(squared, scales, scales[neighbour]) * (neighbour != NONE)
+    weights = (weights * 1.65) ** SHARP / 1.65
     # An exemplar hands out one unit of links, or less if it has no close neighbour.
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), FULL)
-    known = (sound[:, None] != UNKNOWN) & (sound[neighbour] != UNKNOWN)
-    weights *= np.where(known, np.where(sound[:, None] == sound[neighbour], LOYALTY, 1 / LOYALTY), 1)
+    same = (sound[:, None] == sound[neighbour]) & (sound[:, None] != UNKNOWN)
+    old = np.isin(sound, memory["sound"]) & (sound != UNKNOWN)
+    weights *= np.where(same, LOYALTY, np.where(old[:, None] & old[neighbour], 1 / APART, 1))
 
     node_of_take, owner = _nodes(take, sound, owners)
     node = node_of_take[take]

@@ -45,13 +45,9 @@ class Spans:
         self.open: Span | None = None
         self.hidden: Container[int] = ()  # the ambient sounds
         self._calibration_db = calibration_db
-        self._run = 0
         self._undecided: list[Step] = []  # the start of a run, or steps that disagree with the open span
 
     def add(self, step: Step, events: list[Event[float]]) -> None:
-        if step.run != self._run:
-            self.finish(events)
-            self._run = step.run
         if not step.foreground:
             self.ended.append(Span(step.start, step.end, step.sound, step.energy, False, False))
             return

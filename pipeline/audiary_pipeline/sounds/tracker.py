@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from audiary_pipeline.events import Event, SoundDiscovered, SoundMerged, SoundRanked
-from audiary_pipeline.features.layout import FEATURES
+from audiary_pipeline.features import layout
 from audiary_pipeline.hearing.segments import SEGMENT, Segments
 from audiary_pipeline.ids import UNKNOWN, NewId
 from audiary_pipeline.papers.arrays import Floats, Ints
@@ -42,8 +42,15 @@ class SoundTracker:
         self._newer.append(segments)
         if self.model:
             return self.model.vote(segments["values"])
-        nothing = np.full(len(segments), UNKNOWN)
-        return Votes(nothing, np.ones(len(segments), np.float32), nothing)
+        return Votes(np.full(len(segments), UNKNOWN), np.ones(len(segments), np.float32))
+
+    def nearest(self, values: layout.Floats) -> tuple[int | None, bool]:
+        """The known sound nearest to a segment, and whether the segment is of a sound that the user ignores."""
+        if not self.model:
+            return None, False
+        voted = self.catalogue.get(self.model.vote(values[None]).sound[0])
+        shown = list(self.catalogue.keys() - self.catalogue.hidden())
+        return self.model.nearest_sound(values, shown), bool(voted and voted.ignored)
 
     def snapshot(self) -> Snapshot | None:
         """Its arrays are never changed afterwards, only replaced."""
@@ -177,7 +184,7 @@ class SoundTracker:
     def mean_features(self, ids: Ints) -> Floats:
         """A row for each sound, less the mean of all."""
         exemplars = self.remembered()
-        values = exemplars["values"][:, :FEATURES].astype(float)
+        values = exemplars["values"][:, : layout.FEATURES].astype(float)
         values -= values.sum(axis=0) / max(len(values), 1)
         member = exemplars["sound"] == ids[:, None]
         means: Floats = member @ values / np.maximum(member.sum(axis=1, keepdims=True), 1)

@@ -1,0 +1,114 @@
+"""What is routine in a place, and how far a segment lies from it.
+
+The metric that tells known sounds apart is blind to the ways in which a new one differs, so this one is fixed and
+keeps all directions. Distance is measured against local scales, as in eq. 4: speech may stray far from all earlier
+speech, while a keyboard may not.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from audiary_pipeline.features import layout
+from audiary_pipeline.features.layout import SEGMENT_WIDTH, VALUES, Floats
+from audiary_pipeline.papers.arrays import Ints
+from audiary_pipeline.sounds.neighbours import NONE, nearest
+
+
+def _metric() -> Floats:
+    """Scaled so that segments of one run, a second apart, are commonly at a squared distance of 1."""
+    unit = np.eye(SEGMENT_WIDTH)
+    mean, deviation = unit[:, :VALUES], unit[:, VALUES:]
+    plain = slice(0, layout.MFCC.start)  # the MFCCs only repeat the mel bands
+    columns = np.hstack(
+        [
+            mean[:, plain] / 0.35,
+            mean[:, layout.BAND_RATIO.start :] / 0.38,
+            deviation[:, plain] / 0.6,
+            deviation[:, layout.BAND_RATIO] / 0.9,
+            deviation[:, layout.BAND_FLUX] / 0.28,
+            deviation[:, layout.LOG_MEL].reshape(SEGMENT_WIDTH, -1, 4).mean(axis=2) / 0.35,
+        ]
+    )
+    return np.ascontiguousarray(columns / np.sqrt(1.5 * columns.shape[1]), np.float32)
+
+
+METRIC = _metric()
+References = NDArray[np.void]
+REFERENCE = np.dtype(
+    [
+        ("start", "f8"),
+        ("run", "i8"),
+        ("used", "f8"),  # when it was last among the nearest, in time heard
+        ("novelty", "f4"),  # its squared distance from the routine when it came
+        ("spacing", "f4"),  # the least between it and any other run since
+        ("pace", "f4"),  # that from the segment a second before it, or 1 if there was none
+        ("point", "f4", METRIC.shape[1]),
+    ],
+    align=True,
+)
+CAPACITY, SPARE = 2400, 300
+NEIGHBOURS = 8
+FAR = 100.0  # the squared distance to a neighbour that does not exist
+LEAST_SCALE = 0.05
+OWN_PACE, THEIR_PACE, THEIR_SPACING = 0.4, 0.25, 0.35  # what the local scale is a geometric mean of
+
+
+class Comparison(NamedTuple):
+    neighbour: Ints
+    squared: Floats
+    oddness: Floats  # the log of the nearest squared distance over the local scale
+
+
+class Routine:
+    def __init__(self, references: References | None = None) -> None:
+        self._store = np.zeros(CAPACITY + SPARE, REFERENCE)
+        self._hold(np.zeros(0, REFERENCE) if references is None else references)
+
+    def _hold(self, references: References) -> None:
+        self._size = len(references)
+        self._store[: self._size] = references
+        self._columns = np.zeros((METRIC.shape[1], len(self._store)), np.float32)
+        self._columns[:, : self._size] = references["point"].T
+        self._runs = self._store["run"].copy()
+
+    @property
+    def references(self) -> References:
+        return self._store[: self._size]
+
+    def compare(self, points: Floats, run: Ints, pace: Floats) -> Comparison:
+        neighbour, squared = nearest(points, self._columns, NEIGHBOURS, (run, self._runs[: self._size]))
+        squared = np.minimum(squared, FAR)
+        known = neighbour != NONE
+        theirs = THEIR_PACE * _log(self._store["pace"][neighbour]) + THEIR_SPACING * _log(
+            self._store["spacing"][neighbour]
+        )
+        scale = OWN_PACE * _log(pace) + (theirs * known).sum(axis=1) / NEIGHBOURS
+        return Comparison(neighbour, squared, _log(squared[:, 0]) - scale)
+
+    def confirm(self, neighbour: Ints, squared: Floats, heard: float) -> None:
+        """Routine segments fell this near to these references."""
+        known = neighbour != NONE
+        np.minimum.at(self._store["spacing"], neighbour[known], squared[known])
+        self._store["used"][neighbour[known]] = heard
+
+    def add(self, references: References, heard: float) -> None:
+        """When full, drop what an older reference nearly repeats, and very slowly what is no longer heard."""
+        stop = self._size + len(references)
+        if stop > len(self._store):
+            held = np.concatenate([self.references, references])
+            worth = held["novelty"] / (1 + (heard - held["used"]) / 3600) ** 0.25
+            self._hold(held[np.sort(np.argsort(-worth, kind="stable")[:CAPACITY])])
+        else:
+            self._store[self._size : stop], self._runs[self._size : stop] = references, references["run"]
+            self._columns[:, self._size : stop] = references["point"].T
+            self._size = stop
+
+    def erase(self, start: float, end: float) -> None:
+        self._hold(self.references[(self.references["start"] < start - 1) | (self.references["start"] > end + 1)])
+
+
+def _log(squared: Floats) -> Floats:
+    logs: Floats = np.log(squared + np.float32(LEAST_SCALE))
+    return logs
