@@ -121,16 +121,20 @@ def _row(what: str, target: str, job, runs: int = 5) -> None:
     print(f"| {what} | {1000 * wall:.0f} | {1000 * cpu:.0f} | {target} |", flush=True)
 
 
-def measure(state: Path) -> None:
+def measure(state: Path, scratch: Path) -> None:
     reader = Reader(state)
     busy = reader.sources()[0].last_heard.date() - timedelta(days=1)
     occurrences = sum(sound.count for sound in reader.sounds())
     print(f"{occurrences:,} occurrences, {reader.size() / 1e6:.0f} MB. Medians.\n")
     print("| What | Wall ms | CPU ms | Target ms |\n|---|---|---|---|")
 
+    # An installed package has its bytecode. The median leaves out the run that writes it.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    environment["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
+
     def command(*words: object):
         line = [sys.executable, "-m", "audiary", *map(str, words)]
-        return lambda: subprocess.run(line, stdout=subprocess.DEVNULL, check=True)
+        return lambda: subprocess.run(line, stdout=subprocess.DEVNULL, check=True, env=environment)
 
     where = "--state", state, "--timezone", "UTC"
     _row("an ordinary day's diary", "300", lambda: render([build_diary(reader, busy - timedelta(days=1), UTC)], "md"))
@@ -150,10 +154,10 @@ def main() -> None:
     parser.add_argument("--days", type=int, default=365)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        state = options.state or Path(folder)
+        state = options.state or Path(folder) / "state"
         if not (state / JOURNAL).exists():
             build_year(state, options.days)
-        measure(state)
+        measure(state, Path(folder))
 
 
 if __name__ == "__main__":
