@@ -1,5 +1,6 @@
+import re
 import sys
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime, time, timedelta
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
@@ -59,21 +60,18 @@ def parse_moment(text: str, zone: ZoneInfo | None, option: str) -> datetime:
     """Erasing cannot be undone, so whatever has two readings is refused."""
     if (text := text.strip()).lower() == "now":
         return datetime.now(UTC)
-    *words, clock = text.upper().replace("T", " ", text[:1].isdigit()).split(maxsplit=1) or [""]
+    # A day, a time of day, or both.
+    match = re.fullmatch(r"(.*?)[ T]*(\d\d?:\d\d.*)?", text, re.IGNORECASE | re.DOTALL)
+    words, clock = match.groups() if match else ("", "")
     try:
-        if not words and ":" not in clock:
-            day, clock = parse_day(clock, zone), "00:00"
-            if option == "--to":
-                raise AudiaryError(
-                    f'--to {text} could be either end of that day; write "{day} 24:00" or "{day} 00:00".'
-                )
-        else:
-            day = parse_day(words[0], zone) if words else today(zone)
+        day = today(zone) if clock and not words else parse_day(words, zone)
         if clock == "24:00":
-            day, clock = day.fromordinal(day.toordinal() + 1), "00:00"
-        moment = datetime.combine(day, time.fromisoformat(f"0{clock}" if clock[1:2] == ":" else clock))
-    except ValueError:
+            day, clock = day + timedelta(days=1), "00:00"
+        moment = datetime.combine(day, time.fromisoformat(re.sub(r"^(?=\d:)", "0", clock or "00:00").upper()))
+    except (ValueError, AudiaryError):
         raise AudiaryError(f'{option} {text!r} is no time; write 2026-03-14T09:30, "yesterday 21:00" or now.') from None
+    if not clock and option == "--to":
+        raise AudiaryError(f'--to {text} could be either end of that day; write "{day} 24:00" or "{day} 00:00".')
     if not moment.tzinfo:
         moment = moment.replace(tzinfo=zone)
         if moment.timestamp() != moment.replace(fold=1).timestamp():

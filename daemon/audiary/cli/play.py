@@ -10,9 +10,8 @@ from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
 from audiary.naming.names import same
 from audiary.recording.playback import example_wav
+from audiary.recording.shelf import at_full_level
 from audiary.state import default_state
-
-PEAK = 0.5  # a microphone's own level is often too low to hear
 
 
 def play(
@@ -67,7 +66,7 @@ def _play(wav: bytes) -> None:
     samples, rate = soundfile.read(io.BytesIO(wav), dtype="float32")
     try:
         own_rate = sounddevice.query_devices(kind="output")["default_samplerate"]  # many refuse 16 kHz
-        samples = soxr.resample(samples * (PEAK / (abs(samples).max() or 1)), rate, own_rate)
+        samples = soxr.resample(at_full_level(samples), rate, own_rate)
         sounddevice.play(samples, own_rate, blocking=True)
     except sounddevice.PortAudioError as error:
         raise AudiaryError(f"Cannot play on this machine ({error}). {advice}") from None

@@ -38,6 +38,13 @@ def to_floats(pcm: Pcm) -> NDArray[np.float32]:
     return pcm.astype(np.float32) / np.float32(32768)
 
 
+def at_full_level(samples: NDArray[np.float32]) -> NDArray[np.float32]:
+    """With its peak at -6 dBFS. A microphone's own level is often too low for models and for ears."""
+    centred = samples - samples.mean()
+    louder: NDArray[np.float32] = centred * (0.5 / (np.abs(centred).max() or 1))
+    return louder
+
+
 def encode(pcm: Pcm, format: Literal["WAV", "FLAC"]) -> bytes:
     import soundfile
 

@@ -6,14 +6,15 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from audiary.errors import AudiaryError
-from audiary.recording.shelf import Pcm, to_floats
+from audiary.recording.shelf import Pcm, at_full_level, to_floats
 
 CHUNK = 512  # samples that the model takes at a time
+WINDOW = 32 * CHUNK
 RUN = 3  # chunks that are averaged
-THRESHOLD = 0.3  # Silero advises 0.5. A lost clip costs less than a kept word
-PEAK = 0.5  # the model misses speech that is quiet
+THRESHOLD = 0.5
 
 _lock = threading.RLock()  # the model has a state, and all sources share it
 
@@ -39,16 +40,18 @@ def detector() -> Any:
 
 
 def holds_speech(pcm: Pcm) -> bool:
-    """Whether there may be speech anywhere in it."""
-    samples = to_floats(pcm)
-    samples -= samples.mean()
-    samples *= PEAK / (np.abs(samples).max() or 1)
-    chunks = np.pad(samples, (0, -len(samples) % CHUNK + RUN * CHUNK)).reshape(-1, CHUNK)
+    """Whether there may be speech anywhere in it.
+
+    Each second is judged afresh and at its own level, since the model grows deaf to a word in a noise that goes on.
+    """
+    samples, step = to_floats(pcm), WINDOW // 2
+    return any(_is_speech(samples[first:][:WINDOW]) for first in range(0, max(len(samples) - step, 1), step))
+
+
+def _is_speech(window: NDArray[np.float32]) -> bool:
+    window = np.pad(at_full_level(window), (0, -len(window) % CHUNK))
     with _lock:
-        model, latest = detector(), [0.0] * RUN
+        model = detector()
         model.reset()
-        for chunk in chunks:
-            latest = [*latest[1:], model.process_samples(chunk.tolist())]
-            if not sum(latest) / RUN < THRESHOLD:  # so that NaN counts as speech
-                return True
-    return False
+        chances = [model.process_samples(chunk) for chunk in window.reshape(-1, CHUNK).tolist()]
+    return not np.convolve(chances, np.ones(RUN) / RUN).max() < THRESHOLD  # so that NaN counts as speech
