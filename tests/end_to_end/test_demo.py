@@ -10,4 +10,6 @@ def test_the_demo_ends_by_itself_having_found_the_household(own_home):
     assert len(discovered & {"kettle", "dishes", "tap", "typing", "phone", "piano", "doorbell", "dog"}) >= 7
     assert re.findall(r"^\S+ +alert .*\[(.*)\]", shown, re.MULTILINE) == ["smoke alarm"]
     assert re.search(r"scene\.started .* as before", shown)
+    assert "cooking" in shown.partition("the diary reads")[2].lower()
+    assert "token" not in shown
     assert not list(own_home.rglob("*.sqlite"))

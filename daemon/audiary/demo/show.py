@@ -14,15 +14,14 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.text import Text
 
 from audiary import events
-from audiary.analysis.summary import sound_seconds
-from audiary.cli.tables import duration, plain_console, table
+from audiary.cli.tables import duration, plain_console
 from audiary.client import listen
+from audiary.demo.ending import finish
 from audiary.demo.household import Household
 from audiary.running.daemon import RunningDaemon, open_daemon
 from audiary.settings import Settings
 from audiary.sources.items import Audio, Item
 from audiary.sources.settings import SourceSettings
-from audiary.timeline import timeline
 
 SOURCE = "home"
 WATCHABLE_SPEED = 120  # times real time
@@ -81,7 +80,8 @@ class Narrator:
             case events.SceneStarted():
                 known = "as before" if event.category in self._categories else "a new one"
                 self._categories.add(event.category)
-                style, words = "magenta", f"since {_minute(event.start)}, category {event.category}, {known}"
+                since = event.start.astimezone() + timedelta(seconds=30)  # to the nearest minute
+                style, words = "magenta", f"since {since:%H:%M}, category {event.category}, {known}"
                 truth = household.activity_during(seconds(event.start), seconds(event.start) + 60)
             case events.SourceLearned():
                 style, words = "yellow", "from now on, unusual sounds raise alerts"
@@ -92,10 +92,6 @@ class Narrator:
                 return
         time = (f"{self._now.astimezone():%H:%M:%S}  ", "dim")
         self._console.print(Text.assemble(time, (f"{kind:18}", style), words, (f"  [{truth}]" * bool(truth), "dim")))
-
-
-def _minute(time: datetime) -> str:
-    return f"{time.astimezone() + timedelta(seconds=30):%H:%M}"
 
 
 def show(*, fast: bool = False) -> None:
@@ -120,7 +116,7 @@ def show(*, fast: bool = False) -> None:
             daemon.stop()
         if not running.result():
             raise SystemExit(1)
-        finish(console, daemon, household, start)
+        finish(console, daemon, SOURCE, household, start)
 
 
 def _subscribe(daemon: RunningDaemon, over: threading.Event) -> Iterator[events.Event]:
@@ -147,28 +143,3 @@ def _watch(console: Console, narrator: Narrator, received: Iterator[events.Event
                     clock=f"{event.time.astimezone():%H:%M:%S}",
                     description=f"{event.seq} events; hearing {heard}",
                 )
-
-
-def finish(console: Console, daemon: RunningDaemon, household: Household, start: datetime) -> None:
-    """The hour is over, and the daemon's services are still up."""
-    found = timeline(daemon.reader, SOURCE, start, household.seconds)
-    played: dict[int, Counter[str | None]] = {sound: Counter() for sound in sound_seconds(found)}
-    for each in found.occurrences:
-        played[each.sound][household.sound_during(each.start, each.end)] += 1
-    sounds = (
-        (str(sound), str(names.total()), ", ".join(name or "nothing" for name, _ in names.most_common(3)))
-        for sound, names in played.items()
-    )
-    scenes = (
-        (
-            _minute(start + timedelta(seconds=scene.start)),
-            duration(scene.end - scene.start),
-            str(scene.category),
-            household.activity_during(scene.start, scene.end) or "",
-        )
-        for scene in found.scenes
-    )
-    console.print(f"\nAfter {daemon.journal.seq} events, this is what it has found by itself.\n", style="bold")
-    console.print(table((">Sound", ">Times", "Really"), sounds), "", sep="\n")
-    console.print(table(("Scene", ">Length", ">Category", "Really"), scenes))
-    console.print("\nTo hear your own room: `audiary run`, and in another terminal `audiary listen`.")

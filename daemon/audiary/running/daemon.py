@@ -72,7 +72,7 @@ class RunningDaemon(Host):
         warm_up(self.settings.engine)
         threadpool_limits(1)  # after the warm-up, which loads the libraries
         with self._changing:
-            self.workers = {each.name: self._worker(each, source) for each, source in sources}
+            self.workers = {each.name: self._worker(each, source, strict=True) for each, source in sources}
         for worker in self.workers.values():
             log.info("Listening to %s: %s", worker.name, worker.settings.shown)
             worker.start()
@@ -147,9 +147,15 @@ class RunningDaemon(Host):
         if (service := part.make(self)) is not None:
             self._services[part].enter_context(service)
 
-    def _worker(self, settings: SourceSettings, source: Source) -> Worker:
+    def _worker(self, settings: SourceSettings, source: Source, *, strict: bool) -> Worker:
         listener = Listener(
-            settings, self.settings, self.journal, self.state, live=source.live, submit=self._refits.submit
+            settings,
+            self.settings,
+            self.journal,
+            self.state,
+            live=source.live,
+            strict=strict,
+            submit=self._refits.submit,
         )
         return Worker(settings, source, listener, self.hub, partial(self._orders.put, "look"), self._start)
 
@@ -157,7 +163,7 @@ class RunningDaemon(Host):
         with self._changing:
             self.hub.flush()
             self.write(self.journal.left_open(settings.name))
-            self.workers[settings.name] = worker = self._worker(settings, source)
+            self.workers[settings.name] = worker = self._worker(settings, source, strict=False)
         worker.start()
 
     def _stop_workers(self, workers: list[Worker]) -> None:
@@ -215,8 +221,8 @@ class RunningDaemon(Host):
             log.warning("Changes to [journal] and [publish] take effect at the next start.")
         self._stop_workers([worker for name, worker in self.workers.items() if name not in kept])
         self.workers = dict(kept)
-        for name, worker in kept.items():
-            with _logged(name), worker.lock:
+        for worker in kept.values():
+            with worker.lock:
                 if not worker.ended:
                     worker.listener.reload(settings)
         for each, source in new:

@@ -48,9 +48,13 @@ class Listener:
         *,
         live: bool = False,
         hearing: bool = True,
+        strict: bool = True,
         submit: Callable[..., Pending] | None = None,
     ) -> None:
-        """One that is not `hearing` only serves a command: it has no taps, and keeps the saved engine's settings."""
+        """One that is not `hearing` only serves a command: it has no taps, and keeps the saved engine's settings.
+
+        One that is not `strict` logs a tap that cannot be made, and listens without it.
+        """
         self.name, self.settings, self.state, self.live = source.name, settings, state, live
         self.reader = journal.reader
         saved = self.reader.saved(self.name)
@@ -74,7 +78,9 @@ class Listener:
         self._events: list[wire.Event] = []
         self._save_at = self.engine.seconds + SAVE_SECONDS
         self._failed: set[type] = set()
-        self._taps: dict[parts.Part, Tap | None] = {part: part.make(self) for part in parts.TAPS if hearing}
+        self._taps: dict[parts.Part, Tap | None] = {}
+        for part in parts.TAPS if hearing else ():
+            self._make(part, strict)
 
     @property
     def seconds(self) -> float:
@@ -126,6 +132,9 @@ class Listener:
     def close(self) -> None:
         self._drain()
         self.emit(self.engine.close())
+        self.close_taps()
+
+    def close_taps(self) -> None:
         for part in list(self._taps):
             self._drop(part)
 
@@ -135,7 +144,7 @@ class Listener:
         for part in self._taps:
             if part.differs(old, settings):
                 self._drop(part)
-                self._taps[part] = part.make(self)
+                self._make(part, strict=False)
 
     def emit(self, events: Events) -> None:
         """Pass events through the taps, and keep them for the journal."""
@@ -175,6 +184,15 @@ class Listener:
     def _drain(self) -> None:
         self.hear_ticks(self._front_end.flush())
         self.emit([*self._meter.flush()])
+
+    def _make(self, part: parts.Part, strict: bool) -> None:
+        self._taps[part] = None
+        try:
+            self._taps[part] = part.make(self)
+        except (AudiaryError, OSError) as error:
+            if strict:
+                raise
+            log.error("%s: %s", self.name, error)
 
     def _drop(self, part: parts.Part) -> None:
         tap, self._taps[part] = self._taps[part], None

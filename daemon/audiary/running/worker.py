@@ -57,6 +57,7 @@ class Worker(threading.Thread):
                 self._hub.submit([events.SourceDown(time=datetime.now(UTC), source=self.name, reason=reason)])
                 self._set("failed", reason)
                 self.ended = True
+                self.listener.close_taps()
         finally:
             self._on_end()
 
@@ -85,6 +86,8 @@ class Worker(threading.Thread):
                 self.listener.emit([events.SourceDown(time=self._now(), reason=failure)])
             if self._begun:
                 self.listener.close()
+            else:
+                self.listener.close_taps()
             self.submit(save=self._begun)
             self._set("failed" if failure else "done", failure)
             self.ended = True

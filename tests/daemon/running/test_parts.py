@@ -166,3 +166,17 @@ def test_the_watchdog_is_not_fed_while_a_worker_is_stuck(tmp_path, settings, mon
             wait_until(lambda: len(told) > 10 and "WATCHDOG=1" not in told[-10:])
         told.clear()
         wait_until(lambda: "WATCHDOG=1" in told)
+
+
+def fussy(listener):
+    if listener.settings.timezone:
+        raise AudiaryError("No zones here.")
+
+
+def test_a_tap_that_refuses_new_settings_leaves_no_source_deaf(tmp_path, settings, caplog):
+    parts.TAPS.append(parts.Part("these:fussy", reads=("timezone",)))
+    changed = replace(settings, timezone="UTC", sources=(settings.sources[0], replace(settings.sources[1], name="new")))
+    with running(settings, tmp_path / "state", reread=lambda: changed) as daemon:
+        daemon.reload()
+        wait_until(lambda: [(s.name, s.state) for s in daemon.status().sources] == [("hall", "up"), ("new", "up")])
+    assert [line for line in caplog.messages if "zones" in line] == ["hall: No zones here.", "new: No zones here."]
