@@ -77,7 +77,7 @@ class AlertTracker:
         self._waiting: list[Scored] = []
         self._confirmed = 0  # of those, how many have been counted as near their neighbours
         self._held: deque[Scored] = deque(maxlen=HOLD)
-        self._length, self._peak = 0, -math.inf  # of the present run
+        self._length, self._peak, self._strange = 0, -math.inf, False  # of the present run
         self._ongoing: list[Stranger] = []
         self._opinion = (-math.inf, 0.0)  # when it was last asked for, and what it was
 
@@ -122,10 +122,10 @@ class AlertTracker:
         """The run is over, and it is no later than `latest`."""
         if 0 < self._length < HOLD:
             self._judge(min(self._held[-1].at + RUN_OVER_SECONDS, latest), events)
-        if self._length:
+        if self._length and not self._strange:
             self.peaks.append((self._heard, self._peak))
         self._held.clear()
-        self._length, self._peak = 0, -math.inf
+        self._length, self._peak, self._strange = 0, -math.inf, False
 
     def _judge(self, now: float, events: Events) -> None:
         held = self._held
@@ -186,6 +186,7 @@ class AlertTracker:
     def _claim(self, stranger: Stranger, step: Scored) -> None:
         if stranger.happening:
             stranger.happening.last = max(stranger.happening.last, step.end)
+        self._strange |= step.foreground
         if not step.strange:
             step.strange = True
             stranger.add(_references([step]))
