@@ -15,6 +15,7 @@ Seconds = Mapping[int | None, float]  # for which each sound is heard
 
 QUIET = "quiet"
 UNKNOWN = "unfamiliar sound"
+UNUSUAL = "unusual sound"
 QUIET_SHARE = 0.05  # a stretch is quiet if its sounds fill less of it than this
 MINOR_SHARE = 0.4  # a sound with less time than this, against the first, is no part of a title
 SAMPLED = 12  # how many of a category's latest scenes or episodes stand for it

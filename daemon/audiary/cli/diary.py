@@ -52,10 +52,11 @@ def diary(
         return _write(reader, folder, days, zone, format or "md", source)
 
     diaries = [build_diary(reader, each, zone, source) for each in days]
-    if heard and not any(each.entries for each in diaries):
+    told = [each for each in diaries if any(entry.heard or entry.gaps for entry in each.entries)]
+    if heard and not told:
         log.warning("The journal has the days from %s to %s.", min(heard), max(heard))
     if format != "json":
-        diaries = [each for each in diaries if each.entries] or diaries[:1]
+        diaries = told or diaries[:1]
     if format or not sys.stdout.isatty():
         sys.stdout.buffer.write(render(diaries, format or "md").encode())
         return 0

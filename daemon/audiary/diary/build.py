@@ -5,7 +5,7 @@ from collections import defaultdict
 from datetime import date, datetime, timedelta
 from typing import TypedDict
 
-from audiary.describing import Titles, added, listed, one_line, sound_title
+from audiary.describing import UNUSUAL, Titles, added, listed, one_line, sound_title
 from audiary.diary import model
 from audiary.diary.days import Zone, bounds, clock, local, long_date
 from audiary.diary.hearing import Hearing, Piece, length
@@ -18,10 +18,10 @@ from audiary.journal.reader import Reader
 MOST_PASSAGES, FEWEST_PASSAGES = 16, 6  # the sources share the former
 MAIN_SOUNDS = 4
 NOTABLE_KINDS, NOTABLE_TIMES = 4, 6  # how many kinds of episode are told, and how often a notable one may come
+EVERYDAY_SHARE = 0.02  # a sound that fills more of the day makes no notable episode
 LOUDNESS_STEPS = (4, 10, 18, 28)  # dB above the background
 LEVEL_STEPS = 144
 MISSED_FOR = timedelta(days=7)  # after which a source that fell silent is taken to be retired
-UNUSUAL = "unusual sound"
 
 
 class Times(TypedDict):
@@ -139,7 +139,9 @@ class Writer:
         names = {titles.sound(id) for id, sound in titles.sounds.items() if sound.name} | {
             *map(titles.name, titles.categories)
         }
-        everyday = {word for words in self.words.values() for word in words}
+        seconds = titles.main({id: time for id, _, time in self.hearing.totals})
+        much = max(EVERYDAY_SHARE * length(self.hearing.spans), 120)
+        everyday = {title for title, time in seconds.items() if time > much}.union(*self.words.values())
         rare = [
             kind
             for kind, found in kinds.items()
@@ -189,7 +191,7 @@ class Writer:
         # What was unusual then may have become a known sound since.
         sound = self.titles.sounds.get(next(iter(added([heard])), None) or -1)
         if sound and sound.discovered and sound.discovered >= alert.start and (sound.name or not label):
-            return self.titles.sound(sound.id)
+            return sound_title(sound) if sound.name else f"{UNUSUAL} ({sound_title(sound)})"
         return label or UNUSUAL
 
     def _sounds(self) -> list[model.Sound]:

@@ -6,9 +6,10 @@ Every list has a limit, so that a busy day stays short. What is left out is coun
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import NamedTuple, TypeVar
 
-from audiary.describing import added, listed
+from audiary.describing import UNUSUAL, added, listed
 from audiary.diary.days import clock, end_clock
 from audiary.diary.hearing import LONG_GAP
 from audiary.diary.model import Alert, Entry, Episode, Gap, Passage, Sound, Stretch
@@ -16,7 +17,7 @@ from audiary.diary.phrases import counted, deafness, decibels, roughly
 
 EMPTY = "No source was listening, so nothing is known of this day."
 HEADINGS = ("Time", "Scene", "Also heard", "Loudness")
-MOST_ALERTS, MOST_DIFFERENCES, MOST_GAPS, MOST_SOUNDS, MOST_TIMES, MOST_ALSO = 6, 5, 3, 6, 3, 2
+MOST_ALERTS, MOST_DIFFERENCES, MOST_GAPS, MOST_SOUNDS, MOST_TIMES, MOST_ALSO = 8, 5, 3, 6, 3, 2
 
 Told = TypeVar("Told", Alert, Episode, Sound)
 
@@ -108,35 +109,39 @@ def _episodes(group: list[Episode]) -> Line:
 
 
 def _alerts(alerts: list[Alert]) -> list[Line]:
-    """A line for each happening. If that is too many, a line for each title, and then only the strongest."""
-    groups: list[list[Alert]] = []
+    """A line for each rule and each unusual happening. If that is too many, the weakest share one."""
+    unusual: list[list[Alert]] = []
     for alert in alerts:
-        earlier = (
-            group for group in reversed(groups) if (group[0].rule, group[0].reason) == (alert.rule, alert.reason)
-        )
-        if alert.repeat and (group := next(earlier, None)):
-            group.append(alert)
-        else:
-            groups.append([alert])
-    if len(groups) > MOST_ALERTS:
-        groups = _by_title(alerts)
-    groups.sort(key=lambda group: (not group[0].rule, -max(alert.score or 0 for alert in group)))
-    lines = [_alert(group) for group in sorted(groups[:MOST_ALERTS], key=lambda group: group[0].start)]
-    if rest := [alert for group in groups[MOST_ALERTS:] for alert in group]:
-        lines.append(Line("", f"and {counted(len(rest), 'other')}"))
+        if alert.reason == "unusual" and alert.repeat and unusual:
+            unusual[-1].append(alert)
+        elif alert.reason == "unusual":
+            unusual.append([alert])
+    ruled = _by_title([alert for alert in alerts if alert.reason != "unusual"])
+    unusual.sort(key=lambda group: -max(alert.score or 0 for alert in group))
+    groups = [group for turn in zip_longest(ruled, unusual) for group in turn if group]
+    most = MOST_ALERTS - (len(groups) > MOST_ALERTS)
+    lines = [_alert(group) for group in sorted(groups[:most], key=lambda group: group[0].start)]
+    if rest := sorted((alert for group in groups[most:] for alert in group), key=lambda alert: alert.start):
+        lines.append(_other_alerts(rest))
     return lines
+
+
+def _other_alerts(alerts: list[Alert]) -> Line:
+    text = f"And {len(alerts)} more from {clock(alerts[0].start)} to {clock(alerts[-1].start)}"
+    kinds = sorted(_by_title([alert for alert in alerts if alert.title != UNUSUAL]), key=len, reverse=True)
+    told = [f"{kind[0].title} ({_times(len(kind))})" for kind in kinds[:MOST_TIMES]]
+    return Line("", text + f", among them {listed(told)}" * bool(told))
 
 
 def _alert(group: list[Alert]) -> Line:
     first = group[0]
     levels = [alert.level for alert in group if alert.level is not None]
-    details = [first.title, *(["up to " * (len(set(levels)) > 1) + decibels(max(levels))] if levels else [])]
-    rule = f" (rule: {first.rule})" if first.rule else ""
-    text = ", ".join(details) + rule + _again(group)
-    if len(group) > MOST_TIMES + 1 and (scored := [alert for alert in group if alert.score]):
-        strongest = sorted(scored, key=lambda alert: -(alert.score or 0))[: 1 + (len(group) >= 20) * 2]
-        text += f", the strongest at {listed(sorted({clock(alert.start) for alert in strongest}))}"
-    return Line(_span(first) if first.reason == "absence" else clock(first.start), text)
+    level = f", {'up to ' * (len(set(levels)) > 1)}{decibels(max(levels))}" if levels else ""
+    rules = list(dict.fromkeys(alert.rule for alert in group if alert.rule))
+    rule = f" (rule: {listed(rules)})" if rules else ""
+    return Line(
+        _span(first) if first.reason == "absence" else clock(first.start), first.title + level + rule + _again(group)
+    )
 
 
 def _differences(entry: Entry) -> list[Line]:
@@ -179,4 +184,8 @@ def _amount(sounds: list[Sound]) -> str:
     seconds, count = sum(sound.seconds for sound in sounds), sum(sound.count for sound in sounds)
     if seconds > 10 * count or (count > 20 and seconds > 60):
         return roughly(seconds)
+    return _times(count)
+
+
+def _times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count} times")

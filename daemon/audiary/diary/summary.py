@@ -1,6 +1,6 @@
 """The few sentences that open a source's day."""
 
-from audiary.describing import QUIET, Titles, added, listed
+from audiary.describing import QUIET, UNKNOWN, Titles, added, listed
 from audiary.diary.days import clock, end_clock, local
 from audiary.diary.hearing import Hearing, length
 from audiary.diary.model import Alert
@@ -42,6 +42,7 @@ def _activities(shares: dict[tuple[str, ...], float]) -> str:
     total, quiet = sum(leads.values()), leads.pop(QUIET, 0)
     if not leads:
         return "It was quiet throughout" if quiet else ""
+    leads = {title: seconds for title, seconds in leads.items() if seconds >= max(leads.values()) / 30}
     main = listed([f"{title} ({roughly(seconds)})" for title, seconds in list(leads.items())[:3]])
     if quiet > total / 2:
         return f"It was mostly quiet, apart from {'scenes such as ' * (len(leads) > 3)}{main}"
@@ -61,6 +62,7 @@ def _loudest(hearing: Hearing, titles: Titles) -> str:
     # By energy, since a bang outweighs the murmur that fills the rest of its minute.
     found = hearing.reader.during("occurrences", "end, sound, level", utc(start), utc(end), hearing.source.name)
     energy = added({sound: (min(b, end) - max(a, start)) * 10 ** ((db or 0) / 10)} for _, a, b, sound, db in found)
-    cause = "".join(f" ({title})" for title in titles.several(list(energy)[:1]))
+    loudest = list(energy)[:1]
+    cause = "".join(f" ({title})" for title in ([UNKNOWN] if loudest == [None] else titles.several(loudest)))
     when = clock(local(start, hearing.zone))
     return f"The loudest moment came at {when}{cause}, {level - background:.0f} dB above the background"

@@ -116,6 +116,14 @@ def test_each_source_has_its_own_entry():
     assert text.index("## garden") < text.index("from 05:00 to 06:00") < text.index("## hall")
 
 
+def test_many_alerts_leave_room_for_the_strongest():
+    rings = [alert(hour / 2, reason="sound", sound=1, rule="door") for hour in range(30)]
+    unusual = [alert(hour, score=2.0 + (hour == 20)) for hour in range(1, 21)]
+    lines = markdown(diary_of(sound(1, "bell"), scene(0, 24), *rings, *unusual)).splitlines()
+    assert lines[-8] == "- **00:00** bell (rule: door); 30 times until 14:30"
+    assert lines[-2:] == ["- **20:00** unusual sound", "- And 14 more from 06:00 to 19:00"]
+
+
 def test_a_recorder_that_naps_does_not_fill_the_page():
     naps = [scene(hour, hour + 1 / 6) + gap(hour + 1 / 6, hour + 1, "not recorded") for hour in range(24)]
     text = markdown(diary_of(*naps))
