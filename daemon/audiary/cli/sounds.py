@@ -1,5 +1,6 @@
 """The lists of sounds, categories and rules. They only read."""
 
+import sys
 from collections import Counter
 from datetime import datetime
 from typing import Annotated, Any
@@ -49,9 +50,7 @@ def sounds(*, state: State = None, source: Source = None, config: Config = None,
     console.print(table([*["Source"] * several, ">Id", "Name", ">Count", "Last heard", ">Importance", ">Group"], lines))
     if unnamed := next((sound for sound in found if not sound.name and not sound.ignored), None):
         where = f" --state {state}" if state else ""
-        console.print(
-            f"\n* marks a key sound. Those in brackets have no name yet: audiary name {unnamed.id} NAME{where}"
-        )
+        console.print(f"\n* marks a key sound. To name one in brackets: audiary name {unnamed.id} NAME{where}")
 
 
 def categories(*, state: State = None, source: Source = None, config: Config = None, json: Json = False) -> None:
@@ -151,4 +150,4 @@ def _when(time: datetime | None, zone: Zone) -> str:
 
 
 def _print_json(value: object) -> None:
-    print(msgspec.json.encode(value).decode())
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")

@@ -55,12 +55,14 @@ class AbsenceWatch(Watch):
         self._cool = -inf
         self._settled = self._next = inf
 
-    def resume(self, heard: datetime) -> None:
+    def resume(self, first: datetime, heard: datetime) -> None:
+        if not self.sounds:
+            return
         reader, source = self._listener.reader, self._listener.name
         sounds = [sound for sound in reader.sounds(source) if sound.id in self.sounds]
         times = [sound.last_heard for sound in sounds if sound.last_heard]
-        if not (since := max(times or [sound.discovered or heard for sound in sounds], default=None)):
-            return
+        taught = [sound.discovered for sound in sounds if sound.discovered and sound.discovered <= heard]
+        since = max([first, *(times or taught)])
         self._since = max(self._seconds(since), last_heard(self._listener.engine, self.sounds, inf))
         if alert := self._last_alert(since):
             self._raised = self._seconds(alert) > self._since + self._limit

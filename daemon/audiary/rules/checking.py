@@ -13,7 +13,7 @@ from audiary.journal.reader import NoJournal, Reader
 from audiary.naming.names import folded, same
 from audiary.rules.settings import Rule
 from audiary.settings import Settings, load_settings
-from audiary.sources.settings import named
+from audiary.sources.settings import named, slug
 from audiary.wire.messages import Request
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def check(settings: Settings, reader: Reader | None, sources: Iterable[str] = ()
             rule=rule.title,
             condition=rule.condition,
             source=rule.source,
-            problem=_problem(rule, calibrations or {rule.source or "": usual}, sounds),
+            problem=_problem(rule, calibrations or {slug(rule.source or ""): usual}, sounds),
         )
         for rule in settings.rules
     ]

@@ -7,6 +7,7 @@ from msgspec import Meta
 from audiary.errors import AudiaryError
 from audiary.naming.names import checked
 from audiary.rules.hours import Hours
+from audiary.sources.settings import slug
 from audiary_pipeline.settings import Section
 
 LONGEST_MINUTES = 100_000  # about ten weeks
@@ -56,7 +57,7 @@ class Rule(Section, frozen=True):
         return checked(self.name) if self.name else self.condition
 
     def covers(self, source: str) -> bool:
-        return self.source in (None, source)
+        return self.source is None or slug(self.source) == source
 
 
 Rules = Annotated[tuple[Rule, ...], Meta(max_length=MOST_RULES)]

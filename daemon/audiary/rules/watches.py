@@ -35,8 +35,8 @@ class Watch:
     def after_block(self) -> Alerts:
         return iter(())
 
-    def resume(self, heard: datetime) -> None:
-        """Go on from the journal, which has this source up to `heard`."""
+    def resume(self, first: datetime, heard: datetime) -> None:
+        """Go on from the journal, which has this source from `first` up to `heard`."""
 
     def follow(self, sounds: set[int]) -> None:
         """The user changed which sounds have the rule's name."""
@@ -60,7 +60,7 @@ class SpellWatch(Watch):
         super().__init__(rule, listener)
         self._spells = Spells(rule, self._hours, self._posix)
 
-    def resume(self, heard: datetime) -> None:
+    def resume(self, first: datetime, heard: datetime) -> None:
         cooldown = timedelta(minutes=self.rule.cooldown_minutes)
         if last := self._last_alert(heard - cooldown):
             self._spells.wait_until(self._seconds(last + cooldown))

@@ -23,13 +23,14 @@ class RuleTap(Tap):
         self._names = {sound.id: sound.name for sound in listener.reader.sounds(listener.name)}
         self._watches = [_watch(rule, listener) for rule in rules]
         self._due: list[ev.Alert[float]] = []  # until the stream reaches their time
-        heard = next((row.last_heard for row in listener.reader.sources() if row.name == listener.name), None)
-        if heard and (seconds := listener.engine.seconds):
-            heard = max(heard, listener.clock.utc(seconds))  # at a reload, the journal is up to a minute behind
         for watch in self._watches:
             watch.sounds = self._meant(watch.rule)
-            if heard:
-                watch.resume(heard)
+        for source in listener.reader.sources():
+            if source.name == listener.name and source.first_heard and (heard := source.last_heard):
+                if seconds := listener.engine.seconds:  # at a reload, the journal is up to a minute behind
+                    heard = max(heard, listener.clock.utc(seconds))
+                for watch in self._watches:
+                    watch.resume(source.first_heard, heard)
 
     def on_ticks(self, ticks: Floats, start: float) -> None:
         for watch in self._watches:

@@ -117,6 +117,13 @@ def test_a_restart_neither_resets_the_wait_nor_repeats_the_alert(tmp_path, crash
         assert not hall.hear(200).alerts()
 
 
+def test_the_wait_for_a_taught_sound_begins_with_the_listening(tmp_path):
+    with Hall(tmp_path, PUMP, taught=["pump"]) as hall:
+        hall.hear(20)
+    with Hall(tmp_path, PUMP, at=100) as hall:
+        assert hall.hear(50).times() == approx([141.2], abs=0.3)
+
+
 def test_a_reload_does_not_reset_the_wait(tmp_path):
     with Hall(tmp_path, taught=["pump"]) as hall:
         hall.hear(120, (5, "pump", 5))
