@@ -22,9 +22,9 @@ $(BIN)/pip:
 
 .venv/.installed: pyproject.toml | $(BIN)/pip
 	@echo "Installing into .venv, which takes a minute or two the first time."
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --editable .
 	@touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --editable '.[dev]'
 	@touch $@ .venv/.installed
