@@ -11,6 +11,7 @@ from platformdirs import user_config_path
 from audiary.bundled import bundled
 from audiary.diary.settings import DiarySettings
 from audiary.errors import AudiaryError
+from audiary.integrations.settings import MetricsSettings, MqttSettings, Webhooks
 from audiary.journal.settings import JournalSettings
 from audiary.recording.settings import ClipSettings, ExampleSettings
 from audiary.rules.settings import Rules
@@ -38,6 +39,9 @@ class Settings(Section, frozen=True):
     publish: PublishSettings = PublishSettings()
     diary: DiarySettings = DiarySettings()
     web: WebSettings = WebSettings()
+    mqtt: MqttSettings | None = None
+    webhooks: Webhooks = ()
+    metrics: MetricsSettings | None = None
 
     def __post_init__(self) -> None:
         try:

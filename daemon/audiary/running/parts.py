@@ -37,6 +37,9 @@ TAPS: list[Part] = [
 SERVICES: list[Part] = [
     Part("audiary.diary.service:serve", reads=("diary", "timezone")),
     Part("audiary.web.service:serve", reads=("web", "timezone")),
+    Part("audiary.integrations.services:mqtt", reads=("mqtt",)),
+    Part("audiary.integrations.services:webhooks", reads=("webhooks",)),
+    Part("audiary.integrations.services:metrics", reads=("metrics",)),
 ]
 
 # (host: Host, request) -> a reply that msgspec can encode. The same function serves a running and a stopped daemon.

@@ -1,0 +1,93 @@
+"""The events that one receiver is still owed. The journal is the queue, and a small file keeps the place in it."""
+
+import contextlib
+import os
+import threading
+from collections import deque
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from audiary import events as ev
+from audiary.state import open_file
+from audiary.wire.cursor import Cursor
+
+if TYPE_CHECKING:
+    from audiary.running.daemon import RunningDaemon
+
+PAGE = 100  # events; also the most that can come twice after a broken connection
+QUEUED = 1000  # older ones are read from the journal
+PLACE_BYTES = 128
+
+
+class Place(msgspec.Struct):
+    journal: str
+    seq: int
+    v: int = 1
+
+
+class Outbox:
+    """For one thread, which calls `owed`, delivers, and calls `sent`. A new receiver is owed nothing from the past."""
+
+    def __init__(self, daemon: "RunningDaemon", name: str) -> None:
+        self._journal = journal = daemon.journal
+        self._opened, self._opened_seq = datetime.now(UTC), journal.seq
+        self._file = open_file(daemon.state, f"sent-{name}")
+        try:
+            place = msgspec.json.decode(os.pread(self._file, PLACE_BYTES, 0), type=Place)
+        except msgspec.DecodeError:
+            place = Place(journal.id, journal.seq)
+        self._note(min(place.seq, journal.seq) if place.journal == journal.id else 0)
+        self._cursor = Cursor(self._sent)
+        self._cursor.enter(journal.id, journal.seq)
+        self._owed: list[ev.Event] = []
+        self._published: deque[ev.Event] = deque(maxlen=QUEUED)
+        self._lock = threading.Lock()
+        self._erased = False
+        self.news = threading.Event()  # set when `owed` may have more
+        self._stop_listening = daemon.hub.listen(self._hear)
+
+    def owed(self) -> list[ev.Event]:
+        """The next events, which are the same until they are `sent`."""
+        self.news.clear()
+        with self._lock:
+            if self._erased:  # what is held here may be gone from the journal
+                self._erased, self._owed, self._cursor.seq = False, [], self._sent
+                self._published.clear()
+            # While the disk is full, this is the only way by which events come.
+            while self._published and len(self._owed) < PAGE and not self._cursor.is_behind(self._published[0]):
+                self._owed += filter(self._cursor.accept, [self._published.popleft()])
+        while not self._owed and (seq := self._cursor.seq or 0) < self._journal.seq:
+            self._owed += filter(self._cursor.accept, self._journal.reader.replay(seq, PAGE))
+            if self._cursor.seq == seq:
+                break
+        return list(self._owed)
+
+    def sent(self, count: int) -> None:
+        """Be done with so many of the events that are owed."""
+        if count:
+            self._note(self._owed[count - 1].seq)
+            del self._owed[:count]
+
+    def waited(self, event: ev.Event) -> float:
+        """Seconds. An old recording that is played to this daemon has not waited since it was made."""
+        since = event.time if event.durable and event.seq <= self._opened_seq else max(event.time, self._opened)
+        return (datetime.now(UTC) - since).total_seconds()
+
+    def close(self) -> None:
+        self._stop_listening()
+        os.close(self._file)
+
+    def _hear(self, event: ev.Event) -> None:
+        if event.durable or not isinstance(event, ev.Level | ev.Heartbeat):
+            with self._lock:
+                self._erased |= isinstance(event, ev.Erased)
+                self._published.append(event)
+            self.news.set()
+
+    def _note(self, seq: int) -> None:
+        self._sent = seq
+        # In place and never synced, to spare an SD card. If it is lost, some events only come twice.
+        with contextlib.suppress(OSError):
+            os.pwrite(self._file, msgspec.json.encode(Place(self._journal.id, seq)).ljust(PLACE_BYTES), 0)
