@@ -28,7 +28,7 @@ from audiary.running.listener import Listener
 from audiary.settings import Settings
 from audiary.sources.settings import SourceSettings
 from audiary.tagger.settings import TaggerSettings
-from audiary.tagger.yamnet import word
+from audiary.tagger.words import word
 from audiary_pipeline.units import RATE, TICK
 
 
@@ -59,7 +59,11 @@ def suggestions(model, streams, seed):
     missed = [id for id in words if words[id] not in map(word, FITTING.get(label[id], []))]
     print(f"home-{seed} missed:", "; ".join(sorted(f"{label[id]} as {words[id]}" for id in missed)), file=sys.stderr)
     figures = {"sounds": len(words), "fitting": 1 - len(missed) / len(words)}
-    return {("with",): figures | {"CPU s": spent}, ("without",): {"CPU s": analyze(stream, None)[2]}}
+    plain, _, plain_spent = analyze(stream, None)
+    return {
+        ("with",): figures | {"alerts": len(timeline["alerts"]), "CPU s": spent},
+        ("without",): {"alerts": len(plain["alerts"]), "CPU s": plain_spent},
+    }
 
 
 def alerts(model, streams, seed):

@@ -23,11 +23,11 @@ if TYPE_CHECKING:
     from audiary.running.listener import Listener
 
 PER_SOUND = 3
-MOST_EXAMPLES = 192  # of one source
-MOST_CANDIDATES = 128  # with the examples, at most 35 MB
+MOST_EXAMPLES = 128  # of one source
+MOST_CANDIDATES = 128  # with the examples, at most 28 MB
 LONGEST = 3.0  # seconds of an occurrence
 MARGIN = 0.2  # seconds on each side
-APART = 30.0  # seconds between the candidates of one long occurrence, which a refit may split
+APART = 10.0  # seconds between the candidates of one long occurrence, which a refit may split
 UNDECIDED = 3.0  # seconds by which the report of an occurrence's end may lag
 
 

@@ -1,4 +1,4 @@
-"""Suggests a word for each sound from its examples, and labels alerts. The rest of the audio is never tagged."""
+"""Suggests a word for each sound from its examples, labels alerts, and advises the engine on doubtful ones."""
 
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -11,11 +11,13 @@ from audiary.recording.examples import PER_SOUND, Examples, Snippet
 from audiary.recording.recent import Recent
 from audiary.running.tap import Events, Tap
 from audiary.sources.items import Samples
+from audiary.tagger.opinion import REACH, Opinion
+from audiary.tagger.yamnet import Yamnet, load
 from audiary_pipeline.features.layout import Floats
+from audiary_pipeline.units import RATE
 
 if TYPE_CHECKING:
     from audiary.running.listener import Listener
-    from audiary.tagger.yamnet import Yamnet
 
 ALERT_SECONDS = 3.0  # the end of an alert that is tagged
 MARGIN = 0.2
@@ -24,9 +26,11 @@ MARGIN = 0.2
 class Tagger(Tap):
     needs_samples = True
 
-    def __init__(self, listener: "Listener", model: "Yamnet") -> None:
+    def __init__(self, listener: "Listener", model: Yamnet) -> None:
         self._listener, self._model = listener, model
-        self._recent = Recent(ALERT_SECONDS)
+        self._recent = Recent(max(ALERT_SECONDS, REACH))
+        self._opinion = Opinion(model, self._recent, 60 * listener.engine_settings.alerts.learning_minutes)
+        listener.engine.consult(self._opinion)
         self._scores: WeakKeyDictionary[Snippet, Floats] = WeakKeyDictionary()
         self._words = {sound.id: sound.suggestion for sound in listener.reader.sounds(listener.name)}
         self._earlier = {id for id, word in self._words.items() if word}
@@ -34,8 +38,14 @@ class Tagger(Tap):
 
     def on_samples(self, samples: Samples, start: float) -> None:
         self._recent.write(samples, start)
+        self._opinion.heard(len(samples) / RATE)
 
     def on_events(self, events: Events) -> Events:
+        for event in events:
+            if isinstance(event, ev.SoundEnded) and self._listener.engine_settings.alerts.enabled:
+                self._opinion.occurred(event.start, event.end)
+            elif isinstance(event, ev.Alert) and event.reason == "unusual":
+                self._opinion.alerted(event.start, event.end)
         discovered = [event.sound for event in events if isinstance(event, ev.SoundDiscovered)]
         self._words |= dict.fromkeys(discovered)
         labelled = [self._label(event) if isinstance(event, ev.Alert) else event for event in events]
@@ -49,12 +59,17 @@ class Tagger(Tap):
 
     def erase(self, start: float, end: float) -> None:
         self._recent.erase(start, end)
+        self._opinion.erase(start, end)
+
+    def close(self) -> Events:
+        self._listener.engine.consult(None)
+        return []
 
     def _label(self, alert: "ev.Alert[Any]") -> "ev.Alert[Any]":
         if alert.reason == "absence":
             return alert
-        _, pcm = self._recent.cut(max(alert.start, alert.end - ALERT_SECONDS) - MARGIN, alert.end + MARGIN)
-        effects = self._model.effects(self._model.scores(pcm)) if len(pcm) else {}
+        _, pcm = self._recent.cut(max(alert.start, alert.end - ALERT_SECONDS) - MARGIN, alert.end)
+        effects = self._model.words.effects(self._model.scores(pcm), recurring=False) if len(pcm) else {}
         return replace(alert, label=next(iter(effects), None))
 
     def _suggest(self, sound: int, few: list[Snippet]) -> Events:
@@ -63,7 +78,7 @@ class Tagger(Tap):
         for each in few:
             if each not in self._scores:
                 self._scores[each] = self._model.scores(each.audio()[1])
-        effects = self._model.effects(np.mean([self._scores[each] for each in few], axis=0))
+        effects = self._model.words.effects(np.mean([self._scores[each] for each in few], axis=0), recurring=True)
         if not effects:
             return []
         self._listener.engine.describe(sound, effects)
@@ -76,9 +91,5 @@ class Tagger(Tap):
 
 
 def make_tap(listener: "Listener") -> Tagger | None:
-    if not (path := listener.settings.tagger.model):
-        return None
-
-    from audiary.tagger.yamnet import load
-
-    return Tagger(listener, load(path))
+    path = listener.settings.tagger.model
+    return Tagger(listener, load(path)) if path else None

@@ -9,28 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from audiary.errors import AudiaryError
-from audiary.recording.shelf import Pcm, to_floats
+from audiary.recording.shelf import Pcm, at_full_level, to_floats
 from audiary.tagger.fetching import is_yamnet
+from audiary.tagger.words import Words
 from audiary_pipeline.features.layout import Floats
 
 WINDOW = 15_600
 MOST_WINDOWS = 3
-PEAK = 0.5  # it takes what is quiet for silence
-LEAST_CONFIDENCE = 0.1
-EFFECTS = 5
-# These tell a person nothing about what made a sound, or a label below them always says more.
-VAGUE = (
-    "Silence", "Sound effect", "Noise", "Environmental noise", "Field recording", "Reverberation", "Echo",
-    "Inside, small room", "Inside, large room or hall", "Inside, public space", "Outside, urban or manmade",
-    "Outside, rural or natural", "Animal", "Domestic animals, pets", "Livestock, farm animals, working animals",
-    "Wild animals",
-)  # fmt: skip
-WORDS = {"Walk, footsteps": "footsteps", "Chink, clink": "clink", "Burst, pop": "pop"}
-
-
-def word(label: str) -> str:
-    """The first of a label's synonyms: "Baby cry, infant cry" gives "baby cry"."""
-    return WORDS.get(label) or (label if "(" in label else label.split(",")[0]).lower()
+INPUT, EMBEDDING, SCORES = 0, 115, 120  # tensors of the one file that the checksum admits
 
 
 class Yamnet:
@@ -49,41 +35,47 @@ class Yamnet:
                 f"Cannot read the tagger's model {path}: {error.strerror}. Get it with `audiary model fetch`."
             ) from None
         with zipfile.ZipFile(path) as archive:
-            labels = archive.read(archive.namelist()[0]).decode().splitlines()
-        self.words = [word(label) for label in labels]
-        self._telling = np.array([label not in VAGUE for label in labels])
+            self.words = Words(archive.read(archive.namelist()[0]).decode().splitlines())
         self._lock = threading.Lock()
-        self._interpreter = Interpreter(model_content=path.read_bytes(), num_threads=1)
+        self._interpreter = Interpreter(model_content=_with_embedding(path.read_bytes()), num_threads=1)
         self._interpreter.allocate_tensors()
-        self._input = self._interpreter.get_input_details()[0]["index"]
-        self._output = self._interpreter.get_output_details()[0]["index"]
 
     def scores(self, pcm: Pcm) -> Floats:
         """The mean over a few windows, in which the louder ones count for more."""
-        samples = to_floats(pcm)
-        samples -= samples.mean()
-        samples *= PEAK / (np.abs(samples).max() or 1)
-        if len(samples) < WINDOW:
-            samples = np.resize(samples, WINDOW)
+        samples = _prepared(pcm)
         count = min(math.ceil(len(samples) / WINDOW - 0.3), MOST_WINDOWS)
         windows = [samples[first:][:WINDOW] for first in np.linspace(0, len(samples) - WINDOW, count).astype(int)]
         weights = [window.std() + 1e-9 for window in windows]
-        mean: Floats = np.average([self.run(window) for window in windows], axis=0, weights=weights)
+        mean: Floats = np.average([self.run(window, SCORES) for window in windows], axis=0, weights=weights)
         return mean
 
-    def run(self, window: Floats) -> Floats:
-        with self._lock:
-            self._interpreter.set_tensor(self._input, window)
-            self._interpreter.invoke()
-            scores: Floats = self._interpreter.get_tensor(self._output)[0]
-        return scores
+    def embedding(self, pcm: Pcm) -> Floats:
+        """A unit vector for the last window. Its square root tells new sounds from routine ones better."""
+        root: Floats = np.sqrt(self.run(_prepared(pcm[-WINDOW:]), EMBEDDING) + 128)  # -128 stands for 0
+        return root / np.float32(np.linalg.norm(root) or 1)
 
-    def effects(self, scores: Floats) -> dict[str, float]:
-        """The few likeliest words with their confidences, best first. Empty if it is sure of nothing."""
-        scores = scores * self._telling
-        best = np.argsort(-scores, kind="stable")[:EFFECTS]
-        found = {self.words[index]: round(float(scores[index]), 2) for index in best if scores[index] >= 0.02}
-        return found if scores[best[0]] >= LEAST_CONFIDENCE else {}
+    def run(self, window: Floats, output: int) -> Floats:
+        with self._lock:
+            self._interpreter.set_tensor(INPUT, window)
+            self._interpreter.invoke()
+            values: Floats = self._interpreter.get_tensor(output).ravel().astype(np.float32)
+        return values
+
+
+def _prepared(pcm: Pcm) -> Floats:
+    """It takes what is quiet for silence, and what is short is repeated."""
+    return np.resize(at_full_level(to_floats(pcm)), max(len(pcm), WINDOW))
+
+
+def _with_embedding(file: bytes) -> bytes:
+    """The published model computes its embedding, but does not list it as an output."""
+    import flatbuffers
+    from ai_edge_litert.schema_py_generated import ModelT
+
+    model, builder = ModelT.InitFromPackedBuf(file), flatbuffers.Builder()
+    model.subgraphs[0].outputs = [SCORES, EMBEDDING]
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
 
 
 @cache
