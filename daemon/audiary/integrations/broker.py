@@ -44,7 +44,7 @@ class Broker:
         client.loop_start()
 
     def subscribe(self, topic: str, callback: Callable[[bytes], None]) -> None:
-        self._client.message_callback_add(topic, lambda _, __, message: callback(message.payload))
+        self._client.message_callback_add(topic, lambda _, __, message: callback(bytes(message.payload)))
         self._client.subscribe(topic, qos=1)
 
     def publish(self, messages: Iterable[Message] = ()) -> None:

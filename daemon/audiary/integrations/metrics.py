@@ -130,7 +130,7 @@ def serve(daemon: RunningDaemon, settings: MetricsSettings) -> Iterator[None]:
     except (OSError, TypeError) as error:  # TypeError is for a name that cannot be encoded
         where = f"{settings.host}, port {settings.port}"
         raise AudiaryError(f"Cannot serve metrics on {where}: {error}. See [metrics].") from None
-    local = ip_address(server.server_address[0]).is_loopback
+    local = ip_address(server.socket.getsockname()[0]).is_loopback
     with server, ExitStack() as stack:
         stack.callback(daemon.hub.listen(metrics.count))
         threading.Thread(target=server.serve_forever, name="metrics", daemon=True).start()

@@ -1,0 +1,21 @@
+# Tells your phone when the source "hall" raises an alert, or hears the sound that you named "doorbell".
+# Paste it into a new automation's YAML editor. Change the entity to your source's, and the action to your phone's.
+alias: Audiary heard something in the hall
+mode: queued
+triggers:
+  - trigger: state
+    entity_id: event.audiary_hall_event
+    # When the daemon comes back, the entity shows its last event again. That is no news.
+    not_from: [unavailable]
+    not_to: [unavailable, unknown]
+conditions:
+  - condition: template
+    value_template: "{{ trigger.to_state.attributes.event_type in ['alert', 'doorbell'] }}"
+actions:
+  - action: notify.mobile_app_my_phone
+    data:
+      title: Hall
+      message: >-
+        {% set heard = trigger.to_state.attributes -%}
+        {{ heard.get('rule') or ('Unusual sound' if heard.event_type == 'alert' else heard.event_type) }}
+        at {{ as_timestamp(heard.time) | timestamp_custom('%H:%M') }}
