@@ -10,7 +10,7 @@ from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import Response
 
-from audiary.describing import Titles
+from audiary.describing import QUIET, Titles
 from audiary.diary import days, model
 from audiary.diary.build import build_diary
 from audiary.diary.html import fragment
@@ -20,7 +20,7 @@ from audiary.web.queries import json_response, query_of
 from audiary.web.site import Site, site_of
 
 HEATS = 5
-COLOURS = 8  # as in the style sheet
+OTHER_COLOUR, QUIET_COLOUR = 7, 8  # as in the style sheet, where the hues come before them
 MOST_LANES = 14
 HALF_HOUR = 1800
 
@@ -105,9 +105,15 @@ def _categories(entry: model.Entry, known: list[rows.Category]) -> dict[int, dic
     titles = {scene.category: scene.title for scene in entry.scenes}
     for scene in entry.scenes:
         seconds[scene.category] += scene.length
+    hues = iter(range(OTHER_COLOUR))
     return {
-        id: {"name": names.get(id), "title": titles[id], "seconds": seconds[id], "colour": place % COLOURS}
-        for place, id in enumerate(sorted(seconds, key=lambda id: -seconds[id]))
+        id: {
+            "name": names.get(id),
+            "title": titles[id],
+            "seconds": seconds[id],
+            "colour": QUIET_COLOUR if titles[id] == QUIET else next(hues, OTHER_COLOUR),
+        }
+        for id in sorted(seconds, key=lambda id: -seconds[id])
     }
 
 

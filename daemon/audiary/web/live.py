@@ -69,7 +69,7 @@ def new_alerts(request: Request) -> Response:
     titles = Titles(site.reader) if alerts else None
     told = [
         {"text": f"{site.clock(each.time)}, {each.source}: {alert_title(each, titles)}",
-         "link": site.moment_link(each.source, each.start)}
+         "link": site.moment_link(each.source, each.end)}
         for each in alerts if titles
     ]  # fmt: skip
     return json_response({"seq": seq, "alerts": told})
@@ -110,7 +110,7 @@ def _level(site: Site, source: SourceStatus) -> tuple[float, float] | None:
 
 def _latest_alerts(reader: Reader) -> list[rows.Alert]:
     """By when they were raised, since an absence starts long before that."""
-    raised = sorted(reader.during("alerts", "seq", None, None, None, 100, True), key=lambda row: -row[2])[:MOST_ALERTS]
+    raised = sorted(reader.during("alerts", "seq", None, None, None, 1000, True), key=lambda row: -row[2])[:MOST_ALERTS]
     if not raised:
         return []
     alerts = reader.alerts(datetime.fromtimestamp(min(row[1] for row in raised) - 1, UTC))

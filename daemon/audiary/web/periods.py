@@ -82,7 +82,11 @@ class Reading:
             return Period([], set(), None, self.now.timestamp() - 1.5 * ago)
         weekdays = self._weekdays()
         self._dates()
+        self.text = re.sub(r"(since <\d+>) at", r"\1 after", self.text)
         hours = self._hours()
+        if hours and (found := self.take(r"since <(\d+)>")):
+            midnight = datetime.combine(self.found[int(found[1])][0], time(), self.now.tzinfo)
+            return Period([], set(), None, min(midnight + timedelta(hours=hours[0]), self.now).timestamp())
         return Period(self._ranges(), weekdays, hours, None)
 
     def take(self, pattern: str, leave: str = " ") -> Match | None:
@@ -159,7 +163,6 @@ class Reading:
         return self.found
 
     def _hours(self) -> Hours | None:
-        since = re.search(r"\bsince <\d+> (?:morning|afternoon|evening|night)", self.text)
         part = self.take(f"({'|'.join(PARTS)})s?|night-?(time)")
         name = (part[1] or "night") if part else None
 
@@ -190,7 +193,7 @@ class Reading:
             if found[1] in ("before", "until"):
                 return first if first < at else 0, at or 24
             return at - 0.5, at + (0.5 if ":" in found[2] else 1)
-        return PARTS[name] if name and not since else None
+        return PARTS[name] if name else None
 
     def _date(self, day: str, month: str | int, year: str | None) -> date:
         """With no year, the latest one that is not in the future."""

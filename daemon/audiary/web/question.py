@@ -52,7 +52,7 @@ def understand(text: str, subjects: list[Subject], sources: list[str], now: date
     text, found = _plain(text), []
     # Whole titles come first, so that "morning alarm" is no time and "pots and pans" is one thing.
     for title in sorted({_plain(each.title) for each in subjects if each.title}, key=len, reverse=True):
-        if title == text.rstrip("?") or title == text or (" " in title and title in text):
+        if title == text.rstrip("?") or title == text or (not title.isalnum() and title in text):
             text, count = re.subn(rf"(?<!\w){re.escape(title)}s?(?!\w)", " @ ", text)
             found += [each for each in subjects if count and _plain(each.title) == title]
     unknown = []
@@ -96,7 +96,7 @@ def _best(words: list[str], subjects: Iterable[Subject]) -> list[Subject]:
     titled = {each: [_stem(word) for word in re.findall(r"\w+", _plain(each.title))] for each in subjects}
     closeness: list[Callable[[str, str], bool]] = [
         lambda typed, word: typed == word,
-        lambda typed, word: (typed in word and len(typed.encode()) > 2) or (word in typed and len(word.encode()) > 3),
+        lambda typed, word: (typed in word and len(typed.encode()) > 2) or (word in typed and not word.isascii()),
         lambda typed, word: typed[0] == word[0] and SequenceMatcher(None, typed, word).ratio() >= 0.8,
     ]
     if joined := [

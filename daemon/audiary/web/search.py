@@ -24,7 +24,9 @@ from audiary.web.site import Site, alert_title, site_of
 
 LONGEST_QUESTION = 300
 MOST_HITS = 12_000  # that are read for one page; the earlier ones are a link away
-MOST_DAYS, MOST_LISTED = 14, 24  # on a page, and in a day
+MOST_DAYS = 14  # on a page
+FEW_BOUTS, MOST_BOUTS = 20, 60  # in a day
+PAUSES = (60, 300, 1200)
 STRIP_STEPS = 288
 
 
@@ -38,7 +40,7 @@ class Hit(NamedTuple):
     end: float
     source: str
     kind: str
-    title: Callable[[], str]  # some take work, and most hits are only counted
+    title: Callable[[], str]  # some take work, and most hits are only counted. One sound's hits share it
 
 
 def page(request: Request) -> Response:
@@ -190,7 +192,24 @@ def _day(site: Site, day: date, hits: list[Hit]) -> dict[str, Any]:
     marks = {
         (hit.kind, int((hit.start - start) / step), max(int((min(hit.end, end) - hit.start) / step), 1)) for hit in hits
     }
-    return {"day": day, "count": len(hits), "hits": hits[-MOST_LISTED:], "marks": sorted(marks, reverse=True)}
+    return {"day": day, "count": len(hits), "bouts": _bouts(hits), "marks": sorted(marks, reverse=True)}
+
+
+def _bouts(hits: list[Hit]) -> list[list[Hit]]:
+    """Hits of one thing that follow closely are told as one: the more there are, the longer the pause may be."""
+    for pause in PAUSES:
+        bouts: list[list[Hit]] = []
+        latest: dict[tuple[object, ...], list[Hit]] = {}
+        for hit in hits:
+            bout = latest.get(thing := (hit.source, hit.kind, hit.title))
+            if bout and hit.start - bout[-1].end <= pause:
+                bout.append(hit)
+            else:
+                latest[thing] = [hit]
+                bouts.append(latest[thing])
+        if len(bouts) <= FEW_BOUTS:
+            break
+    return bouts[:MOST_BOUTS]
 
 
 def _in_words(site: Site, period: Period, until: date | None) -> str:

@@ -16,7 +16,7 @@ if (picker) {
   // A date that is being typed is not whole until Enter.
   let typed = false;
   picker.onkeydown = ({ key }) => (key === "Enter" ? picker.form.requestSubmit() : (typed = true));
-  picker.onpointerdown = () => (typed = false);
+  picker.addEventListener("pointerdown", () => (typed = false));
   picker.onchange = () => typed || picker.form.requestSubmit();
 }
 

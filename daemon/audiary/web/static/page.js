@@ -85,10 +85,10 @@ for (const form of document.querySelectorAll(".naming")) {
   const { kind, id } = form.dataset;
   form.onsubmit = (event) => event.preventDefault();
   field.oninput = () => form.classList.remove("saved");
-  field.onkeydown = ({ key }) => key === "Escape" && form.reset();
+  field.addEventListener("keydown", ({ key }) => key === "Escape" && form.reset());
   field.onchange = async () => {
     const name = field.value.trim();
-    if (!(await change({ type: kind === "sound" ? "name" : "name_category", [kind]: +id, name: name || null }))) return;
+    if (!(await change({ command: kind === "sound" ? "name" : "name_category", [kind]: +id, name: name || null }))) return;
     field.defaultValue = name;
     form.classList.add("saved");
     form.dispatchEvent(new Event("named", { bubbles: true }));

@@ -26,7 +26,7 @@ function merge(card) {
   choice.replaceChildren(new Option("Choose a sound", ""), ...others.sort((a, b) => a.text.localeCompare(b.text)));
   choice.value = "";
   find("form", dialog).onsubmit = async () => {
-    if (!(await change({ type: "merge", sound: +id, into: +choice.value }))) return;
+    if (!(await change({ command: "merge", sound: +id, into: +choice.value }))) return;
     history.replaceState(null, "", `/sounds?sound=${choice.value}#sound-${choice.value}`);
     location.reload();
   };
@@ -35,7 +35,7 @@ function merge(card) {
 
 async function ignore(card) {
   const ignored = !card.classList.contains("ignored");
-  if (!(await change({ type: "ignore", sound: +card.dataset.id, ignored }))) return;
+  if (!(await change({ command: "ignore", sound: +card.dataset.id, ignored }))) return;
   card.classList.toggle("ignored", ignored);
   find(".ignore", card).textContent = ignored ? "Stop ignoring" : "Ignore";
   await refresh(card);

@@ -2,7 +2,7 @@
 const STOPS = [[13, 16, 36], [38, 42, 104], [33, 112, 142], [52, 184, 160], [205, 232, 130], [255, 250, 224]];
 
 const COLOURS = Array.from({ length: 256 }, (_, shade) => {
-  const place = (shade / 256) * (STOPS.length - 1);
+  const place = (shade / 256) ** 1.3 * (STOPS.length - 1);
   const [from, to] = STOPS.slice(Math.floor(place));
   return [...from.map((value, channel) => value + (to[channel] - value) * (place % 1)), 255];
 });

@@ -1,0 +1,88 @@
+"""How quickly every view of the web page answers with a year of events in the journal.
+
+python benchmarks/web.py [--state DIR] [--days 365]   # a DIR that has a journal is used again
+"""
+
+import argparse
+import statistics
+import sys
+import tempfile
+import time
+from datetime import timedelta
+from pathlib import Path
+
+import httpx
+from year import build_year
+
+from audiary.journal.reader import Reader
+from audiary.settings import Settings
+from audiary.state import JOURNAL
+from audiary.web import access
+from audiary.web.server import serving
+from audiary.web.settings import WebSettings
+
+TARGET_MS = 300
+RUNS = 5
+QUESTIONS = (
+    "",
+    "when did the doorbell ring last week?",
+    "doorbell",
+    "talk",
+    "kettle or dishes or television last month",
+    "dishes at night",
+    "cooking",
+    "what happened yesterday?",
+    "what happened in the last year?",
+    "anything unusual?",
+    "gaps",
+)
+
+
+def measure(state: Path) -> bool:
+    reader = Reader(state)
+    busy = reader.sources()[0].last_heard.date() - timedelta(days=1)
+    usual = busy - timedelta(days=1)
+    # A view is all that the browser must fetch to draw it, but for the static files.
+    views = {
+        "Live": ["/"],
+        "Live, each update": ["/live/now", "/live/alerts?after=0"],
+        "Day, an ordinary one": [f"/day/{usual}", f"/day/{usual}/sounds"],
+        "Day, the busy one": [f"/day/{busy}", f"/day/{busy}/sounds"],
+        "Sounds": ["/sounds"],
+    } | {f"Search: {text}": [str(httpx.URL("/search", params={"q": text}))] for text in QUESTIONS}
+    print(f"{sum(sound.count for sound in reader.sounds()):,} occurrences. Medians of {RUNS}, over HTTP.\n")
+    print("| View | Wall ms | CPU ms | kB |\n|---|---|---|---|")
+    settings, slowest = Settings(timezone="UTC", web=WebSettings(port=0)), 0.0
+    with serving(settings, state) as address, httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
+        began = time.perf_counter()
+        client.get(access.link(state, address))
+        first_visit = time.perf_counter() - began
+
+        def once(paths: list[str]) -> tuple[float, float, float]:
+            began, cpu = time.perf_counter(), time.process_time()
+            size = sum(len(client.get(path).raise_for_status().content) for path in paths)
+            return 1000 * (time.perf_counter() - began), 1000 * (time.process_time() - cpu), size / 1000
+
+        for name, paths in views.items():
+            wall, cpu, size = map(statistics.median, zip(*(once(paths) for _ in range(RUNS)), strict=True))
+            slowest = max(slowest, wall)
+            print(f"| {name} | {wall:.0f} | {cpu:.0f} | {size:.0f} |", flush=True)
+    print(f"\nThe slowest took {slowest:.0f} ms, against a target of {TARGET_MS}.")
+    print(f"The first visit also loads the web libraries, which took {1000 * first_visit:.0f} ms.")
+    return slowest <= TARGET_MS
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--state", type=Path)
+    parser.add_argument("--days", type=int, default=365)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        state = options.state or Path(folder)
+        if not (state / JOURNAL).exists():
+            build_year(state, options.days)
+        sys.exit(not measure(state))
+
+
+if __name__ == "__main__":
+    main()
