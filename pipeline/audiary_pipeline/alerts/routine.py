@@ -1,7 +1,7 @@
 """What is routine in a place, and how far a segment lies from it.
 
-The metric that tells known sounds apart is blind to the ways in which a new one differs, so this one is fixed and
-keeps all directions. Distance is measured against local scales, as in eq. 4: speech may stray far from all earlier
+The metric that tells known sounds apart is blind to the ways in which a new one differs, so the plain one is
+used. Distance is measured against local scales, as in eq. 4: speech may stray far from all earlier
 speech, while a keyboard may not.
 """
 
@@ -10,31 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from audiary_pipeline.features import layout
-from audiary_pipeline.features.layout import SEGMENT_WIDTH, VALUES, Floats
+from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.papers.arrays import Ints
+from audiary_pipeline.sounds.metric import PLAIN_METRIC
 from audiary_pipeline.sounds.neighbours import NONE, nearest
 
 
-def _metric() -> Floats:
-    """Scaled so that segments of one run, a second apart, are commonly at a squared distance of 1."""
-    unit = np.eye(SEGMENT_WIDTH)
-    mean, deviation = unit[:, :VALUES], unit[:, VALUES:]
-    plain = slice(0, layout.MFCC.start)  # the MFCCs only repeat the mel bands
-    columns = np.hstack(
-        [
-            mean[:, plain] / 0.35,
-            mean[:, layout.BAND_RATIO.start :] / 0.38,
-            deviation[:, plain] / 0.6,
-            deviation[:, layout.BAND_RATIO] / 0.9,
-            deviation[:, layout.BAND_FLUX] / 0.28,
-            deviation[:, layout.LOG_MEL].reshape(SEGMENT_WIDTH, -1, 4).mean(axis=2) / 0.35,
-        ]
-    )
-    return np.ascontiguousarray(columns / np.sqrt(1.5 * columns.shape[1]), np.float32)
-
-
-METRIC = _metric()
 References = NDArray[np.void]
 REFERENCE = np.dtype(
     [
@@ -44,7 +25,7 @@ REFERENCE = np.dtype(
         ("novelty", "f4"),  # its squared distance from the routine when it came
         ("spacing", "f4"),  # the least between it and any other run since
         ("pace", "f4"),  # that from the segment a second before it, or 1 if there was none
-        ("point", "f4", METRIC.shape[1]),
+        ("point", "f4", PLAIN_METRIC.shape[1]),
     ],
     align=True,
 )
@@ -69,7 +50,7 @@ class Routine:
     def _hold(self, references: References) -> None:
         self._size = len(references)
         self._store[: self._size] = references
-        self._columns = np.zeros((METRIC.shape[1], len(self._store)), np.float32)
+        self._columns = np.zeros((PLAIN_METRIC.shape[1], len(self._store)), np.float32)
         self._columns[:, : self._size] = references["point"].T
         self._runs = self._store["run"].copy()
 

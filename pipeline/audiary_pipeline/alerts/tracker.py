@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from audiary_pipeline.alerts.happenings import MOST_STRANGERS, Happening, Stranger
-from audiary_pipeline.alerts.routine import METRIC, REFERENCE, References, Routine
+from audiary_pipeline.alerts.routine import REFERENCE, References, Routine
 from audiary_pipeline.alerts.threshold import MOST_RUNS, threshold
 from audiary_pipeline.events import Alert, Event, SourceLearned
 from audiary_pipeline.features.layout import Floats
@@ -20,7 +20,7 @@ from audiary_pipeline.hearing.segments import BACKGROUND_TICKS, Segments
 from audiary_pipeline.levels import decibels
 from audiary_pipeline.papers.arrays import Ints
 from audiary_pipeline.settings import EngineSettings
-from audiary_pipeline.sounds.metric import project
+from audiary_pipeline.sounds.metric import PLAIN_METRIC, project
 from audiary_pipeline.units import TICKS_PER_SECOND
 
 Events = list[Event[float]]
@@ -73,7 +73,7 @@ class AlertTracker:
         self._threshold = math.inf
         self._heard = 0.0
         self._background_db = -math.inf
-        self._earlier = np.zeros((2, METRIC.shape[1]), np.float32), np.full(2, -1)  # the last two points and runs
+        self._earlier = np.zeros((2, PLAIN_METRIC.shape[1]), np.float32), np.full(2, -1)  # the last two points and runs
         self._waiting: list[Scored] = []
         self._confirmed = 0  # of those, how many have been counted as near their neighbours
         self._held: deque[Scored] = deque(maxlen=HOLD)
@@ -85,7 +85,7 @@ class AlertTracker:
         scored: list[Scored | None] = [None] * len(segments)
         if not self._settings.enabled:
             return scored
-        points = np.concatenate([self._earlier[0], project(segments["values"], METRIC)])
+        points = np.concatenate([self._earlier[0], project(segments["values"], PLAIN_METRIC)])
         run = np.concatenate([self._earlier[1], segments["run"]])
         self._earlier = points[-2:], run[-2:]
         pace = np.where(run[2:] == run[:-2], ((points[2:] - points[:-2]) ** 2).sum(axis=1), np.float32(1))

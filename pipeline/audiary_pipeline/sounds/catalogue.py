@@ -53,12 +53,14 @@ class Catalogue(dict[int, Sound]):
     def match(self, fit: Fit, new_id: NewId) -> tuple[Ints, dict[int, int]]:
         """The sound of each cluster, with new ones added, and the merges that are due."""
         exemplars = fit.exemplars
-        heirs, merges = inherit(
-            fit.cluster, exemplars["sound"], seniority=lambda id: (not self[id].shaped, not self[id].announced, id)
-        )
         size = np.bincount(fit.cluster)
         runs = np.bincount(np.unique(exemplars["run"] * len(size) + fit.cluster) % len(size))
         recurs = ((runs >= FEWEST_RUNS) & (size >= FEWEST_EXEMPLARS)) | (size >= LASTING_EXEMPLARS)
+        # An id is not left with the crumbs of a sound whose bulk has joined another.
+        weight = np.where(recurs, 1, 0.01)[fit.cluster]
+        heirs, merges = inherit(
+            fit.cluster, exemplars["sound"], weight, lambda id: (not self[id].shaped, not self[id].announced, id)
+        )
         ambient = 2 * np.bincount(fit.cluster, exemplars["foreground"]) < size
         for cluster in np.flatnonzero((heirs != UNKNOWN) | recurs):
             if heirs[cluster] == UNKNOWN:

@@ -14,6 +14,15 @@ SMALLER = 0.7
 LARGER = 0.3  # how much the larger part's size counts: 0.5 would leave crumbs beside large sounds
 
 
+@njit(cache=True, nogil=True)
+def link(links: Floats, nodes: Ints, others: Ints, weights: Floats) -> None:
+    """Add links both ways between each node and its row of others."""
+    for row, a in enumerate(nodes):
+        for column, b in enumerate(others[row]):
+            links[a, b] += weights[row, column]
+            links[b, a] += weights[row, column]
+
+
 def join(links: Floats, mass: Floats, owner: Ints, least: float) -> Ints:
     """Label each node with a node of its cluster. `links` is symmetric, and is overwritten.
 

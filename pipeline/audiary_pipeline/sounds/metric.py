@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from audiary_pipeline.features.layout import SEGMENT_WIDTH, Floats
+from audiary_pipeline.features import layout
+from audiary_pipeline.features.layout import SEGMENT_WIDTH, VALUES, Floats
 from audiary_pipeline.hearing.segments import Segments
 from audiary_pipeline.papers import arrays
 
@@ -41,6 +42,27 @@ def learn_metric(values: Floats, noise: Noise, dimensions: int = DIMENSIONS, rid
     whiten = np.linalg.inv(np.linalg.cholesky(noise.covariance(ridge)))
     _, directions = np.linalg.eigh(whiten @ (centred.T @ centred) @ whiten.T)
     return np.ascontiguousarray(whiten.T @ directions[:, -dimensions:], np.float32)
+
+
+def _plain_metric() -> Floats:
+    """Learns nothing and keeps all directions. Segments of one run, a second apart, are commonly 1 apart in it."""
+    unit = np.eye(SEGMENT_WIDTH)
+    mean, deviation = unit[:, :VALUES], unit[:, VALUES:]
+    plain = slice(0, layout.MFCC.start)  # the MFCCs only repeat the mel bands
+    columns = np.hstack(
+        [
+            mean[:, plain] / 0.35,
+            mean[:, layout.BAND_RATIO.start :] / 0.38,
+            deviation[:, plain] / 0.6,
+            deviation[:, layout.BAND_RATIO] / 0.9,
+            deviation[:, layout.BAND_FLUX] / 0.28,
+            deviation[:, layout.LOG_MEL].reshape(SEGMENT_WIDTH, -1, 4).mean(axis=2) / 0.35,
+        ]
+    )
+    return np.ascontiguousarray(columns / np.sqrt(1.5 * columns.shape[1]), np.float32)
+
+
+PLAIN_METRIC = _plain_metric()
 
 
 def project(values: Floats, metric: Floats) -> Floats:

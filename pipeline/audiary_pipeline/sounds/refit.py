@@ -13,18 +13,20 @@ from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.hearing.segments import Segments
 from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.papers.arrays import Ints
-from audiary_pipeline.sounds.linkage import join
+from audiary_pipeline.sounds.linkage import join, link
 from audiary_pipeline.sounds.memory import Exemplars, exemplars_of
-from audiary_pipeline.sounds.metric import Noise, learn_metric, project
+from audiary_pipeline.sounds.metric import PLAIN_METRIC, Noise, learn_metric, project
 from audiary_pipeline.sounds.neighbours import NONE, nearest
 from audiary_pipeline.sounds.takes import cut_takes
 
-NEIGHBOURS = 16
+NEIGHBOURS = 24
 SCALE_NEIGHBOURS = 5  # eq. 3
 LEAST_SCALE, MOST_SCALE = 0.1, 2.0  # of the distance that noise alone puts between two segments
-LEAST_CLOSENESS = 0.05
+LEAST_CLOSENESS = 0.07
 SHARP = 1
-APART = 1.0
+APART = 3.0
+FOLLOW = 5.0
+FOLLOW_SCALE = 1.0
 LOYALTY = 1.0  # links within a known sound count this much more, and links between two this much less
 
 
@@ -83,14 +85,27 @@ def refit(snapshot: Snapshot) -> Fit:
     node_of_take, owner = _nodes(take, sound, owners)
     node = node_of_take[take]
     links = np.zeros((len(owner), len(owner)), np.float32)
-    np.add.at(links, (node[:, None], node[neighbour]), weights)
-    np.add.at(links, (node[neighbour], node[:, None]), weights)
+    link(links, node, node[neighbour], weights.astype(np.float32))
+    earlier, likeness = _successions(exemplars)
+    link(links, node[earlier], node[earlier + 1, None], FOLLOW * likeness[:, None])
     joined = join(links, 2 * np.bincount(node).astype(np.float32), owner, LEAST_CLOSENESS)
     cluster = np.unique(joined, return_inverse=True)[1][node_of_take]
     return Fit(metric, exemplars, columns, scales, cluster[take], window_take, cluster[window_take + remembered])
 
 
 FULL = 4.0
+
+
+def _successions(exemplars: Exemplars) -> tuple[Ints, Floats]:
+    """The last exemplar of each take that runs on into another, and how alike the two takes are.
+
+    The parts of a tune may each have their own near copies, and then only this shows that they belong together.
+    """
+    first = np.flatnonzero(np.diff(exemplars["take"], prepend=-1))
+    means = np.add.reduceat(exemplars["values"], first) / np.diff(first, append=len(exemplars))[:, None]
+    squared = (np.diff(means.astype(np.float32) @ PLAIN_METRIC, axis=0) ** 2).sum(axis=1)
+    runs_on = np.diff(exemplars["run"][first]) == 0
+    return first[1:][runs_on] - 1, np.exp(-squared[runs_on] / FOLLOW_SCALE)
 
 
 def _nodes(take: Ints, sound: Ints, owners: Mapping[int, int]) -> tuple[Ints, Ints]:
