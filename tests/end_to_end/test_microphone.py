@@ -8,6 +8,7 @@ from support.microphone import NAME, VirtualMicrophone
 from support.peers import wait_until
 
 RATE = 16_000
+LEAD_IN = 10  # seconds. After the virtual microphone's digital silence, the hiss is at first a sound itself
 CLASSES = ("clock-alarm", "crying-baby", "chainsaw")
 
 
@@ -19,11 +20,13 @@ def loudest_two_seconds(path):
 
 
 def room(clips, quiet_seconds, seed):
-    """The clips one after another, over a faint hiss, and when each starts."""
-    quiet = np.zeros(quiet_seconds * RATE)
-    samples = np.concatenate([quiet, *(part for clip in clips for part in (clip, quiet))])
-    starts = quiet_seconds + (2 + quiet_seconds) * np.arange(len(clips))
-    return samples + 0.001 * np.random.default_rng(seed).standard_normal(len(samples)), starts
+    """The clips one after another over a faint hiss, never at quite the same level or phase, and when each starts."""
+    random = np.random.default_rng(seed)
+    starts = LEAD_IN + (2 + quiet_seconds) * np.arange(len(clips)) + random.uniform(0, 0.5, len(clips))
+    samples = 0.001 * random.standard_normal(round((starts[-1] + 2 + quiet_seconds) * RATE))
+    for start, clip in zip(starts, clips, strict=True):
+        samples[round(start * RATE) :][: len(clip)] += random.uniform(0.7, 1.3) * clip
+    return samples, starts
 
 
 def test_real_clips_in_a_microphone_reach_a_subscriber_as_the_sounds_learned_before(tmp_path, shared):
@@ -60,9 +63,9 @@ def test_real_clips_in_a_microphone_reach_a_subscriber_as_the_sounds_learned_bef
             assert daemon.stop() == 0
 
     assert daemon.of("gap")[0]["reason"] == "stopped"
-    heard = [event for event in daemon.of("sound.ended") if event["level"] > -45]
+    heard = [event for event in daemon.of("sound.ended") if event["level"] > -40]
     assert all(event["topic"] == "sound.ended/microphone/" for event in heard)
-    assert began + 2 < posix(heard[0]["start"]) < posix(heard[-1]["end"]) < ended
+    assert began + LEAD_IN - 1 < posix(heard[0]["start"]) < posix(heard[-1]["end"]) < ended
     clip_of = {sound: index for index, sounds in enumerate(learned) for sound in sounds}
     found = [clip_of.get(event["sound"]) for event in heard]
     assert [clip for clip, before in zip(found, [-1, *found], strict=False) if clip != before] == played

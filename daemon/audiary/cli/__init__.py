@@ -1,6 +1,7 @@
 """The command line. Each command has a module, which is imported only when that command is asked for."""
 
 import gc
+import io
 import logging
 import os
 import signal
@@ -52,6 +53,8 @@ def main() -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")
     gc.set_threshold(50_000)  # or the collector walks Numba's objects over and over while they load
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's encoding
     logging.basicConfig(format="%(message)s")
     try:
         code = app()

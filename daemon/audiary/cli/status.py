@@ -4,6 +4,7 @@ import msgspec
 
 from audiary.cli.options import Json, State
 from audiary.cli.tables import counted, duration, plain_console, table
+from audiary.rules.checking import read_rules
 from audiary.running.status import SourceStatus, Status, read_status
 from audiary.state import default_state
 
@@ -12,11 +13,15 @@ NOT_RUNNING = 3  # as `systemctl status` has it
 
 def status(*, state: State = None, json: Json = False) -> int:
     """Show whether the daemon is running, and each source's health. The exit status is 3 if it is not running."""
-    found = read_status(state or default_state())
+    state = state or default_state()
+    found = read_status(state)
     if json:
         print(msgspec.json.encode(found).decode())
     else:
         _print(found)
+        for rule in read_rules(state) if found.running else ():
+            if rule.problem:
+                plain_console().print(rule.warning, style="yellow")
     return 0 if found.running else NOT_RUNNING
 
 
