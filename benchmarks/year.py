@@ -60,7 +60,7 @@ def _discovered(sound: int, time: float, rng: random.Random) -> Iterator[ev.Even
 
 
 def day_events(start: float, *, busy: bool, rng: random.Random, scene_ids: Iterator[int]) -> Iterator[ev.Event]:
-    """An ordinary day has 48 scenes and about 3,000 occurrences. A busy one has 300 and 30,000, and no kettle."""
+    """An ordinary day has 48 scenes and about 2,800 occurrences. A busy one has 300 and about 25,000, and no kettle."""
     count, every = (300, 2.0) if busy else (48, 20.0)
     lost = (start + 14.4 * 3600, start + 14.8 * 3600) if busy else (0, 0)
     for place in range(count):

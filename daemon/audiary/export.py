@@ -3,12 +3,12 @@
 import csv
 import re
 from collections.abc import Iterator
-from datetime import UTC
-from functools import cache
+from datetime import timedelta
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple, TextIO
 
 from audiary.describing import Titles, one_line
-from audiary.diary.days import Zone
+from audiary.diary.days import Zone, local
 from audiary.journal.reader import Reader, Span, utc
 
 What = Literal["occurrences", "scenes"]
@@ -64,24 +64,23 @@ class Export:
         sounds = self._what == "occurrences"
         text = cache(lambda id: cell(self._title(id)))
 
-        @cache
-        def quarter(index: int) -> tuple[float, str]:
-            """Clocks change on a quarter of an hour, and asking the zone about every row is slow."""
-            moment = utc(index * 900).astimezone(zone)
-            return moment.replace(tzinfo=UTC).timestamp() - index * 900, moment.isoformat()[19:]
+        @lru_cache(4096)
+        def minute(index: int) -> tuple[str, float]:
+            """Its local text and its offset in hours. Asking the zone about every row would be slow."""
+            moment = local(index * 60, zone)
+            return f"{moment:%Y-%m-%d %H:%M}", round((moment.utcoffset() or timedelta()).total_seconds() / 3600, 2)
 
-        def wall(seconds: float) -> str:
-            return utc(round(seconds + quarter(int(seconds // 900))[0], 3)).isoformat(" ", "milliseconds")[:23]
+        def wall(seconds: float) -> tuple[str, float]:
+            index, milliseconds = divmod(round(seconds * 1000), 60_000)
+            words, offset = minute(index)
+            return f"{words}:{milliseconds / 1000:06.3f}", offset
 
         writer = csv.writer(file)
         headings = ("source", "start", "end", "utc_offset", "seconds", "sound" if sounds else "category", "title")
         writer.writerow(headings + ("level",) * sounds)
-        writer.writerows(
-            (name, wall(a), wall(b), round(quarter(int(a // 900))[0] / 3600, 2), round(b - a, 3), id, text(id), level)[
-                : 7 + sounds
-            ]
-            for name, a, b, id, level in self.items(span, source)
-        )
+        for name, a, b, id, level in self.items(span, source):
+            start, offset = wall(a)
+            writer.writerow((name, start, wall(b)[0], offset, round(b - a, 3), id, text(id)) + (level,) * sounds)
 
     def labels(self, recording: Recording, span: Span) -> Iterator[tuple[str, str, str]]:
         """Start, end and title, in seconds from the recording's start and clipped to it."""

@@ -108,8 +108,10 @@ def _new(hearing: Hearing, titles: Titles) -> Iterator[Difference]:
         return  # on the first day, everything is new
     for id, count, _ in hearing.totals:
         sound = None if id is None else titles.sounds.get(id)
+        if not (sound and sound.first_heard and sound.discovered):
+            continue
         # Both, since the journal may have let earlier days go.
-        if sound and sound.first_heard and start <= sound.first_heard < end and (sound.discovered or start) >= start:
+        if start <= sound.first_heard < end and sound.discovered >= start:
             first = clock(local(sound.first_heard.timestamp(), hearing.zone))
             text = f"A new sound at {first}: {titles.sound(id)}" + f", {counted(count, 'time')} in all" * (count > 1)
             yield Difference(kind="new", sound=sound.id, text=f"{text}.")
