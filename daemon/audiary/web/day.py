@@ -93,9 +93,10 @@ def _chosen(site: Site, request: Request, sources: list[rows.Source]) -> tuple[d
     if text := query.day or request.path_params.get("day"):
         day = days.parse_day(text, site.zone)
     else:
-        day = days.day_of(max(each.last_heard or now for each in matching) - timedelta(seconds=1), site.zone)
+        latest = max((each.last_heard for each in matching if each.last_heard), default=now)
+        day = days.day_of(latest - timedelta(seconds=1), site.zone)
     start, end = days.bounds(day, site.zone)
-    hearing = (each for each in matching if (each.first_heard or now) < end and (each.last_heard or now) > start)
+    hearing = (each for each in matching if (each.first_heard or end) < end and (each.last_heard or now) > start)
     return day, next(hearing, matching[0])
 
 

@@ -1,6 +1,7 @@
 """Live. An open page asks twice a second, so the daemon keeps nothing for it and does nothing once it is hidden."""
 
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import cache, lru_cache
 from typing import Any
@@ -9,7 +10,7 @@ from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import Response
 
-from audiary.describing import Titles
+from audiary.describing import Titles, listed
 from audiary.journal import rows
 from audiary.journal.reader import Reader
 from audiary.running.status import SourceStatus
@@ -19,6 +20,7 @@ from audiary.web.spectrum import Spectrum
 
 MOST_ALERTS, MOST_OCCURRENCES = 8, 8
 TITLES_SECONDS = 5  # for which the titles are reused, since reading them is most of an answer's work
+SCENE_SECONDS = 600
 HEALTH = {
     "starting": "Starting",
     "up": "Listening",
@@ -78,17 +80,18 @@ def new_alerts(request: Request) -> Response:
 def _present(site: Site) -> dict[str, Any]:
     status = site.status()
     recent = site.reader.occurrences(limit=4 * MOST_OCCURRENCES, newest_first=True)
-    titles, category_title = _titles_for(site.reader, time.monotonic() // TITLES_SECONDS)
-    if any(each.sound not in titles.sounds for each in (*status.sources, *recent) if each.sound is not None):
+    titles, scene_title = _titles_for(site.reader, time.monotonic() // TITLES_SECONDS)
+    if {each.sound for each in status.sources}.union(each.sound for each in recent) - {None, *titles.sounds}:
         titles = Titles(site.reader)
+    alerting = (site.daemon.settings if site.daemon else site.settings).engine.alerts
     return {
         "status": status,
         "serving": site.daemon is not None,
         "health": HEALTH,
         "titles": titles,
-        "category_title": category_title,
-        "alerts_enabled": site.settings.engine.alerts.enabled,
-        "learning_seconds": site.settings.engine.alerts.learning_minutes * 60,
+        "scene_title": scene_title,
+        "alerts_enabled": alerting.enabled,
+        "learning_seconds": alerting.learning_minutes * 60,
         "alerts": [(each, alert_title(each, titles)) for each in _latest_alerts(site.reader)],
         "fresh": datetime.now(UTC) - timedelta(minutes=5),
         "recent": [each for each in recent if each.sound is None or titles.several([each.sound])][:MOST_OCCURRENCES],
@@ -96,9 +99,18 @@ def _present(site: Site) -> dict[str, Any]:
 
 
 @lru_cache(1)
-def _titles_for(reader: Reader, _period: float) -> tuple[Titles, Any]:
+def _titles_for(reader: Reader, _period: float) -> tuple[Titles, Callable[[str, int], str]]:
     titles = Titles(reader)
-    return titles, cache(titles.category)
+    return titles, cache(lambda source, category: titles.name(category) or _scene_in_words(reader, titles, source))
+
+
+def _scene_in_words(reader: Reader, titles: Titles, source: str) -> str:
+    """By what the present scene has held lately."""
+    end = max((each.last_heard.timestamp() for each in reader.sources(source) if each.last_heard), default=0)
+    began = [start for _, start, _ in reader.during("scenes", "end", None, None, source, 1, True)]
+    start = max([end - SCENE_SECONDS, *began])
+    seconds = {sound: time for sound, _, time in reader.totals(source, [(start, end)])[0]}
+    return listed(titles.words(seconds, max(end - start, 1)))
 
 
 def _level(site: Site, source: SourceStatus) -> tuple[float, float] | None:

@@ -73,6 +73,8 @@ def understand(text: str, subjects: list[Subject], sources: list[str], now: date
             found += matching
             unknown += [] if matching else [" ".join(_naming(words))]
     found = [each for each in dict.fromkeys(found) if each.source in (asked or sources)]
+    sounds = {_plain(each.title) for each in found if each.kind == "sound"}
+    found = [each for each in found if each.kind == "sound" or _plain(each.title) not in sounds]  # or counted twice
     return Question(found, kinds, asked, period, unknown)
 
 
@@ -91,7 +93,7 @@ def _naming(words: list[str]) -> list[str]:
 
 
 def _best(words: list[str], subjects: Iterable[Subject]) -> list[Subject]:
-    """Those that have the most of the words, and the earliest. Looser matches count only if there is no closer one."""
+    """Those that have the most of the words, then the earliest, then no others. Close matches go before loose ones."""
     stems, needed = [_stem(word) for word in words], {_stem(word) for word in _naming(words)}
     titled = {each: [_stem(word) for word in re.findall(r"\w+", _plain(each.title))] for each in subjects}
     closeness: list[Callable[[str, str], bool]] = [
@@ -110,7 +112,7 @@ def _best(words: list[str], subjects: Iterable[Subject]) -> list[Subject]:
         for subject, title in titled.items():
             places = [place for place, stem in enumerate(stems) if any(close(stem, word) for word in title)]
             if needed & {stems[place] for place in places}:
-                scores[subject] = len(places), -places[0]
+                scores[subject] = len(places), -places[0], len(places) >= len(title)
         if scores:
             best = max(scores.values())
             return [subject for subject, score in scores.items() if score == best]

@@ -84,7 +84,8 @@ def _answer(
         end = days.at_hour(max(until, first.date()), 24, site.zone)
         spans = [(a, min(b, end)) for a, b in spans if a < end]
     lost = bool(question.unknown) and not question.subjects
-    finder = Finder(reader, titles, spans, MOST_HITS // max(len(question.subjects), 1))
+    shares = len(question.subjects) or (1 if question.kinds else 8)  # what happened is listed, and not counted
+    finder = Finder(reader, titles, spans, max(MOST_HITS // shares, 1))
     hits = [] if lost or not spans else sorted(finder.find(question, sources), key=lambda hit: hit.start)
     hits = hits[bisect_left(hits, finder.whole_from, key=lambda hit: hit.start) :]
     by_day: defaultdict[date, list[Hit]] = defaultdict(list)

@@ -40,7 +40,8 @@ def serving(settings: Settings, state: Path, daemon: "RunningDaemon | None" = No
                     return
             from audiary.web.app import make_app
 
-            _run(make_app(settings, state, token, daemon, local=ip_address(host).is_loopback), listening, stopped)
+            with listening:  # after a fault, a visitor is refused and not left waiting
+                _run(make_app(settings, state, token, daemon, local=ip_address(host).is_loopback), listening, stopped)
 
         thread = threading.Thread(target=serve, name="web", daemon=True)
         thread.start()

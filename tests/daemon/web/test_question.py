@@ -67,6 +67,11 @@ def test_a_thing_with_no_such_name_is_not_answered_with_another():
     assert ask("dog in the garage").unknown == ["dog"]
 
 
+def test_a_sound_is_not_counted_again_as_a_category():
+    alike = [Subject("category", 2, "hall", "dog walk"), Subject("category", 3, "hall", "Dog")]
+    assert [each[:2] for each in ask("dog", SUBJECTS + alike).subjects] == [("sound", 5)]
+
+
 def test_a_title_is_no_time():
     assert ask("morning alarm yesterday").period.hours is None
 
@@ -146,7 +151,9 @@ def test_hours_are_the_clocks_on_the_day_that_they_change():
     assert spans("yesterday between 1am and 9am", now) == [("29 01:00", "29 09:00")]
 
 
-@pytest.mark.parametrize(("text", "words"), [("30 february", "no such date"), ("3/4", "two days"), ("at 27:00", "no such")])
+@pytest.mark.parametrize(
+    ("text", "words"), [("30 february", "no such date"), ("3/4", "two days"), ("at 27:00", "no such")]
+)
 def test_a_wrong_or_ambiguous_time_is_explained(text, words):
     with pytest.raises(AudiaryError, match=words):
         ask(text)

@@ -123,6 +123,19 @@ def test_odd_addresses_are_explained(client, path, status, words):
     assert words in text_of(response)
 
 
+def test_each_source_has_its_own_day_sounds_and_answers(tmp_path):
+    with Journal(three_days(tmp_path)) as journal:
+        journal.append([discovered(3, 5 * DAY, name="doorbell", source="garage")])
+        journal.append(heard(3, 5 * DAY, 5 * DAY + 9, source="garage"))
+    with visiting(tmp_path) as client:
+        assert "Friday 6 March" in text_of(client.get("/day"))
+        assert "Tuesday 3 March" in text_of(client.get("/day?source=hall"))
+        assert "/day/2026-03-02/sounds?source=hall" in client.get("/day/2026-03-02").text
+        assert re.findall(r'id="sound-(\d)"', client.get("/sounds?source=garage").text) == ["3"]
+        assert "doorbell 7 times" in answer(client, "doorbell")
+        assert "doorbell once" in answer(client, "doorbell in the garage")
+
+
 def test_an_empty_journal_explains_itself(tmp_path):
     Journal(tmp_path).close()
     with visiting(tmp_path) as client:

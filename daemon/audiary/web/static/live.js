@@ -48,7 +48,7 @@ repeat(async () => {
       find(".meter i", card).style.width = `${Math.max(0, 100 + (100 * fullScale) / METER_DB)}%`;
     }
     if (pictures[name]) {
-      find(".scroller", card).hidden = false;
+      find(".scroller", card).hidden = !levels[name]; // a source that is down has no "now"
       scroll(find("canvas", card), name, pictures[name]);
     }
   }

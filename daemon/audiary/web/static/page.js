@@ -88,7 +88,10 @@ for (const form of document.querySelectorAll(".naming")) {
   field.addEventListener("keydown", ({ key }) => key === "Escape" && form.reset());
   field.onchange = async () => {
     const name = field.value.trim();
-    if (!(await change({ command: kind === "sound" ? "name" : "name_category", [kind]: +id, name: name || null }))) return;
+    form.classList.add("saving");
+    const saved = await change({ command: kind === "sound" ? "name" : "name_category", [kind]: +id, name: name || null });
+    form.classList.remove("saving");
+    if (!saved) return;
     field.defaultValue = name;
     form.classList.add("saved");
     form.dispatchEvent(new Event("named", { bubbles: true }));

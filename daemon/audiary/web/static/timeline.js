@@ -113,10 +113,17 @@ export class Timeline {
 
   scenes({ items, top, height }) {
     const { pen } = this;
-    for (const [scene, left, width] of this.boxes(items)) {
+    // Scenes in a row that share a colour and a title would be stripes, so they are drawn as one.
+    const runs = [];
+    for (const scene of items) {
+      const last = runs.at(-1);
+      if (last?.title === scene.title && last.colour === scene.colour && scene.start - last.end < 1) last.end = scene.end;
+      else runs.push({ ...scene });
+    }
+    for (const [scene, left, width] of this.boxes(runs)) {
       this.ink(`colour-${scene.colour}`);
       pen.beginPath();
-      pen.roundRect(left, top + 2, Math.max(width - 1, 1), height - 4, 4);
+      pen.roundRect(left, top + 2, width < 6 ? width + 0.5 : width - 1, height - 4, width < 6 ? 0 : 3);
       pen.fill();
       if (width < 44) continue;
       let text = scene.title;
