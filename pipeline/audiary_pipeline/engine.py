@@ -128,10 +128,7 @@ class Engine:
         events = self.close() if seconds > LONG_GAP_SECONDS else self.pause()
         start = self.seconds
         self._segmenter.restart(start + seconds)
-        if self._heard_ticks == self._settled_ticks:
-            self._scenes.restart(self.seconds)
-        else:
-            self._scenes.skip(start, self.seconds)
+        self._scenes.skip(round(start, 3), self._now)
         return [*events, Gap(time=round(start, 3), start=round(start, 3), end=self._now, reason=reason)]
 
     def pause(self) -> Events:
@@ -212,9 +209,9 @@ class Engine:
 
     def _follow_sounds(self) -> None:
         """Tell the scenes of the sounds that were merged, dropped or added."""
-        for sound, into in self._sounds.take_renames():
-            self._scenes.rename_sound(sound, into)
-            self._episodes.categories.rename_sound(sound, into)
+        for moves in self._sounds.take_moves():
+            self._scenes.move_sounds(moves)
+            self._episodes.categories.move_sounds(moves)
         self._scenes.use(Columns(self._sounds.catalogue))
 
     def _spans(self) -> list[Span]:
@@ -336,7 +333,7 @@ class Engine:
         sounds.noise = Noise(np.frombuffer(saved.scatter, "<f4").reshape(SEGMENT_WIDTH, -1).astype(float), saved.pairs)
         sounds.recall(saving.unpack(saved.exemplars, EXEMPLAR))
         self._scenes.categories.update(saved.scene_categories)
-        self._scenes.restart(saved.seconds)
+        self._scenes.skip(0.0, self._now)
         self._episodes.categories.update(saved.episode_categories)
         self._alerts.routine = Routine(saving.unpack(saved.routine, REFERENCE))
         self._alerts.strangers = happenings.unflatten(saving.unpack(saved.strangers, happenings.STRANGER))

@@ -1,16 +1,16 @@
 """The categories of scenes, or of episodes: their ids, and the sum of what has settled in each."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 from msgspec import Struct, field
 
 from audiary_pipeline.events import CategoryMerged
 from audiary_pipeline.ids import UNKNOWN, NewId, inherit, owners_by_name
 from audiary_pipeline.papers.arrays import Floats, Ints
-from audiary_pipeline.scenes.evidence import tempered
 from audiary_pipeline.scenes.rows import Columns, Tally
 
 MOST_CATEGORIES = 40
-REMEMBERED_TOKENS = 2000.0  # beyond which older ones fade
 
 
 class Category(Struct):
@@ -19,12 +19,12 @@ class Category(Struct):
 
 
 class Categories(dict[int, Category]):
-    def past(self, columns: Columns) -> tuple[Ints, Floats, Ints]:
-        """The ids, rows and owners of the categories that have a past."""
-        ids = [id for id, category in self.items() if category.past.seconds]
-        owners = owners_by_name({id: self[id].name for id in ids if self[id].name})
-        rows = columns.of_tallies([self[id].past for id in ids])
-        return np.array(ids, np.int64), rows, np.array([owners.get(id, 0) for id in ids], np.int64)
+    def past(self, columns: Columns, more: Sequence[tuple[int, Tally]] = ()) -> tuple[Ints, Floats, Ints]:
+        """The id, row and owner of each category that has a past, and then of `more` stretches of known category."""
+        pasts = [*((id, category.past) for id, category in self.items() if category.past.seconds), *more]
+        owners = owners_by_name({id: category.name for id, category in self.items() if category.name})
+        rows = columns.of_tallies([tally for _, tally in pasts])
+        return np.array([id for id, _ in pasts], np.int64), rows, np.array([owners.get(id, 0) for id, _ in pasts], np.int64)
 
     def adopt(
         self, cluster: Ints, before: Ints, weight: Floats, new_id: NewId, now: float
@@ -45,10 +45,6 @@ class Categories(dict[int, Category]):
         self[id] = Category()
         return id
 
-    def settle(self, id: int, row: Floats, columns: Columns) -> None:
-        total = columns.of_tallies([self[id].past]) + row
-        self[id].past = columns.tally(tempered(total, REMEMBERED_TOKENS)[0])
-
     def prune(self, present: set[int]) -> None:
         """Drop the unnamed categories that nothing is in, and the smallest if there are too many."""
         spare = [id for id, category in self.items() if not category.name and id not in present]
@@ -56,6 +52,6 @@ class Categories(dict[int, Category]):
             if len(self) > MOST_CATEGORIES or not self[id].past.seconds:
                 del self[id]
 
-    def rename_sound(self, sound: int, into: int) -> None:
+    def move_sounds(self, moves: Mapping[int, Mapping[int, float]]) -> None:
         for category in self.values():
-            category.past.rename(sound, into)
+            category.past.move(moves)

@@ -8,14 +8,22 @@ import numpy as np
 from numba import njit
 
 from audiary_pipeline.papers.arrays import Floats, Ints
+from audiary_pipeline.papers.coclustering import cocluster_by_bic
 from audiary_pipeline.papers.spectral import label_runs
+from audiary_pipeline.papers.tables import scale_columns
 from audiary_pipeline.scenes import evidence
 
-PIECE_COST = 1.0
+PIECE_COST = 3.0
 LONGEST_PIECE = 48  # cells
 SWITCH_COST = 5.0  # the log odds against a new scene in any cell
 BIAS = 2.0  # the log odds for two stretches being of one category
 ROUNDS = 2
+TAIL_CELLS = (5, 36)  # how long ago a boundary that is found between refits may lie
+TAIL_COST = 4.0  # the log odds that it needs
+BOND = 0.0
+BRIEF_BOND = 5.0
+BRIEF_SECONDS = 120.0
+SHORTEST = 12
 
 
 def pool(rows: Floats, labels: Ints) -> Floats:
@@ -24,27 +32,57 @@ def pool(rows: Floats, labels: Ints) -> Floats:
     return pooled
 
 
-def categorise(rows: Floats, past: Floats, owner: Ints, prior: Floats) -> Ints:
+def categorise(rows: Floats, past: Floats, owner: Ints, prior: Floats, *, adjacent: bool = False) -> Ints:
     """A category from 0 for each of the `past` rows, which have owners, and then each of `rows`."""
     owners = np.append(owner, np.zeros(len(rows), np.int64))
-    parent = evidence.group_rows(np.vstack([past, rows]), owners, prior, BIAS, evidence.MOST_TOKENS)
+    bond = np.zeros((len(owners), len(owners)))
+    if adjacent:
+        earlier = np.arange(len(past), len(owners) - 1)
+        brief = np.maximum(1 - np.minimum(rows[1:, 0], rows[:-1, 0]) / BRIEF_SECONDS, 0)
+        bond[earlier, earlier + 1] = bond[earlier + 1, earlier] = BOND + BRIEF_BOND * brief
+    parent = evidence.group_rows(np.vstack([past, rows]), owners, bond, prior, BIAS, evidence.MOST_TOKENS)
     return np.unique(parent, return_inverse=True)[1]
 
 
 def cut_scenes(cells: Floats, past: Floats, owner: Ints, prior: Floats) -> Ints:
     """The first cell of each scene."""
     first = label_runs(evidence.change_points(cells, prior, PIECE_COST, LONGEST_PIECE))[0]
-    for _ in range(ROUNDS):
+    for round in range(ROUNDS):
         rows = np.add.reduceat(cells, first)
-        category = categorise(rows, past, owner, prior)
+        category = categorise(rows, past, owner, prior, adjacent=round > 0)
         likelihood = cells @ evidence.log_rates(pool(np.vstack([past, rows]), category), prior).T
-        first, stop, state = label_runs(_decode(likelihood, SWITCH_COST))
+        first, stop, state = label_runs(_decode(likelihood, SWITCH_COST, SHORTEST))
     for scene in range(1, len(first)):
         between = likelihood[first[scene - 1] : stop[scene]]
         first[scene] = first[scene - 1] + likeliest_cut(
             np.cumsum(between[:-1, state[scene - 1]] - between[:-1, state[scene]])
         )
     return first
+
+
+def categorise_by_traits(rows: Floats, traits: Floats) -> Ints:
+    """As the 2008 paper does: co-cluster the rows' means of their sounds' `traits`, with the counts chosen by BIC."""
+    means = rows[:, 1:] @ traits / np.maximum(rows[:, 1:].sum(axis=1, keepdims=True), 1e-9)
+    return cocluster_by_bic(scale_columns(means) if traits.min(initial=0) < 0 else means).rows
+
+
+def cut_tail(cells: Floats, own: Floats, rivals: Floats, prior: Floats) -> tuple[int, int] | None:
+    """Where the last cells stop being of the category `own`, if they do, and which of the `rivals` they are of.
+
+    One past the last rival means a new category.
+    """
+    cuts = np.arange(max(len(cells) - TAIL_CELLS[1], SHORTEST), len(cells) - TAIL_CELLS[0] + 1)
+    if not len(cuts):
+        return None
+    heads = np.cumsum(cells, axis=0)[cuts - 1]
+    tails = np.maximum(cells.sum(axis=0) - heads, 0)
+    stay = evidence.paired_kinships(heads + own, tails, prior)
+    odds = evidence.kinships(tails, np.vstack([rivals, np.zeros(len(prior))]), prior) - stay[:, None]
+    odds[:, -1] -= BIAS
+    if odds.max() < TAIL_COST:
+        return None
+    rival = int(odds.max(axis=0).argmax())
+    return int(cuts[likeliest_cut(odds[:, rival]) - 1]), rival
 
 
 def likeliest_cut(odds: Floats) -> int:
@@ -54,19 +92,28 @@ def likeliest_cut(odds: Floats) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _decode(likelihood: Floats, cost: float) -> Ints:
-    """The likeliest category of each cell (Viterbi)."""
+def _decode(likelihood: Floats, cost: float, shortest: int) -> Ints:
+    """The likeliest category of each cell (Viterbi), where only the first and last scene may be under `shortest`."""
     cells, categories = likelihood.shape
-    score = np.zeros(categories)
-    came_from = np.empty((cells, categories), np.int64)
+    total = np.zeros((cells + 1, categories))
     for cell in range(cells):
-        leader = np.argmax(score)
-        switched = score[leader] - cost
         for category in range(categories):
-            came_from[cell, category] = leader if switched > score[category] else category
-            score[category] = max(switched, score[category]) + likelihood[cell, category]
-    path = np.empty(cells, np.int64)
-    category = np.argmax(score)
-    for cell in range(cells - 1, -1, -1):
-        path[cell], category = category, came_from[cell, category]
+            total[cell + 1, category] = total[cell, category] + likelihood[cell, category]
+    best, leader = np.zeros(cells + 1), np.zeros(cells + 1, np.int64)  # for a scene that ends before each cell
+    began = np.zeros(cells + 1, np.int64)
+    entry, entered = np.zeros(categories), np.zeros(categories, np.int64)  # the best start so far for each category
+    for stop in range(1, cells + 1):
+        best[stop] = -np.inf
+        for category in range(categories):
+            for start in range(max(stop - shortest, 1), stop if stop == cells else stop - shortest + 1):
+                if best[start] - cost - total[start, category] > entry[category]:
+                    entry[category], entered[category] = best[start] - cost - total[start, category], start
+            if entry[category] + total[stop, category] > best[stop]:
+                best[stop], leader[stop] = entry[category] + total[stop, category], category
+                began[stop] = entered[category]
+    path, stop = np.empty(cells, np.int64), cells
+    while stop:
+        for cell in range(began[stop], stop):
+            path[cell] = leader[stop]
+        stop = began[stop]
     return path

@@ -43,7 +43,7 @@ class EpisodeTracker:
         categories, merged = self.categories.adopt(cluster, before, np.ones(len(before)), self._new_id, now)
         categories = categories[len(ids) :]
         for category in set(categories.tolist()):
-            self.categories.settle(category, rows[categories == category].sum(axis=0), columns)
+            self.categories[category].past.add(columns.tally(rows[categories == category].sum(axis=0)))
         self.categories.prune(set())
 
         events: list[Event[float]] = [*merged]

@@ -1,6 +1,6 @@
 """Turns spans into rows of tokens (see `evidence`), which weigh a sound's presence above its duration."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from msgspec import Struct, field
@@ -10,7 +10,10 @@ from audiary_pipeline.papers.arrays import Floats, Ints
 from audiary_pipeline.papers.tables import time_share_table
 from audiary_pipeline.sounds.spans import Span
 
-TOKEN_SECONDS = 15.0  # an occurrence is one token, and one more for each of these that it lasts
+TOKEN_SECONDS = 40.0  # an occurrence is one token, and one more for each of these that it lasts
+REMEMBERED_TOKENS = 4000.0  # past which a tally is halved, so that the older fade
+ECHO_SECONDS = 15.0
+UNKNOWN_TOKENS = 0.2
 BACKGROUND_TOKENS = 0.6  # for each sample of the background
 
 
@@ -24,11 +27,14 @@ class Tally(Struct):
         self.seconds += other.seconds
         for sound, tokens in other.tokens.items():
             self.tokens[sound] = self.tokens.get(sound, 0.0) + tokens
+        if sum(self.tokens.values()) > REMEMBERED_TOKENS:
+            self.seconds /= 2
+            self.tokens = {sound: tokens / 2 for sound, tokens in self.tokens.items() if tokens > 0.1}
 
-    def rename(self, sound: int, into: int) -> None:
-        tokens = self.tokens.pop(sound, 0.0)
-        if tokens and into != UNKNOWN:
-            self.add(Tally(0.0, {into: tokens}))
+    def move(self, moves: Mapping[int, Mapping[int, float]]) -> None:
+        """Hand the tokens of some sounds to others, in these shares."""
+        for sound, tokens in [(sound, self.tokens.pop(sound)) for sound in moves if sound in self.tokens]:
+            self.add(Tally(0.0, {heir: share * tokens for heir, share in moves[sound].items() if share * tokens > 0.05}))
 
 
 class Columns:
@@ -57,7 +63,12 @@ class Columns:
         middle = (start + end) / 2
         row = np.searchsorted(starts, middle, side="right") - 1
         inside = (row >= 0) & (middle < ends[row])
-        np.add.at(rows, (row[inside], 1 + column[inside]), np.where(foreground[inside], 1, BACKGROUND_TOKENS))
+        order = np.argsort(column, kind="stable")
+        since = np.full(len(start), np.inf)
+        since[order[1:]] = np.where(np.diff(column[order]) == 0, np.diff(start[order]), np.inf)
+        tokens = np.minimum(since / ECHO_SECONDS, 1) * np.where(foreground, 1, BACKGROUND_TOKENS)
+        tokens *= np.where(sound == UNKNOWN, UNKNOWN_TOKENS, 1)
+        np.add.at(rows, (row[inside], 1 + column[inside]), tokens[inside])
         return rows
 
     def tally(self, row: Floats) -> Tally:

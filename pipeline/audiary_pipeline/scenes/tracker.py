@@ -1,16 +1,18 @@
-"""Keeps the scenes of the window, which cover it with no holes, and reports every change to them."""
+"""Keeps the recent scenes, which cover their time with no holes, and reports every change to them.
 
-from collections.abc import Sequence
+The edges of those in the window may still move. The rest may only change category, until they too are summed up in
+their category's past.
+"""
+
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from audiary_pipeline.events import Event, SceneEnded, SceneEvent, SceneRevised, SceneStarted, SceneWithdrawn
-from audiary_pipeline.ids import NewId
+from audiary_pipeline.ids import UNKNOWN, NewId
 from audiary_pipeline.papers.arrays import Floats, Ints
-from audiary_pipeline.papers.coclustering import cocluster_by_bic
 from audiary_pipeline.papers.spectral import label_runs
-from audiary_pipeline.papers.tables import scale_columns
 from audiary_pipeline.scenes import cutting, evidence
 from audiary_pipeline.scenes.categories import Categories, Category
 from audiary_pipeline.scenes.rows import Columns, Tally
@@ -18,14 +20,15 @@ from audiary_pipeline.sounds.spans import Span
 
 Events = list[Event[float]]
 CELL_SECONDS = 5.0
-LIVE_CELLS = (5, 36)  # how long ago a boundary that is found between refits may lie
-LIVE_COST = 4.0  # the log odds that it needs
+MOST_FIXED = 40  # scenes before the window that are kept apart,
+FIXED_SECONDS = 12 * 3600.0  # and for how long
 
 
 class Scene(Struct):
     id: int
     start: float
     category: int
+    settled: Tally = field(default_factory=Tally)  # its part before the window
 
 
 class SceneTracker:
@@ -33,15 +36,12 @@ class SceneTracker:
         self.categories = Categories()
         self.columns = Columns([])
         self._new_id = new_id
-        self._scenes: list[Scene] = []
-        self._known: dict[int, Tally] = {}  # each category's past and ended scenes
+        self._fixed: list[Scene] = []
+        self._scenes: list[Scene] = []  # of the window
+        self._known: dict[int, Tally] = {}  # all of each category but the present scene
         self._layout: tuple[Floats, Floats] | None = None  # the same as rows, and the prior that they give
         self._gaps: list[tuple[float, float]] = []
-        self.restart(0.0)
-
-    def restart(self, seconds: float) -> None:
-        self._since = seconds  # the start of the window
-        self._before = Tally()  # the part of the first scene that lies before it
+        self._since = 0.0  # the start of the window
 
     @property
     def present(self) -> Scene | None:
@@ -50,79 +50,108 @@ class SceneTracker:
     @property
     def earliest(self) -> float:
         """The first time that an event may yet mention."""
-        return self._scenes[0].start if self._scenes else self._since
+        return (self._fixed + self._scenes)[0].start if self._scenes else self._since
 
     def use(self, columns: Columns) -> None:
         """Lay rows out for another set of sounds."""
         self.columns, self._layout = columns, None
 
     def skip(self, start: float, end: float) -> None:
-        """A short gap, which scenes go on through, but which must not pass for quiet."""
-        self._gaps.append((start, end))
+        """A gap. A scene goes on through it, but it must not pass for quiet."""
+        if self._scenes or start > self._since:
+            self._gaps.append((start, end))
+        else:
+            self._since = end
 
-    def rename_sound(self, sound: int, into: int) -> None:
-        self.categories.rename_sound(sound, into)
-        for tally in (self._before, *self._known.values()):
-            tally.rename(sound, into)
+    def move_sounds(self, moves: Mapping[int, Mapping[int, float]]) -> None:
+        self.categories.move_sounds(moves)
+        for tally in (*(scene.settled for scene in self._fixed + self._scenes), *self._known.values()):
+            tally.move(moves)
 
     def _rows(self, spans: Sequence[Span], edges: Floats) -> Floats:
         rows = self.columns.of_spans(spans, edges[:-1], edges[1:])
         for start, end in self._gaps:
-            rows[:, 0] -= np.diff(edges.clip(start, end))
-        return np.maximum(rows, 0)
+            rows[:, 0] = np.maximum(rows[:, 0] - np.diff(edges.clip(start, end)), 0)
+        return rows
 
-    def _cells(self, spans: Sequence[Span], start: float, end: float) -> tuple[Floats, Floats]:
-        """Their edges and rows. The first cell holds what has settled, if the first scene is among them."""
-        since = max(start, self._since)
+    def _cells(self, spans: Sequence[Span], first: Scene | None, end: float) -> tuple[Floats, Floats]:
+        """Their edges and rows, from the start of a scene. The first cell holds what has settled of it."""
+        since = max(first.start, self._since) if first else self._since
         grid = CELL_SECONDS * np.arange(since // CELL_SECONDS + 1, np.ceil(end / CELL_SECONDS))
         edges = np.concatenate([[since], grid, [end]])
         cells = self._rows(spans, edges)
-        if start < since:
-            cells[0] += self.columns.of_tallies([self._before])[0]
-            edges[0] = start
+        if first and first.start < since:
+            cells[0] += self.columns.of_tallies([first.settled])[0]
+            edges[0] = first.start
         return edges, cells
 
     def recut(self, spans: Sequence[Span], now: float, traits: Floats | None) -> Events:
         """Cut and categorise the window afresh. With `traits` of each column's sound, categorise by their means."""
-        old = self._scenes
-        edges, cells = self._cells(spans, old[0].start if old else self._since, now)
-        ids, past, owner = self.categories.past(self.columns)
+        edges, cells = self._cells(spans, self._scenes[0] if self._scenes else None, now)
+        ids, past, owner = self.categories.past(self.columns, [(it.category, it.settled) for it in self._fixed])
         prior = evidence.prior_mix(np.vstack([past, cells]))
         first = cutting.cut_scenes(cells, past, owner, prior)
         rows = np.add.reduceat(cells, first)
         if traits is None:
-            cluster = cutting.categorise(rows, past, owner, prior)
+            cluster = cutting.categorise(rows, past, owner, prior, adjacent=True)
         else:
-            tokens = np.vstack([past, rows])[:, 1:]
-            means = tokens @ traits / np.maximum(tokens.sum(axis=1, keepdims=True), 1e-9)
-            cluster = cocluster_by_bic(scale_columns(means) if traits.min(initial=0) < 0 else means).rows
+            cluster = cutting.categorise_by_traits(np.vstack([past, rows]), traits)
 
-        # Each cell votes for the category that it had. A category's past settles where the category goes.
+        # Each second votes for the category that it had, but a category stays with what is summed up in it.
+        pooled = len(ids) - len(self._fixed)
         scene_of_cell = np.searchsorted(first, np.arange(len(cells)), side="right") - 1
-        had = np.array([0, *(scene.category for scene in old)])[_covering(old, edges[:-1]) + 1]
+        had = np.array([UNKNOWN, *(scene.category for scene in self._scenes)])[self._covering(edges[:-1]) + 1]
         category, merged = self.categories.adopt(
             np.append(cluster[: len(ids)], cluster[len(ids) + scene_of_cell]),
             np.append(ids, had),
-            np.append(np.full(len(ids), 1e12), np.diff(edges)),
+            np.concatenate([np.full(pooled, 1e12), past[pooled:, 0], np.diff(edges)]),
             self._new_id,
             now,
         )
-        for merge in merged:
-            for scene in old:
-                scene.category = merge.into if scene.category == merge.category else scene.category
+        heirs = {merge.category: merge.into for merge in merged}
+        for scene in self._fixed + self._scenes:
+            scene.category = heirs.get(scene.category, scene.category)
+
+        said = self._states(now)
+        for scene, id in zip(self._fixed, category[pooled:].tolist(), strict=False):
+            scene.category = id
         first, _, category = label_runs(category[len(ids) :])
-        events = [*merged, *self._replace(edges[first], category, now)]
+        self._replace(edges[first], category, now)
+        self._take_stock(np.add.reduceat(cells, first))
+        return [*merged, *_changes(said, self._states(now), now)]
 
-        self.categories.prune(set(category.tolist()))
-        self._layout = None
-        self._known = {id: Tally(it.past.seconds, dict(it.past.tokens)) for id, it in self.categories.items()}
-        for id, row in zip(category[:-1].tolist(), np.add.reduceat(cells, first), strict=False):
-            self._know(id, row)
-        return events
+    def _replace(self, starts: Floats, categories: Ints, now: float) -> None:
+        """Give the window's new scenes the ids of the old ones that they overlap most."""
+        old = self._scenes
+        ends, old_edges = np.append(starts[1:], now), np.array([*(scene.start for scene in old), now])
+        overlap = np.minimum(ends[:, None], old_edges[1:]) - np.maximum(starts[:, None], old_edges[:-1])
+        ids: dict[int, int] = {}
+        for pair in np.argsort(-overlap, axis=None, kind="stable")[: np.count_nonzero(overlap > 0)].tolist():
+            new, scene = pair // len(old), old[pair % len(old)]
+            if new not in ids and scene.id not in ids.values():
+                ids[new] = scene.id
+        self._scenes = [
+            Scene(ids.get(new) or self._new_id("scene"), start, category)
+            for new, (start, category) in enumerate(zip(starts.tolist(), categories.tolist(), strict=True))
+        ]
+        if old:
+            self._scenes[0].settled = old[0].settled
+        # Neighbours that have come to share a category are one scene.
+        for index in range(len(self._fixed) - 1, -1, -1):
+            earlier, later = (self._fixed + self._scenes)[index : index + 2]
+            if earlier.category == later.category:
+                later.start = earlier.start
+                later.settled.add(self._fixed.pop(index).settled)
 
-    def _know(self, category: int, row: Floats) -> None:
-        self._known.setdefault(category, Tally()).add(self.columns.tally(row))
-        self._layout = None
+    def _take_stock(self, rows: Floats) -> None:
+        """`rows` are those of the window's scenes."""
+        self.categories.prune({scene.category for scene in self._fixed + self._scenes})
+        self._known, self._layout = {}, None
+        tallies = [(id, category.past) for id, category in self.categories.items()]
+        tallies += [(scene.category, scene.settled) for scene in self._fixed]
+        tallies += [(scene.category, self.columns.tally(row)) for scene, row in zip(self._scenes[:-1], rows, strict=False)]
+        for id, tally in tallies:
+            self._known.setdefault(id, Tally()).add(tally)
 
     def _known_rows(self) -> tuple[Floats, Floats]:
         if self._layout is None:
@@ -135,89 +164,75 @@ class SceneTracker:
         tokens = self._known_rows()[0][:, 1:]
         return tokens[tokens.any(axis=1)]
 
-    def _replace(self, starts: Floats, categories: Ints, now: float) -> Events:
-        """Give the new scenes the ids of the old ones that they overlap most."""
-        old, said = self._scenes, {event.scene: event for event in self._states(SceneRevised, now)}
-        ends, old_edges = np.append(starts[1:], now), np.array([*(scene.start for scene in old), now])
-        overlap = np.minimum(ends[:, None], old_edges[1:]) - np.maximum(starts[:, None], old_edges[:-1])
-        ids: dict[int, int] = {}
-        for pair in np.argsort(-overlap, axis=None, kind="stable")[: np.count_nonzero(overlap > 0)].tolist():
-            new, scene = pair // len(old), old[pair % len(old)]
-            if new not in ids and scene.id not in ids.values():
-                ids[new] = scene.id
-        self._scenes = [
-            Scene(ids.get(new) or self._new_id("scene"), start, category)
-            for new, (start, category) in enumerate(zip(starts.tolist(), categories.tolist(), strict=True))
-        ]
-        events: Events = [SceneWithdrawn(time=now, scene=id) for id in said if id not in ids.values()]
-        for index, state in enumerate(self._states(SceneRevised, now)):
-            if state.scene not in said and state.end is None:
-                events.append(self._states(SceneStarted, now)[index])
-            elif state.scene in said and said[state.scene].end is None and state.end is not None:
-                events.append(self._states(SceneEnded, now)[index])
-            elif state != said.get(state.scene):
-                events.append(state)
-        return events
-
-    def _states(self, kind: type[SceneEvent[float]], now: float, end: float | None = None) -> list[SceneEvent[float]]:
-        edges = [*(round(scene.start, 3) for scene in self._scenes), end and round(end, 3)]
-        return [
-            kind(time=now, scene=scene.id, start=round(scene.start, 3), end=stop, category=scene.category)
-            for scene, stop in zip(self._scenes, edges[1:], strict=True)
-        ]
+    def _states(self, now: float, end: float | None = None) -> dict[int, SceneEvent[float]]:
+        scenes = self._fixed + self._scenes
+        ends = [*(round(scene.start, 3) for scene in scenes), end][1:]
+        return {
+            scene.id: SceneRevised(time=now, scene=scene.id, start=round(scene.start, 3), end=end, category=scene.category)
+            for scene, end in zip(scenes, ends, strict=True)
+        }
 
     def watch(self, spans: Sequence[Span], now: float) -> Events:
-        """Between refits: end the present scene if its last cells are likelier to be of another category, or a new one."""
+        """Between refits, end the present scene if its last cells are of another category, or of a new one."""
         if not (present := self.present):
             return []
         recent = next((i for i in range(len(spans), 0, -1) if spans[i - 1].end <= present.start), 0)
-        edges, cells = self._cells(spans[recent:], present.start, now)
-        cuts = np.arange(max(len(cells) - LIVE_CELLS[1], 1), len(cells) - LIVE_CELLS[0] + 1)
-        if not len(cuts):
-            return []
-        heads = np.cumsum(cells, axis=0)[cuts - 1]
-        tails = np.maximum(cells.sum(axis=0) - heads, 0)
+        edges, cells = self._cells(spans[recent:], present, now)
         known, prior = self._known_rows()
         own = np.array([id == present.category for id in self._known], bool)
-        others = [id for id in self._known if id != present.category]
-        stay = evidence.paired_kinships(heads + known[own].sum(axis=0), tails, prior)
-        odds = evidence.kinships(tails, np.vstack([known[~own], np.zeros(len(prior))]), prior) - stay[:, None]
-        odds[:, -1] -= cutting.BIAS
-        if odds.max() < LIVE_COST:
+        found = cutting.cut_tail(cells, known[own].sum(axis=0), known[~own], prior)
+        if not found:
             return []
-        rival = odds.max(axis=0).argmax()
-        cut = cutting.likeliest_cut(odds[:, rival]) - 1
-        self._know(present.category, heads[cut])
+        cut, rival = found
+        others = [id for id in self._known if id != present.category]
+        self._known.setdefault(present.category, Tally()).add(self.columns.tally(cells[:cut].sum(axis=0)))
+        self._layout = None
+        said = self._states(now)
         category = others[rival] if rival < len(others) else self.categories.create(self._new_id)
-        self._scenes.append(Scene(self._new_id("scene"), float(edges[cuts[cut]]), category))
-        return [self._states(SceneEnded, now)[-2], self._states(SceneStarted, now)[-1]]
+        self._scenes.append(Scene(self._new_id("scene"), float(edges[cut]), category))
+        return _changes(said, self._states(now), now)
 
     def settle(self, spans: Sequence[Span], until: float) -> None:
         """These spans have left the window, which now starts at `until`."""
-        count = _covering(self._scenes, np.array([until]))[0] + 1
+        count = self._covering(np.array([until]))[0] + 1
         edges = np.array([self._since, *(scene.start for scene in self._scenes[1:count]), until])
-        rows = self._rows(spans, edges)
-        rows[0] += self.columns.of_tallies([self._before])[0]
-        for scene, row in zip(self._scenes[: count - 1], rows, strict=False):
-            self.categories.settle(scene.category, row, self.columns)
+        for scene, row in zip(self._scenes, self._rows(spans, edges), strict=False):
+            scene.settled.add(self.columns.tally(row))
+        self._fixed += self._scenes[: count - 1]
         del self._scenes[: count - 1]
-        self._since, self._before = until, self.columns.tally(rows[-1])
+        while self._fixed and (len(self._fixed) > MOST_FIXED or self._fixed[0].start < until - FIXED_SECONDS):
+            scene = self._fixed.pop(0)
+            self.categories[scene.category].past.add(scene.settled)
+        self._since = until
         self._gaps = [gap for gap in self._gaps if gap[1] > until]
 
     def close(self, spans: Sequence[Span], now: float) -> Events:
-        """End the present scene and settle everything."""
-        events: Events = [*self._states(SceneEnded, now, now)[-1:]]
-        if self._scenes:
-            self.settle(spans, now)
-            self.categories.settle(self._scenes.pop().category, self.columns.of_tallies([self._before]), self.columns)
-        self.restart(now)
+        """End the present scene, and sum them all up in their categories."""
+        events = _changes(self._states(now), self._states(now, now), now)
+        self.settle(spans, now)
+        for scene in self._fixed + self._scenes:
+            self.categories[scene.category].past.add(scene.settled)
+        self._fixed, self._scenes = [], []
         return events
 
     def remembered(self) -> Categories:
-        """The categories as they would be if the ended scenes had settled."""
+        """The categories as they would be if the ended scenes were summed up in them."""
         known = self._known if self._scenes else {}
         return Categories((id, Category(known.get(id, it.past), it.name)) for id, it in self.categories.items())
 
+    def _covering(self, times: Floats) -> Ints:
+        return np.searchsorted([scene.start for scene in self._scenes], times, side="right") - 1
 
-def _covering(scenes: Sequence[Scene], times: Floats) -> Ints:
-    return np.searchsorted([scene.start for scene in scenes], times, side="right") - 1
+
+def _changes(before: dict[int, SceneEvent[float]], after: dict[int, SceneEvent[float]], now: float) -> Events:
+    events: Events = [SceneWithdrawn(time=now, scene=id) for id in before if id not in after]
+    for id, state in after.items():
+        was = before.get(id)
+        if state != was:
+            kind: type[SceneEvent[float]] = SceneRevised
+            if state.end is None and not was:
+                kind = SceneStarted
+            elif state.end is not None and was and was.end is None:
+                kind = SceneEnded
+            events.append(kind(time=now, scene=id, start=state.start, end=state.end, category=state.category))
+    return events

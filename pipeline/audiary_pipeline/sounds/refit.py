@@ -25,7 +25,9 @@ LEAST_SCALE, MOST_SCALE = 0.1, 2.0  # of the distance that noise alone puts betw
 LEAST_CLOSENESS = 0.07
 SHARP = 1
 APART = 3.0
-FOLLOW = 5.0
+FOLLOW = 7.0
+FOLLOW_LOCAL = 2.0
+FOLLOW_SIZE = 3.0
 FOLLOW_SCALE = 1.0
 LOYALTY = 1.0  # links within a known sound count this much more, and links between two this much less
 
@@ -102,10 +104,14 @@ def _successions(exemplars: Exemplars) -> tuple[Ints, Floats]:
     The parts of a tune may each have their own near copies, and then only this shows that they belong together.
     """
     first = np.flatnonzero(np.diff(exemplars["take"], prepend=-1))
-    means = np.add.reduceat(exemplars["values"], first) / np.diff(first, append=len(exemplars))[:, None]
-    squared = (np.diff(means.astype(np.float32) @ PLAIN_METRIC, axis=0) ** 2).sum(axis=1)
+    size = np.diff(first, append=len(exemplars))
+    points = exemplars["values"] @ PLAIN_METRIC
+    means = np.add.reduceat(points, first) / size[:, None]
+    spread = np.add.reduceat(((points - np.repeat(means, size, axis=0)) ** 2).sum(axis=1), first)
+    scale = np.minimum((spread[1:] + spread[:-1] + 1e-3) / np.maximum(size[1:] + size[:-1] - 2, 1) * FOLLOW_LOCAL, FOLLOW_SCALE)
+    likeness = np.exp(-(np.diff(means, axis=0) ** 2).sum(axis=1) / scale) * np.minimum(np.minimum(size[1:], size[:-1]) / FOLLOW_SIZE, 1)
     runs_on = np.diff(exemplars["run"][first]) == 0
-    return first[1:][runs_on] - 1, np.exp(-squared[runs_on] / FOLLOW_SCALE)
+    return first[1:][runs_on] - 1, likeness[runs_on].astype(np.float32)
 
 
 def _nodes(take: Ints, sound: Ints, owners: Mapping[int, int]) -> tuple[Ints, Ints]:

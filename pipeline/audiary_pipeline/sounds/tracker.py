@@ -22,6 +22,7 @@ from audiary_pipeline.sounds.refit import Fit, Snapshot, refit
 from audiary_pipeline.sounds.spans import Span, Spans
 
 Events = list[Event[float]]
+Moves = dict[int, dict[int, float]]  # for a sound, the share of its past that now belongs to each of its heirs
 IMPORTANCE_STEP = 0.1  # a smaller change is no news
 
 
@@ -36,7 +37,7 @@ class SoundTracker:
         self._window: Segments = np.zeros(0, SEGMENT)  # as of the last snapshot
         self._take: Ints = np.zeros(0, np.int64)  # of the window's segments as of the last refit
         self._newer: list[Segments] = []
-        self._renames: list[tuple[int, int]] = []
+        self._moves: list[Moves] = []
 
     def hear(self, segments: Segments) -> Votes:
         self._newer.append(segments)
@@ -68,6 +69,7 @@ class SoundTracker:
         events = [event for id, into in merges.items() for event in self.merge(id, into, now)]
         sound = heirs[fit.cluster]
         self.model = Model(fit.metric, fit.columns, fit.scales, sound)
+        self._moves.append(_splits(self.memory["sound"], sound[: len(self.memory)]))
         self.memory["sound"] = sound[: len(self.memory)]
         self._window["sound"] = _smoothed(heirs[fit.window_cluster], self._window["run"])
         self._take = fit.window_take
@@ -122,10 +124,10 @@ class SoundTracker:
         for id in self.catalogue.surplus(now, {span.sound for span in self.spans.ended}):
             self._drop(id)
 
-    def take_renames(self) -> list[tuple[int, int]]:
-        """The sounds merged since the last call, each with its heir, which is UNKNOWN for one that was dropped."""
-        renames, self._renames = self._renames, []
-        return renames
+    def take_moves(self) -> list[Moves]:
+        """How the past of sounds has been handed on since the last call, by merges, splits and drops, in order."""
+        moves, self._moves = self._moves, []
+        return moves
 
     def _drop(self, id: int) -> None:
         self.catalogue.pop(id, None)
@@ -136,7 +138,7 @@ class SoundTracker:
         for labels in (self.memory["sound"], self._window["sound"], *([self.model.sound] if self.model else [])):
             labels[labels == id] = into
         self.spans.rename(id, into)
-        self._renames.append((id, into))
+        self._moves.append({id: {} if into == UNKNOWN else {into: 1.0}})
 
     def teach(self, examples: list[Segments], name: str, runs: range, now: float) -> tuple[int, Events]:
         segments, take = _joined(examples), np.repeat(np.arange(len(examples)), list(map(len, examples)))
@@ -218,6 +220,14 @@ class SoundTracker:
 def _joined(parts: list[Segments]) -> Segments:
     """As `np.concatenate`, which spends longer on comparing the fields of many small parts than on copying."""
     return np.frombuffer(bytearray().join(part.tobytes() for part in parts), SEGMENT)
+
+
+def _splits(before: Ints, after: Ints) -> Moves:
+    moves = {}
+    for id in set(before[before != after].tolist()) - {UNKNOWN}:
+        heirs, counts = np.unique(after[before == id], return_counts=True)
+        moves[id] = dict(zip(heirs.tolist(), (counts / counts.sum()).tolist(), strict=True))
+    return moves
 
 
 def _smoothed(sound: Ints, run: Ints) -> Ints:
