@@ -103,6 +103,14 @@ class Titles:
         """For telling what was heard: without ignored sounds, and with those that are called alike as one."""
         return list(dict.fromkeys(self._plain[id] for id in ids if id in self._plain))
 
+    def alert(self, alert: rows.Alert) -> str:
+        match alert.reason:
+            case "sound":
+                return self.sound(alert.sound)
+            case "absence":
+                return "no sound" if alert.sound is None else f"no {self.sound(alert.sound)}"
+        return one_line(alert.label or "").lower() or ("loud sound" if alert.reason == "level" else UNUSUAL)
+
     def name(self, category: int) -> str | None:
         """The user's name for a category."""
         found = self.categories.get(category)

@@ -180,19 +180,14 @@ class Writer:
         ]
 
     def _alert_title(self, alert: rows.Alert, heard: dict[int | None, float]) -> str:
-        label = one_line(alert.label or "").lower()
-        match alert.reason:
-            case "sound":
-                return self.titles.sound(alert.sound)
-            case "absence":
-                return "no sound" if alert.sound is None else f"no {self.titles.sound(alert.sound)}"
-            case "level":
-                return label or "loud sound"
-        # What was unusual then may have become a known sound since.
+        """What was unusual then may have become a known sound since."""
         sound = self.titles.sounds.get(next(iter(added([heard])), None) or -1)
-        if sound and sound.discovered and sound.discovered >= alert.start and (sound.name or not label):
-            return sound_title(sound) if sound.name else f"{UNUSUAL} ({sound_title(sound)})"
-        return label or UNUSUAL
+        if alert.reason == "unusual" and sound and sound.discovered and sound.discovered >= alert.start:
+            if sound.name:
+                return sound_title(sound)
+            if not alert.label:
+                return f"{UNUSUAL} ({sound_title(sound)})"
+        return self.titles.alert(alert)
 
     def _sounds(self) -> list[model.Sound]:
         titles = self.titles

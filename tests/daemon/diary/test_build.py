@@ -124,6 +124,15 @@ def test_many_alerts_leave_room_for_the_strongest():
     assert lines[-2:] == ["- **20:00** unusual sound", "- And 14 more from 06:00 to 19:00"]
 
 
+def test_what_alerts_are_called():
+    later = sound(2, "smoke alarm", 5), occurs(2, 4), sound(3, hour=7), occurs(3, 6), occurs(1, 8)
+    ruled = alert(1, reason="absence", sound=1), alert(2, reason="level")
+    (entry,) = diary_of(sound(1, "pump"), scene(0, 9), *ruled, *later, alert(4), alert(6), alert(8, sound=1)).entries
+    assert [each.title for each in entry.alerts] == [
+        "no pump", "loud sound", "smoke alarm", "unusual sound (tones)", "unusual sound"
+    ]  # fmt: skip
+
+
 def test_a_recorder_that_naps_does_not_fill_the_page():
     naps = [scene(hour, hour + 1 / 6) + gap(hour + 1 / 6, hour + 1, "not recorded") for hour in range(24)]
     text = markdown(diary_of(*naps))
