@@ -80,7 +80,10 @@ class Mqtt(Courier):
                     hold_until = 0.0
                 stopping = self.stopping.is_set()
                 events = outbox.owed()
-                events = events if stopping or time.monotonic() >= hold_until else []
+                # Until the daemon has its sources, their entities are not declared.
+                undeclared = settings.home_assistant and not self._daemon.workers
+                if undeclared or (time.monotonic() < hold_until and not stopping):
+                    events = []
                 broker.publish([*self._changes(events), *(each for event in events for each in self._tell(event))])
                 outbox.sent(len(events))
                 if not events:
@@ -135,7 +138,7 @@ class Mqtt(Courier):
             yield f"{topic}/scene", self._scene(status.category if status else None)
             if (level := status.level if status else None) is None:
                 yield f"{topic}/level", home_assistant.UNKNOWN
-            elif level_due or self._retained.get(f"{topic}/level") == home_assistant.UNKNOWN:
+            elif level_due or self._retained.get(f"{topic}/level") in (None, home_assistant.UNKNOWN):
                 yield f"{topic}/level", f"{level:.1f}"
 
     def _scene(self, id: int | None) -> str:
