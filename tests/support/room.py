@@ -26,10 +26,13 @@ def hiss():
     return 0.002 * noise(np.random.default_rng(0), 64, 300, 3)
 
 
+@cache
 def sound(name, seconds=None, seed=0):
     if name == "pump":
         time = clock(4)
         wave = 0.02 * tone(200, time, (1, 0.7, 0.5, 0.4, 0.3)) * (1 + 0.1 * np.sin(6 * np.pi * time))
+    elif name == "fan":  # like the room, but louder
+        wave = 10 * hiss()[(seed % 8 + 1) * 5 * RATE :][: 4 * RATE]
     else:
         wave = take(name, np.random.default_rng(seed))
     return wave if seconds is None else np.resize(wave, round(seconds * RATE))

@@ -4,15 +4,19 @@ from collections import deque
 from datetime import UTC, datetime
 from math import inf
 
-from audiary.rules.hearing import last_heard
+from audiary.rules.hearing import last_heard, last_settled
 from audiary.rules.settings import Rule
 from audiary.rules.watches import RECOGNITION_SECONDS, Alerts, Watch
 from audiary.running.listener import Listener
-from audiary_pipeline.events import Alert
+from audiary_pipeline.engine import LONG_GAP_SECONDS
+from audiary_pipeline.events import Alert, Gap, SoundEnded
 from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.units import TICKS_PER_SECOND
 
 SETTLING_SECONDS = 30.0  # after a start or a gap, for the engine to hear what is in the background
+LOOK_SECONDS = 60.0  # between looks at the engine's window, which is longer
+QUIETER_DB = 6.0  # a background this far under a sound is the room, however alike the two are
+RECENT = 20  # occurrences, of which the longest gives the sound's level
 
 
 class Wait:
@@ -52,7 +56,8 @@ class AbsenceWatch(Watch):
         self._wait = Wait()
         self._since = 0.0  # the stream time at which this absence began
         self._raised = False  # for this absence
-        self._cool = -inf
+        self._cool = self._looked = -inf
+        self._recent: deque[tuple[float, float]] = deque(maxlen=RECENT)  # each one's seconds and level
         self._settled = self._next = inf
 
     def resume(self, first: datetime, heard: datetime) -> None:
@@ -63,7 +68,8 @@ class AbsenceWatch(Watch):
         times = [sound.last_heard for sound in sounds if sound.last_heard]
         taught = [sound.discovered for sound in sounds if sound.discovered and sound.discovered <= heard]
         since = max([first, *(times or taught)])
-        self._since = max(self._seconds(since), last_heard(self._listener.engine, self.sounds, inf))
+        self._since = max(self._seconds(since), last_settled(self._listener.engine, self.sounds))
+        self._recall_levels()
         if alert := self._last_alert(since):
             self._raised = self._seconds(alert) > self._since + self._limit
             self._cool = self._seconds(alert) + 60 * self.rule.cooldown_minutes
@@ -78,6 +84,14 @@ class AbsenceWatch(Watch):
         if not self.sounds:
             self._wait, self._since, self._raised = Wait(), self._listener.engine.seconds, False
         super().follow(sounds)
+        self._recall_levels()
+
+    def on_event(self, event: object) -> Alerts:
+        if isinstance(event, SoundEnded) and event.sound in self.sounds:
+            self._recent.append((event.end - event.start, event.level))
+        elif isinstance(event, Gap) and event.end - event.start > LONG_GAP_SECONDS:  # which empties the window
+            self._heard(last_settled(self._listener.engine, self.sounds))
+        return iter(())
 
     def on_ticks(self, ticks: Floats, start: float) -> Alerts:
         if abs(start - self._next) > 1e-6:
@@ -89,24 +103,40 @@ class AbsenceWatch(Watch):
         return iter(())
 
     def after_block(self) -> Alerts:
-        """The engine is asked only when the wait is over. It also knows revisions, and sounds that never pause."""
-        engine = self._listener.engine
-        while self.sounds and (moment := self._wait.reached(self._limit)) < inf:
-            due = max(self._settled, self._cool)
-            if due + RECOGNITION_SECONDS > engine.seconds:
-                return
-            due = max(due, self._seconds(datetime.fromtimestamp(moment, UTC)))
-            if (time := round(due + RECOGNITION_SECONDS, 3)) > engine.seconds:
-                return
-            if (heard := last_heard(engine, self.sounds, due)) > self._since + 0.01:
-                self._since, self._raised = heard, False
-                self._wait.restart(self._posix(heard))
+        """It asks the engine and not the events, for the sake of revisions and of sounds that never pause."""
+        now = self._listener.engine.seconds
+        while self.sounds and now > self._cool and (moment := self._wait.reached(self._limit)) < inf:
+            due = max(self._settled, self._cool, self._seconds(datetime.fromtimestamp(moment, UTC)))
+            if (time := round(due + RECOGNITION_SECONDS, 3)) > now:
+                break
+            if self._look(due):
                 continue
             self._wait.restart(max(moment, self._posix(due)))
             if not self._raised:
                 self._raised, self._cool = True, due + 60 * self.rule.cooldown_minutes
                 start, sound = round(self._since, 3), min(self.sounds)
                 yield Alert(time=time, start=start, end=time, reason="absence", rule=self.rule.title, sound=sound)
+        if now >= self._looked + LOOK_SECONDS:
+            self._looked = now
+            self._look(now - RECOGNITION_SECONDS)
+
+    def _look(self, before: float) -> bool:
+        least_db = max(self._recent)[1] - QUIETER_DB if self._recent else -inf
+        return self._heard(last_heard(self._listener.engine, self.sounds, before, least_db))
+
+    def _heard(self, seconds: float) -> bool:
+        """Begin the wait anew, if this is news."""
+        if news := seconds > self._since + 0.01:
+            self._since, self._raised = seconds, False
+            self._wait.restart(self._posix(seconds))
+        return news
+
+    def _recall_levels(self) -> None:
+        reader, source = self._listener.reader, self._listener.name
+        self._recent.clear()
+        for id in self.sounds:
+            found = reader.occurrences(source=source, sound=id, limit=RECENT, newest_first=True)
+            self._recent += [((it.end - it.start).total_seconds(), it.level) for it in reversed(found)]
 
     def _count(self, start: float, end: float) -> None:
         for stretch in self._hours.within(start, end):

@@ -142,3 +142,14 @@ def test_a_pump_that_never_pauses_is_not_absent_until_it_stops(tmp_path):
     with Hall(tmp_path, PUMP, at=1000, block=10) as hall:
         hall.hear(300, (0, "pump", 200))
     assert hall.times() == approx([1260], abs=12)
+
+
+def test_a_room_that_sounds_like_the_fan_does_not_pass_for_it(tmp_path):
+    with Hall(tmp_path, PUMP | {"sound": "fan"}, taught=["fan"], block=10) as hall:
+        hall.hear(200, (10, "fan", 10), (50, "fan", 10))
+    assert hall.times() == approx([121.2], abs=0.6)
+
+
+def test_a_wait_may_be_longer_than_the_window(tmp_path):
+    with Hall(tmp_path, PUMP | {"absent_minutes": 12}, taught=["pump"], block=10, engine={"window_minutes": 5}) as hall:
+        assert hall.hear(770, (30, "pump", 10)).times() == approx([761.2], abs=0.3)
