@@ -3,8 +3,8 @@
     python benchmarks/speech.py ../shared/corpus [--count 300] [--seed 1]
 
 A clip is 3 s of pre-roll, one of the corpus's other sounds, and 1 s more, over room tone. Speech is mixed in at the
-same level as that sound or louder; each level is that of the audible part. No clip is used to tune and to measure:
-the rule was tuned on seed 0.
+same level as that sound or louder; each level is that of the audible part. The rule was tuned on other mixes
+of the same recordings (seed 0).
 """
 
 import argparse

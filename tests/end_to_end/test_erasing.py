@@ -16,7 +16,7 @@ from audiary.journal.reader import Reader
 from audiary.recording.playback import example_wav
 from audiary.recording.shelf import Shelf, to_pcm
 from audiary.sources.files import read_all
-from support.daemon import Running, audiary, household_samples, household_wav, journal_events
+from support.daemon import Running, audiary, household_samples, household_wav, journal_events, posix
 from support.peers import wait_until
 from support.recording import audio_files
 
@@ -58,6 +58,9 @@ def test_erasing_a_stopped_daemon_leaves_nothing_of_the_range(tmp_path):
     audiary("name", named.id, "phone", "--state", state)
     early, engine = reader.occurrences(end=minute(3)), reader.saved("recordings").engine
     pictures = [sound.example for sound in late if sound.example]
+    audiary("diary", START.astimezone().date(), "--state", state, "--folder", tmp_path / "diaries")
+    (diary,) = (tmp_path / "diaries").iterdir()
+    assert "erased" not in diary.read_text().lower()
 
     audiary("erase", "--from", start.isoformat(), "--to", end.isoformat(), "--state", state, stdin=subprocess.DEVNULL)
 
@@ -65,11 +68,15 @@ def test_erasing_a_stopped_daemon_leaves_nothing_of_the_range(tmp_path):
     assert not reader.occurrences(start, end) + reader.levels(start, end)
     assert [each.start for each in reader.occurrences(end=minute(3))] == [each.start for each in early]
     assert len(reader.saved("recordings").engine) < len(engine)
+    assert "erased" in diary.read_text().lower()
     assert reader.sound(named.id).name == "phone"
     assert example_wav(state, named.id) is None
     assert unnamed
     assert not any(reader.sound(sound.id) for sound in unnamed)
-    assert not {e["sound"] for e in journal_events(state) if e["type"] == "sound.discovered"} & {s.id for s in unnamed}
+    events = journal_events(state)
+    times = [posix(e[key]) for e in events for key in ("time", "start", "end") if e.get(key)]
+    assert not [time for time in times if start.timestamp() < time < end.timestamp()]
+    assert not {e["sound"] for e in events if e["type"] == "sound.discovered"} & {s.id for s in unnamed}
     stored = b"".join(path.read_bytes() for path in state.rglob("*") if path.is_file())
     assert pictures
     assert not any(b64encode(picture.spectrogram)[:200] in stored for picture in pictures)

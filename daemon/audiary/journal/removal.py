@@ -26,7 +26,7 @@ def erase(db: Db, start: datetime, end: datetime, source: str | None, seq: int) 
     # A sound that was heard only in the range is forgotten by now, but was discovered and described later.
     db.execute(
         f"""DELETE FROM events WHERE {OF_SOURCE} AND end >= :start
-        AND json_extract(CAST(body AS TEXT), '$.type') IN ('sound.discovered', 'sound.suggested')
+        AND json_extract(CAST(body AS TEXT), '$.type') IN ('sound.discovered', 'sound.suggested', 'sound.ranked')
         AND json_extract(CAST(body AS TEXT), '$.sound') IN (
             SELECT old.id FROM sounds AS old JOIN sounds AS new ON new.id = coalesce(old.merged_into, old.id)
             WHERE new.forgotten)""",
@@ -69,7 +69,7 @@ def _erase_within_events(db: Db, start: datetime, end: datetime, values: dict[st
     def outside(item: Any) -> bool:
         return bool(item.end <= start or item.start >= end)
 
-    changed = []
+    changed, gone = [], []
     for seq, body in db.execute(
         f"""SELECT seq, body FROM events WHERE {OF_SOURCE} AND end >= :start
         AND (instr(body, CAST('"occurrences":' AS BLOB)) OR instr(body, CAST('"example":' AS BLOB)))""",
@@ -77,12 +77,18 @@ def _erase_within_events(db: Db, start: datetime, end: datetime, values: dict[st
     ):
         event = cleaned = ev.decode(body)
         if isinstance(event, ev.SoundRevised):
-            cleaned = replace(event, occurrences=tuple(filter(outside, event.occurrences)))
+            # Its own edges are those of occurrences, so they move out of the range too.
+            first = end if start < event.start < end else event.start
+            last = start if start < event.end < end else event.end
+            if first >= last:
+                gone.append((seq,))
+            cleaned = replace(event, start=first, end=last, occurrences=tuple(filter(outside, event.occurrences)))
         elif isinstance(event, ev.SoundDiscovered) and event.example and not outside(event.example):
             cleaned = replace(event, example=None)
         if cleaned != event:
             changed.append((ev.encode(cleaned), seq))
     db.executemany("UPDATE events SET body = ? WHERE seq = ?", changed)
+    db.executemany("DELETE FROM events WHERE seq = ?", gone)
 
 
 def expire(db: Db, settings: JournalSettings, now: float) -> None:

@@ -104,15 +104,21 @@ class Examples(Tap):
         return list(dict.fromkeys(chain(self._candidates, *self.by_sound.values())))
 
     def _cut(self, recent: Recent, before: float, end: float) -> bool:
-        """Take the open occurrence's candidates that start `before`. It lasts until `end` at least."""
-        taken = False
+        """Take the open occurrence's candidates that start `before`. It lasts until `end` at least.
+
+        Returns whether one is better than an example that its sound has.
+        """
+        better = False
         while self._next is not None and self._next < before:
             first, last = self._next, min(self._next + LONGEST, end)
             self._next += APART
             if first >= recent.start:
-                self._candidates.append(Snippet(*recent.cut(first - MARGIN, last + MARGIN), first, last, self._sound))
-                taken = True
-        return taken
+                new = Snippet(*recent.cut(first - MARGIN, last + MARGIN), first, last, self._sound)
+                self._candidates = [*self._candidates[1 - MOST_CANDIDATES :], new]
+                if self._sound is not None:
+                    few = self.by_sound.get(self._sound, [])
+                    better |= len(few) < PER_SOUND or new.rank() < few[-1].rank()
+        return better
 
     def _revise(self, event: "ev.SoundRevised[float]") -> bool:
         revised = [each for each in self._all() if event.start <= each.start < event.end]
@@ -142,7 +148,6 @@ class Examples(Tap):
         for place, _, id in places[MOST_EXAMPLES:]:
             del chosen[id][place:]
         self.by_sound = {id: few for id, few in chosen.items() if few}
-        del self._candidates[:-MOST_CANDIDATES]
 
 
 def make_tap(listener: "Listener") -> Examples:
