@@ -8,7 +8,7 @@ Invariants:
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from itertools import count
 from typing import Any, Literal, Protocol
 
@@ -19,7 +19,7 @@ from audiary_pipeline import saving
 from audiary_pipeline.alerts import happenings
 from audiary_pipeline.alerts.routine import REFERENCE, Routine
 from audiary_pipeline.alerts.tracker import AlertTracker, SecondOpinion
-from audiary_pipeline.events import Event, Gap
+from audiary_pipeline.events import Event, Gap, Occurrence
 from audiary_pipeline.features.layout import SEGMENT_WIDTH, Floats
 from audiary_pipeline.features.ticks import FrontEnd
 from audiary_pipeline.hearing.segments import Segmenter, Segments, example_segments
@@ -106,6 +106,24 @@ class Engine:
     @property
     def _now(self) -> float:
         return round(self.seconds, 3)
+
+    @property
+    def open_occurrence(self) -> Occurrence[float] | None:
+        """The occurrence that goes on, as far as it surely does."""
+        spans = self._sounds.spans
+        return spans.occurrence(spans.open) if spans.open and spans.open.shown else None
+
+    def last_heard(self, sounds: Collection[int], before: float, least_db: float) -> float:
+        """When the window last holds one of these sounds, as an occurrence or as a background of that level. Else 0."""
+        for span in reversed(self._spans()):
+            if span.sound in sounds and span.start < before:
+                if span.shown or self._sounds.spans.occurrence(span).level >= least_db:
+                    return min(span.end, before)
+        return 0.0
+
+    def last_settled(self, sounds: Collection[int]) -> float:
+        """The same for what has left the window, at any level."""
+        return max((sound.last_heard for id, sound in self._sounds.catalogue.items() if id in sounds), default=0.0)
 
     def feed(self, samples: Floats) -> Events:
         """Take any number of 16 kHz mono samples. Waits if a refit is due and late."""

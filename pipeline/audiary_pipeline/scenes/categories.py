@@ -24,7 +24,11 @@ class Categories(dict[int, Category]):
         pasts = [*((id, category.past) for id, category in self.items() if category.past.seconds), *more]
         owners = owners_by_name({id: category.name for id, category in self.items() if category.name})
         rows = columns.of_tallies([tally for _, tally in pasts])
-        return np.array([id for id, _ in pasts], np.int64), rows, np.array([owners.get(id, 0) for id, _ in pasts], np.int64)
+        return (
+            np.array([id for id, _ in pasts], np.int64),
+            rows,
+            np.array([owners.get(id, 0) for id, _ in pasts], np.int64),
+        )
 
     def adopt(
         self, cluster: Ints, before: Ints, weight: Floats, new_id: NewId, now: float

@@ -91,7 +91,9 @@ def group_rows(rows: Floats, owner: Ints, bond: Floats, prior: Floats, bias: flo
         for a in range(first, stop):
             for b in range(a if stop - first > 1 else size):
                 allowed = a != b and parent[b] == b and (owner[a] == owner[b] or owner[a] * owner[b] == 0)
-                kinship[a, b] = kinship[b, a] = _kinship(rows[a], rows[b], prior, most) + bond[a, b] if allowed else -np.inf
+                kinship[a, b] = kinship[b, a] = (
+                    _kinship(rows[a], rows[b], prior, most) + bond[a, b] if allowed else -np.inf
+                )
         a, b = divmod(np.argmax(kinship), size)
         if kinship[a, b] + bias <= 0:
             break

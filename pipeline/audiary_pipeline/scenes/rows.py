@@ -34,7 +34,9 @@ class Tally(Struct):
     def move(self, moves: Mapping[int, Mapping[int, float]]) -> None:
         """Hand the tokens of some sounds to others, in these shares."""
         for sound, tokens in [(sound, self.tokens.pop(sound)) for sound in moves if sound in self.tokens]:
-            self.add(Tally(0.0, {heir: share * tokens for heir, share in moves[sound].items() if share * tokens > 0.05}))
+            self.add(
+                Tally(0.0, {heir: share * tokens for heir, share in moves[sound].items() if share * tokens > 0.05})
+            )
 
 
 class Columns:

@@ -149,7 +149,9 @@ class SceneTracker:
         self._known, self._layout = {}, None
         tallies = [(id, category.past) for id, category in self.categories.items()]
         tallies += [(scene.category, scene.settled) for scene in self._fixed]
-        tallies += [(scene.category, self.columns.tally(row)) for scene, row in zip(self._scenes[:-1], rows, strict=False)]
+        tallies += [
+            (scene.category, self.columns.tally(row)) for scene, row in zip(self._scenes[:-1], rows, strict=False)
+        ]
         for id, tally in tallies:
             self._known.setdefault(id, Tally()).add(tally)
 
@@ -168,7 +170,9 @@ class SceneTracker:
         scenes = self._fixed + self._scenes
         ends = [*(round(scene.start, 3) for scene in scenes), end][1:]
         return {
-            scene.id: SceneRevised(time=now, scene=scene.id, start=round(scene.start, 3), end=end, category=scene.category)
+            scene.id: SceneRevised(
+                time=now, scene=scene.id, start=round(scene.start, 3), end=end, category=scene.category
+            )
             for scene, end in zip(scenes, ends, strict=True)
         }
 

@@ -20,6 +20,8 @@ EXEMPLAR = np.dtype(
     ],
     align=True,
 )
+TRIM = 0
+TAUGHT = -np.inf  # the start of a user's example, which no stretch of the stream holds
 CAPACITY = 2400
 FEWEST = 10  # exemplars that keep a sound recognisable
 MOST_SOUNDS = CAPACITY // FEWEST - 40
@@ -37,6 +39,10 @@ def rank_within(groups: Ints) -> Ints:
 def exemplars_of(segments: Segments, take: Ints) -> Exemplars:
     """Every other segment of each take, since neighbours overlap by half. A take of two or more loses its onset."""
     chosen = rank_within(take) % 2 == (np.bincount(take)[take] > 1)
+    chosen |= (segments["start"] == TAUGHT) & (rank_within(take) == 0)
+    if TRIM:
+        blended = np.append((np.diff(take) != 0) & (np.diff(segments["run"]) == 0), False)
+        chosen &= ~(blended & (np.bincount(take)[take] > 2))
     exemplars = np.zeros(np.count_nonzero(chosen), EXEMPLAR)
     for field in ("start", "run", "sound", "foreground", "values"):
         exemplars[field] = segments[field][chosen]
@@ -58,6 +64,7 @@ def _kept(memory: Exemplars) -> Mask:
     # Runs are drawn in an order fixed by their number, and recent ones have the edge, so a sound may slowly change.
     age = memory["run"].max(initial=0) - memory["run"] + 100.0
     luck = np.where(unknown, 1, (memory["run"] * 0.6180339887) % 1 + 0.01)
+    luck[memory["start"] == TAUGHT] = 1e-9
     order = np.argsort(luck * age * (1 + rank_within(memory["run"]) // 4) ** 2, kind="stable")
     rank = np.empty(len(memory), np.int64)
     rank[order] = rank_within(memory["sound"][order])

@@ -36,12 +36,12 @@ class Noise(NamedTuple):
         return (self.scatter + PRIOR_PAIRS * PRIOR_NOISE * identity) / (self.pairs + PRIOR_PAIRS) + ridge * identity
 
 
-def learn_metric(values: Floats, noise: Noise, dimensions: int = DIMENSIONS, ridge: float = RIDGE) -> Floats:
-    """The projection [SEGMENT_WIDTH, dimensions] on the slowest directions of `values`, with unit noise in each."""
+def learn_metric(values: Floats, noise: Noise) -> Floats:
+    """The projection [SEGMENT_WIDTH, DIMENSIONS] on the slowest directions of `values`, with unit noise in each."""
     centred = values - values.mean(axis=0)
-    whiten = np.linalg.inv(np.linalg.cholesky(noise.covariance(ridge)))
+    whiten = np.linalg.inv(np.linalg.cholesky(noise.covariance(RIDGE)))
     _, directions = np.linalg.eigh(whiten @ (centred.T @ centred) @ whiten.T)
-    return np.ascontiguousarray(whiten.T @ directions[:, -dimensions:], np.float32)
+    return np.ascontiguousarray(whiten.T @ directions[:, -DIMENSIONS:], np.float32)
 
 
 def _plain_metric() -> Floats:

@@ -4,7 +4,7 @@ Every take in the window and the memory is clustered afresh, but with a bias tow
 last. Clusters are not identities: the catalogue matches them to its sounds.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from audiary_pipeline.hearing.segments import Segments
 from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.papers.arrays import Ints
 from audiary_pipeline.sounds.linkage import join, link
-from audiary_pipeline.sounds.memory import Exemplars, exemplars_of
+from audiary_pipeline.sounds.memory import TAUGHT, Exemplars, exemplars_of
 from audiary_pipeline.sounds.metric import PLAIN_METRIC, Noise, learn_metric, project
 from audiary_pipeline.sounds.neighbours import NONE, nearest
 from audiary_pipeline.sounds.takes import cut_takes
@@ -26,6 +26,7 @@ LEAST_CLOSENESS = 0.07
 SHARP = 1
 APART = 3.0
 FOLLOW = 7.0
+FOLLOW_POWER = 1
 FOLLOW_LOCAL = 2.0
 FOLLOW_SIZE = 3.0
 FOLLOW_SCALE = 1.0
@@ -81,17 +82,18 @@ def refit(snapshot: Snapshot) -> Fit:
     # An exemplar hands out one unit of links, or less if it has no close neighbour.
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), FULL)
     same = (sound[:, None] == sound[neighbour]) & (sound[:, None] != UNKNOWN)
-    old = np.isin(sound, memory["sound"]) & (sound != UNKNOWN)
+    old = np.isin(sound, memory["sound"]) & (sound != UNKNOWN) & (exemplars["start"] != TAUGHT)
     weights *= np.where(same, LOYALTY, np.where(old[:, None] & old[neighbour], 1 / APART, 1))
 
-    node_of_take, owner = _nodes(take, sound, owners)
-    node = node_of_take[take]
+    owner = np.zeros(take[-1] + 1, np.int64)
+    owner[take] = [owners.get(id, 0) for id in sound.tolist()]
     links = np.zeros((len(owner), len(owner)), np.float32)
-    link(links, node, node[neighbour], weights.astype(np.float32))
+    link(links, take, take[neighbour], weights.astype(np.float32))
     earlier, likeness = _successions(exemplars)
-    link(links, node[earlier], node[earlier + 1, None], FOLLOW * likeness[:, None])
-    joined = join(links, 2 * np.bincount(node).astype(np.float32), owner, LEAST_CLOSENESS)
-    cluster = np.unique(joined, return_inverse=True)[1][node_of_take]
+    link(links, take[earlier], take[earlier + 1, None], FOLLOW * likeness[:, None])
+    joined = join(links, 2 * np.bincount(take).astype(np.float32), owner, LEAST_CLOSENESS)
+    cluster = np.unique(joined, return_inverse=True)[1]
+    cluster = _unite(cluster[take], exemplars, owners)[cluster]
     return Fit(metric, exemplars, columns, scales, cluster[take], window_take, cluster[window_take + remembered])
 
 
@@ -108,16 +110,23 @@ def _successions(exemplars: Exemplars) -> tuple[Ints, Floats]:
     points = exemplars["values"] @ PLAIN_METRIC
     means = np.add.reduceat(points, first) / size[:, None]
     spread = np.add.reduceat(((points - np.repeat(means, size, axis=0)) ** 2).sum(axis=1), first)
-    scale = np.minimum((spread[1:] + spread[:-1] + 1e-3) / np.maximum(size[1:] + size[:-1] - 2, 1) * FOLLOW_LOCAL, FOLLOW_SCALE)
-    likeness = np.exp(-(np.diff(means, axis=0) ** 2).sum(axis=1) / scale) * np.minimum(np.minimum(size[1:], size[:-1]) / FOLLOW_SIZE, 1)
+    scale = np.minimum(
+        (spread[1:] + spread[:-1] + 1e-3) / np.maximum(size[1:] + size[:-1] - 2, 1) * FOLLOW_LOCAL, FOLLOW_SCALE
+    )
+    likeness = np.exp(-(((np.diff(means, axis=0) ** 2).sum(axis=1) / scale) ** FOLLOW_POWER)) * np.minimum(
+        np.minimum(size[1:], size[:-1]) / FOLLOW_SIZE, 1
+    )
     runs_on = np.diff(exemplars["run"][first]) == 0
     return first[1:][runs_on] - 1, likeness[runs_on].astype(np.float32)
 
 
-def _nodes(take: Ints, sound: Ints, owners: Mapping[int, int]) -> tuple[Ints, Ints]:
-    """The node of each take, and each node's owner. A sound that the user has shaped is one node, so it never splits."""
-    key = np.arange(take.max() + 1)
-    owned = np.isin(sound, list(owners))
-    key[take[owned]] = -sound[owned]
-    keys, node = np.unique(key, return_inverse=True)
-    return node, np.array([owners[-key] if key < 0 else 0 for key in keys.tolist()])
+def _unite(cluster: Ints, exemplars: Exemplars, shaped: Iterable[int]) -> Ints:
+    """Renumber the clusters so that a sound the user has shaped keeps all that are mostly of it, or hold its examples."""
+    sound = exemplars["sound"]
+    size = np.bincount(cluster, sound != UNKNOWN)
+    number = np.arange(len(size))
+    for id in shaped:
+        own = 2 * np.bincount(cluster, sound == id) > size
+        own[cluster[(sound == id) & (exemplars["start"] == TAUGHT)]] = True
+        number[own] = own.argmax()
+    return np.unique(number, return_inverse=True)[1]

@@ -14,7 +14,7 @@ from audiary_pipeline.papers.spectral import smooth_labels
 from audiary_pipeline.settings import EngineSettings
 from audiary_pipeline.sounds import portrait
 from audiary_pipeline.sounds.catalogue import Catalogue, Sound
-from audiary_pipeline.sounds.memory import EXEMPLAR, Exemplars, exemplars_of, remember
+from audiary_pipeline.sounds.memory import EXEMPLAR, TAUGHT, Exemplars, exemplars_of, remember
 from audiary_pipeline.sounds.metric import Noise
 from audiary_pipeline.sounds.model import Model, Votes
 from audiary_pipeline.sounds.ranking import rank
@@ -151,7 +151,7 @@ class SoundTracker:
             self.catalogue[id] = Sound(announced=True, shaped=True, name=name)
             profile = portrait.profile(segments, self._settings.calibration_db)
             events.append(SoundDiscovered(time=now, sound=id, profile=profile, example=None))
-        segments["sound"], segments["start"] = id, -np.inf  # no stretch of the stream holds them
+        segments["sound"], segments["start"] = id, TAUGHT
         self.memory = remember(self.memory, exemplars_of(segments, take))
         return id, events
 
