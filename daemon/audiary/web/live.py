@@ -15,7 +15,7 @@ from audiary.journal import rows
 from audiary.journal.reader import Reader
 from audiary.running.status import SourceStatus
 from audiary.web.queries import json_response, query_of
-from audiary.web.site import Site, alert_title, site_of
+from audiary.web.site import Site, site_of
 from audiary.web.spectrum import Spectrum
 
 MOST_ALERTS, MOST_OCCURRENCES = 8, 8
@@ -70,7 +70,7 @@ def new_alerts(request: Request) -> Response:
     alerts = [] if after is None else [each for each in _latest_alerts(site.reader) if after < each.seq <= seq]
     titles = Titles(site.reader) if alerts else None
     told = [
-        {"text": f"{site.clock(each.time)}, {each.source}: {alert_title(each, titles)}",
+        {"text": f"{site.clock(each.time)}, {each.source}: {titles.alert(each)}",
          "link": site.moment_link(each.source, each.end)}
         for each in alerts if titles
     ]  # fmt: skip
@@ -92,7 +92,7 @@ def _present(site: Site) -> dict[str, Any]:
         "scene_title": scene_title,
         "alerts_enabled": alerting.enabled,
         "learning_seconds": alerting.learning_minutes * 60,
-        "alerts": [(each, alert_title(each, titles)) for each in _latest_alerts(site.reader)],
+        "alerts": _latest_alerts(site.reader),
         "fresh": datetime.now(UTC) - timedelta(minutes=5),
         "recent": [each for each in recent if each.sound is None or titles.several([each.sound])][:MOST_OCCURRENCES],
     }

@@ -20,7 +20,7 @@ from audiary.journal.reader import Reader, Span, utc
 from audiary.web.periods import Period
 from audiary.web.queries import query_of
 from audiary.web.question import Question, Subject, understand
-from audiary.web.site import Site, alert_title, site_of
+from audiary.web.site import Site, site_of
 
 LONGEST_QUESTION = 300
 MOST_HITS = 12_000  # that are read for one page; the earlier ones are a link away
@@ -184,7 +184,7 @@ class Finder:
             end = max(start + 0.1, alert.end.timestamp())
             about = not sounds or (alert.sound in sounds and alert.reason != "unusual")
             if about and self._overlaps(start, end):
-                yield Hit(start, end, source, "alert", partial(alert_title, alert, self._titles))
+                yield Hit(start, end, source, "alert", partial(self._titles.alert, alert))
 
 
 def _day(site: Site, day: date, hits: list[Hit]) -> dict[str, Any]:

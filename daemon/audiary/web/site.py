@@ -12,16 +12,13 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from audiary.cli.tables import counted, duration
-from audiary.describing import one_line
 from audiary.diary import days, phrases
 from audiary.journal.reader import Reader
-from audiary.journal.rows import Alert
 from audiary.naming.names import LONGEST_NAME
 from audiary.running.status import Status, read_status
 from audiary.settings import Settings
 
 if TYPE_CHECKING:
-    from audiary.describing import Titles
     from audiary.running.daemon import RunningDaemon
 
 
@@ -79,13 +76,3 @@ class Site:
 def site_of(request: Request) -> Site:
     site: Site = request.app.state.site
     return site
-
-
-def alert_title(alert: Alert, titles: "Titles") -> str:
-    label = one_line(alert.label or "").lower()
-    match alert.reason:
-        case "sound":
-            return titles.sound(alert.sound)
-        case "absence":
-            return "no sound" if alert.sound is None else f"no {titles.sound(alert.sound)}"
-    return label or ("loud sound" if alert.reason == "level" else "unusual sound")

@@ -1,14 +1,16 @@
+import asyncio
 import logging
 import socket
 import stat
 import subprocess
 import sys
 
+import httpx
 import pytest
 
-from audiary.errors import AudiaryError
+from audiary.running.daemon import open_daemon
 from audiary.web import access
-from audiary.web.app import ROUTES
+from audiary.web.app import ROUTES, make_app
 from audiary.web.server import serving
 from support.page import client_of, settings, three_days, visiting
 
@@ -102,9 +104,22 @@ def test_a_busy_port_gives_way_and_two_pages_keep_their_own_cookies(client, tmp_
         assert (client.get(address).status_code, client.get("/").status_code) == (200, 200)
 
 
-def test_an_address_that_is_not_ours_is_explained(state):
-    with pytest.raises(AudiaryError, match=r"Cannot serve the page on 192\.0\.2\.1"):
-        serving(settings(host="192.0.2.1"), state).__enter__()
+def test_a_page_that_cannot_be_served_does_not_stop_the_daemon(tmp_path, caplog):
+    (tmp_path / access.ADDRESS).write_text("left by a crash")
+    with open_daemon(settings(host="é" * 70), tmp_path) as daemon:
+        assert daemon.status().running
+        assert not (tmp_path / access.ADDRESS).exists()
+    assert "There is no web page. Cannot serve the page on é" in caplog.text
+
+
+def test_beyond_loopback_it_answers_to_addresses_and_to_the_machine_s_name(state):
+    async def status(host):
+        transport = httpx.ASGITransport(make_app(settings(), state, "secret", local=False))
+        async with httpx.AsyncClient(transport=transport) as client:
+            return (await client.get(f"http://{host}:8747/")).status_code
+
+    hosts = "192.0.2.1", socket.gethostname(), "other.example"
+    assert [asyncio.run(status(host)) for host in hosts] == [401, 401, 421]
 
 
 def test_it_stops_with_a_connection_open_and_frees_its_port(state):
