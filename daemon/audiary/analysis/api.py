@@ -37,7 +37,7 @@ def analyze(
             raise AudiaryError("An array needs its sample rate, as in analyze(samples, 48000)")
         else:
             items = _read_array(np.asarray(audio), int(rate))
-            job.add(Recording(Path("array"), None, None), lambda _, keep_samples: to_ticks(items, keep_samples))
+            job.add(Recording(Path("array"), None, None), to_ticks(items, job.needs_samples))
         return job.finish()
 
 

@@ -7,11 +7,13 @@ transaction. So an interrupted import holds whole recordings only, and goes on w
 import logging
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 from audiary.analysis.plan import Recording
-from audiary.analysis.ticks import Block, read_ticks
+from audiary.analysis.ticks import Block, Item, read_ticks
 from audiary.errors import AudiaryError
 from audiary.journal.rows import ImportedFile
 from audiary.journal.writer import Journal
@@ -31,8 +33,6 @@ SEAMLESS = 1.0  # recorders give times in whole seconds, so a smaller difference
 LONGEST_OVERLAP = 60.0  # and some give whole minutes
 COMMIT_SECONDS = 5.0  # of work between transactions, since each holds the whole engine
 
-Read = Callable[[Path, bool], Iterable[Block | Gap | Notice]]
-
 
 class Import:
     def __init__(
@@ -42,24 +42,39 @@ class Import:
         journal: Journal,
         state: Path | None,
         watch: Callable[[Floats, float], None] | None = None,
+        warn: Callable[[str], None] = log.warning,
     ) -> None:
         """`watch` is shown all ticks, with the time of the first in the timeline."""
-        self.name, self._journal, self._state, self._watch = name, journal, state, watch
+        self.name, self._journal, self._state, self._watch, self._warn = name, journal, state, watch, warn
         self.start: datetime | None = None  # of the timeline
         self.added = self.skipped = 0
         journal.append(journal.left_open(name))
         source = next((each for each in settings.sources if each.name == name), SourceSettings(name=name))
         self._listener = Listener(source, settings, journal, state)
         self._known = {row.fingerprint: row for row in journal.reader.imported(name)}
+        self._fingerprint = cache(fingerprint)
         self._imported: list[ImportedFile] = []  # since the last transaction
         self._end: datetime | None = None  # of the latest recording
         self._offset = 0.0  # from stream time to the timeline's
         self._last_tick: Floats | None = None
         self._commit_at = time.monotonic() + COMMIT_SECONDS
 
-    def add(self, recording: Recording, read: Read = read_ticks) -> bool:
-        """Take the next recording, unless it is known. After an `AudiaryError` the import can go on with another."""
-        mark = fingerprint(recording.path) if self._state else ""
+    @property
+    def needs_samples(self) -> bool:
+        return any(tap.needs_samples for tap in self._listener.taps)
+
+    def knows(self, recording: Recording) -> bool:
+        """Whether `add` will skip it. One that cannot be read is left for `add` to complain of."""
+        with suppress(AudiaryError):
+            return bool(self._known) and self._fingerprint(recording.path) in self._known
+        return False
+
+    def add(self, recording: Recording, items: Iterable[Item] | None = None) -> bool:
+        """Take the next recording, unless it is known. After an `AudiaryError` the import can go on with another.
+
+        `items` are what `read_ticks` gives for it, if they come from elsewhere.
+        """
+        mark = self._fingerprint(recording.path) if self._state else ""
         if known := self._known.get(mark):
             self.skipped += 1
             self._cover(known.start, known.seconds)
@@ -74,9 +89,9 @@ class Import:
             )
         length = 0
         try:
-            for block in read(recording.path, any(tap.needs_samples for tap in listener.taps)):
+            for block in read_ticks(recording.path, self.needs_samples) if items is None else items:
                 if isinstance(block, Notice):
-                    log.warning("%s", block.text)
+                    self._warn(block.text)
                     continue
                 more = round(block.seconds * RATE) if isinstance(block, Gap) else block.length
                 if more and not length:

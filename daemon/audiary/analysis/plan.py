@@ -43,6 +43,10 @@ def plan(
     return [each._replace(start=start + (own - ordered[0][0])) if start else each for own, each in ordered]
 
 
+def total_seconds(recordings: Iterable[Recording]) -> float:
+    return sum(recording.seconds or 0 for recording in recordings)
+
+
 def _start(path: Path, zone: ZoneInfo | None, needed: bool) -> datetime | None:
     try:
         start = start_time(path, zone)

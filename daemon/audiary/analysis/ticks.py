@@ -16,11 +16,20 @@ class Block(NamedTuple):
     samples: "Samples | None" = None
 
 
-def read_ticks(path: Path, keep_samples: bool = False) -> Iterator[Block | Gap | Notice]:
+Item = Block | Gap | Notice
+
+
+def size(item: Item) -> int:
+    """About how many bytes it holds."""
+    arrays = (item.ticks, item.samples) if isinstance(item, Block) else ()
+    return 200 + sum(array.nbytes for array in arrays if array is not None)
+
+
+def read_ticks(path: Path, keep_samples: bool = False) -> Iterator[Item]:
     return to_ticks(read_file(path), keep_samples)
 
 
-def to_ticks(items: Iterable[Audio | Gap | Notice], keep_samples: bool = False) -> Iterator[Block | Gap | Notice]:
+def to_ticks(items: Iterable[Audio | Gap | Notice], keep_samples: bool = False) -> Iterator[Item]:
     front_end = FrontEnd()
     for item in items:
         if isinstance(item, Audio):

@@ -1,25 +1,19 @@
 import logging
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
 import msgspec
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 from audiary.cli.options import Config, Json
 from audiary.errors import AudiaryError
-from audiary.settings import Settings, load_settings
+from audiary.settings import load_settings
 from audiary.sources.settings import SourceSettings, named, redact, slug
-
-if TYPE_CHECKING:
-    from audiary.analysis.plan import Recording
-    from audiary.journal.writer import Journal
-    from audiary.timeline import Timeline
-    from audiary_pipeline.features.layout import Floats
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +27,8 @@ def analyze(
     source: str | None = None,
     each: bool = False,
     plot: Path | None = None,
+    jobs: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None,
+    scheduler: str | None = None,
 ) -> int:
     """Find the sounds, episodes, scenes and alerts in recordings.
 
@@ -50,6 +46,10 @@ def analyze(
         Make each path a source of its own, with one line of JSON each.
     plot
         Draw the spectrogram, sounds and scenes in this file: PNG, SVG or PDF.
+    jobs
+        How many cores to use on many recordings: all by default.
+    scheduler
+        The address of a Dask scheduler, whose workers then read the recordings.
     """
     settings = load_settings(config)
     sources = _sources(paths, source, each)
@@ -59,30 +59,36 @@ def analyze(
 
         check_target(plot)
 
-    from audiary.analysis.plan import plan
+    from audiary.analysis.jobs import Job
+    from audiary.analysis.plan import plan, total_seconds
+    from audiary.analysis.processes import usable_cores
+    from audiary.analysis.spreading import run_jobs
     from audiary.journal.writer import Journal
 
-    failures = []
-
-    def fail(message: str) -> None:
-        failures.append(message)
-        log.error("audiary: %s", message)
-
+    report, planned = _Report(), []
     for name, own_paths in sources.items():
-        if recordings := plan(own_paths, start=begin, zone=settings.zone, dated=state is not None, fail=fail):
+        if recordings := plan(own_paths, start=begin, zone=settings.zone, dated=state is not None, fail=report.fail):
             title = str(own_paths[0]) if len(own_paths) == 1 else name
             picture = plot.with_stem(f"{plot.stem}-{name}") if plot and each else plot
-            with Journal(state, settings.journal) as journal:
-                timeline = _import(name, title, recordings, settings, journal, state, picture, fail)
+            planned.append(Job(name, title, recordings, settings, state, picture, jobs or usable_cores(), scheduler))
+    if not planned:
+        return 1
+    with ExitStack() as stack:
+        journal = stack.enter_context(Journal(state, settings.journal)) if state else None
+        timelines = stack.enter_context(closing(run_jobs(planned, journal, report)))
+        total = sum(total_seconds(job.recordings) for job in planned)
+        for job in planned:
+            with report.progress(job.name, total):
+                timeline = next(timelines)
             if timeline and json:
                 print(msgspec.json.encode(timeline).decode(), flush=True)
             elif timeline:
                 from audiary.analysis.summary import print_summary
                 from audiary.cli.tables import plain_console
 
-                print_summary(plain_console(), title, timeline)
+                print_summary(plain_console(), job.title, timeline)
                 print(end="\n" * each)
-    return 1 if failures else 0
+    return int(report.failed)
 
 
 def _sources(paths: tuple[str, ...], source: str | None, each: bool) -> dict[str, list[Path]]:
@@ -108,58 +114,37 @@ def _parse_start(text: str, zone: ZoneInfo | None) -> datetime:
         raise AudiaryError(f"--start {text!r} is no time; write it as 2025-03-14T09:30 or 2025-03-14T08:30Z.") from None
 
 
-def _import(
-    name: str,
-    title: str,
-    recordings: "list[Recording]",
-    settings: Settings,
-    journal: "Journal",
-    state: Path | None,
-    picture: Path | None,
-    fail: Callable[[str], None],
-) -> "Timeline | None":
-    from audiary.analysis.importing import Import
-    from audiary_pipeline.units import TICKS_PER_SECOND
+class _Report:
+    """Any thread may call it."""
 
-    if picture:
-        from audiary.analysis.plot import Spectrogram, plot
+    def __init__(self) -> None:
+        self.failed = False
+        self._seconds = 0.0
+        self._show: Callable[[], None] = lambda: None
 
-        spectrogram = Spectrogram()
+    def fail(self, message: str) -> None:
+        self.failed = True
+        log.error("audiary: %s", message)
 
-    with _progress(name, sum(recording.seconds or 0 for recording in recordings)) as advance:
+    def warn(self, message: str) -> None:
+        log.warning("%s", message)
 
-        def watch(ticks: "Floats", start: float) -> None:
-            advance(len(ticks) / TICKS_PER_SECOND)
-            if picture:
-                spectrogram.add(ticks, start)
+    def advance(self, seconds: float) -> None:
+        self._seconds += seconds
+        self._show()
 
-        job = Import(name, settings, journal, state, watch)
-        for recording in recordings:
-            try:
-                if not job.add(recording):
-                    advance(recording.seconds or 0)
-            except AudiaryError as error:
-                fail(str(error))
-        timeline = job.finish()
-    if job.skipped:
-        log.warning("%d of %d recordings were imported before, and add nothing.", job.skipped, len(recordings))
-    if job.start is None:
-        return None
-    if picture:
-        plot(picture, title, timeline, spectrogram)
-    return timeline
+    @contextmanager
+    def progress(self, name: str, total: float) -> Iterator[None]:
+        if not sys.stderr.isatty():
+            yield
+            return
 
+        from rich.progress import Progress
 
-@contextmanager
-def _progress(name: str, seconds: float) -> Iterator[Callable[[float], None]]:
-    if not sys.stderr.isatty():
-        yield lambda _: None
-        return
+        from audiary.cli.tables import plain_console
 
-    from rich.progress import Progress
-
-    from audiary.cli.tables import plain_console
-
-    with Progress(console=plain_console(stderr=True), transient=True, refresh_per_second=4) as bar:
-        task = bar.add_task(name, total=seconds or None)
-        yield lambda done: bar.advance(task, done)
+        with Progress(console=plain_console(stderr=True), transient=True, refresh_per_second=4) as bar:
+            task = bar.add_task(name, total=total or None)
+            self._show = lambda: bar.update(task, completed=self._seconds)
+            self._show()
+            yield

@@ -1,4 +1,3 @@
-import json
 import shutil
 from itertools import pairwise
 
@@ -16,15 +15,6 @@ from audiary_pipeline.features.layout import WIDTH
 from support.daemon import household, household_samples, household_wav
 
 RATE = 16_000
-
-
-@pytest.fixture
-def analyze(capsys):
-    def analyze(*arguments, status=0):
-        assert app(["analyze", "--json", *map(str, arguments)]) == status
-        return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
-
-    return analyze
 
 
 def recorder(folder, *names, seconds=60):

@@ -1,0 +1,101 @@
+"""Decoding and features in other processes, ahead of the one engine.
+
+The recordings are dealt out in turn. Each process streams its share, and waits once it holds `PARCELS`. So memory
+depends on neither the number of recordings nor their length.
+"""
+
+import logging
+import os
+import pickle
+import queue
+import threading
+from collections import deque
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, suppress
+from itertools import cycle, islice
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from audiary.analysis.plan import Recording, total_seconds
+from audiary.analysis.processes import LOST, Process
+from audiary.analysis.ticks import Item, read_ticks, size
+from audiary.errors import AudiaryError
+
+log = logging.getLogger(__name__)
+
+PARCEL_BYTES, PARCELS = 1 << 20, 64  # two and a half hours of ticks
+WORTH_A_PROCESS = 3600.0  # seconds of audio that take about as long to read as a process takes to start
+MOST_PROCESSES = 12  # one engine keeps up with no more, even for the costliest formats
+
+
+def read_ahead(recordings: list[Recording], keep_samples: bool, cores: int) -> Generator[Iterator[Item], None, None]:
+    """What `read_ticks` gives for each recording, in order. The caller need not read each to its end."""
+    own, seconds = 0, 0.0  # the first few are read here, while the processes start
+    while own < len(recordings) and seconds < WORTH_A_PROCESS / 2 and (recordings[own].seconds or 0) <= 2 * 3600:
+        seconds, own = seconds + (recordings[own].seconds or 0), own + 1
+    count = min(cores, MOST_PROCESSES, len(recordings) - own, int(total_seconds(recordings[own:]) / WORTH_A_PROCESS))
+    if not count or min(cores, len(recordings)) < 2:
+        own, count = len(recordings), 0
+    paths = [recording.path for recording in recordings]
+    with ExitStack() as stack:
+        shares = (paths[own + turn :: count] for turn in range(count))
+        processes = [stack.enter_context(closing(Process(serve, share, keep_samples))) for share in shares]
+        for path in paths[:own]:
+            yield read_ticks(path, keep_samples)
+        for process, path in zip(cycle(processes), paths[own:]):
+            items = _receive(process.connection, path, keep_samples)
+            yield items
+            with suppress(AudiaryError):
+                deque(items, 0)
+
+
+def _receive(connection: Connection, path: Path, keep_samples: bool) -> Iterator[Item]:
+    taken = 0
+    while True:
+        try:
+            parcel, end = connection.recv()
+        except LOST:
+            if not connection.closed:
+                log.warning("A process that read ahead has died, so its recordings are read without it.")
+                connection.close()
+            yield from islice(read_ticks(path, keep_samples), taken, None)
+            return
+        taken += len(parcel)
+        yield from parcel
+        if isinstance(end, AudiaryError):
+            raise end
+        if end:
+            return
+
+
+def serve(connection: Connection, paths: list[Path], keep_samples: bool) -> None:
+    os.nice(5)  # everything waits for the engine
+    parcels: queue.Queue[bytes] = queue.Queue(PARCELS)
+
+    def send() -> None:
+        with suppress(*LOST):
+            while True:
+                connection.send_bytes(parcels.get())
+                parcels.task_done()
+
+    threading.Thread(target=send, daemon=True).start()
+    for path in paths:
+        for parcel in _parcels(path, keep_samples):
+            parcels.put(pickle.dumps(parcel))
+    parcels.join()
+
+
+def _parcels(path: Path, keep_samples: bool) -> Iterator[tuple[list[Item], bool | AudiaryError]]:
+    """Each with whether it is the last, or with the error that makes it so."""
+    parcel: list[Item] = []
+    held = 0
+    try:
+        for item in read_ticks(path, keep_samples):
+            parcel.append(item)
+            if (held := held + size(item)) >= PARCEL_BYTES:
+                yield parcel, False
+                parcel, held = [], 0
+    except AudiaryError as error:
+        yield parcel, error
+    else:
+        yield parcel, True

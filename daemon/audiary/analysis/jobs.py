@@ -1,0 +1,95 @@
+"""One source's import as a value, which runs the same here, in another process or on a cluster."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from audiary.analysis.plan import Recording
+from audiary.errors import AudiaryError
+from audiary.journal.writer import Journal, NotWritten
+from audiary.settings import Settings
+from audiary.timeline import Timeline
+from audiary_pipeline.units import TICKS_PER_SECOND
+
+if TYPE_CHECKING:
+    from audiary.analysis.ticks import Item
+    from audiary_pipeline.features.layout import Floats
+
+STEP_SECONDS = 60.0  # of audio, between reports of progress
+
+
+class Job(NamedTuple):
+    name: str
+    title: str
+    recordings: list[Recording]
+    settings: Settings
+    state: Path | None = None
+    picture: Path | None = None
+    cores: int = 1
+    scheduler: str | None = None  # where the recordings are read
+
+
+class Report(Protocol):
+    def fail(self, message: str) -> None: ...
+
+    def warn(self, message: str) -> None: ...
+
+    def advance(self, seconds: float) -> None: ...
+
+
+def run_job(job: Job, journal: Journal | None, report: Report) -> Timeline | None:
+    """`journal` is that of the job's state folder. There is no timeline if no recording could be read."""
+    if journal is None:
+        with Journal(None) as journal:
+            return run_job(job, journal, report)
+
+    from audiary.analysis.importing import Import
+
+    if job.picture:
+        from audiary.analysis.plot import Spectrogram, plot
+
+        spectrogram = Spectrogram()
+    unreported = 0.0
+
+    def watch(ticks: "Floats", start: float) -> None:
+        nonlocal unreported
+        if (unreported := unreported + len(ticks) / TICKS_PER_SECOND) >= STEP_SECONDS:
+            report.advance(unreported)
+            unreported = 0.0
+        if job.picture:
+            spectrogram.add(ticks, start)
+
+    run = Import(job.name, job.settings, journal, job.state, watch, report.warn)
+    known = [run.knows(recording) for recording in job.recordings]
+    new = [recording for recording, skip in zip(job.recordings, known, strict=True) if not skip]
+    with closing(_read(job, new, run.needs_samples, report)) as readings:
+        for recording, skip in zip(job.recordings, known, strict=True):
+            items = None if skip else next(readings)
+            try:
+                if not run.add(recording, items):
+                    report.advance(recording.seconds or 0)
+            except NotWritten:
+                raise  # or the next transaction would list recordings whose events are lost
+            except AudiaryError as error:
+                report.fail(str(error))
+    timeline = run.finish()
+    if run.skipped:
+        report.warn(f"{run.skipped} of {len(job.recordings)} recordings were imported before, and add nothing.")
+    if run.start is None:
+        return None
+    if job.picture:
+        plot(job.picture, job.title, timeline, spectrogram)
+    return timeline
+
+
+def _read(
+    job: Job, recordings: list[Recording], keep_samples: bool, report: Report
+) -> "Generator[Iterator[Item], None, None]":
+    if job.scheduler:
+        from audiary.analysis.cluster import read_on_cluster
+
+        return read_on_cluster(job.scheduler, recordings, keep_samples, report)
+    from audiary.analysis.ahead import read_ahead
+
+    return read_ahead(recordings, keep_samples, job.cores)
