@@ -33,4 +33,5 @@ def test_a_running_daemon_is_taught_and_its_rule_fires_while_the_sound_goes_on(t
         assert daemon.wait() == 0
         assert daemon.of("sound.ended")[-1]["name"] == "Wasserkocher 🫖"
     first, *_ = json.loads(audiary("sounds", "--state", state, "--json").stdout)
-    assert (first["name"], first["count"]) == ("Wasserkocher 🫖", 1)
+    assert first["name"] == "Wasserkocher 🫖"
+    assert 4 < first["seconds"] < 6

@@ -4,7 +4,6 @@ from collections import deque
 from datetime import UTC, datetime
 from math import inf
 
-from audiary.rules.hearing import last_heard, last_settled
 from audiary.rules.settings import Rule
 from audiary.rules.watches import RECOGNITION_SECONDS, Alerts, Watch
 from audiary.running.listener import Listener
@@ -68,7 +67,7 @@ class AbsenceWatch(Watch):
         times = [sound.last_heard for sound in sounds if sound.last_heard]
         taught = [sound.discovered for sound in sounds if sound.discovered and sound.discovered <= heard]
         since = max([first, *(times or taught)])
-        self._since = max(self._seconds(since), last_settled(self._listener.engine, self.sounds))
+        self._since = max(self._seconds(since), self._listener.engine.last_settled(self.sounds))
         self._recall_levels()
         if alert := self._last_alert(since):
             self._raised = self._seconds(alert) > self._since + self._limit
@@ -90,7 +89,7 @@ class AbsenceWatch(Watch):
         if isinstance(event, SoundEnded) and event.sound in self.sounds:
             self._recent.append((event.end - event.start, event.level))
         elif isinstance(event, Gap) and event.end - event.start > LONG_GAP_SECONDS:  # which empties the window
-            self._heard(last_settled(self._listener.engine, self.sounds))
+            self._heard(self._listener.engine.last_settled(self.sounds))
         return iter(())
 
     def on_ticks(self, ticks: Floats, start: float) -> Alerts:
@@ -122,7 +121,7 @@ class AbsenceWatch(Watch):
 
     def _look(self, before: float) -> bool:
         least_db = max(self._recent)[1] - QUIETER_DB if self._recent else -inf
-        return self._heard(last_heard(self._listener.engine, self.sounds, before, least_db))
+        return self._heard(self._listener.engine.last_heard(self.sounds, before, least_db))
 
     def _heard(self, seconds: float) -> bool:
         """Begin the wait anew, if this is news."""

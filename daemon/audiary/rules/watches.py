@@ -6,7 +6,6 @@ from math import inf
 
 import numpy as np
 
-from audiary.rules.hearing import open_occurrence
 from audiary.rules.hours import Hours
 from audiary.rules.settings import Rule
 from audiary.rules.spells import Spells
@@ -84,7 +83,7 @@ class SoundWatch(SpellWatch):
                 )
 
     def after_block(self) -> Alerts:
-        return self.on_event(open_occurrence(self._listener.engine))
+        return self.on_event(self._listener.engine.open_occurrence)
 
     def follow(self, sounds: set[int]) -> None:
         if sounds - self.sounds:

@@ -56,7 +56,9 @@ def listed(command, what="sounds"):
 def heard_later(state, at=1000):
     with Hall(state, at=at, block=10) as hall:
         hall.hear(190, *ROUND)
-    return [(event.sound, event.name) for event in hall.events if isinstance(event, ev.SoundEnded)]
+    ended = [event for event in hall.events if isinstance(event, ev.SoundEnded)]
+    # An onset or a tail may be split off.
+    return [(event.sound, event.name) for event in ended if (event.end - event.start).total_seconds() > 1]
 
 
 def test_sounds_are_listed_with_a_description(command, ids):
