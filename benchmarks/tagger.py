@@ -2,8 +2,8 @@
 
     python benchmarks/tagger.py suggestions|alerts|live MODEL STREAMS [--seeds 0 1 2]
 
-`suggestions` and `alerts` run `audiary analyze` with the tagger and without. `live` feeds a source's listener 100 ms
-at a time, as the daemon does, and leaves out capture, so the share that it gives is an upper limit.
+`suggestions` and `alerts` run `audiary analyze` with the tagger and without. `live` pipes the stream into
+`audiary run`, which takes it 100 ms at a time. That leaves out capture and waking up, so its share is an upper limit.
 """
 
 import argparse
@@ -12,36 +12,33 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
-from datetime import UTC, datetime
 from pathlib import Path
 
 import soundfile
 from markdown_table import markdown_table
 from tagger_labels import FITTING
-from threadpoolctl import threadpool_limits
 from yardstick import score
 
 from audiary.journal.reader import Reader
-from audiary.journal.writer import Journal
-from audiary.running.listener import Listener
-from audiary.settings import Settings
-from audiary.sources.settings import SourceSettings
-from audiary.tagger.settings import TaggerSettings
 from audiary.tagger.words import word
-from audiary_pipeline.units import RATE, TICK
 
 
-def analyze(stream, model, more=""):
-    """The timeline, each sound's suggestion, and the CPU seconds of the whole command."""
+def run(command, model, piped=None):
+    """What it prints, each sound's suggestion, and the CPU seconds of the whole command."""
     with tempfile.TemporaryDirectory() as folder:
         config, state = Path(folder, "settings.toml"), Path(folder, "state")
-        config.write_text(more + (f"\n[tagger]\nmodel = {json.dumps(str(model.absolute()))}\n" if model else ""))
-        options = ["--json", "--config", config, "--state", state, "--start", "2025-01-01T00:00Z"]
+        tagger = f"tagger.model = {json.dumps(str(model.absolute()))}" if model else ""
+        config.write_text(f"web.enabled = false\n{tagger}\n")
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        timeline = json.loads(subprocess.check_output([sys.executable, "-m", "audiary", "analyze", stream, *options]))
+        command = [sys.executable, "-m", "audiary", *command, "--config", config, "--state", state]
+        printed = subprocess.check_output(command, input=piped)
         spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-        return timeline, {sound.id: sound.suggestion for sound in Reader(state).sounds()}, spent
+        return printed, {sound.id: sound.suggestion for sound in Reader(state).sounds()}, spent
+
+
+def analyze(stream, model):
+    printed, words, spent = run(["analyze", stream, "--json", "--start", "2025-01-01T00:00Z"], model)
+    return json.loads(printed), words, spent
 
 
 def truth_of(stream):
@@ -75,20 +72,11 @@ def alerts(model, streams, seed):
 
 
 def live(model, streams, seed):
-    samples, rows = soundfile.read(streams / f"home-{seed}.flac", frames=3600 * RATE, dtype="float32")[0], {}
-    for name, used, length in ("", model, 120 * RATE), ("with", model, None), ("without", None, None):
-        with Journal(None) as journal:
-            settings = Settings(tagger=TaggerSettings(model=used))
-            listener = Listener(SourceSettings(name="home"), settings, journal, None, live=True)
-            listener.begin(datetime.now(UTC), "stopped")
-            began = time.process_time()
-            for block in samples[:length].reshape(-1, TICK):
-                listener.hear(block)
-                if events := listener.take(save=False)[0]:
-                    journal.append(events)
-            if name:  # the first run only loads the kernels
-                rows[name,] = {"CPU s": time.process_time() - began}
-    return rows
+    pcm = soundfile.read(streams / f"home-{seed}.flac", dtype="int16")[0].tobytes()
+    return {
+        (name,): {"CPU s": run(["run", "-", "--format", "s16le"], used, pcm)[2]}
+        for name, used in (("with", model), ("without", None))
+    }
 
 
 def main():
@@ -99,7 +87,6 @@ def main():
     parser.add_argument("streams", type=Path)
     parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
     args = parser.parse_args()
-    threadpool_limits(1)
     runs = []
     for seed in args.seeds:
         runs.append(parts[args.part](args.model, args.streams, seed))

@@ -1,11 +1,13 @@
 """The tagger's second opinion on a sound that is nearly or barely unusual.
 
-It samples the place's occurrences, and asks whether the sound lies further from the nearest sample, in YAMNet's
-embedding, than nearly all samples lie from each other. The samples stay in memory, so it starts again at a restart.
+Its samples of the routine are each sound's examples, and a few other occurrences. It asks whether the sound lies
+further from the nearest sample, in YAMNet's embedding, than nearly all samples lie from each other. The samples stay in
+memory, so it starts again at a restart.
 """
 
 import math
 import random
+from collections import deque
 
 import numpy as np
 
@@ -16,10 +18,10 @@ from audiary_pipeline.units import RATE
 
 SECONDS = WINDOW / RATE
 REACH = 6.0  # seconds at the end of an occurrence that may be sampled
-EARLY_APART, LATER_APART = 2.0, 45.0  # seconds between samples, before and after there are ENOUGH
-LEAST, ENOUGH, MOST = 40, 200, 600
-SETTLED = 30.0  # seconds before a sample counts, and around an alert in which none does
-SAME_TIME = 10.0  # samples this near in time say nothing about how the routine varies
+EARLY_APART, LATER_APART = 3.0, 90.0  # seconds between samples, before and after there are ENOUGH
+LEAST, ENOUGH, MOST = 40, 150, 600
+SETTLED = 30.0  # seconds before a sample counts
+SAME_TIME = 10.0  # seconds within which two sounds are likely to be one happening
 USUAL_SHARE = 0.98
 SURE = 1.3  # so many times the usual limit is surely unusual, and the limit over this is surely routine
 
@@ -29,6 +31,7 @@ class Opinion:
         self._model, self._recent = model, recent
         self._learning_left = learning_seconds
         self._samples: list[tuple[float, Floats]] = []  # each with the time at which it ends
+        self._unusual: deque[tuple[float, float]] = deque(maxlen=100)
         self._next = 0.0
         self._random = random.Random(0)
 
@@ -38,18 +41,22 @@ class Opinion:
     def occurred(self, start: float, end: float) -> None:
         time = max(min(start + SECONDS, end), end - REACH, self._next)
         while time <= end and (point := self._point(time)) is not None:
+            self.add(time, point)
+            time = self._next = time + (EARLY_APART if len(self._samples) < ENOUGH else LATER_APART)
+
+    def add(self, time: float, point: Floats) -> None:
+        if not any(start < time < end for start, end in self._unusual):
             if len(self._samples) == MOST:
                 del self._samples[self._random.randrange(MOST)]
             self._samples.append((time, point))
-            time = self._next = time + (EARLY_APART if len(self._samples) < ENOUGH else LATER_APART)
 
     def alerted(self, start: float, end: float) -> None:
         """What was unusual is no sample of the routine."""
-        self.erase(start - SAME_TIME, end)
-        self._next = max(self._next, end + SETTLED)
+        self.erase(start - SAME_TIME, end + SAME_TIME)
+        self._unusual.append((start - SAME_TIME, end + SAME_TIME))
 
     def erase(self, start: float, end: float) -> None:
-        self._samples = [each for each in self._samples if not start < each[0] < end + SECONDS]
+        self._samples = [each for each in self._samples if not start < each[0] < end + REACH]
 
     def __call__(self, start: float, end: float) -> float:
         """From -1 for routine to 1 for unusual."""
@@ -66,4 +73,4 @@ class Opinion:
 
     def _point(self, end: float) -> Floats | None:
         _, pcm = self._recent.cut(end - SECONDS, end)
-        return self._model.embedding(pcm) if len(pcm) else None
+        return self._model.hear(pcm).points[0] if len(pcm) else None

@@ -34,6 +34,7 @@ class Tagger(Tap):
         self._scores: WeakKeyDictionary[Snippet, Floats] = WeakKeyDictionary()
         self._words = {sound.id: sound.suggestion for sound in listener.reader.sounds(listener.name)}
         self._earlier = {id for id, word in self._words.items() if word}
+        self._settled: set[int] = set()  # the sounds that were judged on a full set of examples
         self._seen: dict[int, list[Snippet]] = {}
 
     def on_samples(self, samples: Samples, start: float) -> None:
@@ -69,15 +70,21 @@ class Tagger(Tap):
         if alert.reason == "absence":
             return alert
         _, pcm = self._recent.cut(max(alert.start, alert.end - ALERT_SECONDS) - MARGIN, alert.end)
-        effects = self._model.words.effects(self._model.scores(pcm), recurring=False) if len(pcm) else {}
+        effects = self._model.words.effects(self._model.hear(pcm).scores, recurring=False) if len(pcm) else {}
         return replace(alert, label=next(iter(effects), None))
 
     def _suggest(self, sound: int, few: list[Snippet]) -> Events:
         if sound in self._earlier and len(few) < PER_SOUND:
             return []  # after a restart, one example must not overrule what several said
+        if len(few) == PER_SOUND and sound in self._settled and sum(each not in self._scores for each in few) < 2:
+            return []  # one better example is not worth the model's time
+        if len(few) == PER_SOUND:
+            self._settled.add(sound)
         for each in few:
             if each not in self._scores:
-                self._scores[each] = self._model.scores(each.audio()[1])
+                self._scores[each], points = self._model.hear(each.audio()[1])
+                for point in points:
+                    self._opinion.add(each.end, point)
         effects = self._model.words.effects(np.mean([self._scores[each] for each in few], axis=0), recurring=True)
         if not effects:
             return []

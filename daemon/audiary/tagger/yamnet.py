@@ -5,6 +5,7 @@ import threading
 import zipfile
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,11 @@ from audiary_pipeline.features.layout import Floats
 WINDOW = 15_600
 MOST_WINDOWS = 3
 INPUT, EMBEDDING, SCORES = 0, 115, 120  # tensors of the one file that the checksum admits
+
+
+class Hearing(NamedTuple):
+    scores: Floats  # one for each label
+    points: Floats  # a unit vector for each window, from the model's embedding
 
 
 class Yamnet:
@@ -40,31 +46,24 @@ class Yamnet:
         self._interpreter = Interpreter(model_content=_with_embedding(path.read_bytes()), num_threads=1)
         self._interpreter.allocate_tensors()
 
-    def scores(self, pcm: Pcm) -> Floats:
-        """The mean over a few windows, in which the louder ones count for more."""
-        samples = _prepared(pcm)
+    def hear(self, pcm: Pcm) -> Hearing:
+        """Over a few windows, of which the louder ones count for more."""
+        samples = np.resize(at_full_level(to_floats(pcm)), max(len(pcm), WINDOW))  # what is short is repeated
         count = min(math.ceil(len(samples) / WINDOW - 0.3), MOST_WINDOWS)
         windows = [samples[first:][:WINDOW] for first in np.linspace(0, len(samples) - WINDOW, count).astype(int)]
-        weights = [window.std() + 1e-9 for window in windows]
-        mean: Floats = np.average([self.run(window, SCORES) for window in windows], axis=0, weights=weights)
-        return mean
+        scores, embeddings = zip(*map(self._run, windows), strict=True)
+        # The square root tells new sounds from routine ones better. -128 stands for 0.
+        roots = np.sqrt(np.array(embeddings, np.float32) + 128)
+        return Hearing(
+            np.average(scores, axis=0, weights=[window.std() + 1e-9 for window in windows]),
+            roots / np.maximum(np.linalg.norm(roots, axis=1, keepdims=True), 1),
+        )
 
-    def embedding(self, pcm: Pcm) -> Floats:
-        """A unit vector for the last window. Its square root tells new sounds from routine ones better."""
-        root: Floats = np.sqrt(self.run(_prepared(pcm[-WINDOW:]), EMBEDDING) + 128)  # -128 stands for 0
-        return root / np.float32(np.linalg.norm(root) or 1)
-
-    def run(self, window: Floats, output: int) -> Floats:
+    def _run(self, window: Floats) -> tuple[Floats, Floats]:
         with self._lock:
             self._interpreter.set_tensor(INPUT, window)
             self._interpreter.invoke()
-            values: Floats = self._interpreter.get_tensor(output).ravel().astype(np.float32)
-        return values
-
-
-def _prepared(pcm: Pcm) -> Floats:
-    """It takes what is quiet for silence, and what is short is repeated."""
-    return np.resize(at_full_level(to_floats(pcm)), max(len(pcm), WINDOW))
+            return self._interpreter.get_tensor(SCORES).ravel(), self._interpreter.get_tensor(EMBEDDING).ravel()
 
 
 def _with_embedding(file: bytes) -> bytes:

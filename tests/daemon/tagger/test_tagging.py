@@ -39,7 +39,7 @@ def test_a_sound_gets_a_word_once_it_is_discovered_and_a_name_wins(tmp_path, sha
 def test_an_alert_is_labelled_and_other_audio_is_not_tagged(tmp_path, shared, tagger, monkeypatch):
     with Room(tmp_path, tagger=tagger) as room:
         with monkeypatch.context() as patch:
-            patch.setattr(load(tagger.model), "run", None)
+            patch.setattr(load(tagger.model), "hear", None)
             room.play(recording(shared, "rain"))
         assert room.alert(recording(shared, "siren", 1)).label in ("siren", "emergency vehicle")
         assert room.alert(recording(shared, "siren", 1), reason="absence").label is None
