@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from audiary_pipeline.features import layout
 from audiary_pipeline.features.layout import A_POWER, SEGMENT_WIDTH, VALUES, WIDTH, Floats
 from audiary_pipeline.features.segments import pool
-from audiary_pipeline.hearing.floor import Floor, band_powers
+from audiary_pipeline.hearing.floor import SILENCE, Floor, band_powers
 from audiary_pipeline.units import SEGMENT_TICKS, STEP_TICKS, TICKS_PER_SECOND
 
 Segments = NDArray[np.void]
@@ -101,7 +101,7 @@ class Segmenter:
         segments = self._cut(np.zeros((padding, WIDTH), np.float32), np.zeros(padding, np.float32))
         segments["at"] = np.minimum(segments["at"], seconds + 1 / TICKS_PER_SECOND)
         self.restart(seconds)
-        return segments[segments["foreground"]]
+        return segments.compress(segments["foreground"])
 
     def _cut(self, ticks: Floats, prominence: Floats) -> Segments:
         ticks, prominence = np.concatenate([self._ticks, ticks]), np.concatenate([self._prominence, prominence])
@@ -115,13 +115,13 @@ class Segmenter:
 
 def example_segments(ticks: Floats) -> Segments:
     """The segments of a recording of one sound, whose quietest part is background if it is far under the peak."""
-    if not len(ticks):
-        return np.zeros(0, SEGMENT)
     powers = band_powers(ticks)
+    if powers.max(initial=0) < SILENCE:
+        return np.zeros(0, SEGMENT)
     low = np.percentile(powers, 10, axis=0)
     segmenter = Segmenter(floor=Floor(low * min(1.0, 0.01 * powers.sum(axis=1).max() / low.sum())))
     segments = np.concatenate([segmenter.push(ticks), segmenter.flush()])
-    return segments[segments["foreground"]]
+    return segments.compress(segments["foreground"])
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

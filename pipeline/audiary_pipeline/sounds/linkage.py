@@ -10,33 +10,34 @@ from numba import njit
 from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.papers.arrays import Ints
 
-SMALLER = 0.7
 LARGER = 0.3  # how much the larger part's size counts: 0.5 would leave crumbs beside large sounds
 
 
-@njit(cache=True, nogil=True)
-def link(links: Floats, nodes: Ints, others: Ints, weights: Floats) -> None:
-    """Add links both ways between each node and its row of others."""
-    for row, a in enumerate(nodes):
-        for column, b in enumerate(others[row]):
-            links[a, b] += weights[row, column]
-            links[b, a] += weights[row, column]
+def join(node: Ints, neighbour: Ints, weights: Floats, owner: Ints, least: float) -> Ints:
+    """Label the nodes from 0. Each point is in a `node`, and has a row of neighbouring points and of links to them.
 
-
-def join(links: Floats, mass: Floats, owner: Ints, least: float) -> Ints:
-    """Label each node with a node of its cluster. `links` is symmetric, and is overwritten.
-
-    The closeness of two parts is their links over a mean of their masses. Parts with different owners are never
+    The closeness of two parts is their links over a mean of their sizes. Parts with different owners are never
     joined, where 0 is no owner.
     """
-    return _join(links, mass.astype(np.float32), owner.astype(np.int64), least, LARGER, SMALLER)
+    links = np.zeros((len(owner), len(owner)), np.float32)
+    _link(links, np.ascontiguousarray(node), neighbour, weights)
+    parent = _join(links, 2 * np.bincount(node).astype(np.float32), owner.copy(), least, LARGER)
+    return np.unique(parent, return_inverse=True)[1]
+
+
+@njit(cache=True, nogil=True)
+def _link(links: Floats, node: Ints, neighbour: Ints, weights: Floats) -> None:
+    for point, a in enumerate(node):
+        for place, other in enumerate(neighbour[point]):
+            links[a, node[other]] += weights[point, place]
+            links[node[other], a] += weights[point, place]
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _join(links: Floats, mass: Floats, owner: Ints, least: float, larger: float, smaller: float) -> Ints:
+def _join(links: Floats, mass: Floats, owner: Ints, least: float, larger: float) -> Ints:
     size = len(links)
     parent = np.arange(size)
-    as_smaller, as_larger = mass ** np.float32(-smaller), mass ** np.float32(-larger)
+    as_smaller, as_larger = mass ** np.float32(larger - 1), mass ** np.float32(-larger)
     partner = np.zeros(size, np.int64)
     # Closeness only rises for pairs with a newly joined part, which is looked at afresh, so the rest can be stale.
     closeness = np.full(size, np.inf)
@@ -63,6 +64,6 @@ def _join(links: Floats, mass: Floats, owner: Ints, least: float, larger: float,
             if parent[c] == b:
                 parent[c] = a
         mass[a], owner[a] = mass[a] + mass[b], max(owner[a], owner[b])
-        as_smaller[a], as_larger[a] = mass[a] ** -smaller, mass[a] ** -larger
+        as_smaller[a], as_larger[a] = mass[a] ** (larger - 1), mass[a] ** -larger
         closeness[a], closeness[b], fresh[a] = np.inf, 0, False
     return parent

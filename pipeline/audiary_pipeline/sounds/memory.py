@@ -20,7 +20,7 @@ EXEMPLAR = np.dtype(
     ],
     align=True,
 )
-TRIM = 0
+TRIM = 1
 TAUGHT = -np.inf  # the start of a user's example, which no stretch of the stream holds
 CAPACITY = 2400
 FEWEST = 10  # exemplars that keep a sound recognisable
@@ -54,9 +54,7 @@ def remember(memory: Exemplars, newer: Exemplars) -> Exemplars:
     """Add exemplars, and thin the sounds that have most."""
     memory = np.concatenate([memory, newer])
     memory["take"][len(memory) - len(newer) :] += memory["take"][: len(memory) - len(newer)].max(initial=-1) + 1
-    memory = memory[_kept(memory)]
-    memory["take"] = np.unique(memory["take"], return_inverse=True)[1]
-    return memory
+    return memory[_kept(memory)]
 
 
 def _kept(memory: Exemplars) -> Mask:
@@ -68,7 +66,7 @@ def _kept(memory: Exemplars) -> Mask:
     order = np.argsort(luck * age * (1 + rank_within(memory["run"]) // 4) ** 2, kind="stable")
     rank = np.empty(len(memory), np.int64)
     rank[order] = rank_within(memory["sound"][order])
-    room = CAPACITY - min(np.count_nonzero(unknown), MOST_UNKNOWN)
-    quota = max(np.searchsorted(np.cumsum(np.bincount(rank[~unknown])), room, side="right"), FEWEST)
+    room = CAPACITY - min(int(unknown.sum()), MOST_UNKNOWN)
+    quota = max(int(np.searchsorted(np.cumsum(np.bincount(rank[~unknown])), room, side="right")), FEWEST)
     kept: Mask = rank < np.where(unknown, MOST_UNKNOWN, quota)
     return kept

@@ -3,7 +3,6 @@
 Invariant: `Spans.ended` holds exactly what the events so far say of the window, in order and with no overlaps.
 """
 
-from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +42,7 @@ class Spans:
     def __init__(self, calibration_db: float) -> None:
         self.ended: list[Span] = []
         self.open: Span | None = None
-        self.hidden: Container[int] = ()  # the ambient sounds
+        self.hidden: set[int] = set()  # the ambient sounds
         self._calibration_db = calibration_db
         self._undecided: list[Step] = []  # the start of a run, or steps that disagree with the open span
 

@@ -68,14 +68,19 @@ class SoundTracker:
         heirs, merges = self.catalogue.match(fit, self._new_id)
         events = [event for id, into in merges.items() for event in self.merge(id, into, now)]
         sound = heirs[fit.cluster]
-        self.model = Model(fit.metric, fit.columns, fit.scales, sound)
         self._moves.append(_splits(self.memory["sound"], sound[: len(self.memory)]))
         self.memory["sound"] = sound[: len(self.memory)]
         self._window["sound"] = _smoothed(heirs[fit.window_cluster], self._window["run"])
         self._take = fit.window_take
         events += self._announce(now)
-        self.spans.hidden = self.catalogue.hidden()
+        self._use(fit, sound)
         return events + self.spans.revise(self._window, now)
+
+    def _use(self, fit: Fit, sound: Ints) -> None:
+        self.spans.hidden = self.catalogue.hidden()
+        # A sound that was found in the memory alone has no example yet, and is announced when it is next heard.
+        silent = [id for id in self.spans.hidden if not self.catalogue[id].ambient]
+        self.model = Model(fit.metric, fit.columns, fit.scales, np.where(np.isin(sound, silent), UNKNOWN, sound))
 
     def _announce(self, now: float) -> Events:
         events: Events = []
@@ -179,9 +184,7 @@ class SoundTracker:
         """Start from what `remembered` gave, with a model at once."""
         self.memory = memory
         if snapshot := self.snapshot():
-            fit = refit(snapshot)
-            self.model = Model(fit.metric, fit.columns, fit.scales, memory["sound"].copy())
-        self.spans.hidden = self.catalogue.hidden()
+            self._use(refit(snapshot), memory["sound"])
 
     def mean_features(self, ids: Ints) -> Floats:
         """A row for each sound, less the mean of all."""

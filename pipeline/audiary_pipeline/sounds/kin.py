@@ -1,0 +1,50 @@
+"""Joins clusters that are parts of one sound although they are not near each other.
+
+The passages of a tune, or the voices in a talk, each have their own near copies. What shows that they belong together
+is that they keep running on into each other and have the same texture. Laughter runs on from speech as often, but its
+texture differs.
+"""
+
+import numpy as np
+
+from audiary_pipeline.features.layout import DEVIATION
+from audiary_pipeline.papers.arrays import Ints, Mask
+from audiary_pipeline.sounds.memory import Exemplars
+from audiary_pipeline.sounds.metric import PLAIN_METRIC
+
+FEWEST_SUCCESSIONS = 4
+LEAST_SHARE = 0.15  # of the starts and ends of the rarer one
+MOST_TEXTURE = 0.45  # mean squared difference between their deviations
+MOST_DISTANCE = 3.5  # squared, in the plain metric
+
+
+def join_kin(cluster: Ints, exemplars: Exemplars, owner: Ints, held: Ints) -> Ints:
+    """Renumber the clusters. Those with different owners stay apart; those that one sound has `held` need no proof."""
+    count = len(owner)
+    size = np.bincount(cluster).astype(float)
+    order = np.argsort(cluster, kind="stable")
+    sums = np.add.reduceat(exemplars["values"][order], np.searchsorted(cluster[order], np.arange(count)))
+    runs_on, changes = np.diff(exemplars["run"]) == 0, np.diff(cluster) != 0
+    edges = 2.0 * np.bincount(cluster[np.append(True, changes | ~runs_on)], minlength=count)
+    successions = np.zeros((count, count))
+    np.add.at(successions, (cluster[:-1], cluster[1:]), runs_on & changes)
+    successions += successions.T
+    number, owner, held = np.arange(count), owner.copy(), held.copy()
+    while True:
+        together: Mask = (held[:, None] == held) & (held != 0)
+        a, b = np.nonzero(np.triu((successions >= FEWEST_SUCCESSIONS) | together, 1))
+        difference = sums[a] / size[a, None] - sums[b] / size[b, None]
+        texture = (difference[:, DEVIATION] ** 2).mean(axis=1)
+        kin = (successions[a, b] >= LEAST_SHARE * np.minimum(edges[a], edges[b])) | together[a, b]
+        kin &= (texture <= MOST_TEXTURE) & (((difference @ PLAIN_METRIC) ** 2).sum(axis=1) <= MOST_DISTANCE)
+        kin &= (owner[a] == owner[b]) | (owner[a] * owner[b] == 0)
+        if not kin.any():
+            return np.unique(number, return_inverse=True)[1]
+        best = np.flatnonzero(kin)[texture[kin].argmin()]
+        kept, gone = a[best], b[best]
+        held[kept] = held[kept] if size[kept] >= size[gone] else held[gone]
+        for totals in (size, sums, edges, successions, successions.T):
+            totals[kept] += totals[gone]
+        edges[kept] -= successions[kept, kept]
+        successions[gone], successions[:, gone], successions[kept, kept], held[gone] = 0, 0, 0, 0
+        owner[kept], number[number == gone] = max(owner[kept], owner[gone]), kept
