@@ -13,50 +13,36 @@ from audiary_pipeline.papers.spectral import label_runs
 from audiary_pipeline.papers.tables import scale_columns
 from audiary_pipeline.scenes import evidence
 
-PIECE_COST = 3.0
-LONGEST_PIECE = 48  # cells
-SWITCH_COST = 5.0  # the log odds against a new scene in any cell
-BIAS = 2.0  # the log odds for two stretches being of one category
+PIECE_COST = 2.0  # low, and pieces are short, since grouping can join two pieces but never cut one
+LONGEST_PIECE = 24  # cells
+SWITCH_COST = 4.0  # the log odds against a new scene in any cell
+SHORTEST = 12  # cells in a scene
+BIAS = 3.0  # the log odds for two stretches being of one category
 ROUNDS = 2
 TAIL_CELLS = (5, 36)  # how long ago a boundary that is found between refits may lie
 TAIL_COST = 4.0  # the log odds that it needs
-BOND = 0.0
-BRIEF_BOND = 5.0
-BRIEF_SECONDS = 120.0
-SHORTEST = 12
 
 
-def pool(rows: Floats, labels: Ints) -> Floats:
-    pooled = np.zeros((labels.max() + 1, rows.shape[1]))
-    np.add.at(pooled, labels, rows)
-    return pooled
-
-
-def categorise(rows: Floats, past: Floats, owner: Ints, prior: Floats, *, adjacent: bool = False) -> Ints:
+def categorise(rows: Floats, past: Floats, owner: Ints, prior: Floats) -> Ints:
     """A category from 0 for each of the `past` rows, which have owners, and then each of `rows`."""
     owners = np.append(owner, np.zeros(len(rows), np.int64))
-    bond = np.zeros((len(owners), len(owners)))
-    if adjacent:
-        earlier = np.arange(len(past), len(owners) - 1)
-        brief = np.maximum(1 - np.minimum(rows[1:, 0], rows[:-1, 0]) / BRIEF_SECONDS, 0)
-        bond[earlier, earlier + 1] = bond[earlier + 1, earlier] = BOND + BRIEF_BOND * brief
-    parent = evidence.group_rows(np.vstack([past, rows]), owners, bond, prior, BIAS, evidence.MOST_TOKENS)
+    parent = evidence.group_rows(np.vstack([past, rows]), owners, prior, BIAS, evidence.MOST_TOKENS)
     return np.unique(parent, return_inverse=True)[1]
 
 
 def cut_scenes(cells: Floats, past: Floats, owner: Ints, prior: Floats) -> Ints:
     """The first cell of each scene."""
     first = label_runs(evidence.change_points(cells, prior, PIECE_COST, LONGEST_PIECE))[0]
-    for round in range(ROUNDS):
+    for _ in range(ROUNDS):
         rows = np.add.reduceat(cells, first)
-        category = categorise(rows, past, owner, prior, adjacent=round > 0)
-        likelihood = cells @ evidence.log_rates(pool(np.vstack([past, rows]), category), prior).T
+        category = categorise(rows, past, owner, prior)
+        pooled = (category == np.arange(category.max() + 1)[:, None]) @ np.vstack([past, rows])
+        likelihood = cells @ evidence.log_rates(pooled, prior).T
         first, stop, state = label_runs(_decode(likelihood, SWITCH_COST, SHORTEST))
     for scene in range(1, len(first)):
         between = likelihood[first[scene - 1] : stop[scene]]
-        first[scene] = first[scene - 1] + likeliest_cut(
-            np.cumsum(between[:-1, state[scene - 1]] - between[:-1, state[scene]])
-        )
+        odds = np.cumsum(between[:-1, state[scene - 1]] - between[:-1, state[scene]])
+        first[scene] = first[scene - 1] + likeliest_cut(odds)
     return first
 
 
@@ -115,5 +101,5 @@ def _decode(likelihood: Floats, cost: float, shortest: int) -> Ints:
     while stop:
         for cell in range(began[stop], stop):
             path[cell] = leader[stop]
-        stop = began[stop]
+        stop = int(began[stop])
     return path

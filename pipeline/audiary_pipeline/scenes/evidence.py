@@ -14,7 +14,7 @@ from audiary_pipeline.papers.arrays import Floats, Ints
 
 CONCENTRATION = 8.0  # tokens' worth of belief that a category has the mix of the whole stream
 RATE_TOKENS, RATE_SECONDS = 1.0, 6.0  # and that it has this rate
-MOST_TOKENS = 80.0  # that a row counts for. No activity repeats exactly, and more would prove every difference.
+MOST_TOKENS = 120.0  # that a row counts for. No activity repeats exactly, and more would prove every difference.
 
 
 def prior_mix(rows: Floats) -> Floats:
@@ -23,14 +23,9 @@ def prior_mix(rows: Floats) -> Floats:
     return np.append(0, CONCENTRATION * tokens / tokens.sum())
 
 
-def tempered(rows: Floats, most: float = MOST_TOKENS) -> Floats:
-    scaled: Floats = rows * (most / np.maximum(rows[:, 1:].sum(axis=1, keepdims=True), most))
-    return scaled
-
-
 def log_rates(rows: Floats, prior: Floats) -> Floats:
     """For each category, what a cell's row is multiplied by to give its log likelihood."""
-    rows = tempered(rows)
+    rows = rows * (MOST_TOKENS / np.maximum(rows[:, 1:].sum(axis=1, keepdims=True), MOST_TOKENS))
     tokens = rows[:, 1:].sum(axis=1, keepdims=True)
     rate = (tokens + RATE_TOKENS) / (rows[:, :1] + RATE_SECONDS)
     return np.hstack([-rate, np.log(rate * (rows[:, 1:] + prior[1:]) / (tokens + prior.sum()))])
@@ -78,7 +73,7 @@ def _paired(these: Floats, those: Floats, prior: Floats, most: float) -> Floats:
 
 
 @njit(cache=True, nogil=True)
-def group_rows(rows: Floats, owner: Ints, bond: Floats, prior: Floats, bias: float, most: float) -> Ints:
+def group_rows(rows: Floats, owner: Ints, prior: Floats, bias: float, most: float) -> Ints:
     """Join the most akin rows while their kinship plus `bias` is positive, and label each with a row of its group.
 
     Rows with different owners are never joined, where 0 is no owner.
@@ -91,17 +86,14 @@ def group_rows(rows: Floats, owner: Ints, bond: Floats, prior: Floats, bias: flo
         for a in range(first, stop):
             for b in range(a if stop - first > 1 else size):
                 allowed = a != b and parent[b] == b and (owner[a] == owner[b] or owner[a] * owner[b] == 0)
-                kinship[a, b] = kinship[b, a] = (
-                    _kinship(rows[a], rows[b], prior, most) + bond[a, b] if allowed else -np.inf
-                )
-        a, b = divmod(np.argmax(kinship), size)
+                kinship[a, b] = kinship[b, a] = _kinship(rows[a], rows[b], prior, most) if allowed else -np.inf
+        a, b = divmod(int(np.argmax(kinship)), size)
         if kinship[a, b] + bias <= 0:
             break
         for c in range(rows.shape[1]):
             rows[a, c] += rows[b, c]
         for c in range(size):
             kinship[b, c] = kinship[c, b] = -np.inf
-            bond[a, c] = bond[c, a] = bond[a, c] + bond[b, c]
             if parent[c] == b:
                 parent[c] = a
         owner[a] = max(owner[a], owner[b])

@@ -93,7 +93,7 @@ class SceneTracker:
         first = cutting.cut_scenes(cells, past, owner, prior)
         rows = np.add.reduceat(cells, first)
         if traits is None:
-            cluster = cutting.categorise(rows, past, owner, prior, adjacent=True)
+            cluster = cutting.categorise(rows, past, owner, prior)
         else:
             cluster = cutting.categorise_by_traits(np.vstack([past, rows]), traits)
 

@@ -9,7 +9,7 @@ from audiary_pipeline.sounds.memory import MOST_SOUNDS
 from audiary_pipeline.sounds.refit import Fit
 
 FEWEST_RUNS = 2  # a sound is what recurs,
-FEWEST_EXEMPLARS = 4
+FEWEST_EXEMPLARS = 3
 LASTING_EXEMPLARS = 20  # or goes on for this many seconds
 
 

@@ -12,10 +12,10 @@ from audiary_pipeline.papers.arrays import Ints, Mask
 from audiary_pipeline.sounds.memory import Exemplars
 from audiary_pipeline.sounds.metric import PLAIN_METRIC
 
-FEWEST_SUCCESSIONS = 4
+FEWEST_SUCCESSIONS = 3
 LEAST_SHARE = 0.15  # of the starts and ends of the rarer one
-MOST_TEXTURE = 0.45  # mean squared difference between their deviations
-MOST_DISTANCE = 3.5  # squared, in the plain metric
+MOST_TEXTURE = 0.55  # mean squared difference between their deviations
+MOST_DISTANCE = 5.0  # squared, in the plain metric
 
 
 def join_kin(cluster: Ints, exemplars: Exemplars, owner: Ints, held: Ints) -> Ints:

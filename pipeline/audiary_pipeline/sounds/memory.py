@@ -20,7 +20,6 @@ EXEMPLAR = np.dtype(
     ],
     align=True,
 )
-TRIM = 1
 TAUGHT = -np.inf  # the start of a user's example, which no stretch of the stream holds
 CAPACITY = 2400
 FEWEST = 10  # exemplars that keep a sound recognisable
@@ -37,12 +36,11 @@ def rank_within(groups: Ints) -> Ints:
 
 
 def exemplars_of(segments: Segments, take: Ints) -> Exemplars:
-    """Every other segment of each take, since neighbours overlap by half. A take of two or more loses its onset."""
+    """Every other segment of each take, since neighbours overlap by half. A take loses its onset, and an end that blends into the next."""
     chosen = rank_within(take) % 2 == (np.bincount(take)[take] > 1)
     chosen |= (segments["start"] == TAUGHT) & (rank_within(take) == 0)
-    if TRIM:
-        blended = np.append((np.diff(take) != 0) & (np.diff(segments["run"]) == 0), False)
-        chosen &= ~(blended & (np.bincount(take)[take] > 2))
+    blended = np.append((np.diff(take) != 0) & (np.diff(segments["run"]) == 0), False)
+    chosen &= ~(blended & (np.bincount(take)[take] > 2))
     exemplars = np.zeros(np.count_nonzero(chosen), EXEMPLAR)
     for field in ("start", "run", "sound", "foreground", "values"):
         exemplars[field] = segments[field][chosen]

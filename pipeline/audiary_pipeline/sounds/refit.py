@@ -22,9 +22,10 @@ from audiary_pipeline.sounds.takes import cut_takes
 
 NEIGHBOURS = 24
 SCALE_NEIGHBOURS = 5  # eq. 3
-LEAST_SCALE, MOST_SCALE = 0.1, 2.0  # of the distance that noise alone puts between two segments
+LEAST_SCALE, MOST_SCALE = 0.3, 2.0  # of the distance that noise alone puts between two segments
 FULL_AFFINITY = 4.0  # an exemplar hands out one unit of links, or less if its affinities add up to less than this
-LEAST_CLOSENESS = 0.06
+LEAST_CLOSENESS = 0.09
+TOGETHER = 2.0  # links within a sound that has a past count this much more, as a split leaves that past behind
 APART = 3.0  # links between two sounds that have a past count this much less, as a merge cannot be undone
 
 
@@ -76,6 +77,7 @@ def refit(snapshot: Snapshot) -> Fit:
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), FULL_AFFINITY)
     has_past = np.isin(sound, memory["sound"]) & (sound != UNKNOWN) & (exemplars["start"] != TAUGHT)
     weights[has_past[:, None] & has_past[neighbour] & (sound[:, None] != sound[neighbour])] /= APART
+    weights[has_past[:, None] & (sound[:, None] == sound[neighbour])] *= TOGETHER
 
     owner = np.array([owners.get(id, 0) for id in sound.tolist()])
     cluster = join(take, neighbour, weights, _greatest(take, owner), LEAST_CLOSENESS)
