@@ -55,7 +55,7 @@ def measure(state: Path) -> bool:
     settings, slowest = Settings(timezone="UTC", web=WebSettings(port=0)), 0.0
     with serving(settings, state) as address, httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
         began = time.perf_counter()
-        client.get(access.link(state, address))
+        client.base_url = client.get(access.link(state, address)).next_request.url
         first_visit = time.perf_counter() - began
 
         def once(paths: list[str]) -> tuple[float, float, float]:

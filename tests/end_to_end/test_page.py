@@ -33,7 +33,7 @@ def browser():
 @pytest.fixture
 def made_up(tmp_path):
     with serving(settings(), three_days(tmp_path)) as address:
-        yield address, access.link(tmp_path, address)
+        yield access.link(tmp_path, address)
 
 
 @contextmanager
@@ -134,8 +134,8 @@ def test_a_live_alert_on_a_daemon_whose_port_is_busy(browser, tmp_path):
 
 @pytest.mark.parametrize("device", [{}, PHONE], ids=["desktop", "phone"])
 def test_markup_in_a_name_stays_text_and_every_view_fits(browser, made_up, device):
-    address, link = made_up
-    with tab(browser, link, **device) as page:
+    with tab(browser, made_up, **device) as page:
+        address = page.url
         for view in VIEWS:
             page.goto(address + view)
             if view == "sounds":
@@ -157,7 +157,7 @@ def test_from_a_question_to_the_timeline_with_the_keyboard_alone(browser, made_u
                 return
         pytest.fail(f"Tab does not reach {locator}")
 
-    with tab(browser, made_up[1]) as page:
+    with tab(browser, made_up) as page:
         tab_to(page.get_by_role("navigation").get_by_role("link", name="Search"))
         page.keyboard.press("Enter")
         expect(page.get_by_role("searchbox")).to_be_focused()
@@ -177,9 +177,8 @@ def test_from_a_question_to_the_timeline_with_the_keyboard_alone(browser, made_u
 
 
 def test_the_timeline_and_the_date_follow_the_mouse(browser, made_up):
-    address, link = made_up
-    with tab(browser, link) as page:
-        page.goto(address + "day/2026-03-02")
+    with tab(browser, made_up) as page:
+        page.goto(page.url + "day/2026-03-02")
         expect(page.locator("#labels")).to_contain_text("doorbell")
         canvas, shown = page.locator("canvas"), page.locator("#range")
         box = canvas.bounding_box()
@@ -198,6 +197,13 @@ def test_the_timeline_and_the_date_follow_the_mouse(browser, made_up):
         expect(page.locator("#toasts")).to_contain_text("No audio is kept for this alert")
         page.get_by_label("Go to a day").fill("2026-03-01")
         expect(page.get_by_role("heading", level=1)).to_have_text("Sunday 1 March 2026")
+
+
+def test_the_browser_gives_another_port_no_cookie(browser, made_up, tmp_path_factory):
+    other = three_days(tmp_path_factory.mktemp("other"))
+    with tab(browser, made_up) as page, serving(settings(), other) as address:
+        assert page.context.cookies(page.url)
+        assert "cookie" not in page.context.new_page().goto(address).request.all_headers()
 
 
 def test_the_demo_ends_with_a_link_that_opens_its_diary(browser):

@@ -49,7 +49,7 @@ def three_days(state):
 def visiting(state, chosen=None):
     """A client that has followed the link."""
     with serving(chosen or settings(), state) as address, client_of(address) as client:
-        client.get(access.link(state, address))
+        client.base_url = client.get(access.link(state, address), follow_redirects=True).url
         yield client
 
 

@@ -9,9 +9,8 @@ TOKEN = "web-token"
 ADDRESS = "web-address"
 
 
-def token(state: Path) -> str:
-    """Made once, so that a browser stays signed in across restarts."""
-    if not (found := read(state, TOKEN)):
+def token(state: Path, *, renew: bool = False) -> str:
+    if renew or not (found := read(state, TOKEN)):
         write(state, TOKEN, found := secrets.token_urlsafe(24))
     return found
 

@@ -1,5 +1,6 @@
 """The page's addresses."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from audiary.diary.html import STYLE
 from audiary.errors import AudiaryError
 from audiary.settings import Settings
 from audiary.web import day, live, search, sounds
-from audiary.web.guard import Guard
+from audiary.web.guard import Guard, private_path
 from audiary.web.site import Site, site_of
 
 if TYPE_CHECKING:
@@ -44,8 +45,9 @@ def make_app(
     settings: Settings, state: Path, token: str, daemon: "RunningDaemon | None" = None, *, local: bool = True
 ) -> ASGIApp:
     app = Starlette(routes=ROUTES, exception_handlers={AudiaryError: _explain, HTTPException: _explain})
-    app.state.site = site = Site(settings, state, daemon)
-    return Guard(app, token=token, names=settings.web.names, local=local, locked=lambda: site.page("locked", 401))
+    app.state.site = site = Site(settings, state, daemon, private_path(token))
+    locked = partial(site.page, "locked", 401, root="")  # a stranger must not learn the path
+    return Guard(app, token=token, names=settings.web.names, local=local, locked=locked)
 
 
 def _explain(request: Request, error: Exception) -> Response:

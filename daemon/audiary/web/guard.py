@@ -12,6 +12,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LONGEST_ADDRESS = 4096
+COOKIE = "audiary"
 COOKIE_SECONDS = 400 * 86400  # the most that browsers allow
 HEADERS = {
     "content-security-policy": (
@@ -28,6 +29,12 @@ HOST = re.compile(r"(?P<name>[\w.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?")
 NUMERIC = re.compile(r"[\d.]+|\[.*\]")
 
 
+def private_path(token: str) -> str:
+    """Browsers send a host's cookies to all its ports. So the page and its cookie lie under a path that another
+    user's server on this machine cannot guess."""
+    return "/" + hashlib.sha256(token.encode()).hexdigest()[:20]
+
+
 class Guard:
     def __init__(
         self, app: ASGIApp, *, token: str, names: Iterable[str], local: bool, locked: Callable[[], Response]
@@ -36,8 +43,7 @@ class Guard:
         self._app, self._token, self._local, self._locked = app, token.encode(), local, locked
         machine = [] if local else [socket.gethostname(), socket.gethostname().split(".")[0] + ".local"]
         self._names = {name.lower() for name in ("localhost", "127.0.0.1", "[::1]", *names, *machine)}
-        # Browsers share cookies among ports, so each state folder's has a name of its own.
-        self._cookie = "audiary-" + hashlib.sha256(self._token).hexdigest()[:8]
+        self._root = private_path(token)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_strictly(message: Message) -> None:
@@ -45,7 +51,8 @@ class Guard:
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
-        await (self._intercept(Request(scope)) or self._app)(scope, receive, send_strictly)
+        answer = self._intercept(Request(scope)) or self._app
+        await answer(scope if _is_static(scope) else {**scope, "root_path": self._root}, receive, send_strictly)
 
     def _intercept(self, request: Request) -> Response | None:
         path, host = request.scope["path"], request.headers.get("host", "").lower()
@@ -57,9 +64,8 @@ class Guard:
             return PlainTextResponse("Audiary takes no requests from other sites.", 403)
         if "token" in request.query_params:
             return self._sign_in(request)
-        if path.startswith("/static/") or self._is_token(request.cookies.get(self._cookie, "")):
-            return None
-        return self._locked()
+        signed_in = self._is_token(request.cookies.get(COOKIE, "")) and path.startswith(self._root)
+        return None if signed_in or _is_static(request.scope) else self._locked()
 
     def _is_ours(self, host: str) -> bool:
         """Another site can point its own name at this machine, but cannot make a browser send a bare address."""
@@ -71,11 +77,17 @@ class Guard:
 
     def _sign_in(self, request: Request) -> Response:
         """Move the token from the address bar to a cookie."""
-        response = RedirectResponse("/", 303)
-        if self._is_token(request.query_params["token"]):
-            secure = request.scope["scheme"] == "https"
-            response.set_cookie(self._cookie, self._token.decode(), COOKIE_SECONDS, httponly=True, secure=secure)
+        if not self._is_token(token := request.query_params["token"]):
+            return RedirectResponse("/", 303)
+        response = RedirectResponse(f"{self._root}/", 303)
+        secure = request.scope["scheme"] == "https"
+        response.set_cookie(COOKIE, token, COOKIE_SECONDS, path=self._root, httponly=True, secure=secure)
         return response
+
+
+def _is_static(scope: Scope) -> bool:
+    """Styles and scripts are open to all, since the locked page needs them."""
+    return str(scope["path"]).startswith("/static/")
 
 
 def _is_own_request(request: Request, host: str) -> bool:

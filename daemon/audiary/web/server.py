@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from audiary.errors import AudiaryError
 from audiary.settings import Settings
+from audiary.state import is_running
 from audiary.web import access
 from audiary.web.settings import WebSettings
 
@@ -27,10 +28,14 @@ MOST_CONNECTIONS = 200
 @contextmanager
 def serving(settings: Settings, state: Path, daemon: "RunningDaemon | None" = None) -> Iterator[str]:
     """Serve the page of a state folder, and give its address."""
-    token = access.token(state)
     stop, stopped = socket.socketpair()  # closing one end wakes whoever waits on the other
     with stop, stopped, _bind(settings.web) as listening:
         host, port = listening.getsockname()[:2]
+        local = ip_address(host).is_loopback
+        # While the page is not served, another user may take its port and be sent the token by a tab left open.
+        # A token outlasts a restart only for those who come from afar, where the terminal is not at hand.
+        beside_daemon = daemon is None and is_running(state)
+        token = access.token(state, renew=local and not settings.web.names and not beside_daemon)
 
         def serve() -> None:
             with selectors.DefaultSelector() as selector:
@@ -41,7 +46,7 @@ def serving(settings: Settings, state: Path, daemon: "RunningDaemon | None" = No
             from audiary.web.app import make_app
 
             with listening:  # after a fault, a visitor is refused and not left waiting
-                _run(make_app(settings, state, token, daemon, local=ip_address(host).is_loopback), listening, stopped)
+                _run(make_app(settings, state, token, daemon, local=local), listening, stopped)
 
         thread = threading.Thread(target=serve, name="web", daemon=True)
         thread.start()

@@ -27,6 +27,7 @@ class Site:
     settings: Settings
     state: Path
     daemon: "RunningDaemon | None"  # None in `audiary web`
+    root: str  # the private path that all addresses start with
 
     def __post_init__(self) -> None:
         self.zone, self.reader = self.settings.zone, Reader(self.state)
@@ -38,7 +39,7 @@ class Site:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        self.templates.globals.update(longest_name=LONGEST_NAME, moment_link=self.moment_link)
+        self.templates.globals.update(root=self.root, longest_name=LONGEST_NAME, moment_link=self.moment_link)
         self.templates.filters.update(
             base64=lambda data: b64encode(data).decode(),
             clock=self.clock,
@@ -70,7 +71,7 @@ class Site:
 
     def moment_link(self, source: str, moment: datetime) -> str:
         """The day's timeline, zoomed to that moment."""
-        return f"/day/{days.day_of(moment, self.zone)}?source={source}#at={moment.timestamp():.1f}"
+        return f"{self.root}/day/{days.day_of(moment, self.zone)}?source={source}#at={moment.timestamp():.1f}"
 
 
 def site_of(request: Request) -> Site:

@@ -36,17 +36,19 @@ def test_nothing_but_styles_and_scripts_opens_without_the_token(client):
                 response = stranger.get(route.path.format(day="2026-03-01"))
                 assert response.status_code == 401
                 assert "audiary web" in response.text
-        assert stranger.get("/static/base.css").status_code == 200
+                assert client.base_url.path.strip("/") not in response.text
+        assert stranger.get(client.base_url.join("/static/base.css")).status_code == 200
 
 
-def test_the_token_moves_to_a_cookie_and_reaches_no_log(state, caplog):
+def test_the_token_moves_to_a_cookie_and_reaches_no_log(tmp_path, caplog):
+    state = three_days(tmp_path)
     caplog.set_level(logging.DEBUG)
     with serving(settings(), state) as address, client_of(address) as client:
         assert address.startswith("http://127.0.0.1:")
         response = client.get(access.link(state, address))
-        assert (response.status_code, response.headers["location"]) == (303, "/")
+        assert response.status_code == 303
         assert "HttpOnly" in response.headers["set-cookie"]
-        assert access.token(state) not in client.get("/").raise_for_status().text
+        assert access.token(state) not in client.send(response.next_request).raise_for_status().text
     ours = [record.getMessage() for record in caplog.records if not record.name.startswith("http")]
     assert ours
     assert access.token(state) not in str(ours)
@@ -85,7 +87,7 @@ def test_every_response_is_strict(client, path):
 
 def test_limits_and_bad_changes(client):
     def post(content):
-        return client.post("/change", content=content, headers={"origin": str(client.base_url).rstrip("/")})
+        return client.post("/change", content=content, headers={"origin": f"http://127.0.0.1:{client.base_url.port}"})
 
     assert client.get("/search?q=" + "a" * 5000).status_code == 414
     assert post(b" " * 20_000).status_code == 413
@@ -100,8 +102,16 @@ def test_a_busy_port_gives_way_and_two_pages_keep_their_own_cookies(client, tmp_
     with serving(settings(port=client.base_url.port), other) as address:
         assert address != client.base_url
         assert client.get(address).status_code == 401
-        client.get(access.link(other, address))
-        assert (client.get(address).status_code, client.get("/").status_code) == (200, 200)
+        assert client.get(access.link(other, address), follow_redirects=True).status_code == 200
+        assert client.get("/").status_code == 200
+
+
+@pytest.mark.parametrize(("names", "status"), [((), 401), (("audiary.example",), 200)])
+def test_a_token_outlasts_a_restart_only_for_those_who_come_from_afar(tmp_path, names, status):
+    with serving(settings(names=names), three_days(tmp_path)):
+        token = access.token(tmp_path)
+    with serving(settings(names=names), tmp_path) as address, client_of(address) as client:
+        assert client.get(f"/?token={token}", follow_redirects=True).status_code == status
 
 
 def test_a_page_that_cannot_be_served_does_not_stop_the_daemon(tmp_path, caplog):

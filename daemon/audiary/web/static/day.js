@@ -1,4 +1,4 @@
-import { ask, find, reread, toast } from "./page.js";
+import { ask, find, reread, root, toast } from "./page.js";
 import { Timeline } from "./timeline.js";
 
 const AROUND_A_MOMENT = 600;
@@ -72,7 +72,7 @@ function occurrences(tenths) {
 }
 
 function label({ title, sound, top, height }) {
-  const link = sound && { href: `/sounds?sound=${sound}#sound-${sound}`, title };
+  const link = sound && { href: `${root}/sounds?sound=${sound}#sound-${sound}`, title };
   const made = Object.assign(document.createElement(link ? "a" : "span"), { textContent: title }, link);
   Object.assign(made.style, { top: `${top}px`, lineHeight: `${height}px` });
   return made;

@@ -4,6 +4,7 @@ const TOAST_MS = 9000;
 const ALERTS_MS = 2000;
 const MOST_GAIN = 100;
 
+export const root = `/${location.pathname.split("/")[1]}`; // the private path that all addresses start with
 export const find = (selector, within = document) => within.querySelector(selector);
 
 export function toast(text, link) {
@@ -14,7 +15,7 @@ export function toast(text, link) {
 
 /** Throws a sentence for the user. */
 export async function ask(address, options) {
-  const response = await fetch(address, options).catch(() => null);
+  const response = await fetch(root + address, options).catch(() => null);
   find("#lost").hidden = response !== null;
   if (response === null) throw new Error("Audiary does not answer.");
   if (response.status === 401) location.reload();
@@ -36,7 +37,8 @@ export async function change(request) {
 
 /** This view as it is now. */
 export async function reread() {
-  return new DOMParser().parseFromString(await (await ask(location.href)).text(), "text/html");
+  const here = location.pathname.slice(root.length) + location.search;
+  return new DOMParser().parseFromString(await (await ask(here)).text(), "text/html");
 }
 
 /** Calls `step` again and again while the page is in sight. */

@@ -27,7 +27,7 @@ function merge(card) {
   choice.value = "";
   find("form", dialog).onsubmit = async () => {
     if (!(await change({ command: "merge", sound: +id, into: +choice.value }))) return;
-    history.replaceState(null, "", `/sounds?sound=${choice.value}#sound-${choice.value}`);
+    history.replaceState(null, "", `?sound=${choice.value}#sound-${choice.value}`);
     location.reload();
   };
   dialog.showModal();
