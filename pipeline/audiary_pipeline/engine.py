@@ -41,7 +41,8 @@ Events = list[Event[float]]
 
 BEAT_TICKS = 100
 REFIT_SECONDS = (20.0, 600.0)  # the least and most time between refits, which is otherwise half of the time heard
-CURIOUS_SEGMENTS, CURIOUS_SECONDS = 40, 120.0  # so many segments like no known sound bring the next refit forward
+CURIOUS_SEGMENTS, CURIOUS_SECONDS = 30, 50.0  # so many segments like no known sound bring the next refit forward,
+YOUNG_SECONDS = 600.0  # as does having heard less than this
 LONG_GAP_SECONDS = 60.0
 
 
@@ -192,7 +193,7 @@ class Engine:
         events = self._scenes.watch(self._spans(), self._now)
         longest = min(REFIT_SECONDS[1], 20 * self._settings.window_minutes)
         wait = min(max(self._refitted / 2, REFIT_SECONDS[0]), longest)
-        if self._unknown >= CURIOUS_SEGMENTS:
+        if self._unknown >= CURIOUS_SEGMENTS or self._heard < YOUNG_SECONDS:
             wait = min(wait, CURIOUS_SECONDS)
         if self._heard - self._refitted >= wait or not self._sounds.model or not self._scenes.present:
             self._refitted, self._unknown = self._heard, 0

@@ -20,7 +20,7 @@ SHORTEST = 12  # cells in a scene
 BIAS = 3.0  # the log odds for two stretches being of one category
 ROUNDS = 2
 TAIL_CELLS = (5, 36)  # how long ago a boundary that is found between refits may lie
-TAIL_COST = 4.0  # the log odds that it needs
+TAIL_COST = 3.0  # the log odds that it needs
 
 
 def categorise(rows: Floats, past: Floats, owner: Ints, prior: Floats) -> Ints:

@@ -1,4 +1,4 @@
-"""Clusters a neighbour graph by joining the most closely linked parts until no link is close enough.
+"""Clusters a neighbour graph by joining the most closely linked parts into a tree, and cutting it from the top at weak joins.
 
 This seeks the same weak cuts as spectral clustering, but the count of clusters follows from a limit on the cut,
 which serves one sound as well as a hundred.
@@ -10,6 +10,7 @@ from numba import njit
 from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.papers.arrays import Ints
 
+FAINTEST = 0.02  # the weakest join that is made. Inside a large, even sound the first joins are weak too.
 LARGER = 0.3  # how much the larger part's size counts: 0.5 would leave crumbs beside large sounds
 
 
@@ -21,7 +22,7 @@ def join(node: Ints, neighbour: Ints, weights: Floats, owner: Ints, least: float
     """
     links = np.zeros((len(owner), len(owner)), np.float32)
     _link(links, np.ascontiguousarray(node), neighbour, weights)
-    parent = _join(links, 2 * np.bincount(node).astype(np.float32), owner.copy(), least, LARGER)
+    parent = _join(links, 2 * np.bincount(node).astype(np.float32), owner.copy(), least, LARGER, FAINTEST)
     return np.unique(parent, return_inverse=True)[1]
 
 
@@ -34,9 +35,9 @@ def _link(links: Floats, node: Ints, neighbour: Ints, weights: Floats) -> None:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _join(links: Floats, mass: Floats, owner: Ints, least: float, larger: float) -> Ints:
+def _join(links: Floats, mass: Floats, owner: Ints, least: float, larger: float, faintest: float) -> Ints:
     size = len(links)
-    parent = np.arange(size)
+    kept, gone, strong, joins = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.bool_), 0
     as_smaller, as_larger = mass ** np.float32(larger - 1), mass ** np.float32(-larger)
     partner = np.zeros(size, np.int64)
     # Closeness only rises for pairs with a newly joined part, which is looked at afresh, so the rest can be stale.
@@ -44,7 +45,7 @@ def _join(links: Floats, mass: Floats, owner: Ints, least: float, larger: float)
     fresh = np.zeros(size, np.bool_)
     while size:
         a = np.argmax(closeness)
-        if closeness[a] < least:
+        if closeness[a] < faintest:
             break
         if not fresh[a]:
             closeness[a], fresh[a] = 0, True
@@ -55,15 +56,20 @@ def _join(links: Floats, mass: Floats, owner: Ints, least: float, larger: float)
                         closeness[a], partner[a] = value, b
             continue
         b = partner[a]
+        kept[joins], gone[joins], strong[joins], joins = a, b, closeness[a] >= least, joins + 1
+        links[a, b] = links[b, a] = 0
         for c in range(size):
-            if links[b, c] > 0:
+            if links[b, c] > 0 and c != b:
                 links[a, c] += links[b, c]
                 links[c, a], links[c, b] = links[a, c], 0
         for c in range(size):
             fresh[c] &= partner[c] != a and partner[c] != b
-            if parent[c] == b:
-                parent[c] = a
         mass[a], owner[a] = mass[a] + mass[b], max(owner[a], owner[b])
         as_smaller[a], as_larger[a] = mass[a] ** (larger - 1), mass[a] ** -larger
         closeness[a], closeness[b], fresh[a] = np.inf, 0, False
+    parent, whole = np.arange(size), np.zeros(size, np.bool_)
+    for step in range(joins - 1, -1, -1):
+        if strong[step] or whole[kept[step]]:
+            parent[gone[step]] = parent[kept[step]]
+            whole[kept[step]] = whole[gone[step]] = True
     return parent

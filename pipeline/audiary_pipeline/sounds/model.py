@@ -11,7 +11,7 @@ from audiary_pipeline.sounds.metric import project
 from audiary_pipeline.sounds.neighbours import NONE, nearest
 from audiary_pipeline.sounds.refit import SCALE_NEIGHBOURS, affinities, local_scales
 
-LEAST_AFFINITY = 0.15  # of the nearest exemplar, for a segment to be of any known sound
+LEAST_AFFINITY = 0.25  # of the nearest exemplar, for a segment to be of any known sound
 
 
 class Votes(NamedTuple):

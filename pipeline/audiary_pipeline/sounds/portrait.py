@@ -12,6 +12,7 @@ from audiary_pipeline.units import STEP_TICKS, TICKS_PER_SECOND
 
 EXAMPLE_SEGMENTS = 6
 RANGE_DB = 50.0
+MOST_VOICING = 0.38  # only a pitch that is held gives more tonality
 
 
 def _stretches(segments: Segments) -> list[Segments]:
@@ -27,12 +28,14 @@ def profile(segments: Segments, calibration_db: float) -> Profile:
     # The ear takes little notice of rumble, which in many rooms holds most of the power.
     heard = (power / power.sum(axis=1, keepdims=True)).mean(axis=0) / (1 + (300 / MEL_HERTZ) ** 2)
     ripple_db = np.median(np.abs(np.diff(mel, n=2, axis=1)).max(axis=1))
+    # A voice's harmonics move too much to show in the mean spectrum, but each frame has them.
+    voicing = 7 * (np.median(values[:, layout.HARMONICITY]) * UNITS[layout.HARMONICITY] - 0.03)
     swing_db = np.median(np.exp(values[:, layout.VALUES + layout.ENERGY] / 2)) * UNITS[layout.ENERGY]
     lengths = [stretch["end"][-1] - stretch["start"][0] for stretch in _stretches(segments)]
     mean_power = segments["energy"].sum() / (segments["end"] - segments["start"]).sum()
     return Profile(
         hertz=round(float(MEL_HERTZ[np.searchsorted(np.cumsum(heard), heard.sum() / 2)])),
-        tonality=round(float(np.clip((ripple_db - 5) / 20, 0, 1)), 2),
+        tonality=round(float(np.clip(max((ripple_db - 5) / 20, min(voicing, MOST_VOICING)), 0, 1)), 2),
         steadiness=round(float(np.clip((10 - swing_db) / 8, 0, 1) * np.median(segments["fill"])), 2),
         seconds=round(float(np.median(lengths)), 1),
         level=round(decibels(mean_power) + calibration_db, 1),

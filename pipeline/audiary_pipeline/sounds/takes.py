@@ -7,18 +7,18 @@ from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.papers.arrays import Ints
 
 CUT_COST = 3.0  # per dimension, in units of noise. A needless cut is harmless, and a missed one mixes two sounds.
-LONGEST = 24  # segments
+SHORTEST, LONGEST = 2, 24  # segments, but for a shorter run. An onset or an echo alone is no take.
 
 
 def cut_takes(points: Floats, run: Ints) -> Ints:
     """Number the takes from 0, so as to leave the least scatter within them at a fixed cost for each."""
     starts = np.zeros(len(points), np.int64)
-    _cut(points, np.ascontiguousarray(run), CUT_COST * points.shape[1], starts)
+    _cut(points, np.ascontiguousarray(run), CUT_COST * points.shape[1], SHORTEST, starts)
     return np.cumsum(starts) - 1
 
 
 @njit(cache=True, nogil=True)
-def _cut(points: Floats, run: Ints, cost: float, starts: Ints) -> None:
+def _cut(points: Floats, run: Ints, cost: float, shortest: int, starts: Ints) -> None:
     best = np.zeros(len(points) + 1)
     previous = np.zeros(len(points) + 1, np.int64)
     total = np.empty(points.shape[1])
@@ -33,7 +33,8 @@ def _cut(points: Floats, run: Ints, cost: float, starts: Ints) -> None:
                 total[d] += points[start, d]
                 explained += total[d] ** 2
             score = best[start] + explained / (stop - start) - cost
-            if score > best[stop]:
+            whole = (start == 0 or run[start - 1] != run[start]) and (stop == len(run) or run[stop] != run[start])
+            if score > best[stop] and (whole or stop - start >= shortest):
                 best[stop], previous[stop] = score, start
     stop = len(points)
     while stop:
