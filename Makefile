@@ -2,13 +2,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check
+# pip compiles nothing, since most modules are never imported. Python must then be free to keep what it compiles, or
+# every process would pay seconds for NumPy and Numba.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test check kernels
 
 demo: .venv/.installed
 	$(BIN)/audiary demo
 
-test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(TESTS)
+test: kernels
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(TESTS)
+
+# Once, and not in every process of the tests at the same time.
+kernels: .venv/.installed-dev
+	$(BIN)/python -c 'from audiary.running.kernels import warm_up; warm_up()'
 
 check: .venv/.installed-dev
 	$(BIN)/ruff check
