@@ -37,7 +37,7 @@ __all__ = [
     "SceneEnded", "SceneEvent", "SceneRevised", "SceneStarted", "SceneWithdrawn", "SoundDiscovered", "SoundEnded",
     "SoundForgotten", "SoundIgnored", "SoundMerged", "SoundNamed", "SoundRanked", "SoundRevised", "SoundStarted",
     "SoundSuggested", "SourceDown", "SourceLearned", "SourceMuted", "SourceUnmuted", "SourceUp", "Unknown", "decode",
-    "encode", "json_schema", "matches", "stamp", "topic", "type_of",
+    "encode", "is_topic", "json_schema", "matches", "stamp", "topic", "type_of",
 ]  # fmt: skip
 
 DAEMON = "_daemon"  # the source of what is about the daemon itself
@@ -191,6 +191,11 @@ def type_of(event: Event) -> str:
 
 def topic(event: Event) -> str:
     return f"{type_of(event)}/{event.source}/"
+
+
+def is_topic(prefix: str) -> bool:
+    """Whether any event's topic can start with it. A misspelt one would match nothing for ever."""
+    return any(f"{kind}/".startswith(prefix[: len(kind) + 1]) for kind in TYPES)
 
 
 def matches(event: Event, topics: Iterable[str]) -> bool:

@@ -12,6 +12,7 @@ import msgspec
 import platformdirs
 
 from audiary.errors import AudiaryError
+from audiary.text import readable
 
 JOURNAL = "journal.sqlite"
 SYSTEM_STATE = Path("/var/lib/audiary")
@@ -72,9 +73,10 @@ def lock(state: Path) -> int:
 
 
 def socket_folder(state: Path) -> Path:
-    """Inside the state folder, unless that path is too long for a socket."""
+    """Inside the state folder, unless that path is too long for a socket, or is not the UTF-8 that ZeroMQ takes."""
     folder = state.resolve() / "sockets"
-    if len(os.fsencode(folder / "requests")) <= LONGEST_SOCKET_PATH:
+    path = os.fsencode(folder / "requests")
+    if len(path) <= LONGEST_SOCKET_PATH and path == readable(folder / "requests").encode():
         return folder
     # Not TMPDIR, which differs between a daemon and its clients.
     return Path("/tmp") / f"audiary-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:24]}"
@@ -88,7 +90,7 @@ def check_socket_folder(state: Path) -> None:
 
 
 def endpoints(state: Path) -> Endpoints:
-    folder = socket_folder(state)
+    folder = readable(socket_folder(state))
     return Endpoints(events=f"ipc://{folder}/events", requests=f"ipc://{folder}/requests")
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 from collections import Counter
@@ -103,3 +104,16 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(tmp_path, arguments, advice)
     assert advice in done.stderr
     assert done.stderr.count("\n") == 1
     assert not (tmp_path / "state").exists()
+
+
+@pytest.mark.parametrize("name", ["Küche".encode(), "Küche".encode("latin-1")])
+def test_accents_in_paths_under_an_ascii_locale(tmp_path, name):
+    env = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    state, path = tmp_path / os.fsdecode(name), tmp_path / os.fsdecode(name + b".wav")
+    household_wav(tmp_path / "a.wav", 0.5).rename(path)
+    with Running(state, "-", path, env=env, stdin=subprocess.PIPE) as daemon:
+        daemon.wait_for("scene.ended")
+        status = json.loads(audiary("status", "--state", state, "--json", env=env).stdout)
+        assert status["state"] == f"{tmp_path}/{name.decode(errors='replace')}"
+        assert status["sources"][1]["input"] == status["state"] + ".wav"
+    audiary("analyze", path, "--plot", tmp_path / "a.png", env=env)

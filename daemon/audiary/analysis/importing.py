@@ -12,9 +12,11 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 
+from audiary import events
 from audiary.analysis.plan import Recording
 from audiary.analysis.ticks import Block, Item, read_ticks
 from audiary.errors import AudiaryError
+from audiary.journal.fold import SEAMLESS
 from audiary.journal.rows import ImportedFile
 from audiary.journal.writer import Journal
 from audiary.running.listener import Listener
@@ -29,8 +31,8 @@ from audiary_pipeline.units import RATE, TICK
 log = logging.getLogger(__name__)
 
 UNDATED = datetime(2000, 1, 1, tzinfo=UTC)  # only ever in a journal that is not kept
-SEAMLESS = 1.0  # recorders give times in whole seconds, so a smaller difference is no gap
-LONGEST_OVERLAP = 60.0  # and some give whole minutes
+LONGEST_OVERLAP = 60.0  # some recorders give times in whole minutes
+NOT_RECORDED = "not recorded"
 COMMIT_SECONDS = 5.0  # of work between transactions, since each holds the whole engine
 
 
@@ -81,10 +83,9 @@ class Import:
             return False
         listener = self._listener
         start = recording.start or self._end or UNDATED
-        ahead = (listener.clock.utc(listener.seconds) - start).total_seconds() if listener.seconds else 0.0
-        if ahead > LONGEST_OVERLAP and self._state:
+        if self._state and self._overlaps(start, recording.seconds or 0):
             raise AudiaryError(
-                f"{recording.path} begins at {start:%Y-%m-%d %H:%M:%S %Z}, before the end of what '{self.name}' has "
+                f"{recording.path} begins at {start:%Y-%m-%d %H:%M:%S %Z}, and overlaps what '{self.name}' has "
                 "heard; import it under another --source."
             )
         length = 0
@@ -95,7 +96,7 @@ class Import:
                     continue
                 more = round(block.seconds * RATE) if isinstance(block, Gap) else block.length
                 if more and not length:
-                    start = self._place(start, ahead)
+                    start = self._place(start)
                 length += more
                 if isinstance(block, Gap):
                     listener.gap(block.seconds, block.reason)
@@ -114,11 +115,33 @@ class Import:
         start = self.start or UNDATED
         return timeline(self._journal.reader, self.name, start, ((self._end or start) - start).total_seconds())
 
-    def _place(self, start: datetime, ahead: float) -> datetime:
-        """Bring the stream to where a recording begins. Its time is `ahead` of that by so many seconds."""
+    def _ahead(self, start: datetime) -> float:
+        """The seconds by which the stream has passed this time."""
         listener = self._listener
-        if not listener.seconds or ahead <= -SEAMLESS:
-            listener.begin(start, "not recorded")
+        return (listener.clock.utc(listener.seconds) - start).total_seconds() if listener.seconds else 0.0
+
+    def _overlaps(self, start: datetime, seconds: float) -> bool:
+        """Whether the source has heard more of this time than a recorder's rounding explains."""
+        if self.added and self._ahead(start) > LONGEST_OVERLAP:  # recordings come in order of start
+            return True
+        last_heard, end = self._listener.last_heard, start + timedelta(seconds=seconds)
+        if last_heard is None or (last_heard - start).total_seconds() <= LONGEST_OVERLAP:
+            return False
+        minutes = self._journal.reader.levels(start, end, source=self.name)
+        heard = sum((min(each.end, end) - max(each.start, start)).total_seconds() for each in minutes)
+        return heard > min(LONGEST_OVERLAP, seconds / 2)
+
+    def _place(self, start: datetime) -> datetime:
+        """Bring the stream to where a recording begins."""
+        listener, ahead = self._listener, self._ahead(start)
+        earlier = listener.last_heard and (listener.last_heard - start).total_seconds() > LONGEST_OVERLAP
+        if earlier and (ahead <= -SEAMLESS or not self.added):
+            listener.fill_in(start, NOT_RECORDED)
+            if not self.added and (first := listener.first_heard) and start < first:
+                # The journal takes each recording out of this gap, as it does with any other.
+                listener.emit([events.Gap(time=start, start=start, end=first, reason=NOT_RECORDED)])
+        elif not listener.seconds or ahead <= -SEAMLESS:
+            listener.begin(start, NOT_RECORDED)
         elif ahead >= SEAMLESS and self._state:
             listener.pause()
             listener.clock.pin(listener.engine.seconds, start)
@@ -159,7 +182,7 @@ class Import:
         self.start, self._end = min(self.start or start, start), max(self._end or end, end)
 
     def _commit(self) -> None:
-        events, saved = self._listener.take(save=self._state is not None)
-        self._journal.append(events, saved=saved, imported=self._imported)
+        taken, saved = self._listener.take(save=self._state is not None)
+        self._journal.append(taken, saved=saved, imported=self._imported)
         self._imported = []
         self._commit_at = time.monotonic() + COMMIT_SECONDS

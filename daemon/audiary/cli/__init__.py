@@ -64,5 +64,9 @@ def main() -> None:
         code = 128 + signal.SIGPIPE
     except (AudiaryError, OSError) as error:
         code = f"audiary: {error}"
+    except RuntimeError as error:
+        if "no locator available" not in str(error):  # Numba's words
+            raise
+        code = "audiary: There is no folder to keep compiled code in. Set NUMBA_CACHE_DIR to one that you can write to."
     gc.freeze()  # and once more at exit
     sys.exit(code)

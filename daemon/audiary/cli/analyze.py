@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
-import msgspec
 from cyclopts import Parameter, validators
 
 from audiary.cli.options import Config, Json
+from audiary.cli.output import print_json
 from audiary.errors import AudiaryError
 from audiary.settings import load_settings
 from audiary.sources.settings import SourceSettings, named, redact, slug
+from audiary.text import readable
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +69,7 @@ def analyze(
     report, planned = _Report(), []
     for name, own_paths in sources.items():
         if recordings := plan(own_paths, start=begin, zone=settings.zone, dated=state is not None, fail=report.fail):
-            title = str(own_paths[0]) if len(own_paths) == 1 else name
+            title = readable(own_paths[0]) if len(own_paths) == 1 else name
             picture = plot.with_stem(f"{plot.stem}-{name}") if plot and each else plot
             planned.append(Job(name, title, recordings, settings, state, picture, jobs or usable_cores(), scheduler))
     if not planned:
@@ -81,7 +82,7 @@ def analyze(
             with report.progress(job.name, total):
                 timeline = next(timelines)
             if timeline and json:
-                print(msgspec.json.encode(timeline).decode(), flush=True)
+                print_json(timeline)
             elif timeline:
                 from audiary.analysis.summary import print_summary
                 from audiary.cli.tables import plain_console
@@ -101,7 +102,7 @@ def _sources(paths: tuple[str, ...], source: str | None, each: bool) -> dict[str
         return {SourceSettings(name=source or "recordings").name: [Path(path) for path in paths]}
     if source:
         raise AudiaryError("--each names each source after its path, so leave out --source.")
-    stems = [slug(Path(path).absolute().stem) for path in paths]
+    stems = [slug(readable(Path(path).absolute().stem)) for path in paths]
     unique = named(SourceSettings(input=f"./{stem or 'recording'}") for stem in stems)
     return {source.name: [Path(path)] for source, path in zip(unique, paths, strict=True)}
 
@@ -109,9 +110,11 @@ def _sources(paths: tuple[str, ...], source: str | None, each: bool) -> dict[str
 def _parse_start(text: str, zone: ZoneInfo | None) -> datetime:
     try:
         start = datetime.fromisoformat(text.strip())
-        return (start if start.tzinfo else start.replace(tzinfo=zone)).astimezone(UTC)
-    except (ValueError, OverflowError):
+    except ValueError:
         raise AudiaryError(f"--start {text!r} is no time; write it as 2025-03-14T09:30 or 2025-03-14T08:30Z.") from None
+    if not 1900 <= start.year < 2200:
+        raise AudiaryError(f"--start {text!r} is in the year {start.year}; give one from 1900 to 2199.")
+    return (start if start.tzinfo else start.replace(tzinfo=zone)).astimezone(UTC)
 
 
 class _Report:
@@ -142,8 +145,10 @@ class _Report:
         from rich.progress import Progress
 
         from audiary.cli.tables import plain_console
+        from audiary.running.kernels import saying_if_compiling
 
-        with Progress(console=plain_console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        console = plain_console(stderr=True)
+        with Progress(console=console, transient=True, refresh_per_second=4) as bar, saying_if_compiling(console.print):
             task = bar.add_task(name, total=total or None)
             self._show = lambda: bar.update(task, completed=self._seconds)
             self._show()

@@ -1,6 +1,5 @@
-import msgspec
-
 from audiary.cli.options import Json
+from audiary.cli.output import print_json
 from audiary.cli.tables import plain_console, table
 from audiary.errors import AudiaryError
 
@@ -11,7 +10,7 @@ def devices(*, json: Json = False) -> None:
 
     found = list_devices()
     if json:
-        print(msgspec.json.encode(found).decode())
+        print_json(found)
     elif found:
         rows = ((each.name, f"{each.rate:g} Hz", str(each.channels), "default" * each.default) for each in found)
         plain_console().print(table(("Microphone", ">Rate", ">Channels", ""), rows))

@@ -1,8 +1,7 @@
 from datetime import UTC, datetime
 
-import msgspec
-
 from audiary.cli.options import Json, State
+from audiary.cli.output import print_json
 from audiary.cli.tables import counted, duration, plain_console, table
 from audiary.rules.checking import read_rules
 from audiary.running.status import SourceStatus, Status, read_status
@@ -16,7 +15,7 @@ def status(*, state: State = None, json: Json = False) -> int:
     state = state or default_state()
     found = read_status(state)
     if json:
-        print(msgspec.json.encode(found).decode())
+        print_json(found)
     else:
         _print(found)
         for rule in read_rules(state) if found.running else ():

@@ -19,6 +19,7 @@ from audiary.client import listen
 from audiary.demo.ending import finish
 from audiary.demo.household import Household
 from audiary.running.daemon import RunningDaemon, open_daemon
+from audiary.running.kernels import saying_if_compiling
 from audiary.settings import Settings
 from audiary.sources.items import Audio, Item
 from audiary.sources.settings import SourceSettings
@@ -104,6 +105,7 @@ def show(*, fast: bool = False) -> None:
     narrator, over = Narrator(console, household, start), threading.Event()
 
     with (
+        saying_if_compiling(console.print),
         TemporaryDirectory(prefix="audiary-") as folder,
         open_daemon(settings, Path(folder)) as daemon,
         ThreadPoolExecutor(1) as thread,
@@ -132,7 +134,7 @@ def _subscribe(daemon: RunningDaemon, over: threading.Event) -> Iterator[events.
 def _watch(console: Console, narrator: Narrator, received: Iterator[events.Event], seconds: float) -> None:
     columns = TextColumn("{task.fields[clock]}"), BarColumn(24), TextColumn("{task.description}")
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("loading the kernels, which is slow the first time", total=seconds, clock="")
+        task = bar.add_task("starting", total=seconds, clock="")
         for event in received:
             narrator.tell(event)
             if isinstance(event, events.SoundStarted):

@@ -70,8 +70,7 @@ class Webhook(Section, frozen=True):
             raise ValueError("url must start with https:// or http://, and hold no spaces")
         if self.format == "telegram" and "chat_id=" not in self.url:
             raise ValueError("the url for Telegram ends in /sendMessage?chat_id=NUMBER")
-        known = [any(f"{kind}/".startswith(topic[: len(kind) + 1]) for kind in ev.TYPES) for topic in self.topics]
-        if not (known and all(known)):
+        if not (self.topics and all(map(ev.is_topic, self.topics))):
             raise ValueError(f"topics are the beginnings of TYPE/SOURCE/, and the types are {', '.join(ev.TYPES)}")
         for name, value in self.headers.items():
             if not (re.fullmatch(r"[A-Za-z0-9_.-]+", name) and value.strip().isprintable()):

@@ -12,6 +12,7 @@ from audiary import events as ev
 
 Db = sqlite3.Connection
 
+SEAMLESS = 1.0  # recorders give times in whole seconds, so a smaller difference is no gap
 ADD_OCCURRENCE = "INSERT INTO occurrences VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 # These prove that their source was listening, or account for the time when it was not.
 HEARD = frozenset(
@@ -49,6 +50,17 @@ def note_heard(db: Db, source: str, first: float, last: float) -> None:
         SET first_heard = min(coalesce(first_heard, ?2), ?2), last_heard = max(coalesce(last_heard, ?3), ?3)""",
         (source, first, last),
     )
+
+
+def fill_gaps(db: Db, source: str, start: float, end: float) -> None:
+    """A recording of this time was imported, so it is no longer a gap between recordings or runs."""
+    where = "FROM gaps WHERE source = ? AND end > ? AND start < ? AND reason IN ('not recorded', 'stopped')"
+    inside = source, start + 0.001, end - 0.001
+    gaps = db.execute(f"SELECT start, seq, end, reason {where}", inside).fetchall()
+    db.execute(f"DELETE {where}", inside)
+    for first, seq, last, reason in gaps:
+        rest = [(source, a, seq, b, reason) for a, b in ((first, start), (end, last)) if b - a >= SEAMLESS]
+        db.executemany("INSERT INTO gaps VALUES (?, ?, ?, ?, ?)", rest)
 
 
 def _set(db: Db, table: str, id: int, source: str, **columns: object) -> None:

@@ -5,10 +5,10 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 from msgspec.structs import replace
@@ -102,10 +102,11 @@ class Journal:
                     db.execute("INSERT OR REPLACE INTO saved VALUES (?, ?, ?)", values)
                     if item.heard:
                         fold.note_heard(db, item.source, item.heard.timestamp(), item.heard.timestamp())
-                db.executemany(
-                    "INSERT OR REPLACE INTO imported VALUES (?, ?, ?, ?, ?)",
-                    [(f.source, f.fingerprint, os.fsencode(f.path), f.start.timestamp(), f.seconds) for f in imported],
-                )
+                for file in imported:
+                    start = file.start.timestamp()
+                    row = file.source, file.fingerprint, os.fsencode(file.path), start, file.seconds
+                    db.execute("INSERT OR REPLACE INTO imported VALUES (?, ?, ?, ?, ?)", row)
+                    fold.fill_gaps(db, file.source, start, start + file.seconds)
                 db.executemany(
                     "INSERT OR REPLACE INTO counters VALUES (?, ?)", counters.items() - self._counters.items()
                 )
@@ -113,8 +114,15 @@ class Journal:
             self.seq += len(numbered)
             return numbered
 
-    def left_open(self, source: str | None = None) -> list[ev.Event]:
-        """The events that end, at the last time heard, what a crash left open. The caller appends them."""
+    def left_open(self, source: str | None = None, held: Sequence[ev.Event] = ()) -> list[ev.Event]:
+        """The events that end, at the last time heard, what a crash left open. The caller appends them.
+
+        `held` are events that wait to be written, and may end or begin more.
+        """
+        if held:
+            with Journal(None) as scratch:
+                scratch.append([*(event for end in self.left_open(source) for event in _reopened(end)), *held])
+                return scratch.left_open(source)
         owed: list[ev.Event] = []
         with self._lock:
             for name, heard, start, sound in self._db.execute(
@@ -206,3 +214,11 @@ class Journal:
             if isinstance(error, sqlite3.OperationalError):
                 raise NotWritten(f"Cannot write to the journal in {self.state}: {error}.") from error
             raise
+
+
+def _reopened(end: Any) -> list[ev.Event]:
+    """The events that would leave this one owed."""
+    if isinstance(end, ev.SceneEnded):
+        return [replace(end, end=None)]
+    heard = ev.SourceUp(time=end.end, source=end.source)
+    return [heard, ev.SoundStarted(time=end.start, source=end.source, sound=end.sound)]

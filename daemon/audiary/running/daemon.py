@@ -22,8 +22,9 @@ from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
 from audiary.running import parts
 from audiary.running.host import Host
+from audiary.running.kernels import saying_if_compiling, warm_up
 from audiary.running.listener import Listener
-from audiary.running.refits import Refits, warm_up
+from audiary.running.refits import Refits
 from audiary.running.status import AskStatus, Status
 from audiary.running.systemd import notify, watchdog_seconds
 from audiary.running.worker import Worker
@@ -31,6 +32,7 @@ from audiary.settings import Settings
 from audiary.sources import open_source
 from audiary.sources.items import Source
 from audiary.sources.settings import SourceSettings, named
+from audiary.text import readable
 from audiary.wire.hub import Hub
 
 log = logging.getLogger(__name__)
@@ -69,7 +71,8 @@ class RunningDaemon(Host):
         self._open_source, self._start = open_source, start
         sources = [(each, open_source(each)) for each in named(self.settings.sources)]
         notify("STATUS=Loading the kernels")
-        warm_up(self.settings.engine)
+        with saying_if_compiling(log.info):
+            warm_up()
         threadpool_limits(1)  # after the warm-up, which loads the libraries
         with self._changing:
             self.workers = {each.name: self._worker(each, source, strict=True) for each, source in sources}
@@ -82,8 +85,7 @@ class RunningDaemon(Host):
         finally:
             notify("STOPPING=1")
             self._stop_workers(list(self.workers.values()))
-            self.hub.flush()
-            self.write(self.journal.left_open())  # by a worker that failed
+            self.write(self.hub.left_open())  # by a worker that failed
         return all(worker.status.state != "failed" for worker in self.workers.values())
 
     def stop(self) -> None:
@@ -95,7 +97,7 @@ class RunningDaemon(Host):
     def status(self) -> Status:
         return Status(
             running=True,
-            state=str(self.state),
+            state=readable(self.state),
             pid=os.getpid(),
             started=self._started,
             endpoints=self.hub.endpoints,
@@ -161,8 +163,7 @@ class RunningDaemon(Host):
 
     def _start_worker(self, settings: SourceSettings, source: Source) -> None:
         with self._changing:
-            self.hub.flush()
-            self.write(self.journal.left_open(settings.name))
+            self.write(self.hub.left_open(settings.name))
             self.workers[settings.name] = worker = self._worker(settings, source, strict=False)
         worker.start()
 

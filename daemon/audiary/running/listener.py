@@ -19,7 +19,7 @@ from audiary.settings import Settings
 from audiary.sources.clock import StreamClock
 from audiary.sources.items import Samples
 from audiary.sources.settings import SourceSettings
-from audiary_pipeline.engine import Engine, Pending
+from audiary_pipeline.engine import LONG_GAP_SECONDS, Engine, Pending
 from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.features.ticks import FrontEnd
 from audiary_pipeline.levels import LevelMeter
@@ -70,7 +70,8 @@ class Listener:
         except ValueError as error:
             raise AudiaryError(f"Cannot read what '{self.name}' has learned in {state}: {error}.") from None
         self.clock = StreamClock(None, self.engine.seconds, saved=saved.resume["clock"].encode() if saved else None)
-        self._last_heard = next((row.last_heard for row in self.reader.sources() if row.name == self.name), None)
+        known = [(row.first_heard, row.last_heard) for row in self.reader.sources() if row.name == self.name]
+        self.first_heard, self.last_heard = known[0] if known else (None, None)  # before this listener
         self.unticked = 0  # samples that were heard, and have not reached the engine
         self._front_end = FrontEnd()
         self._meter = LevelMeter(LEVEL_SECONDS, self.engine_settings.calibration_db)
@@ -96,12 +97,22 @@ class Listener:
 
     def begin(self, start: datetime, reason: str) -> None:
         """Say when the next sample was heard. The time since the source was last heard is a gap."""
-        heard = self._last_heard or start
+        heard = self.last_heard or start
         if self.seconds == 0:
             self.clock = StreamClock(heard)
         if (behind := self.clock.behind(self.seconds, max(start, heard))) > INSTANT.total_seconds():
-            self.gap(behind, reason)
-        self._last_heard = None
+            self._skip(behind, reason)
+
+    def fill_in(self, start: datetime, reason: str) -> None:
+        """Like `begin`, for a time before the latest that the source has heard."""
+        if start < self.clock.utc(self.seconds):
+            self._drain()
+            self.emit(self.engine.close())
+            # The engine's time only moves on, so it is the clock that goes back, under cover of a gap.
+            self.clock.pin(self.engine.seconds, start - timedelta(seconds=2 * LONG_GAP_SECONDS))
+            self._skip(2 * LONG_GAP_SECONDS - self.unticked / RATE, reason)
+        else:
+            self._skip(self.clock.behind(self.seconds, start), reason)
 
     def hear(self, samples: Samples) -> Floats:
         ticks = self._front_end.push(samples)
@@ -157,8 +168,7 @@ class Listener:
                 self._save_at = 0
             if category is not None:
                 self._categories.add(category)
-            if stamped := self._stamp(event):
-                self._events.append(stamped)
+            self._events.append(self._stamp(event))
 
     def take(self, *, save: bool | None = None) -> tuple[list[wire.Event], list[Saved]]:
         """What belongs in the journal's next transaction. By default the engine is saved only when that is due."""
@@ -170,16 +180,19 @@ class Listener:
         resume = {"clock": self.clock.save().decode(), "settings": msgspec.to_builtins(self.engine_settings)}
         return events, [Saved(source=self.name, engine=self.engine.save(), resume=resume, heard=heard)]
 
-    def _stamp(self, event: Any) -> wire.Event | None:
+    def _stamp(self, event: Any) -> wire.Event:
         if isinstance(event.time, datetime):
             return replace(event, source=event.source or self.name)  # type: ignore[no-any-return]
-        stamped = wire.stamp(event, self.name, self.clock.utc)
-        if (heard := self._last_heard) and isinstance(stamped, wire.Gap) and stamped.start < heard:
-            # After a crash the engine skips from its last save, but the journal holds what was heard since.
-            return (
-                replace(stamped, time=max(stamped.time, heard), start=heard) if heard + INSTANT < stamped.end else None
-            )
-        return stamped
+        return wire.stamp(event, self.name, self.clock.utc)
+
+    def _skip(self, seconds: float, reason: str) -> None:
+        """A gap, reported only from where the journal ends: after a crash, that is later than the saved engine."""
+        first, heard = len(self._events), self.last_heard
+        self.gap(seconds, reason)
+        for place, event in reversed(list(enumerate(self._events[first:], first))):
+            if heard and isinstance(event, wire.Gap) and min(event.start, event.end) < heard:
+                rest = [replace(event, time=heard, start=heard)] if heard + INSTANT < event.end else []
+                self._events[place : place + 1] = rest
 
     def _drain(self) -> None:
         self.hear_ticks(self._front_end.flush())

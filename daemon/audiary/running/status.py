@@ -9,6 +9,7 @@ from msgspec import Struct
 from audiary.client import Daemon, NotRunning
 from audiary.journal.reader import Reader
 from audiary.state import JOURNAL
+from audiary.text import readable
 from audiary.wire.messages import Request
 
 Health = Literal["starting", "up", "muted", "down", "done", "failed", "stopped"]
@@ -57,7 +58,7 @@ def read_status(state: Path) -> Status:
     try:
         status: Status = Daemon(state).request(AskStatus(), Status)
     except NotRunning:
-        status = Status(running=False, state=str(state))
+        status = Status(running=False, state=readable(state))
         if (state / JOURNAL).exists():
             reader = Reader(state)
             status.journal, status.seq = reader.head()

@@ -6,6 +6,8 @@ A token can stand anywhere in a path or query and look like any word, so only th
 import os
 import re
 
+from audiary.text import readable
+
 URL = re.compile(r"([a-z][a-z0-9+.-]*)://(.*)", re.IGNORECASE | re.DOTALL)
 _MISTYPED = re.compile(
     r"\b(https?|rt[sm]ps?)(:|//)|:.*@|\?.*=|^[\w.-]*[a-z.][\w.-]*:\d+[/?]|^\d+(\.\d+){3}/", re.IGNORECASE | re.DOTALL
@@ -31,7 +33,7 @@ def redact(input: str) -> str:
     """An input as it may be shown: a URL loses all but its scheme, host and port, and anything else is unchanged."""
     url = URL.match(input.strip())
     if not url:
-        return "a URL" if is_mistyped_url(input) else input
+        return "a URL" if is_mistyped_url(input) else readable(input)
     host = address(url[0])
     more = "" if url[2].rstrip("/") == host else "/..." if host else "..."
     return f"{url[1]}://{host}{more}"

@@ -10,14 +10,14 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Self
+from typing import Self, TypeVar
 
 from msgspec import Raw
 from msgspec.structs import replace
 
 from audiary import events as ev
 from audiary.errors import AudiaryError
-from audiary.journal.rows import ImportedFile, Saved
+from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal, NotWritten
 from audiary.wire.listener import Listener
 from audiary.wire.messages import Replay, Replayed
@@ -26,6 +26,7 @@ from audiary.wire.settings import PublishSettings
 from audiary.wire.sockets import Sockets
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 COMMIT_SPACING = 0.05  # seconds from one commit to the next, at least; what comes between them shares one
 LEVEL_WAIT = 10.0  # levels wait this long for another event to share a commit with
@@ -40,10 +41,9 @@ ROUTINE = (ev.Level, ev.SoundStarted, ev.SoundEnded, ev.SoundRevised, ev.SoundRa
 class Batch:
     events: list[ev.Event] = field(default_factory=list)
     saved: dict[str, Saved] = field(default_factory=dict)
-    imported: list[ImportedFile] = field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return bool(self.events or self.saved or self.imported)
+        return bool(self.events or self.saved)
 
 
 @contextlib.contextmanager
@@ -84,11 +84,9 @@ class Hub:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def submit(
-        self, events: Iterable[ev.Event], *, saved: Iterable[Saved] = (), imported: Iterable[ImportedFile] = ()
-    ) -> None:
+    def submit(self, events: Iterable[ev.Event], *, saved: Iterable[Saved] = ()) -> None:
         """All of it goes into one transaction, but for events that say `durable=False`, which are only published."""
-        if batch := Batch(list(events), {item.source: item for item in saved}, list(imported)):
+        if batch := Batch(list(events), {item.source: item for item in saved}):
             for event in batch.events:
                 ev.encode(event)  # one that cannot be fails here, for its sender alone, and not in a shared commit
             self._inbox.put(batch)
@@ -109,6 +107,11 @@ class Hub:
         with self._listeners_lock:
             self._listeners += (listener,)
         return stop
+
+    def left_open(self, source: str | None = None) -> list[ev.Event]:
+        """As `Journal.left_open`, after all that was submitted, be it journalled or held."""
+        self.flush()
+        return self._call(lambda: self.journal.left_open(source, self._pending.events))
 
     def erase(self, start: datetime, end: datetime, source: str | None = None) -> None:
         """Remove a time range for good. First submit what the engines saved once they had dropped it."""
@@ -138,11 +141,11 @@ class Hub:
         for listener in self._listeners:
             listener.thread.join(max(deadline - time.monotonic(), 0))
 
-    def _call(self, function: Callable[[], object]) -> None:
+    def _call(self, function: Callable[[], T]) -> T:
         """Run a function on the hub's thread, after what was submitted before it."""
         if self._closed:
             raise AudiaryError("The daemon is stopping.")
-        done: Future[object] = Future()
+        done: Future[T] = Future()
 
         def run() -> None:
             try:
@@ -151,7 +154,7 @@ class Hub:
                 done.set_exception(error)
 
         self._inbox.put(run)
-        done.result()
+        return done.result()
 
     def _replay(self, request: Replay) -> Replayed:
         events = self.journal.reader.replay(request.since, request.limit)
@@ -187,12 +190,11 @@ class Hub:
         durable = [event for event in events if event.durable]
         self._publish_undurable(events if self.disk_full else (event for event in events if not event.durable))
         self._pending.saved |= batch.saved
-        self._pending.imported += batch.imported
         if self.disk_full:
             self._hold(durable)
-        elif durable or batch.saved or batch.imported:
+        elif durable or batch.saved:
             self._pending.events += durable
-            can_wait = not (batch.saved or batch.imported) and all(type(event) is ev.Level for event in durable)
+            can_wait = not batch.saved and all(type(event) is ev.Level for event in durable)
             self._due = min(self._due, time.monotonic() + LEVEL_WAIT if can_wait else self._committed + COMMIT_SPACING)
 
     def _hold(self, events: list[ev.Event]) -> None:
@@ -210,9 +212,7 @@ class Hub:
         held = len(batch.events)
         recovered = [ev.DiskRecovered(time=datetime.now(UTC), held=held, dropped=self._dropped)] * self.disk_full
         try:
-            written = self.journal.write(
-                [*batch.events, *recovered], saved=batch.saved.values(), imported=batch.imported
-            )
+            written = self.journal.write([*batch.events, *recovered], saved=batch.saved.values())
         except NotWritten as error:
             self._pending, self._due = batch, time.monotonic() + RETRY_SECONDS
             if not self.disk_full:

@@ -137,7 +137,7 @@ class Sockets:
             role = "publish" if kind == zmq.PUB else "take requests (the port after the publisher's)"
             raise AudiaryError(f"Cannot {role} on {endpoint}: {zmq.strerror(error.errno or 0)}.") from None
         if endpoint.startswith("ipc://"):
-            path = Path(endpoint.removeprefix("ipc://"))
+            path = Path(os.fsdecode(endpoint.removeprefix("ipc://").encode()))
             self._paths.append(path)
             self._restrict(path, 0o660)
         return bound

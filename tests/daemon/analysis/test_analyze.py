@@ -1,4 +1,5 @@
 import shutil
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import numpy as np
@@ -137,8 +138,46 @@ def test_a_journal_gets_no_guessed_time(tmp_path, analyze, caplog):
         "2024-05-01 00:00:00+0000",
         "2024-05-01 00:00:10+0000",
     ]
-    analyze(recorder(tmp_path / "old", "20230101T100000Z", seconds=5), "--state", state, status=1)
+
+
+def test_earlier_recordings_can_be_imported_later(tmp_path, analyze, caplog):
+    state, first = tmp_path / "state", datetime(2024, 1, 1, tzinfo=UTC)
+
+    def add(*minutes, status=0):
+        paths = [tmp_path / f"{first + timedelta(minutes=minute):%Y%m%dT%H%M%SZ}.wav" for minute in minutes]
+        for minute, path in zip(minutes, paths, strict=True):
+            soundfile.write(path, np.roll(household_samples(2), minute), RATE)
+        return analyze(*paths, "--state", state, status=status)
+
+    def in_minutes(rows):
+        return [tuple(round((time - first).total_seconds() / 60, 2) for time in (row.start, row.end)) for row in rows]
+
+    [known] = add(100, 200)
+    [earlier] = add(10, 12, 30)
+    add(150, 300)
+    add(120)
+    add(400)
+    assert {each["sound"] for each in earlier["occurrences"]} & {sound["id"] for sound in known["sounds"]}
+    assert [(gap["start"], gap["end"]) for gap in earlier["gaps"]] == [(240, 1200)]
+
+    reader = Reader(state)
+    heard = [(10, 14), (30, 32), (100, 102), (120, 122), (150, 152), (200, 202), (300, 302), (400, 402)]
+    assert in_minutes(reader.gaps()) == [(a[1], b[0]) for a, b in pairwise(heard)]
+    for spans in map(in_minutes, (reader.occurrences(), reader.scenes(), reader.levels())):
+        assert all(a[1] <= b[0] for a, b in pairwise(spans))
+        within = [next(each for each in heard if each[0] <= start <= end <= each[1]) for start, end in spans]
+        assert sorted(set(within)) == heard
+
+    head = reader.head()
+    assert add(11, status=1) == []
     assert "another --source" in caplog.text
+    assert reader.head() == head
+
+
+@pytest.mark.parametrize("start", ["yesterday", "9999-12-31T23:59Z"])
+def test_a_wrong_start_is_named(start):
+    with pytest.raises(AudiaryError, match=start):
+        app(["analyze", "a.wav", "--start", start])
 
 
 def test_the_summary_and_the_plot(tmp_path, capsys):

@@ -8,7 +8,7 @@ import zmq
 
 from audiary import events as ev
 from audiary.journal.reader import Reader
-from audiary.journal.writer import Journal
+from audiary.journal.writer import Journal, NotWritten
 from audiary.wire import hub as hub_module
 from audiary.wire import listener
 from audiary.wire.cursor import Cursor
@@ -107,3 +107,21 @@ def test_a_full_disk_loses_nothing_and_repeats_nothing(small_disk, monkeypatch):
         assert all(cursor.accept(event) for event in seen[2:-1])
         assert cursor.is_behind(seen[-1])
         assert [event.time for event in journal.reader.replay(1) if cursor.accept(event)] == [at(1), seen[-1].time]
+
+
+def test_what_is_left_open_counts_the_events_that_a_full_disk_holds_back(monkeypatch):
+    def refuse(*_, **__):
+        raise NotWritten("The disk is full.")
+
+    def scene(kind, id, start, end=None):
+        return kind(time=at(end or start), source="hall", scene=id, start=at(start), end=end and at(end), category=1)
+
+    with Journal(None) as journal, Hub(journal) as hub:
+        hub.submit([scene(ev.SceneStarted, 1, 0), ev.SoundStarted(time=at(5), source="hall", sound=None)])
+        assert [type(event) for event in hub.left_open()] == [ev.SoundEnded, ev.SceneEnded]
+        monkeypatch.setattr(journal, "write", refuse)
+        hub.submit([scene(ev.SceneEnded, 1, 0, 60), scene(ev.SceneStarted, 2, 60)])
+        assert [(getattr(event, "scene", None), event.end) for event in hub.left_open()] == [
+            (None, at(60)),
+            (2, at(60)),
+        ]

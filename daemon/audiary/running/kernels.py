@@ -1,0 +1,45 @@
+"""Numba compiles each kernel when it is first called, and keeps it on disk for later starts."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+import numpy as np
+from numba.core import event
+
+from audiary_pipeline.engine import Engine
+from audiary_pipeline.scenes.evidence import kinships
+from audiary_pipeline.scenes.groups import sound_groups
+from audiary_pipeline.settings import EngineSettings
+from audiary_pipeline.units import RATE
+
+
+def warm_up() -> None:
+    """Take a spare engine through beeps and hisses, so that no kernel is compiled or loaded while audio waits."""
+    noise = np.random.default_rng(0).standard_normal(2 * RATE)
+    quiet, beep = 0.001 * noise, 0.2 * np.sin(0.4 * np.arange(2 * RATE))
+    engine = Engine(EngineSettings())
+    for _ in range(10):
+        engine.feed(np.concatenate([quiet, quiet + beep, quiet, 0.1 * noise], dtype=np.float32))
+    engine.close()
+    # An engine calls these only once it has heard several categories of scene.
+    table = np.eye(3) + 1
+    kinships(table, table, table[0])
+    sound_groups(table, np.arange(3), lambda _: 0)
+
+
+def saying_if_compiling(say: Callable[[str], object]) -> AbstractContextManager[object]:
+    """Explain the wait, if a kernel turns out not to be on disk."""
+
+    class Once(event.Listener):
+        said = False
+
+        def on_start(self, event: object) -> None:
+            if not self.said:
+                self.said = True
+                say("Compiling for this processor. It takes a minute or so, and only the first time.")
+
+        def on_end(self, event: object) -> None:
+            pass
+
+    listening: AbstractContextManager[object] = event.install_listener("numba:compile", Once())
+    return listening

@@ -1,0 +1,51 @@
+import os
+import subprocess
+import sys
+
+from numba import njit
+
+from audiary.running.kernels import saying_if_compiling
+from support.daemon import SLOW, audiary, household_wav
+
+LATE_KERNELS = """
+import gc
+from numba.core.dispatcher import Dispatcher
+from audiary.demo.household import Household
+from audiary.running.kernels import warm_up
+from audiary_pipeline.engine import Engine
+from audiary_pipeline.settings import EngineSettings
+
+def loaded():
+    kernels = (each for each in gc.get_objects() if type(each).__mro__[1:2] == (Dispatcher,))
+    return {(kernel.__name__, signature) for kernel in kernels for signature in kernel.signatures}
+
+warm_up()
+warm = loaded()
+engine = Engine(EngineSettings())
+for _, block in zip(range(180), Household().blocks(seconds=10)):
+    engine.feed(block)
+engine.close()
+assert warm and loaded() == warm, loaded() - warm
+"""
+
+
+def test_the_warm_up_leaves_no_kernel_for_half_an_hour_of_a_household_to_load():
+    subprocess.run([sys.executable, "-c", LATE_KERNELS], check=True, timeout=SLOW)
+
+
+def test_compiling_is_explained_once_and_only_when_it_happens():
+    said, double = [], njit(lambda x: 2 * x)
+    double(1)
+    with saying_if_compiling(said.append):
+        double(2)
+        assert not said
+        double(0.5)
+        double(1j)
+    assert len(said) == 1
+
+
+def test_with_nowhere_to_keep_the_kernels_one_line_says_what_to_set(tmp_path):
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": "/dev/null/cache"}
+    done = audiary("analyze", household_wav(tmp_path / "a.wav", 0.5), env=os.environ | nowhere, check=False)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "NUMBA_CACHE_DIR" in done.stderr
