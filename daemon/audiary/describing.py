@@ -28,9 +28,9 @@ TONES = ("deep hum", "low tones", "tones", "high tones", "whistle")
 CALLS = ("throbbing", "low calls", "calls", "high calls", "chirping")
 DRONES = ("deep drone", "drone", "whirr", "whine", "thin whine")
 NOISES = ("rumble", "low rush", "rushing", "hiss", "thin hiss")
-RUSTLES = ("deep grumble", "murmur", "clatter", "rustling", "crackling")
+RUSTLES = ("rumbling", "low clatter", "clatter", "rustling", "crackling")
 KNOCKS = ("thud", "knock", "tap", "click", "tick")
-BURSTS = ("thuds", "low bursts", "sharp bursts", "clicks", "ticks")
+BURSTS = ("thuds", "knocking", "tapping", "clicking", "ticking")
 
 # Controls, line breaks, and the marks that reorder text.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
@@ -57,19 +57,24 @@ def added(parts: Iterable[Mapping[Key, float]]) -> dict[Key, float]:
 def describe(profile: Profile) -> str:
     """A few words such as "short high beep"."""
     short, steady = profile.seconds < SHORT_SECONDS, profile.steadiness >= 0.6
+    pitched, pitch = profile.tonality >= 0.25, bisect(PITCH_HERTZ, profile.hertz)
+    if 0.33 <= profile.tonality < 0.6 and pitch == 1 and not short and not steady:  # as talk is
+        return "chatter"
     if profile.tonality >= 0.4:
         words = BEEPS if short else TONES if steady else CALLS
+    elif pitched and not steady:
+        words = CALLS
+    elif pitched and profile.steadiness < 0.99:  # a motor's level is wholly even
+        words = TONES
     elif steady:
         words = DRONES if profile.tonality >= 0.12 else NOISES
-    elif profile.tonality >= 0.3:
-        words = CALLS
-    elif profile.steadiness >= 0.22:
-        words = RUSTLES
-    else:
+    elif profile.steadiness < 0.2:
         words = KNOCKS if short else BURSTS
-    brief = "short " * (short and words not in (KNOCKS, RUSTLES, CALLS))
+    else:
+        words = RUSTLES
+    brief = "short " * (short and words not in (KNOCKS, RUSTLES))
     held = "long " * (steady and profile.seconds >= LONG_SECONDS)
-    return brief + held + words[bisect(PITCH_HERTZ, profile.hertz)]
+    return brief + held + words[pitch]
 
 
 def sound_title(sound: rows.Sound) -> str:

@@ -4,8 +4,12 @@ from hypothesis import strategies as st
 
 from audiary import events as ev
 from audiary.describing import Titles, describe, listed, one_line
+from audiary_pipeline.features.ticks import FrontEnd
+from audiary_pipeline.hearing.segments import example_segments
+from audiary_pipeline.sounds.portrait import profile
 from support.days import category, episode, journal_of, occurs, scene, sound
 from support.happenings import at
+from support.recording import recording
 
 
 @pytest.mark.parametrize(
@@ -15,13 +19,21 @@ from support.happenings import at
         (100, 0.8, 1.0, 60, "long deep hum"),
         (3000, 0.0, 0.9, 4, "hiss"),
         (400, 0.0, 0.1, 0.2, "knock"),
-        (450, 0.1, 0.35, 5, "murmur"),
+        (450, 0.1, 0.35, 5, "low clatter"),
+        (450, 0.38, 0.35, 5, "chatter"),
+        (900, 0.3, 0.1, 0.7, "short calls"),
     ],
 )
 def test_descriptions(hertz, tonality, steadiness, seconds, words):
     assert (
         describe(ev.Profile(hertz=hertz, tonality=tonality, steadiness=steadiness, seconds=seconds, level=0)) == words
     )
+
+
+@pytest.mark.parametrize(("label", "talk"), [("speech", True), ("footsteps", False), ("crackling-fire", False)])
+def test_talk_is_told_from_noises(shared, label, talk):
+    heard = (example_segments(FrontEnd().push(recording(shared, label, index))) for index in range(5))
+    assert (sum("chatter" in describe(profile(each, 0)) for each in heard) >= 3) == talk
 
 
 @given(st.floats(), st.floats(), st.floats(), st.floats())
