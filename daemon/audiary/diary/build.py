@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections import defaultdict
 from datetime import date, datetime, timedelta
+from functools import cache
 from typing import TypedDict
 
 from audiary.describing import UNUSUAL, Titles, added, listed, one_line, sound_title
@@ -133,8 +134,9 @@ class Writer:
         """Those that the user has named, and then the rarest. What raised an alert is told there."""
         titles = self.titles
         kinds: defaultdict[str, list[rows.Episode]] = defaultdict(list)
+        kind_of = cache(lambda category, first: titles.name(category) or next(iter(titles.several(first)), None))
         for episode in self.hearing.reader.episodes(*self.hearing.bounds, source=self.hearing.source.name):
-            if kind := titles.name(episode.category) or next(iter(titles.several(episode.sounds[:1])), None):
+            if kind := kind_of(episode.category, tuple(episode.sounds[:1])):
                 kinds[kind].append(episode)
         names = {titles.sound(id) for id, sound in titles.sounds.items() if sound.name} | {
             *map(titles.name, titles.categories)

@@ -89,9 +89,11 @@ class Hearing:
         minutes = self.minutes[first : bisect_left(self._minute_starts, end)]
         if inner and len(whole := [each for each in minutes if start <= each[0] and each[1] <= end]) > 1:
             minutes = whole
-        shares = [(max(min(b, end) - max(a, start), 0), leq) for a, b, leq in minutes]
-        energy = sum(seconds * 10 ** (leq / 10) for seconds, leq in shares)
-        return round(10 * math.log10(energy / sum(seconds for seconds, _ in shares)), 1) if energy else None
+        energy = heard = 0.0
+        for a, b, leq in minutes:
+            if (seconds := min(b, end) - max(a, start)) > 0:
+                energy, heard = energy + seconds * 10 ** (leq / 10), heard + seconds
+        return round(10 * math.log10(energy / heard), 1) if energy else None
 
     def background(self) -> float | None:
         """The level that nine minutes in ten reach."""

@@ -21,7 +21,8 @@ def condense(pieces: list[Piece], kind: Callable[[Piece], Hashable], most: int) 
         if runs[place + 1][0].start in breaks:
             return math.inf
         left, right = times[place : place + 2]
-        return _entropy(added((left, right))) - _entropy(left) - _entropy(right)
+        shared = sum(_mixing(left[each], right[each]) for each in left if each in right)
+        return _mixing(sum(left.values()), sum(right.values())) - shared
 
     losses = [loss(place) for place in range(len(runs) - 1)]
     while losses and (least := min(losses)) < math.inf and (len(runs) + len(breaks) > most or least < 1e-6):
@@ -34,9 +35,9 @@ def condense(pieces: list[Piece], kind: Callable[[Piece], Hashable], most: int) 
     return runs
 
 
-def _entropy(seconds: dict[Hashable, float]) -> float:
-    total = sum(seconds.values())
-    return -sum(time * math.log(time / total) for time in seconds.values())
+def _mixing(a: float, b: float) -> float:
+    """The information lost when two lengths of time are no longer told apart."""
+    return a * math.log1p(b / a) + b * math.log1p(a / b)
 
 
 def _breaks(pieces: list[Piece]) -> set[float]:
