@@ -124,6 +124,8 @@ class Daemon:
     def _catch_up(self, cursor: Cursor) -> Iterator[ev.Event]:
         while True:
             journal, latest, events = self._replay(cursor.seq or 0, 0 if cursor.seq is None else 1000)
+            if cursor.journal is None and (cursor.seq or 0) > latest:
+                log.warning("The journal of %s ends at %d, short of %d.", self.where, latest, cursor.seq)
             if cursor.enter(journal, latest):
                 continue
             yield from filter(cursor.accept, events)

@@ -10,7 +10,8 @@ from audiary.journal.writer import Journal
 from audiary.wire import sockets
 from audiary.wire.hub import Hub
 from audiary.wire.settings import PublishSettings
-from support.happenings import alert, at, free_endpoint, heard
+from support.happenings import alert, at, heard
+from support.peers import free_endpoint
 
 
 @pytest.fixture
@@ -78,3 +79,12 @@ def test_resuming_from_an_event_of_another_journal_starts_over(tmp_path):
         written = journal.append([alert(1), alert(2), alert(3)])
     assert list(listen(tmp_path, since=last, follow=False)) == written
     assert list(listen(tmp_path, since=written[1], follow=False)) == written[2:]
+
+
+def test_a_place_beyond_the_journals_end_is_pointed_out(tmp_path, caplog):
+    with Journal(tmp_path) as journal:
+        journal.append([alert(1)])
+    assert list(listen(tmp_path, since=1, follow=False)) == []
+    assert not caplog.messages
+    assert list(listen(tmp_path, since=70, follow=False)) == []
+    assert "ends at 1" in caplog.text

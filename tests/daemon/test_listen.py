@@ -12,7 +12,8 @@ from audiary import events as ev
 from audiary.journal.writer import Journal
 from audiary.wire.hub import Hub
 from audiary.wire.settings import PublishSettings
-from support.happenings import alert, discovered, free_endpoint, heard, make
+from support.happenings import alert, discovered, heard, make
+from support.peers import free_endpoint
 
 AUDIARY = [sys.executable, "-m", "audiary"]
 

@@ -19,7 +19,8 @@ from audiary.journal.settings import JournalSettings
 from audiary.journal.writer import Journal
 from audiary.wire.hub import Hub
 from audiary.wire.settings import PublishSettings
-from support.happenings import alert, discovered, make, until
+from support.happenings import alert, discovered, make
+from support.peers import wait_until
 
 PAGES = "\n".join((Path(__file__).parents[2] / "docs" / name).read_text() for name in ("protocol.md", "journal.md"))
 
@@ -73,6 +74,6 @@ def test_programs_print_what_happens(tmp_path, code):
         code = f"STATE, ENDPOINT = {str(journal.state)!r}, {hub.endpoints[0]!r}\n{code}"
         with subprocess.Popen([sys.executable, "-u", "-c", code], stdout=file) as program:
             try:
-                assert until(lambda: hub.submit([alert(1, sound=1)]) or "doorbell" in output.read_text())
+                assert wait_until(lambda: hub.submit([alert(1, sound=1)]) or "doorbell" in output.read_text())
             finally:
                 program.kill()

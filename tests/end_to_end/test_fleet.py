@@ -20,10 +20,9 @@ from audiary.integrations import home_assistant
 from audiary.integrations.settings import MqttSettings
 from audiary.state import endpoints
 from support.daemon import COMMAND, SLOW, Running, household_samples
-from support.happenings import free_endpoint
 from support.integrations import Receiver, idle_daemon, now, toml
 from support.mosquitto import PASSWORD, Mosquitto, Watcher
-from support.peers import free_port, wait_until
+from support.peers import free_endpoint, free_port, wait_until
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -1,7 +1,6 @@
 """Made-up events for tests of the journal and the wire. Times are seconds after ORIGIN."""
 
 import random
-import socket
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -61,16 +60,3 @@ def until(condition, seconds=30):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.01)
     return value
-
-
-def free_endpoint():
-    """A loopback endpoint whose next port, for requests, is free too."""
-    while True:
-        with socket.socket() as first, socket.socket() as second:
-            first.bind(("127.0.0.1", 0))
-            port = first.getsockname()[1]
-            try:
-                second.bind(("127.0.0.1", port + 1))
-            except (OSError, OverflowError):
-                continue
-            return f"tcp://127.0.0.1:{port}"

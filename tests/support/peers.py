@@ -24,6 +24,10 @@ def free_port():
             return port
 
 
+def free_endpoint():
+    return f"tcp://127.0.0.1:{free_port()}"
+
+
 def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -56,6 +56,9 @@ class Journal:
                 self._counters = dict(self._db.execute("SELECT kind, last FROM counters"))
                 self._names = Names(self._db)
             except (OSError, sqlite3.Error) as error:
+                if state and isinstance(error, PermissionError) and os.path.isdir(state) and folder.admits_group(state):
+                    advice = "Start the service to change things, or choose a --state of your own."
+                    raise AudiaryError(f"Only its service writes to {state}. {advice}") from error
                 reason = error.strerror if isinstance(error, OSError) else error
                 raise AudiaryError(f"Cannot keep a journal in {state}: {reason}. Choose another --state.") from error
             self._ids = Ids(self._counters, descriptor)

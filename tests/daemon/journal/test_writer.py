@@ -129,6 +129,7 @@ def test_the_group_is_admitted_only_when_asked(mode, outcome):
     script = """
 import os, pathlib, sys
 from audiary.client import *
+from audiary.journal.writer import Journal
 from audiary.state import is_running
 state = pathlib.Path(sys.argv[1])
 os.setgroups([]); os.setgid(54321); os.setuid(54321)
@@ -137,7 +138,11 @@ try:
         Daemon(state).request(Replay())
     print(len(Reader(state).alerts()), running)
 except AudiaryError:
-    print("refused")
+    sys.exit(print("refused"))
+try:
+    Journal(state)
+except AudiaryError as error:
+    assert "Only its service" in str(error)
 """
 
     def as_member():

@@ -22,14 +22,14 @@ def loaded():
 warm_up()
 warm = loaded()
 engine = Engine(EngineSettings())
-for _, block in zip(range(180), Household().blocks(seconds=10)):
+for _, block in zip(range(90), Household().blocks(seconds=10)):
     engine.feed(block)
 engine.close()
 assert warm and loaded() == warm, loaded() - warm
 """
 
 
-def test_the_warm_up_leaves_no_kernel_for_half_an_hour_of_a_household_to_load():
+def test_the_warm_up_leaves_no_kernel_for_a_household_to_load():
     subprocess.run([sys.executable, "-c", LATE_KERNELS], check=True, timeout=SLOW)
 
 

@@ -11,7 +11,8 @@ from audiary.wire import keys
 from audiary.wire.hub import Hub
 from audiary.wire.messages import Replay, Replayed, Request
 from audiary.wire.settings import PublishSettings
-from support.happenings import alert, free_endpoint, until
+from support.happenings import alert
+from support.peers import free_endpoint, wait_until
 
 
 class Halve(Request, frozen=True, tag="halve"):
@@ -64,7 +65,7 @@ def test_only_allowed_keys_get_in(journal, tmp_path):
         for subscriber in subscribers:
             subscriber.subscribe("")
             subscriber.connect(endpoint)
-        until(lambda: hub.submit([alert(1)]) or subscribers[-1].poll(100))
+        wait_until(lambda: hub.submit([alert(1)]) or subscribers[-1].poll(100))
         assert [subscriber.poll(100) for subscriber in subscribers[:-1]] == [0, 0]
         for subscriber in subscribers:
             subscriber.close()

@@ -13,7 +13,8 @@ from audiary.wire import hub as hub_module
 from audiary.wire import listener
 from audiary.wire.cursor import Cursor
 from audiary.wire.hub import Hub
-from support.happenings import alert, at, heard, make, until
+from support.happenings import alert, at, heard, make
+from support.peers import wait_until
 
 
 @pytest.mark.parametrize("folder", ["s", "long" * 40])
@@ -25,7 +26,7 @@ def test_a_plain_subscriber_gets_events_that_are_already_durable(tmp_path, folde
         with context.socket(zmq.SUB) as subscriber:
             subscriber.connect(endpoint)
             subscriber.subscribe("alert/hall/")
-            until(lambda: hub.submit([alert(1, source="hallway"), alert(1)]) or subscriber.poll(100))
+            wait_until(lambda: hub.submit([alert(1, source="hallway"), alert(1)]) or subscriber.poll(100))
             topic, body = subscriber.recv_multipart()
             event = ev.decode(body)
             assert topic == b"alert/hall/"
@@ -39,9 +40,9 @@ def test_levels_wait_for_company_and_live_events_repeat_the_seq(monkeypatch):
     with Journal(None) as journal, Hub(journal) as hub:
         hub.listen(seen.append)
         hub.submit([make(ev.Level, seconds=60, leq=-40, peak=-9), ev.Heartbeat(time=at(0))])
-        until(lambda: seen)
+        wait_until(lambda: seen)
         hub.submit([alert(1)])
-        until(lambda: len(seen) == 3)
+        wait_until(lambda: len(seen) == 3)
         hub.submit([make(ev.Level, seconds=1, leq=-40, peak=-9, durable=False)])
     assert [(event.seq, event.durable) for event in seen] == [(0, False), (1, True), (2, True), (2, False)]
     assert {event.journal for event in seen} == {journal.id}
@@ -57,7 +58,7 @@ def test_stuck_and_failing_listeners_harm_nobody(monkeypatch):
         hub.flush()
         assert journal.seq == 50
         release.set()
-        until(lambda: 50 in late)
+        wait_until(lambda: 50 in late)
     assert len(late) <= 6
 
 
@@ -91,14 +92,14 @@ def test_a_full_disk_loses_nothing_and_repeats_nothing(small_disk, monkeypatch):
         with journal._lock:
             fill(journal)
         hub.submit(alert(time) for time in range(1, 101))
-        until(lambda: hub.disk_full)
+        wait_until(lambda: hub.disk_full)
         hub.submit([*heard(1, 0, 1), alert(101)])
-        until(lambda: len(seen) == 105)
+        wait_until(lambda: len(seen) == 105)
         assert isinstance(seen[101], ev.DiskFull)
         assert {(event.durable, event.seq) for event in seen[1:]} == {(False, 1)}
         with journal._lock:
             free(journal)
-        until(lambda: len(seen) == 106)
+        wait_until(lambda: len(seen) == 106)
         assert (seen[-1].held, seen[-1].dropped, hub.disk_full) == (102, 2, False)
         assert [row.time for row in journal.reader.alerts()] == [at(time) for time in range(102)]
 
