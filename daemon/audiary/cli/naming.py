@@ -1,6 +1,5 @@
 """The commands that change sounds and categories, with the daemon running or stopped."""
 
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from audiary.cli.lookup import Sound, sound_id
 from audiary.cli.options import State
 from audiary.cli.tables import counted
 from audiary.describing import sound_title
@@ -21,7 +21,6 @@ from audiary.rules.checking import read_rules
 from audiary.running.host import send
 from audiary.state import default_state
 
-Sound = Annotated[str, Parameter(help="A sound's id from `audiary sounds`, or its name.")]
 Name = Annotated[str | None, Parameter(help="Any one line of text, up to 100 characters.")]
 Clear = Annotated[bool, Parameter(help="Take the name away.", show_default=False)]
 
@@ -30,7 +29,7 @@ def name(id: Sound, name: Name = None, /, *, state: State = None, clear: Clear =
     """Name a sound, in later events and throughout history."""
     name = _wanted(name, clear)
     with _changing(state) as state:
-        sound = send(state, requests.NameSound(sound=_id(id, state), name=name), rows.Sound)
+        sound = send(state, requests.NameSound(sound=sound_id(id, state), name=name), rows.Sound)
         print(f'Sound {sound.id} is now "{sound.name}".' if sound.name else f"Sound {sound.id} now has no name.")
         for other in Reader(state).sounds(sound.source):
             if name and other.id != sound.id and same(other.name, name):
@@ -53,7 +52,7 @@ def name_category(id: int, name: Name = None, /, *, state: State = None, clear: 
 def merge(id: Sound, into: Sound, /, *, state: State = None) -> None:
     """Make two sounds one, for good. INTO keeps its name, or takes the other's if it has none."""
     with _changing(state) as state:
-        request = requests.MergeSounds(sound=_id(id, state), into=_id(into, state))
+        request = requests.MergeSounds(sound=sound_id(id, state), into=sound_id(into, state))
         sound = send(state, request, rows.Sound)
         print(f"Merged sound {request.sound} into {_called(sound)}, which has {counted(sound.count, 'occurrence')}.")
 
@@ -67,14 +66,14 @@ def ignore(id: Sound, /, *, state: State = None, undo: Annotated[bool, Parameter
         Stop ignoring it.
     """
     state = state or default_state()
-    sound = send(state, requests.IgnoreSound(sound=_id(id, state), ignored=not undo), rows.Sound)
+    sound = send(state, requests.IgnoreSound(sound=sound_id(id, state), ignored=not undo), rows.Sound)
     print(f"{'Ignoring' if sound.ignored else 'No longer ignoring'} {_called(sound)}.")
 
 
 def forget(id: Sound, /, *, state: State = None) -> None:
     """Drop a sound and its name, for good. If it recurs, it is found again under a new id."""
     with _changing(state) as state:
-        sound = send(state, requests.ForgetSound(sound=_id(id, state)), rows.Sound)
+        sound = send(state, requests.ForgetSound(sound=sound_id(id, state)), rows.Sound)
         print(f"Forgot {_called(sound)}. The journal keeps {counted(sound.count, 'occurrence')} of no known sound.")
 
 
@@ -82,19 +81,6 @@ def _wanted(name: str | None, clear: bool) -> str | None:
     if clear == (name is not None):
         raise AudiaryError("Give either a NAME, or --clear to take the name away.")
     return None if name is None else checked(name)
-
-
-def _id(given: str, state: Path) -> int:
-    """Digits are always an id."""
-    if number := re.fullmatch(r"#?([0-9]{1,18})", given.strip()):
-        return int(number[1])
-    found = [sound for sound in Reader(state).sounds() if same(sound.name, given)]
-    if len(found) > 1:
-        ids = ", ".join(f"{sound.id} ({sound.source})" for sound in found)
-        raise AudiaryError(f"Several sounds are named {given!r}: {ids}. Give an id.")
-    if not found:
-        raise AudiaryError(f"No sound has the id or name {given[:100]!r}. `audiary sounds` lists them.")
-    return found[0].id
 
 
 def _called(sound: rows.Sound) -> str:

@@ -1,21 +1,18 @@
 import io
 import os
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
+from audiary.cli.lookup import Sound, sound_id
 from audiary.cli.options import State
 from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
-from audiary.naming.names import same
 from audiary.recording.playback import example_wav
 from audiary.recording.shelf import at_full_level
 from audiary.state import default_state
 
 
 def play(
-    sound: Annotated[str, Parameter(name="SOUND")],
+    sound: Sound,
     /,
     *,
     example: int = 1,
@@ -26,18 +23,14 @@ def play(
 
     Parameters
     ----------
-    sound
-        An id or a name from `audiary sounds`.
     example
         Which example: 1, 2 or 3.
     save
         Write it to this new WAV file instead, speech or not.
     """
     state = state or default_state()
-    reader = Reader(state)
-    found = reader.sound(int(sound)) if sound.isascii() and sound.isdigit() and len(sound) < 19 else None
-    if not (found := found or next((each for each in reader.sounds() if same(each.name, sound)), None)):
-        raise AudiaryError(f"There is no sound {sound!r}. `audiary sounds` lists them.")
+    if not (found := Reader(state).sound(id := sound_id(sound, state))):
+        raise AudiaryError(f"There is no sound {id}. `audiary sounds` lists them.")
     if not (wav := example_wav(state, found.id, example - 1)):
         raise AudiaryError(
             f"There is no example {example} of sound {found.id}. Examples stay in memory while the daemon runs, unless "

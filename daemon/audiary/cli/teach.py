@@ -1,4 +1,5 @@
 import logging
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -46,6 +47,8 @@ def teach(
     """
     if not 0 < len(files) <= MOST_EXAMPLES:
         raise AudiaryError(f"Give a name and 1 to {MOST_EXAMPLES} recordings, as in: audiary teach doorbell ring*.wav")
+    if Path(name).suffix.lower() == files[0].suffix.lower() != "" and os.path.isfile(name):
+        raise AudiaryError(f"{name} is a file. The name comes first, as in: audiary teach doorbell ring*.wav")
     name, state = checked(name), state or default_state()
     examples: list[bytes] = []
     for path in files:

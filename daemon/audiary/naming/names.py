@@ -11,7 +11,7 @@ LONGEST_NAME = 100
 def checked(name: str) -> str:
     """The name as it is kept: composed, and with no space around it."""
     name = unicodedata.normalize("NFC", name).strip()
-    if not name:
+    if all(unicodedata.category(letter) in ("Cf", "Zs") for letter in name):  # nothing to be seen
         raise AudiaryError("A name cannot be empty.")
     if len(name) > LONGEST_NAME:
         raise AudiaryError(f"A name has at most {LONGEST_NAME} characters, and this one has {len(name)}.")

@@ -17,7 +17,7 @@ def test_a_quiet_example_is_played_aloud_by_its_name(tmp_path):
         room.discover(1)
         room.occur(1, 0.05 * tone(700, 1))
         room.say(ev.SoundNamed(time=at(room.now), sound=1, name="Doorbell"))
-    assert "no sound" in audiary("play", "kettle", "--state", state, check=False).stderr
+    assert "No sound" in audiary("play", "kettle", "--state", state, check=False).stderr
     with VirtualMicrophone(tmp_path) as speaker, heard.open("wb") as file:
         speaker.start()
         command = ["parec", "--format=float32le", "--rate=16000", "--channels=1", "--latency-msec=50"]

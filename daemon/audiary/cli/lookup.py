@@ -1,0 +1,26 @@
+"""A sound as the user gives it on the command line."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from audiary.errors import AudiaryError
+from audiary.journal.reader import Reader
+from audiary.naming.names import same
+
+Sound = Annotated[str, Parameter(help="A sound's id from `audiary sounds`, or its name.")]
+
+
+def sound_id(given: str, state: Path) -> int:
+    """Digits are always an id."""
+    if number := re.fullmatch(r"#?([0-9]{1,18})", given.strip()):
+        return int(number[1])
+    found = [sound for sound in Reader(state).sounds() if same(sound.name, given)]
+    if len(found) > 1:
+        ids = ", ".join(f"{sound.id} ({sound.source})" for sound in found)
+        raise AudiaryError(f"Several sounds are named {given!r}: {ids}. Give an id.")
+    if not found:
+        raise AudiaryError(f"No sound has the id or name {given[:100]!r}. `audiary sounds` lists them.")
+    return found[0].id
