@@ -1,7 +1,6 @@
 """Made-up events for tests of the journal and the wire. Times are seconds after ORIGIN."""
 
 import random
-import time
 from datetime import UTC, datetime, timedelta
 
 from audiary import events as ev
@@ -52,11 +51,3 @@ def busy(start, seconds, every=1.5, sounds=30, seed=0):
         if now % 900 < every and now >= 900:
             scene = {"scene": int(now // 900), "category": rng.randint(9, 14)}
             yield make(ev.SceneEnded, now, start=now - 900, end=now, **scene)
-
-
-def until(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.01)
-    return value

@@ -137,9 +137,6 @@ class Import:
         earlier = listener.last_heard and (listener.last_heard - start).total_seconds() > LONGEST_OVERLAP
         if earlier and (ahead <= -SEAMLESS or not self.added):
             listener.fill_in(start, NOT_RECORDED)
-            if not self.added and (first := listener.first_heard) and start < first:
-                # The journal takes each recording out of this gap, as it does with any other.
-                listener.emit([events.Gap(time=start, start=start, end=first, reason=NOT_RECORDED)])
         elif not listener.seconds or ahead <= -SEAMLESS:
             listener.begin(start, NOT_RECORDED)
         elif ahead >= SEAMLESS and self._state:
@@ -167,6 +164,10 @@ class Import:
         # Each recording's end is short of a whole tick. Those ends add up, and a repeated tick keeps the time.
         while self._listener.unticked >= TICK and self._last_tick is not None:
             self._hear(Block(self._last_tick, 0))
+        end, first = start + timedelta(seconds=length / RATE), self._listener.first_heard
+        if not self.added and first and (first - end).total_seconds() >= SEAMLESS:
+            # It is older than all that the source has heard. The recordings after it fill in this gap.
+            self._listener.emit([events.Gap(time=end, start=end, end=first, reason=NOT_RECORDED)])
         self.added += 1
         self._cover(start, length / RATE)
         if self._state:

@@ -11,6 +11,7 @@ from audiary.analysis import importing
 from audiary.analysis.plot import COLUMNS, Spectrogram
 from audiary.cli import app
 from audiary.errors import AudiaryError
+from audiary.events import Gap
 from audiary.journal.reader import Reader
 from audiary_pipeline.features.layout import WIDTH
 from support.daemon import household, household_samples, household_wav
@@ -167,6 +168,9 @@ def test_earlier_recordings_can_be_imported_later(tmp_path, analyze, caplog):
         assert all(a[1] <= b[0] for a, b in pairwise(spans))
         within = [next(each for each in heard if each[0] <= start <= end <= each[1]) for start, end in spans]
         assert sorted(set(within)) == heard
+
+    reported = [event for event in reader.replay(0, 10_000) if isinstance(event, Gap)]
+    assert in_minutes(reported) == [(102, 200), (12, 100), (202, 300), (302, 400)]
 
     head = reader.head()
     assert add(11, status=1) == []
