@@ -139,7 +139,7 @@ class Engine:
             self._heard_ticks += len(taken)
             self._hear(self._segmenter.push(taken), events)
             if len(taken) == room:
-                events += self._alerts.beat(self._heard, self._now) + self._beat()
+                events += self._alerts.beat(self._heard, self._now, self._segmenter.floor.decibels) + self._beat()
         return events
 
     def gap(self, seconds: float, reason: str) -> Events:

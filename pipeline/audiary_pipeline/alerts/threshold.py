@@ -8,11 +8,36 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from audiary_pipeline.features.layout import Floats
+
 TAIL = 0.15  # the share of the runs that the tail is fitted to
 MOST_RUNS = 600
 # What is assumed of a place where little happens, and how many runs it takes to be half believed otherwise.
 PRIOR_START, PRIOR_SLOPE, PRIOR_PER_HOUR = -0.1, 0.15, 60.0
 PRIOR_START_RUNS, PRIOR_SLOPE_RUNS = 20.0, 200.0
+
+
+DRIFT_DB = 0.5  # a change of the floor that makes no difference
+ALLOWANCE_PER_DB, MOST_ALLOWANCE = 0.25, 1.2
+ACCUSTOMED, UNACCUSTOMED = 1 / 60, 1 / 8640  # the share of a rise and of a fall followed each beat: 10 minutes, a day
+
+
+class Acclimation:
+    """When a fan starts, every routine sound is heard through it and seems odd, until it has been heard so again."""
+
+    def __init__(self) -> None:
+        self._accustomed: Floats | None = None
+
+    def allowance(self, floor_db: Floats, *, learning: bool) -> float:
+        """What to add to the threshold until the next beat."""
+        if self._accustomed is None:
+            self._accustomed = floor_db
+        change = floor_db - self._accustomed
+        # Only a rise hides what told sounds apart, and a level that was got used to is remembered.
+        self._accustomed = self._accustomed + change * np.where(
+            change < 0, UNACCUSTOMED, ACCUSTOMED * (1 + 3 * learning)
+        )
+        return min(ALLOWANCE_PER_DB * float(np.maximum(change - DRIFT_DB, 0).mean()), MOST_ALLOWANCE)
 
 
 def threshold(peaks: Sequence[tuple[float, float]], heard: float, false_per_hour: float) -> float:

@@ -13,7 +13,7 @@ import numpy as np
 
 from audiary_pipeline.alerts.happenings import MOST_STRANGERS, Happening, Stranger
 from audiary_pipeline.alerts.routine import REFERENCE, References, Routine
-from audiary_pipeline.alerts.threshold import MOST_RUNS, threshold
+from audiary_pipeline.alerts.threshold import MOST_RUNS, Acclimation, threshold
 from audiary_pipeline.events import Alert, Event, SourceLearned
 from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.hearing.segments import BACKGROUND_TICKS, Segments
@@ -35,7 +35,7 @@ JOINED_SECONDS = 5.0  # whatever is unusual this soon after a happening is part 
 APART_SECONDS = 120.0  # the same sound, after a pause this long, is another happening
 SAME = 0.7  # a segment is of a stranger if its squared distance from it is under this share of that from the routine
 ROUTINE_TIMES = 3
-LOUD_DB, LOUD_SHARE = 15.0, 0.2  # above the earlier background, for this share of the time
+LOUD_DB, LOUD_SHARE = 20.0, 0.2  # above the earlier background, for this share of the time
 WAIT_SECONDS = 10.0  # before a segment joins the routine, in case it is the start of something unusual
 OPINION_REACH = 0.4  # the most oddness that a second opinion adds or takes
 FORGOTTEN_SECONDS = 30 * 86400.0
@@ -70,7 +70,8 @@ class AlertTracker:
             settings.calibration_db,
             nearest_sound,
         )
-        self._threshold = math.inf
+        self._calibrated = self._threshold = math.inf  # the second has the allowance in it
+        self._acclimation = Acclimation()
         self._heard = 0.0
         self._background_db = -math.inf
         self._earlier = np.zeros((2, PLAIN_METRIC.shape[1]), np.float32), np.full(2, -1)  # the last two points and runs
@@ -211,7 +212,7 @@ class AlertTracker:
                     events.append(self._alert(step.at, happening.start, [step], step.oddness, sound, happening.repeats))
             happening.raised, happening.loud_seconds = step.at, 0.0
 
-    def beat(self, heard: float, now: float) -> Events:
+    def beat(self, heard: float, now: float, floor_db: Floats) -> Events:
         self._heard = heard
         if not self._settings.enabled:
             return []
@@ -228,16 +229,19 @@ class AlertTracker:
             if stranger.happening
             or (stranger.times < ROUTINE_TIMES and heard - stranger.references["used"][-1] < FORGOTTEN_SECONDS)
         ]
+        allowance = self._acclimation.allowance(floor_db, learning=not self.learned)
         if not self.learned and heard < 60 * self._settings.learning_minutes:
             return []
         if self._threshold == math.inf or heard % 60 == 0:
             self.calibrate(heard)
+        self._threshold = self._calibrated + allowance
         events: Events = [] if self.learned else [SourceLearned(time=now)]
         self.learned = True
         return events
 
     def calibrate(self, heard: float) -> None:
-        self._heard, self._threshold = heard, threshold(self.peaks, heard, self._settings.false_per_hour)
+        self._heard = heard
+        self._calibrated = self._threshold = threshold(self.peaks, heard, self._settings.false_per_hour)
 
     def admit(self, until: float) -> None:
         """Let the segments that began by then, and were part of no happening, join the routine."""

@@ -47,6 +47,11 @@ class Floor:
         if known is not None:
             self._state["floor"], self._state["recent"], self._state["ticks"] = known, known, SETTLING_TICKS
 
+    @property
+    def decibels(self) -> Floats:
+        levels: Floats = 10 * np.log10(self._state["floor"][0] + FLOOR)
+        return levels
+
     def prominence(self, ticks: Floats) -> Floats:
         """For each tick, the dB by which its best band passes the margin above the floor: 0 for background."""
         out = np.zeros(len(ticks), np.float32)

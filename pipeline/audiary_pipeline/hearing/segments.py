@@ -61,7 +61,7 @@ class Segmenter:
     """The result is the same however the ticks are divided among calls."""
 
     def __init__(self, seconds: float = 0.0, runs: int = 0, floor: Floor | None = None) -> None:
-        self._floor = floor or Floor()
+        self.floor = floor or Floor()
         self._run = np.zeros(1, _RUN)
         self._run["number"] = runs
         self.restart(seconds)
@@ -93,7 +93,7 @@ class Segmenter:
         return bool(self._step - self._run["last_active"][0] <= PAUSE_TICKS)
 
     def push(self, ticks: Floats) -> Segments:
-        return self._cut(ticks, self._floor.prominence(ticks))
+        return self._cut(ticks, self.floor.prominence(ticks))
 
     def flush(self) -> Segments:
         """Finish the half seconds that were begun, as if nothing followed."""

@@ -10,11 +10,12 @@ from audiary_pipeline.papers.arrays import Floats, Ints
 from audiary_pipeline.papers.tables import time_share_table
 from audiary_pipeline.sounds.spans import Span
 
-TOKEN_SECONDS = 40.0  # an occurrence is one token, and one more for each of these that it lasts
+# An occurrence is one token, and one more for each TOKEN_SECONDS that it lasts past FREE_SECONDS.
+FREE_SECONDS, TOKEN_SECONDS = 25.0, 40.0
+ECHO_SECONDS = 15.0  # one that starts sooner after the last of its sound is less news, and counts for less
+BACKGROUND_TOKENS = 0.6  # what a sample of the background counts for
+UNKNOWN_TOKENS = 0.2  # and an occurrence of no known sound
 REMEMBERED_TOKENS = 4000.0  # past which a tally is halved, so that the older fade
-ECHO_SECONDS = 15.0
-UNKNOWN_TOKENS = 0.2
-BACKGROUND_TOKENS = 0.6  # for each sample of the background
 
 
 class Tally(Struct):
@@ -60,7 +61,9 @@ class Columns:
             return rows
         start, end, sound, _, foreground, _ = map(np.array, zip(*spans, strict=True))
         column = np.searchsorted(self.sounds, sound)
-        share = time_share_table(start, end, column, starts, ends, columns=len(self.sounds))
+        share = time_share_table(
+            np.minimum(start + FREE_SECONDS, end), end, column, starts, ends, columns=len(self.sounds)
+        )
         rows[:, 1:] = share * rows[:, :1] / TOKEN_SECONDS
         middle = (start + end) / 2
         row = np.searchsorted(starts, middle, side="right") - 1

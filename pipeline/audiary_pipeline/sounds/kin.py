@@ -18,8 +18,11 @@ MOST_TEXTURE = 0.55  # mean squared difference between their deviations
 MOST_DISTANCE = 5.0  # squared, in the plain metric
 
 
-def join_kin(cluster: Ints, exemplars: Exemplars, owner: Ints, held: Ints) -> Ints:
-    """Renumber the clusters. Those with different owners stay apart; those that one sound has `held` need no proof."""
+def join_kin(cluster: Ints, exemplars: Exemplars, owner: Ints, held: Ints, past: Mask) -> Ints:
+    """Renumber the clusters, of which those with different owners stay apart.
+
+    Two that one sound has `held` need only one succession, or none if both lie in the `past`, where few are kept.
+    """
     count = len(owner)
     size = np.bincount(cluster).astype(float)
     order = np.argsort(cluster, kind="stable")
@@ -31,7 +34,7 @@ def join_kin(cluster: Ints, exemplars: Exemplars, owner: Ints, held: Ints) -> In
     successions += successions.T
     number, owner, held = np.arange(count), owner.copy(), held.copy()
     while True:
-        together: Mask = (held[:, None] == held) & (held != 0)
+        together: Mask = (held[:, None] == held) & (held != 0) & ((successions > 0) | (past[:, None] & past))
         a, b = np.nonzero(np.triu((successions >= FEWEST_SUCCESSIONS) | together, 1))
         difference = sums[a] / size[a, None] - sums[b] / size[b, None]
         texture = (difference[:, DEVIATION] ** 2).mean(axis=1)

@@ -24,7 +24,7 @@ NEIGHBOURS = 24
 SCALE_NEIGHBOURS = 5  # eq. 3
 LEAST_SCALE, MOST_SCALE = 0.3, 2.0  # of the distance that noise alone puts between two segments
 FULL_AFFINITY = 4.0  # an exemplar hands out one unit of links, or less if its affinities add up to less than this
-LEAST_CLOSENESS = 0.075
+LEAST_CLOSENESS = 0.085
 TOGETHER = 2.0  # links within a sound that has a past count this much more, as a split leaves that past behind
 APART = 3.0  # links between two sounds that have a past count this much less, as a merge cannot be undone
 
@@ -81,8 +81,9 @@ def refit(snapshot: Snapshot) -> Fit:
 
     owner = np.array([owners.get(id, 0) for id in sound.tolist()])
     cluster = join(take, neighbour, weights, _greatest(take, owner), LEAST_CLOSENESS)
-    held = _majority(cluster[take], np.where(np.arange(len(sound)) < len(memory), sound, UNKNOWN))
-    cluster = join_kin(cluster[take], exemplars, _greatest(cluster[take], owner), held)[cluster]
+    held = _majority(cluster[take], sound * has_past)
+    past = _majority(cluster[take], np.arange(len(sound)) < len(memory)) > 0
+    cluster = join_kin(cluster[take], exemplars, _greatest(cluster[take], owner), held, past)[cluster]
     cluster = _unite(cluster[take], exemplars, owners)[cluster]
     return Fit(metric, exemplars, columns, scales, cluster[take], window_take, cluster[window_take + len(remembered)])
 
