@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# As the command line has it. Beside a second worker, more threads spin on small matrices for seconds.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
