@@ -1,6 +1,5 @@
 """The lists of sounds, categories and rules. They only read."""
 
-import sys
 from collections import Counter
 from datetime import datetime
 from typing import Annotated, Any
@@ -9,6 +8,7 @@ import msgspec
 from cyclopts import Parameter
 
 from audiary.cli.options import Config, Json, State
+from audiary.cli.output import print_json
 from audiary.cli.tables import duration, plain_console, table
 from audiary.cli.zone import chosen_zone
 from audiary.describing import Titles, describe, one_line
@@ -28,7 +28,7 @@ def sounds(*, state: State = None, source: Source = None, config: Config = None,
         reader.sounds(source), key=lambda it: (it.source, it.ignored, not it.name, -it.importance, -it.count)
     )
     if json:
-        _print_json([_sound_fields(sound) for sound in found])
+        print_json([_sound_fields(sound) for sound in found])
         return
     if not found:
         print("No sounds yet. They appear once they have been heard a few times.")
@@ -80,7 +80,7 @@ def categories(*, state: State = None, source: Source = None, config: Config = N
             for id in sorted(counts, key=lambda id: -seconds[id])
         ]
     if json:
-        _print_json(found)
+        print_json(found)
         return
     if not found:
         print("No categories yet. They appear once a few minutes have been heard.")
@@ -118,7 +118,7 @@ def rules(*, state: State = None, config: Config = None, json: Json = False) -> 
 
     found = read_rules(state or default_state(), config)
     if json:
-        _print_json(found)
+        print_json(found)
     elif found:
         lines = [
             (it.rule, it.condition, it.source or "each", f"cannot fire: {it.problem}" if it.problem else "ready")
@@ -147,7 +147,3 @@ def _sound_fields(sound: rows.Sound) -> dict[str, Any]:
 
 def _when(time: datetime | None, zone: Zone) -> str:
     return f"{time.astimezone(zone):%Y-%m-%d %H:%M}" if time else "never"
-
-
-def _print_json(value: object) -> None:
-    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")

@@ -96,7 +96,7 @@ def _again(items: Sequence[Stretch]) -> str:
     times = list(dict.fromkeys(clock(item.start) for item in items))[1:]
     if len(times) > MOST_TIMES:
         return f"; {len(items)} times until {times[-1]}"
-    return f"; again at {listed(times)}" if times else f"; {len(items)} times" * (len(items) > 1)
+    return f"; again at {listed(times)}" if times else f"; {_times(len(items))}" * (len(items) > 1)
 
 
 def _episodes(group: list[Episode]) -> Line:

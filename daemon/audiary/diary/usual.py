@@ -106,14 +106,14 @@ def _new(hearing: Hearing, titles: Titles) -> Iterator[Difference]:
     start, end = hearing.bounds
     if not hearing.source.first_heard or hearing.source.first_heard >= start:
         return  # on the first day, everything is new
-    for id, count, _ in hearing.totals:
-        sound = None if id is None else titles.sounds.get(id)
-        if not (sound and sound.first_heard and sound.discovered):
+    counts = {id: count for id, count, _ in hearing.totals}
+    for sound in sorted(titles.sounds.values(), key=lambda each: each.first_heard or start):
+        if not ((count := counts.get(sound.id)) and sound.first_heard and sound.discovered):
             continue
         # Both, since the journal may have let earlier days go.
         if start <= sound.first_heard < end and sound.discovered >= start:
             first = clock(local(sound.first_heard.timestamp(), hearing.zone))
-            text = f"A new sound at {first}: {titles.sound(id)}" + f", {counted(count, 'time')} in all" * (count > 1)
+            text = f"A new sound at {first}: {titles.sound(sound.id)}" + f", {count} times in all" * (count > 1)
             yield Difference(kind="new", sound=sound.id, text=f"{text}.")
 
 

@@ -11,7 +11,8 @@ from audiary.journal.writer import Journal
 from audiary.running.daemon import open_daemon
 from audiary.settings import Settings
 from support.days import DAY, HOUR, alert, journal_of, occurs, scene, sound
-from support.happenings import at, until
+from support.happenings import at
+from support.peers import wait_until
 
 TWO_DAYS = sound(1, "kettle"), scene(0, 24), scene(24, 48), occurs(1, 7), alert(23.5, label="secret")
 
@@ -106,9 +107,9 @@ def test_the_daemon_catches_up_follows_names_and_writes_as_it_stops(tmp_path):
     settings = Settings(timezone="UTC", diary=DiarySettings(folder=notes, formats=("md", "html")))
     first = notes / "audiary-2026-03-01.html"
     with open_daemon(settings, state) as daemon:
-        until(first.exists)
+        wait_until(first.exists)
         daemon.write(rename("urn"))
-        until(lambda: "urn (once)" in first.read_text())
+        wait_until(lambda: "urn (once)" in first.read_text())
         daemon.write(scene(48, 49) + alert(48.5, label="late"))
     assert "late" in (notes / "audiary-2026-03-03.md").read_text()
 
@@ -122,5 +123,5 @@ def test_a_folder_that_cannot_be_written_does_not_stop_the_daemon(tmp_path, capl
     journal_of(*TWO_DAYS, state=tmp_path / "state").close()
     (tmp_path / "file").touch()
     with open_daemon(Settings(diary=DiarySettings(folder=tmp_path / "file" / "notes")), tmp_path / "state"):
-        until(lambda: caplog.text)
+        wait_until(lambda: caplog.text)
     assert caplog.text.count("The diary was not written") == 1
