@@ -14,6 +14,7 @@ import json
 import socket
 import threading
 import time
+import urllib.request
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count, pairwise
@@ -26,6 +27,7 @@ import soundfile
 from measuring import RATE, Row, Watched, audiary, print_table, stereo
 
 from audiary.client import listen
+from audiary.web import access
 from support.daemon import posix
 from support.microphone import VirtualMicrophone
 from support.peers import wait_until
@@ -88,6 +90,17 @@ def shares(daemon: Watched, seconds: float) -> np.ndarray:
     return (daemon.cpu_seconds() - before) / seconds
 
 
+def share_with_viewer(daemon: Watched, seconds: int) -> float:
+    """While the Live view is asked for twice a second, as by a browser that shows it."""
+    browser = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
+    page = browser.open(access.link(daemon.state, access.read(daemon.state, access.ADDRESS))).url
+    before, began = daemon.cpu_seconds(), time.monotonic()
+    for _ in range(2 * seconds):
+        time.sleep(0.5)
+        browser.open(f"{page}live/now?pictures=microphone").read()
+    return (daemon.cpu_seconds() - before).sum() / (time.monotonic() - began)
+
+
 def delays(daemon: Watched, onsets: dict[str, list[float]]) -> np.ndarray:
     """Infinite for an onset that no event starts near."""
     found = []
@@ -115,6 +128,8 @@ def microphone(args: argparse.Namespace, folder: Path) -> Iterator[Row]:
                     yield "one microphone: a core", f"{used.sum():.2%} ({used[1:].sum():.2%} in capture)", "<= 2%"
                     memory = f"{daemon.megabytes():.0f} MB ({daemon.megabytes('pss'):.0f} MB proportional)"
                     yield "one microphone: resident memory", memory, "<= 350 MB"
+                    viewed = f"{share_with_viewer(daemon, 10):.2%}, {daemon.megabytes():.0f} MB"
+                    yield "the same while a browser shows the page", viewed, ""
 
 
 def crowd(args: argparse.Namespace, folder: Path) -> Iterator[Row]:

@@ -50,11 +50,10 @@ def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> No
 def stereo(path: Path, samples: np.ndarray, codec: str, rate: int) -> Path:
     """Encode 16 kHz mono as stereo with some hiss in each channel, unless that was done before."""
     if not path.exists():
-        rng, resampler = np.random.default_rng(0), soxr.ResampleStream(RATE, rate, 1)
+        rng = np.random.default_rng(0)
         encoder = Encoder(f"file:{(partial := path.with_stem('partial'))}", codec, rate, 2)
-        for block in np.array_split(samples, len(samples) // RATE):
-            mono = resampler.resample_chunk(block)
-            encoder.write(mono[:, None] + 1e-4 * rng.standard_normal((len(mono), 2), np.float32))
+        for tenth in soxr.resample(samples, RATE, rate).reshape(-1, rate // 10, 1):
+            encoder.write(tenth + 1e-4 * rng.standard_normal((len(tenth), 2), np.float32))
         encoder.close()
         partial.rename(path)
     return path
