@@ -46,7 +46,7 @@ def librosa(args: argparse.Namespace) -> Iterator[Row]:
 
 def long(args: argparse.Namespace) -> Iterator[Row]:
     if not (path := args.inputs / f"long-{args.seed}.flac").exists():
-        with soundfile.SoundFile(partial := path.with_stem("partial"), "w", RATE, 1) as file:
+        with soundfile.SoundFile(partial := path.with_stem("long-partial"), "w", RATE, 1) as file:
             for name in (f"{kind}-{args.seed + more}.flac" for kind in ("home", "watch") for more in range(5)):
                 for block in soundfile.blocks(args.streams / name, 60 * RATE, dtype="int16"):
                     file.write(block)

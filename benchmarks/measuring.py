@@ -51,7 +51,8 @@ def stereo(path: Path, samples: np.ndarray, codec: str, rate: int) -> Path:
     """Encode 16 kHz mono as stereo with some hiss in each channel, unless that was done before."""
     if not path.exists():
         rng = np.random.default_rng(0)
-        encoder = Encoder(f"file:{(partial := path.with_stem('partial'))}", codec, rate, 2)
+        partial = path.with_stem(f"{path.stem}-partial")
+        encoder = Encoder(f"file:{partial}", codec, rate, 2)
         for tenth in soxr.resample(samples, RATE, rate).reshape(-1, rate // 10, 1):
             encoder.write(tenth + 1e-4 * rng.standard_normal((len(tenth), 2), np.float32))
         encoder.close()
