@@ -123,8 +123,8 @@ class Examples(Tap):
     def _revise(self, event: "ev.SoundRevised[float]") -> bool:
         revised = [each for each in self._all() if event.start <= each.start < event.end]
         for each in revised:
-            best = max(event.occurrences, key=lambda it: each.shared(it.start, it.end), default=None)
-            if best and each.shared(best.start, best.end) > 0:
+            touching = [it for it in event.occurrences if it.start < each.end and it.end > each.start]
+            if best := max(touching, key=lambda it: each.shared(it.start, it.end), default=None):
                 each.start, each.end, each.sound = max(each.start, best.start), min(each.end, best.end), best.sound
             else:
                 each.sound = None

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from audiary import events as ev
-from audiary.recording.examples import PER_SOUND, Examples, Snippet
+from audiary.recording.examples import MARGIN, PER_SOUND, Examples, Snippet
 from audiary.recording.recent import Recent
 from audiary.running.tap import Events, Tap
 from audiary.sources.items import Samples
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from audiary.running.listener import Listener
 
 ALERT_SECONDS = 3.0  # the end of an alert that is tagged
-MARGIN = 0.2
 
 
 class Tagger(Tap):
@@ -82,10 +81,11 @@ class Tagger(Tap):
             self._settled.add(sound)
         for each in few:
             if each not in self._scores:
-                self._scores[each], points = self._model.hear(each.audio()[1])
-                for point in points:
-                    self._opinion.add(each.end, point)
-        effects = self._model.words.effects(np.mean([self._scores[each] for each in few], axis=0), recurring=True)
+                self._scores[each], point = self._model.hear(each.audio()[1])
+                self._opinion.add(each.end, point)
+        # The root mean square, so that one clear example outweighs vague ones.
+        scores = np.sqrt(np.mean([self._scores[each] ** 2 for each in few], axis=0))
+        effects = self._model.words.effects(scores, recurring=True)
         if not effects:
             return []
         self._listener.engine.describe(sound, effects)

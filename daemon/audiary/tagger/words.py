@@ -15,6 +15,11 @@ VAGUE = (
 )  # fmt: skip
 # YAMNet learned from YouTube, so it hears these in everything.
 BROAD, BROAD_WEIGHT = ("Speech", "Music", "Vehicle"), 0.4
+# Families in AudioSet's hierarchy that are heard in many noises. A recurring sound gets one of their members instead.
+FAMILIES = (
+    "Vehicle", "Motor vehicle (road)", "Emergency vehicle", "Rail transport", "Aircraft", "Bird", "Fowl", "Tools",
+    "Liquid", "Explosion", "Hands", "Wood", "Glass",
+)  # fmt: skip
 # And what recurs in a place is likelier to be people, pets, birds, weather, water or a household's things than a horse
 # or a gun. Each pair is the first and last of a run in its list of labels.
 EVERYDAY = (
@@ -22,7 +27,10 @@ EVERYDAY = (
     ("Wind", "Rain on surface"), ("Fire", "Crackle"), ("Door", "Printer"), ("Liquid", "Boiling"),
 )  # fmt: skip
 EVERYDAY_WEIGHT = 4.0
-OTHER_SYNONYMS = {"Walk, footsteps": "footsteps", "Chink, clink": "clink", "Burst, pop": "pop"}
+OTHER_SYNONYMS = {
+    "Walk, footsteps": "footsteps", "Chink, clink": "clink", "Burst, pop": "pop",
+    "Bird vocalization, bird call, bird song": "bird call", "Roaring cats (lions, tigers)": "roar",
+}  # fmt: skip
 
 
 def word(label: str) -> str:
@@ -34,7 +42,7 @@ class Words:
     def __init__(self, labels: list[str]) -> None:
         self._words = [word(label) for label in labels]
         self._weights = np.array([0 if label in VAGUE else BROAD_WEIGHT if label in BROAD else 1 for label in labels])
-        self._recurring = self._weights.copy()
+        self._recurring = self._weights * [label not in FAMILIES for label in labels]
         for first, last in EVERYDAY:
             self._recurring[labels.index(first) : labels.index(last) + 1] *= EVERYDAY_WEIGHT
 

@@ -1,8 +1,13 @@
 """YAMNet on LiteRT: 0.975 s of audio in, a confidence for each of AudioSet's 521 labels out."""
 
 import math
+import os
+import struct
+import tempfile
 import threading
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -16,13 +21,13 @@ from audiary.tagger.words import Words
 from audiary_pipeline.features.layout import Floats
 
 WINDOW = 15_600
-MOST_WINDOWS = 3
 INPUT, EMBEDDING, SCORES = 0, 115, 120  # tensors of the one file that the checksum admits
+OUTPUTS_AT = 3_836_216  # where that file's FlatBuffer holds the offset of its list of outputs
 
 
 class Hearing(NamedTuple):
     scores: Floats  # one for each label
-    points: Floats  # a unit vector for each window, from the model's embedding
+    point: Floats  # a unit vector, from the model's embedding
 
 
 class Yamnet:
@@ -44,37 +49,41 @@ class Yamnet:
             self.words = Words(archive.read(archive.namelist()[0]).decode().splitlines())
         self._lock = threading.Lock()
         self._interpreter = Interpreter(model_content=_with_embedding(path.read_bytes()), num_threads=1)
-        self._interpreter.allocate_tensors()
+        with _without_notices():
+            self._interpreter.allocate_tensors()
 
     def hear(self, pcm: Pcm) -> Hearing:
-        """Over a few windows, of which the louder ones count for more."""
+        """Of its loudest window alone: more of them cost much, and give no better words."""
         samples = np.resize(at_full_level(to_floats(pcm)), max(len(pcm), WINDOW))  # what is short is repeated
-        count = min(math.ceil(len(samples) / WINDOW - 0.3), MOST_WINDOWS)
-        windows = [samples[first:][:WINDOW] for first in np.linspace(0, len(samples) - WINDOW, count).astype(int)]
-        scores, embeddings = zip(*map(self._run, windows), strict=True)
-        # The square root tells new sounds from routine ones better. -128 stands for 0.
-        roots = np.sqrt(np.array(embeddings, np.float32) + 128)
-        return Hearing(
-            np.average(scores, axis=0, weights=[window.std() + 1e-9 for window in windows]),
-            roots / np.maximum(np.linalg.norm(roots, axis=1, keepdims=True), 1),
-        )
-
-    def _run(self, window: Floats) -> tuple[Floats, Floats]:
+        firsts = np.linspace(0, len(samples) - WINDOW, math.ceil(len(samples) / WINDOW - 0.3)).astype(int)
+        window = max((samples[first:][:WINDOW] for first in firsts), key=lambda each: float(each @ each))
         with self._lock:
             self._interpreter.set_tensor(INPUT, window)
             self._interpreter.invoke()
-            return self._interpreter.get_tensor(SCORES).ravel(), self._interpreter.get_tensor(EMBEDDING).ravel()
+            scores, embedding = (self._interpreter.get_tensor(index).ravel() for index in (SCORES, EMBEDDING))
+        # The square root tells new sounds from routine ones better. -128 stands for 0.
+        roots = np.sqrt(embedding.astype(np.float32) + 128)
+        return Hearing(scores, roots / max(np.linalg.norm(roots), 1))
 
 
 def _with_embedding(file: bytes) -> bytes:
-    """The published model computes its embedding, but does not list it as an output."""
-    import flatbuffers
-    from ai_edge_litert.schema_py_generated import ModelT
+    """The published model computes its embedding, but does not list it as an output. So it gets a new list."""
+    model = bytearray(file) + bytes(-len(file) % 4)
+    struct.pack_into("<I", model, OUTPUTS_AT, len(model) - OUTPUTS_AT)
+    return bytes(model) + struct.pack("<3i", 2, SCORES, EMBEDDING)
 
-    model, builder = ModelT.InitFromPackedBuf(file), flatbuffers.Builder()
-    model.subgraphs[0].outputs = [SCORES, EMBEDDING]
-    builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
+
+@contextmanager
+def _without_notices() -> Iterator[None]:
+    """LiteRT's C++ prints a notice that no setting silences. All else that is printed meanwhile is passed on."""
+    with tempfile.TemporaryFile() as caught, open(os.dup(2), "wb") as stderr:
+        os.dup2(caught.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
+            caught.seek(0)
+            stderr.writelines(line for line in caught if not line.startswith(b"INFO: Created"))
 
 
 @cache

@@ -1,3 +1,4 @@
+import subprocess
 import sys
 
 import numpy as np
@@ -54,6 +55,11 @@ def test_a_missing_or_wrong_model_or_extra_is_explained(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ai_edge_litert.interpreter", None)
     with pytest.raises(AudiaryError, match=r"audiary\[tagger\]"):
         Yamnet(tmp_path / "model")
+
+
+def test_loading_the_model_prints_nothing(tagger):
+    script = f"from audiary.tagger.yamnet import Path, load; load(Path({str(tagger.model)!r}))"
+    assert not subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stderr
 
 
 def test_the_second_opinion_tells_the_routine_from_a_stranger(shared, tagger):
