@@ -23,12 +23,13 @@ from audiary.journal.reader import Reader
 from audiary.tagger.words import word
 
 
-def run(command, model, piped=None):
+def run(command, model, piped=None, table=None):
     """What it prints, each sound's suggestion, and the CPU seconds of the whole command."""
     with tempfile.TemporaryDirectory() as folder:
         config, state = Path(folder, "settings.toml"), Path(folder, "state")
         tagger = f"tagger.model = {json.dumps(str(model.absolute()))}" if model else ""
-        config.write_text(f"web.enabled = false\n{tagger}\n")
+        engine = f'engine.table = "{table}"' if table else ""
+        config.write_text(f"web.enabled = false\n{tagger}\n{engine}\n")
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         command = [sys.executable, "-m", "audiary", *command, "--config", config, "--state", state]
         printed = subprocess.check_output(command, input=piped)
@@ -36,8 +37,8 @@ def run(command, model, piped=None):
         return printed, {sound.id: sound.suggestion for sound in Reader(state).sounds()}, spent
 
 
-def analyze(stream, model):
-    printed, words, spent = run(["analyze", stream, "--json", "--start", "2025-01-01T00:00Z"], model)
+def analyze(stream, model, table=None):
+    printed, words, spent = run(["analyze", stream, "--json", "--start", "2025-01-01T00:00Z"], model, table=table)
     return json.loads(printed), words, spent
 
 
