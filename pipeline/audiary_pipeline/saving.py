@@ -4,6 +4,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from audiary_pipeline.alerts.threshold import Peak
 from audiary_pipeline.scenes.categories import Category
 from audiary_pipeline.sounds.catalogue import Sound
 
@@ -26,7 +27,7 @@ class Saved(_Versioned):
     episode_categories: dict[int, Category]
     routine: dict[str, bytes]
     strangers: dict[str, bytes]
-    peaks: list[tuple[float, float]]
+    peaks: list[Peak]
     learned: bool
 
 

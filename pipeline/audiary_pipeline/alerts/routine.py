@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.papers.arrays import Ints
-from audiary_pipeline.sounds.metric import PLAIN_METRIC
+from audiary_pipeline.sounds.metric import PLAIN_MEL, PLAIN_MEL_DB, PLAIN_METRIC
 from audiary_pipeline.sounds.neighbours import NONE, nearest
 
 
@@ -21,7 +21,7 @@ REFERENCE = np.dtype(
     [
         ("start", "f8"),
         ("run", "i8"),
-        ("used", "f8"),  # when it was last among the nearest, in time heard
+        ("used", "f8"),  # when it was last among the nearest, in time heard, and only to the hour
         ("novelty", "f4"),  # its squared distance from the routine when it came
         ("spacing", "f4"),  # the least between it and any other run since
         ("pace", "f4"),  # that from the segment a second before it, or 1 if there was none
@@ -32,6 +32,7 @@ REFERENCE = np.dtype(
 CAPACITY, SPARE = 2400, 300
 NEIGHBOURS = 8
 FAR = 100.0  # the squared distance to a neighbour that does not exist
+VISIBLE_DB, ALIKE_DB = 6.0, 2.0
 LEAST_SCALE = 0.05
 OWN_PACE, THEIR_PACE, THEIR_SPACING = 0.4, 0.25, 0.35  # what the local scale is a geometric mean of
 
@@ -68,11 +69,22 @@ class Routine:
         scale = OWN_PACE * _log(pace) + (theirs * known).sum(axis=1) / NEIGHBOURS
         return Comparison(neighbour, squared, _log(squared[:, 0]) - scale)
 
+    def explains(self, point: Floats, background: Floats) -> bool:
+        """Whether some reference, if heard through this background, would have the point's spectrum."""
+        mel, theirs = point[PLAIN_MEL] / PLAIN_MEL_DB, self.references["point"][:, PLAIN_MEL] / PLAIN_MEL_DB
+        above = mel - background[PLAIN_MEL] / PLAIN_MEL_DB
+        visible = above > np.percentile(above, 10) + VISIBLE_DB
+        if not visible.any():
+            return False
+        excess = theirs - mel - (theirs - mel)[:, visible].mean(axis=1, keepdims=True)
+        error = (np.where(visible, excess, np.maximum(excess, 0)) ** 2).sum(axis=1) / visible.sum()
+        return bool(error.min(initial=np.inf) < ALIKE_DB**2)
+
     def confirm(self, neighbour: Ints, squared: Floats, heard: float) -> None:
         """Routine segments fell this near to these references."""
         known = neighbour != NONE
         np.minimum.at(self._store["spacing"], neighbour[known], squared[known])
-        self._store["used"][neighbour[known]] = heard
+        self._store["used"][neighbour[known]] = heard // 3600 * 3600
 
     def add(self, references: References, heard: float) -> None:
         """When full, drop what an older reference nearly repeats, and very slowly what is no longer heard."""

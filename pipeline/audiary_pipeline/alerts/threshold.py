@@ -10,6 +10,8 @@ import numpy as np
 
 from audiary_pipeline.features.layout import Floats
 
+Peak = tuple[float, float, float]  # of a routine run: the time heard, its greatest oddness, and its stream time
+
 TAIL = 0.15  # the share of the runs that the tail is fitted to
 MOST_RUNS = 600
 # What is assumed of a place where little happens, and how many runs it takes to be half believed otherwise.
@@ -18,7 +20,8 @@ PRIOR_START_RUNS, PRIOR_SLOPE_RUNS = 20.0, 200.0
 
 
 DRIFT_DB = 0.5  # a change of the floor that makes no difference
-ALLOWANCE_PER_DB, MOST_ALLOWANCE = 0.25, 1.2
+ALLOWANCE_PER_DB, MOST_ALLOWANCE = 0.25, 0.6
+RISEN = 0.2  # from this allowance on, a segment is also excused if the background would make a routine one like it
 ACCUSTOMED, UNACCUSTOMED = 1 / 60, 1 / 8640  # the share of a rise and of a fall followed each beat: 10 minutes, a day
 
 
@@ -40,10 +43,9 @@ class Acclimation:
         return min(ALLOWANCE_PER_DB * float(np.maximum(change - DRIFT_DB, 0).mean()), MOST_ALLOWANCE)
 
 
-def threshold(peaks: Sequence[tuple[float, float]], heard: float, false_per_hour: float) -> float:
-    """`peaks` holds the time heard and the peak oddness of recent routine runs."""
+def threshold(peaks: Sequence[Peak], heard: float, false_per_hour: float) -> float:
     # Early on, everything was odd only because little was known.
-    times, recent = np.array([peak for peak in peaks if peak[0] >= heard / 2]).reshape(-1, 2).T
+    times, recent, _ = np.array([peak for peak in peaks if peak[0] >= heard / 2]).reshape(-1, 3).T
     start, slope, per_hour = PRIOR_START, PRIOR_SLOPE, PRIOR_PER_HOUR
     if runs := len(recent):
         low, high = np.quantile(recent, [1 - TAIL, 1 - TAIL / 3])

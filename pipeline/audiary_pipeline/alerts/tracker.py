@@ -6,14 +6,14 @@ What raised an alert joins the routine only once it has happened at separate tim
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from audiary_pipeline.alerts.happenings import MOST_STRANGERS, Happening, Stranger
 from audiary_pipeline.alerts.routine import REFERENCE, References, Routine
-from audiary_pipeline.alerts.threshold import MOST_RUNS, Acclimation, threshold
+from audiary_pipeline.alerts.threshold import MOST_RUNS, RISEN, Acclimation, Peak, threshold
 from audiary_pipeline.events import Alert, Event, SourceLearned
 from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.hearing.segments import BACKGROUND_TICKS, Segments
@@ -62,7 +62,7 @@ class AlertTracker:
         """`nearest_sound` gives the known sound nearest to a segment, and whether the segment is one to ignore."""
         self.routine = Routine()
         self.strangers: list[Stranger] = []
-        self.peaks: deque[tuple[float, float]] = deque(maxlen=MOST_RUNS)
+        self.peaks: deque[Peak] = deque(maxlen=MOST_RUNS)
         self.learned = False
         self.second_opinion: SecondOpinion | None = None
         self._settings, self._calibration_db, self._nearest_sound = (
@@ -73,7 +73,7 @@ class AlertTracker:
         self._calibrated = self._threshold = math.inf  # the second has the allowance in it
         self._acclimation = Acclimation()
         self._heard = 0.0
-        self._background_db = -math.inf
+        self._background, self._background_db = np.zeros(PLAIN_METRIC.shape[1], np.float32), -math.inf
         self._earlier = np.zeros((2, PLAIN_METRIC.shape[1]), np.float32), np.full(2, -1)  # the last two points and runs
         self._waiting: list[Scored] = []
         self._confirmed = 0  # of those, how many have been counted as near their neighbours
@@ -112,7 +112,7 @@ class AlertTracker:
         if self._ongoing:
             self._follow(step, events)
         if not step.foreground:
-            self._background_db = _level([step])
+            self._background, self._background_db = step.reference["point"], _level([step])
             return
         self._held.append(step)
         self._length += 1
@@ -124,7 +124,7 @@ class AlertTracker:
         if 0 < self._length < HOLD:
             self._judge(min(self._held[-1].at + RUN_OVER_SECONDS, latest), events)
         if self._length and not self._strange:
-            self.peaks.append((self._heard, self._peak))
+            self.peaks.append((self._heard, self._peak, self._held[-1].start))
         self._held.clear()
         self._length, self._peak, self._strange = 0, -math.inf, False
 
@@ -144,12 +144,16 @@ class AlertTracker:
             return
         if not (stranger and stranger.happening):
             sound, ignored = self._nearest_sound(oddest.values)
-            if ignored:
+            if ignored or self._is_masked(held):
                 return
             stranger = self._meet(stranger, Happening(held[0].start, held[-1].end, now, self._background_db))
             events.append(self._alert(now, held[0].start, list(held), oddness, sound, 0))
         for step in held:
             self._claim(stranger, step)
+
+    def _is_masked(self, steps: Iterable[Scored]) -> bool:
+        risen = self._threshold - self._calibrated >= RISEN
+        return risen and any(self.routine.explains(step.reference["point"], self._background) for step in steps)
 
     def _ask(self, start: float, end: float) -> float:
         """A second opinion costs much, so one serves for as long as a segment is held."""
@@ -199,7 +203,8 @@ class AlertTracker:
             return
         loud = _level([step]) >= happening.background_db + LOUD_DB
         if not loud and not step.foreground:
-            stranger.times, happening.last = ROUTINE_TIMES, -math.inf
+            stranger.times, stranger.happening = ROUTINE_TIMES, None
+            self._ongoing.remove(stranger)
             return
         self._claim(stranger, step)
         seconds = step.end - step.start if step.foreground else BACKGROUND_TICKS / TICKS_PER_SECOND
@@ -220,8 +225,9 @@ class AlertTracker:
         for stranger in self._ongoing:
             if stranger.happening and now - stranger.happening.last > APART_SECONDS:
                 stranger.happening = None
-                if stranger.times >= ROUTINE_TIMES:
-                    self.routine.add(stranger.references, heard)
+        for stranger in self.strangers:
+            if not stranger.happening and stranger.times >= ROUTINE_TIMES:
+                self.routine.add(stranger.references, heard)
         self._ongoing = [stranger for stranger in self._ongoing if stranger.happening]
         self.strangers = [
             stranger
@@ -263,6 +269,7 @@ class AlertTracker:
     def erase(self, start: float, end: float) -> None:
         self.admit(math.inf)
         self.routine.erase(start, end)
+        self.peaks = deque((peak for peak in self.peaks if not start - 1 <= peak[2] <= end + 1), MOST_RUNS)
         for stranger in self.strangers:
             times = stranger.references["start"]
             stranger.references = stranger.references[(times < start - 1) | (times > end + 1)]

@@ -49,7 +49,11 @@ class Floor:
 
     @property
     def decibels(self) -> Floats:
-        levels: Floats = 10 * np.log10(self._state["floor"][0] + FLOOR)
+        """The floor or, if a quiet sound has not paused for a slot, what the floor is about to become."""
+        state = self._state[0]
+        floor, low = state["floor"], state["lows"][(state["ticks"] // SLOT_TICKS - 1) % SLOTS]
+        coming = np.maximum(floor, low) if low.sum() < QUIET_RISE * floor.sum() else floor
+        levels: Floats = 10 * np.log10(coming + FLOOR)
         return levels
 
     def prominence(self, ticks: Floats) -> Floats:

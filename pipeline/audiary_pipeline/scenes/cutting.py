@@ -20,7 +20,8 @@ SHORTEST = 12  # cells in a scene
 BIAS = 3.0  # the log odds for two stretches being of one category
 ROUNDS = 2
 TAIL_CELLS = (5, 36)  # how long ago a boundary that is found between refits may lie
-TAIL_COST = 3.0  # the log odds that it needs
+TAIL_PRIOR = 0.25  # a new category must be credible from a few tokens
+TAIL_COST, NEW_COST = 2.5, 1.0  # the log odds that it needs, and more if it starts a new category
 
 
 def categorise(rows: Floats, past: Floats, owner: Ints, prior: Floats) -> Ints:
@@ -60,11 +61,12 @@ def cut_tail(cells: Floats, own: Floats, rivals: Floats, prior: Floats) -> tuple
     cuts = np.arange(max(len(cells) - TAIL_CELLS[1], SHORTEST), len(cells) - TAIL_CELLS[0] + 1)
     if not len(cuts):
         return None
+    prior = prior * TAIL_PRIOR
     heads = np.cumsum(cells, axis=0)[cuts - 1]
     tails = np.maximum(cells.sum(axis=0) - heads, 0)
     stay = evidence.paired_kinships(heads + own, tails, prior)
     odds = evidence.kinships(tails, np.vstack([rivals, np.zeros(len(prior))]), prior) - stay[:, None]
-    odds[:, -1] -= BIAS
+    odds[:, -1] -= NEW_COST
     if odds.max() < TAIL_COST:
         return None
     rival = int(odds.max(axis=0).argmax())

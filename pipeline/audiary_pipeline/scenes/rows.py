@@ -5,15 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from msgspec import Struct, field
 
+from audiary_pipeline.hearing.segments import BACKGROUND_TICKS
 from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.papers.arrays import Floats, Ints
 from audiary_pipeline.papers.tables import time_share_table
 from audiary_pipeline.sounds.spans import Span
+from audiary_pipeline.units import TICKS_PER_SECOND
 
 # An occurrence is one token, and one more for each TOKEN_SECONDS that it lasts past FREE_SECONDS.
 FREE_SECONDS, TOKEN_SECONDS = 25.0, 40.0
 ECHO_SECONDS = 15.0  # one that starts sooner after the last of its sound is less news, and counts for less
-BACKGROUND_TOKENS = 0.6  # what a sample of the background counts for
+BACKGROUND_TOKENS = 1.8  # what a sample of the background counts for, if nothing sounded since the last
 UNKNOWN_TOKENS = 0.2  # and an occurrence of no known sound
 REMEMBERED_TOKENS = 4000.0  # past which a tally is halved, so that the older fade
 
@@ -71,7 +73,8 @@ class Columns:
         order = np.argsort(column, kind="stable")
         since = np.full(len(start), np.inf)
         since[order[1:]] = np.where(np.diff(column[order]) == 0, np.diff(start[order]), np.inf)
-        tokens = np.minimum(since / ECHO_SECONDS, 1) * np.where(foreground, 1, BACKGROUND_TOKENS)
+        lull = np.minimum(np.append(np.inf, start[1:] - end[:-1]) * TICKS_PER_SECOND / BACKGROUND_TICKS, 1)
+        tokens = np.minimum(since / ECHO_SECONDS, 1) * np.where(foreground, 1, BACKGROUND_TOKENS * lull)
         tokens *= np.where(sound == UNKNOWN, UNKNOWN_TOKENS, 1)
         np.add.at(rows, (row[inside], 1 + column[inside]), tokens[inside])
         return rows

@@ -11,7 +11,7 @@ from numba import njit
 
 from audiary_pipeline.features import layout
 from audiary_pipeline.features.layout import SEGMENT_WIDTH, VALUES, Floats
-from audiary_pipeline.hearing.segments import Segments
+from audiary_pipeline.hearing.segments import UNITS, Segments
 from audiary_pipeline.papers import arrays
 
 DIMENSIONS = 24
@@ -63,6 +63,8 @@ def _plain_metric() -> Floats:
 
 
 PLAIN_METRIC = _plain_metric()
+PLAIN_MEL = np.flatnonzero(PLAIN_METRIC[layout.LOG_MEL].any(axis=0))  # where a point has its mel bands
+PLAIN_MEL_DB = PLAIN_METRIC[layout.LOG_MEL].max() / UNITS[layout.LOG_MEL.start]  # and the size of a decibel there
 
 
 def project(values: Floats, metric: Floats) -> Floats:

@@ -34,7 +34,8 @@ class Model(NamedTuple):
         sharp = weights**4 + np.float32(1e-30)  # the nearest of all may be the only exemplar of a rare sound
         tally = ((sound[:, :, None] == sound[:, None, :]) * sharp[:, None, :]).sum(axis=2)
         rows, winner = np.arange(len(sound)), tally.argmax(axis=1)
-        near = weights.max(axis=1) >= LEAST_AFFINITY
+        # An onset or an echo is often like nothing, so a vote for no sound is never a clear one.
+        near = (weights.max(axis=1) >= LEAST_AFFINITY) & (sound[rows, winner] != UNKNOWN)
         share = np.where(near, tally[rows, winner] / sharp.sum(axis=1), 0.5)
         return Votes(np.where(near, sound[rows, winner], UNKNOWN), share)
 

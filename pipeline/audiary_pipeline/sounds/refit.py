@@ -22,7 +22,7 @@ from audiary_pipeline.sounds.takes import cut_takes
 
 NEIGHBOURS = 24
 SCALE_NEIGHBOURS = 5  # eq. 3
-LEAST_SCALE, MOST_SCALE = 0.3, 2.0  # of the distance that noise alone puts between two segments
+LEAST_SCALE, MOST_SCALE = 0.35, 2.0  # of the distance that noise alone puts between two segments
 FULL_AFFINITY = 4.0  # an exemplar hands out one unit of links, or less if its affinities add up to less than this
 LEAST_CLOSENESS = 0.085
 TOGETHER = 2.0  # links within a sound that has a past count this much more, as a split leaves that past behind

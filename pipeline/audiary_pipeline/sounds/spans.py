@@ -12,7 +12,7 @@ from audiary_pipeline.hearing.segments import Segments
 from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.levels import decibels
 
-FIRST_SEGMENTS = 2  # that are heard before a run is given a sound
+FIRST_SEGMENTS = 2  # that are heard before a run is given a sound, and one more if they are like none
 PERSUASION = 1.9  # the votes in a row that another sound needs: two clear segments, or three or four doubtful ones
 UNCHANGED = 8  # occurrences in a row that a revision leaves out rather than repeats
 
@@ -55,7 +55,7 @@ class Spans:
             self._absorb()
         undecided.append(step)
         if not self.open:
-            if len(undecided) == FIRST_SEGMENTS:
+            if len(undecided) >= FIRST_SEGMENTS + all(it.sound == UNKNOWN for it in undecided):
                 self._begin(events)
         elif step.sound == self.open.sound:
             self._absorb()

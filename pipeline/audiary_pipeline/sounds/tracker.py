@@ -10,7 +10,7 @@ from audiary_pipeline.hearing.segments import SEGMENT, Segments
 from audiary_pipeline.ids import UNKNOWN, NewId
 from audiary_pipeline.papers.arrays import Floats, Ints
 from audiary_pipeline.papers.key_sounds import SoundStatistics
-from audiary_pipeline.papers.spectral import smooth_labels
+from audiary_pipeline.papers.spectral import label_runs, smooth_labels
 from audiary_pipeline.settings import EngineSettings
 from audiary_pipeline.sounds import portrait
 from audiary_pipeline.sounds.catalogue import Catalogue, Sound
@@ -23,6 +23,7 @@ from audiary_pipeline.sounds.spans import Span, Spans
 
 Events = list[Event[float]]
 Moves = dict[int, dict[int, float]]  # for a sound, the share of its past that now belongs to each of its heirs
+EDGE_SEGMENTS = 2
 IMPORTANCE_STEP = 0.1  # a smaller change is no news
 
 
@@ -121,6 +122,8 @@ class SoundTracker:
         """From the memory. The window holds nothing of that time."""
         self.memory = self.memory[(self.memory["start"] < start - 1) | (self.memory["start"] > end + 1)]
         self.model = None
+        for sound in self.catalogue.values():
+            sound.last_heard = start if start < sound.last_heard <= end else sound.last_heard
         left = {*self.memory["sound"].tolist(), *(span.sound for span in self.spans.ended)}
         for id in [id for id, sound in self.catalogue.items() if id not in left and not sound.shaped]:
             self._drop(id)
@@ -234,7 +237,11 @@ def _splits(before: Ints, after: Ints) -> Moves:
 
 
 def _smoothed(sound: Ints, run: Ints) -> Ints:
-    """Smooth lone labels, but never from one run into another."""
+    """Smooth lone labels, and give an unknown onset or echo to its sound, but never from one run into another."""
     width = sound.max(initial=0) + 1
-    smooth: Ints = smooth_labels(run * width + sound) % width
-    return smooth
+    first, stop, labels = label_runs(smooth_labels(run * width + sound))
+    run, sound = np.divmod(labels, width)
+    for index in np.flatnonzero((sound == UNKNOWN) & (stop - first <= EDGE_SEGMENTS)).tolist():
+        beside = [it for it in (index - 1, index + 1) if 0 <= it < len(run) and run[it] == run[index]]
+        sound[index] = sound[beside[0]] if beside else UNKNOWN
+    return np.repeat(sound, stop - first)

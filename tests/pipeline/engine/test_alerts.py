@@ -9,6 +9,7 @@ from audiary_pipeline.engine import Engine
 from audiary_pipeline.settings import AlertSettings, EngineSettings
 
 ROUTINE = ["bell", "hiss", "drill"]
+SLOW_REPEATS = EngineSettings(alerts=AlertSettings(learning_minutes=4))
 
 
 def alerts(engine, *parts):
@@ -43,7 +44,7 @@ def test_a_bang_in_an_empty_room_is_raised():
 
 
 def test_a_happening_is_raised_once_and_only_separate_ones_make_it_routine():
-    place, engine, _ = trained(settings=EngineSettings(alerts=AlertSettings(learning_minutes=4)))
+    place, engine, _ = trained(settings=SLOW_REPEATS)
     counts = [len(alerts(engine, place.activity(["siren"], 60), place.activity(ROUTINE, 150))) for _ in range(5)]
     assert counts == [1, 1, 1, 0, 0]
 
@@ -59,7 +60,7 @@ def test_a_stranger_is_still_one_after_a_restart():
 
 @pytest.mark.parametrize("duty", [0.5, 1])
 def test_a_loud_alarm_that_goes_on_is_raised_again_and_again(duty):
-    place, engine, _ = trained(settings=EngineSettings(alerts=AlertSettings(learning_minutes=4)))
+    place, engine, _ = trained(settings=SLOW_REPEATS)
     raised = alerts(engine, place.play(0.1 * pulsed(tone(place.rng, 3100, 1000, harmonics=1), 1, duty)))
     assert [alert.repeat for alert in raised] == [0, 1, 2, 3, 4, 5]
     assert np.diff([alert.time for alert in raised]) == pytest.approx(180, abs=11)
@@ -67,7 +68,7 @@ def test_a_loud_alarm_that_goes_on_is_raised_again_and_again(duty):
 
 @pytest.mark.parametrize("level", [0.001, 0.003])
 def test_a_quiet_fan_becomes_background_after_one_alert_at_most(level):
-    place, engine, _ = trained()
+    place, engine, _ = trained(settings=SLOW_REPEATS)
     samples = place.activity(ROUTINE, 600)
     events = engine.feed(samples + level * band(place.rng, 80, 1200, 700)[: len(samples)].astype(np.float32))
     assert sum(isinstance(event, e.Alert) for event in events) <= 1
@@ -103,6 +104,6 @@ def test_the_threshold_gives_about_the_rate_asked_for(per_hour, slope):
     rates = []
     for seed in range(20):
         peaks = np.random.default_rng(seed).exponential(slope, 600)
-        limit = threshold(list(zip(np.linspace(7200, 14400, 600), peaks, strict=True)), 14400, per_hour)
+        limit = threshold(list(zip(np.linspace(7200, 14400, 600), peaks, peaks, strict=True)), 14400, per_hour)
         rates.append(300 * np.exp(-limit / slope))
     assert 0.5 < np.mean(rates) / per_hour < 2
