@@ -8,14 +8,15 @@ texture differs.
 import numpy as np
 
 from audiary_pipeline.features.layout import DEVIATION
-from audiary_pipeline.papers.arrays import Ints, Mask
+from audiary_pipeline.papers.arrays import Floats, Ints, Mask
 from audiary_pipeline.sounds.memory import Exemplars
 from audiary_pipeline.sounds.metric import PLAIN_METRIC
+from audiary_pipeline.sounds.neighbours import nearest
 
 FEWEST_SUCCESSIONS = 3
 LEAST_SHARE = 0.15  # of the starts and ends of the rarer one
 MOST_TEXTURE = 0.55  # mean squared difference between their deviations
-MOST_DISTANCE = 5.0  # squared, in the plain metric
+MOST_DISTANCE, TWIN_DISTANCE = 5.0, 0.25  # squared, in the plain metric
 
 
 def join_kin(cluster: Ints, exemplars: Exemplars, owner: Ints, held: Ints, past: Mask) -> Ints:
@@ -33,6 +34,8 @@ def join_kin(cluster: Ints, exemplars: Exemplars, owner: Ints, held: Ints, past:
     np.add.at(successions, (cluster[:-1], cluster[1:]), runs_on & changes)
     successions += successions.T
     number, owner, held = np.arange(count), owner.copy(), held.copy()
+    for twin, known in _twins(sums / size[:, None], held):
+        held[twin], successions[twin, known], successions[known, twin] = held[known], 1, 1
     while True:
         together: Mask = (held[:, None] == held) & (held != 0) & ((successions > 0) | (past[:, None] & past))
         a, b = np.nonzero(np.triu((successions >= FEWEST_SUCCESSIONS) | together, 1))
@@ -51,3 +54,12 @@ def join_kin(cluster: Ints, exemplars: Exemplars, owner: Ints, held: Ints, past:
         edges[kept] -= successions[kept, kept]
         successions[gone], successions[:, gone], successions[kept, kept], held[gone] = 0, 0, 0, 0
         owner[kept], number[number == gone] = max(owner[kept], owner[gone]), kept
+
+
+def _twins(means: Floats, held: Ints) -> list[tuple[int, int]]:
+    """New clusters that differ from a known one far less than one sound commonly varies, as through another microphone."""
+    points = means.astype(np.float32) @ PLAIN_METRIC
+    new, known = np.flatnonzero(held == 0), np.flatnonzero(held)
+    closest, squared = nearest(points[new], np.ascontiguousarray(points[known].T), 1)
+    twin = squared[:, 0] < TWIN_DISTANCE
+    return list(zip(new[twin].tolist(), known[closest[twin, 0]].tolist(), strict=True))
