@@ -55,7 +55,7 @@ def note_heard(db: Db, source: str, first: float, last: float) -> None:
 def fill_gaps(db: Db, source: str, start: float, end: float) -> None:
     """A recording of this time was imported, so it is no longer a gap between recordings or runs."""
     where = "FROM gaps WHERE source = ? AND end > ? AND start < ? AND reason IN ('not recorded', 'stopped')"
-    inside = source, start + 0.001, end - 0.001
+    inside = source, start + SEAMLESS / 2, end - SEAMLESS / 2  # the gap after a recording takes in its last, short tick
     gaps = db.execute(f"SELECT start, seq, end, reason {where}", inside).fetchall()
     db.execute(f"DELETE {where}", inside)
     for first, seq, last, reason in gaps:
