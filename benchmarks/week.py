@@ -3,7 +3,7 @@
     python benchmarks/week.py build/streams [--days 7] [--seeds 0 1 2 3 4]
 
 A day is 16 hours of the yardstick's streams, then 8 of its empty room. Each seed has other voices, animals and music,
-and each use of a stream has another gain and start. Memory is the mean of the day's resident sizes, read every hour.
+and each use of a stream has another gain and start. Memory is the resident size at the end of each day.
 """
 
 import argparse
@@ -64,7 +64,7 @@ def days(daemon: Watched, args: argparse.Namespace, memory: list[float]) -> Iter
             for minute in islice(daytime if hour < 16 else night, 60):
                 pipe.write(minute)
             sizes.append(daemon.megabytes())
-        memory.append(np.mean(sizes))
+        memory.append(sizes[-1])
         now, reader, used = daemon.status(), Reader(daemon.state), daemon.cpu_seconds().sum()
         refits = now.refits - before.refits
         yield (
