@@ -14,7 +14,8 @@ from audiary.recording.shelf import Pcm, at_full_level, to_floats
 CHUNK = 512  # samples that the model takes at a time
 WINDOW = 32 * CHUNK
 RUN = 3  # chunks that are averaged
-THRESHOLD = 0.5
+THRESHOLD = 0.25
+SUBTRACTED, LEAST_GAIN = 3.0, 0.2  # times each frequency's median level, and what is left at least
 
 _lock = threading.RLock()  # the model has a state, and all sources share it
 
@@ -48,8 +49,18 @@ def holds_speech(pcm: Pcm) -> bool:
     return any(_is_speech(samples[first:][:WINDOW]) for first in range(0, max(len(samples) - step, 1), step))
 
 
+def _without_steady_noise(window: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Spectral subtraction, which uncovers a word under a noise that is as loud."""
+    from scipy.signal import istft, stft
+
+    spectra = stft(window, nperseg=CHUNK)[2]
+    levels = np.abs(spectra) + 1e-12
+    gains = np.maximum(1 - SUBTRACTED * np.median(levels, axis=1, keepdims=True) / levels, LEAST_GAIN)
+    return np.asarray(istft(spectra * gains)[1], np.float32)
+
+
 def _is_speech(window: NDArray[np.float32]) -> bool:
-    window = np.pad(at_full_level(window), (0, -len(window) % CHUNK))
+    window = at_full_level(_without_steady_noise(np.pad(window, (0, -len(window) % CHUNK))))
     with _lock:
         model = detector()
         model.reset()
