@@ -117,9 +117,9 @@ class Engine:
     def last_heard(self, sounds: Collection[int], before: float, least_db: float) -> float:
         """When the window last holds one of these sounds, as an occurrence or as a background of that level. Else 0."""
         for span in reversed(self._spans()):
-            if span.sound in sounds and span.start < before:
-                if span.shown or self._sounds.spans.occurrence(span).level >= least_db:
-                    return min(span.end, before)
+            counts = span.sound in sounds and span.start < before
+            if counts and (span.shown or self._sounds.spans.occurrence(span).level >= least_db):
+                return min(span.end, before)
         return 0.0
 
     def last_settled(self, sounds: Collection[int]) -> float:

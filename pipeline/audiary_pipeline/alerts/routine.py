@@ -15,7 +15,6 @@ from audiary_pipeline.papers.arrays import Ints
 from audiary_pipeline.sounds.metric import PLAIN_MEL, PLAIN_MEL_DB, PLAIN_METRIC
 from audiary_pipeline.sounds.neighbours import NONE, nearest
 
-
 References = NDArray[np.void]
 REFERENCE = np.dtype(
     [

@@ -27,7 +27,7 @@ TAIL_COST, NEW_COST = 2.5, 1.0  # the log odds that it needs, and more if it sta
 def categorise(rows: Floats, past: Floats, owner: Ints, prior: Floats) -> Ints:
     """A category from 0 for each of the `past` rows, which have owners, and then each of `rows`."""
     owners = np.append(owner, np.zeros(len(rows), np.int64))
-    parent = evidence.group_rows(np.vstack([past, rows]), owners, prior, BIAS, evidence.MOST_TOKENS)
+    parent = evidence.group_rows(np.vstack([past, rows]), owners, prior, BIAS)
     return np.unique(parent, return_inverse=True)[1]
 
 
@@ -65,6 +65,8 @@ def cut_tail(cells: Floats, own: Floats, rivals: Floats, prior: Floats) -> tuple
     heads = np.cumsum(cells, axis=0)[cuts - 1]
     tails = np.maximum(cells.sum(axis=0) - heads, 0)
     stay = evidence.paired_kinships(heads + own, tails, prior)
+    if stay.min() > 0:
+        return None
     odds = evidence.kinships(tails, np.vstack([rivals, np.zeros(len(prior))]), prior) - stay[:, None]
     odds[:, -1] -= NEW_COST
     if odds.max() < TAIL_COST:

@@ -40,10 +40,10 @@ def _whole(tokens: float, seconds: float, concentration: float) -> float:
 
 
 @njit(cache=True, nogil=True)
-def _kinship(a: Floats, b: Floats, prior: Floats, most: float) -> float:
+def _kinship(a: Floats, b: Floats, prior: Floats) -> float:
     """The log of how much likelier two rows are if they are of one category than if of two."""
     tokens_a, tokens_b, concentration = a[1:].sum(), b[1:].sum(), prior.sum()
-    scale_a, scale_b = most / max(tokens_a, most), most / max(tokens_b, most)
+    scale_a, scale_b = 1 / max(tokens_a / MOST_TOKENS, 1), 1 / max(tokens_b / MOST_TOKENS, 1)
     tokens_a, tokens_b, seconds_a, seconds_b = tokens_a * scale_a, tokens_b * scale_b, a[0] * scale_a, b[0] * scale_b
     total = _whole(tokens_a + tokens_b, seconds_a + seconds_b, concentration)
     total -= _whole(tokens_a, seconds_a, concentration) + _whole(tokens_b, seconds_b, concentration)
@@ -56,24 +56,24 @@ def _kinship(a: Floats, b: Floats, prior: Floats, most: float) -> float:
 
 def kinships(these: Floats, those: Floats, prior: Floats) -> Floats:
     """Of each of these rows with each of those."""
-    pairs = np.repeat(these, len(those), axis=0), np.tile(those, (len(these), 1))
-    return paired_kinships(*pairs, prior).reshape(len(these), len(those))
+    pairs = np.divmod(np.arange(len(these) * len(those)), len(those))
+    return _paired(these, those, *pairs, prior).reshape(len(these), len(those))
 
 
 def paired_kinships(these: Floats, those: Floats, prior: Floats) -> Floats:
-    return _paired(these, those, prior, MOST_TOKENS)
+    return _paired(these, those, np.arange(len(these)), np.arange(len(those)), prior)
 
 
 @njit(cache=True, nogil=True)
-def _paired(these: Floats, those: Floats, prior: Floats, most: float) -> Floats:
-    out = np.empty(len(these))
-    for pair in range(len(these)):
-        out[pair] = _kinship(these[pair], those[pair], prior, most)
+def _paired(these: Floats, those: Floats, this: Ints, that: Ints, prior: Floats) -> Floats:
+    out = np.empty(len(this))
+    for pair in range(len(this)):
+        out[pair] = _kinship(these[this[pair]], those[that[pair]], prior)
     return out
 
 
 @njit(cache=True, nogil=True)
-def group_rows(rows: Floats, owner: Ints, prior: Floats, bias: float, most: float) -> Ints:
+def group_rows(rows: Floats, owner: Ints, prior: Floats, bias: float) -> Ints:
     """Join the most akin rows while their kinship plus `bias` is positive, and label each with a row of its group.
 
     Rows with different owners are never joined, where 0 is no owner.
@@ -86,7 +86,7 @@ def group_rows(rows: Floats, owner: Ints, prior: Floats, bias: float, most: floa
         for a in range(first, stop):
             for b in range(a if stop - first > 1 else size):
                 allowed = a != b and parent[b] == b and (owner[a] == owner[b] or owner[a] * owner[b] == 0)
-                kinship[a, b] = kinship[b, a] = _kinship(rows[a], rows[b], prior, most) if allowed else -np.inf
+                kinship[a, b] = kinship[b, a] = _kinship(rows[a], rows[b], prior) if allowed else -np.inf
         a, b = divmod(int(np.argmax(kinship)), size)
         if kinship[a, b] + bias <= 0:
             break

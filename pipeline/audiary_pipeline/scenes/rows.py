@@ -63,10 +63,11 @@ class Columns:
             return rows
         start, end, sound, _, foreground, _ = map(np.array, zip(*spans, strict=True))
         column = np.searchsorted(self.sounds, sound)
-        share = time_share_table(
-            np.minimum(start + FREE_SECONDS, end), end, column, starts, ends, columns=len(self.sounds)
-        )
-        rows[:, 1:] = share * rows[:, :1] / TOKEN_SECONDS
+        if (long := end - start > FREE_SECONDS).any():
+            lasting = start[long] + FREE_SECONDS, end[long], column[long]
+            rows[:, 1:] = (
+                time_share_table(*lasting, starts, ends, columns=len(self.sounds)) * rows[:, :1] / TOKEN_SECONDS
+            )
         middle = (start + end) / 2
         row = np.searchsorted(starts, middle, side="right") - 1
         inside = (row >= 0) & (middle < ends[row])

@@ -74,11 +74,11 @@ class SceneTracker:
             rows[:, 0] = np.maximum(rows[:, 0] - np.diff(edges.clip(start, end)), 0)
         return rows
 
-    def _cells(self, spans: Sequence[Span], first: Scene | None, end: float) -> tuple[Floats, Floats]:
-        """Their edges and rows, from the start of a scene. The first cell holds what has settled of it."""
+    def _cells(self, spans: Sequence[Span], first: Scene | None, end: float, most: int = 0) -> tuple[Floats, Floats]:
+        """Their edges and rows, from the start of a scene. The first takes in all but the last `most`."""
         since = max(first.start, self._since) if first else self._since
         grid = CELL_SECONDS * np.arange(since // CELL_SECONDS + 1, np.ceil(end / CELL_SECONDS))
-        edges = np.concatenate([[since], grid, [end]])
+        edges = np.concatenate([[since], grid[-most:], [end]])
         cells = self._rows(spans, edges)
         if first and first.start < since:
             cells[0] += self.columns.of_tallies([first.settled])[0]
@@ -181,7 +181,7 @@ class SceneTracker:
         if not (present := self.present):
             return []
         recent = next((i for i in range(len(spans), 0, -1) if spans[i - 1].end <= present.start), 0)
-        edges, cells = self._cells(spans[recent:], present, now)
+        edges, cells = self._cells(spans[recent:], present, now, cutting.TAIL_CELLS[1] + cutting.SHORTEST)
         known, prior = self._known_rows()
         own = np.array([id == present.category for id in self._known], bool)
         found = cutting.cut_tail(cells, known[own].sum(axis=0), known[~own], prior)

@@ -57,7 +57,7 @@ def join_kin(cluster: Ints, exemplars: Exemplars, owner: Ints, held: Ints, past:
 
 
 def _twins(means: Floats, held: Ints) -> list[tuple[int, int]]:
-    """New clusters that differ from a known one far less than one sound commonly varies, as through another microphone."""
+    """New clusters that differ from a known one far less than a sound commonly varies, as by a moved microphone."""
     points = means.astype(np.float32) @ PLAIN_METRIC
     new, known = np.flatnonzero(held == 0), np.flatnonzero(held)
     closest, squared = nearest(points[new], np.ascontiguousarray(points[known].T), 1)

@@ -1,4 +1,4 @@
-"""Clusters a neighbour graph by joining the most closely linked parts into a tree, and cutting it from the top at weak joins.
+"""Clusters a neighbour graph: joins the most closely linked parts into a tree, and cuts its top at weak joins.
 
 This seeks the same weak cuts as spectral clustering, but the count of clusters follows from a limit on the cut,
 which serves one sound as well as a hundred.
@@ -22,7 +22,7 @@ def join(node: Ints, neighbour: Ints, weights: Floats, owner: Ints, least: float
     """
     links = np.zeros((len(owner), len(owner)), np.float32)
     _link(links, np.ascontiguousarray(node), neighbour, weights)
-    parent = _join(links, 2 * np.bincount(node).astype(np.float32), owner.copy(), least, LARGER, FAINTEST)
+    parent = _join(links, 2 * np.bincount(node).astype(np.float32), owner.copy(), least)
     return np.unique(parent, return_inverse=True)[1]
 
 
@@ -35,17 +35,17 @@ def _link(links: Floats, node: Ints, neighbour: Ints, weights: Floats) -> None:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _join(links: Floats, mass: Floats, owner: Ints, least: float, larger: float, faintest: float) -> Ints:
+def _join(links: Floats, mass: Floats, owner: Ints, least: float) -> Ints:
     size = len(links)
     kept, gone, strong, joins = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.bool_), 0
-    as_smaller, as_larger = mass ** np.float32(larger - 1), mass ** np.float32(-larger)
+    as_smaller, as_larger = mass ** np.float32(LARGER - 1), mass ** np.float32(-LARGER)
     partner = np.zeros(size, np.int64)
     # Closeness only rises for pairs with a newly joined part, which is looked at afresh, so the rest can be stale.
     closeness = np.full(size, np.inf)
     fresh = np.zeros(size, np.bool_)
     while size:
         a = np.argmax(closeness)
-        if closeness[a] < faintest:
+        if closeness[a] < FAINTEST:
             break
         if not fresh[a]:
             closeness[a], fresh[a] = 0, True
@@ -65,7 +65,7 @@ def _join(links: Floats, mass: Floats, owner: Ints, least: float, larger: float,
         for c in range(size):
             fresh[c] &= partner[c] != a and partner[c] != b
         mass[a], owner[a] = mass[a] + mass[b], max(owner[a], owner[b])
-        as_smaller[a], as_larger[a] = mass[a] ** (larger - 1), mass[a] ** -larger
+        as_smaller[a], as_larger[a] = mass[a] ** (LARGER - 1), mass[a] ** -LARGER
         closeness[a], closeness[b], fresh[a] = np.inf, 0, False
     parent, whole = np.arange(size), np.zeros(size, np.bool_)
     for step in range(joins - 1, -1, -1):

@@ -36,7 +36,7 @@ def rank_within(groups: Ints) -> Ints:
 
 
 def exemplars_of(segments: Segments, take: Ints) -> Exemplars:
-    """Every other segment of each take, since neighbours overlap by half. A take loses its onset, and an end that blends into the next."""
+    """Every other segment of each take, as they overlap by half, less its onset and an end that blends into another."""
     chosen = rank_within(take) % 2 == (np.bincount(take)[take] > 1)
     chosen |= (segments["start"] == TAUGHT) & (rank_within(take) == 0)
     blended = np.append((np.diff(take) != 0) & (np.diff(segments["run"]) == 0), False)

@@ -12,7 +12,7 @@ import numpy as np
 from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.hearing.segments import Segments
 from audiary_pipeline.ids import UNKNOWN
-from audiary_pipeline.papers.arrays import Ints
+from audiary_pipeline.papers.arrays import Ints, Mask
 from audiary_pipeline.sounds.kin import join_kin
 from audiary_pipeline.sounds.linkage import join
 from audiary_pipeline.sounds.memory import TAUGHT, Exemplars, exemplars_of
@@ -94,14 +94,14 @@ def _greatest(group: Ints, values: Ints) -> Ints:
     return greatest
 
 
-def _majority(group: Ints, values: Ints) -> Ints:
+def _majority(group: Ints, values: Ints | Mask) -> Ints:
     """The value that over half of each group has, or 0."""
     _, pair, counts = np.unique(values * (group.max() + 1) + group, return_inverse=True, return_counts=True)
     return _greatest(group, values * (2 * counts[pair] > np.bincount(group)[group]))
 
 
 def _unite(cluster: Ints, exemplars: Exemplars, shaped: Iterable[int]) -> Ints:
-    """Renumber the clusters so that a sound the user has shaped keeps all that are mostly of it, or hold its examples."""
+    """Renumber the clusters, so that a shaped sound keeps all that are mostly of it or hold its examples."""
     sound = exemplars["sound"]
     size = np.bincount(cluster, sound != UNKNOWN)
     number = np.arange(len(size))

@@ -13,12 +13,12 @@ SHORTEST, LONGEST = 2, 24  # segments, but for a shorter run. An onset or an ech
 def cut_takes(points: Floats, run: Ints) -> Ints:
     """Number the takes from 0, so as to leave the least scatter within them at a fixed cost for each."""
     starts = np.zeros(len(points), np.int64)
-    _cut(points, np.ascontiguousarray(run), CUT_COST * points.shape[1], SHORTEST, starts)
+    _cut(points, np.ascontiguousarray(run), CUT_COST * points.shape[1], starts)
     return np.cumsum(starts) - 1
 
 
 @njit(cache=True, nogil=True)
-def _cut(points: Floats, run: Ints, cost: float, shortest: int, starts: Ints) -> None:
+def _cut(points: Floats, run: Ints, cost: float, starts: Ints) -> None:
     best = np.zeros(len(points) + 1)
     previous = np.zeros(len(points) + 1, np.int64)
     total = np.empty(points.shape[1])
@@ -34,7 +34,7 @@ def _cut(points: Floats, run: Ints, cost: float, shortest: int, starts: Ints) ->
                 explained += total[d] ** 2
             score = best[start] + explained / (stop - start) - cost
             whole = (start == 0 or run[start - 1] != run[start]) and (stop == len(run) or run[stop] != run[start])
-            if score > best[stop] and (whole or stop - start >= shortest):
+            if score > best[stop] and (whole or stop - start >= SHORTEST):
                 best[stop], previous[stop] = score, start
     stop = len(points)
     while stop:

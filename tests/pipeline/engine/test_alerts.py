@@ -1,12 +1,12 @@
 import msgspec
 import numpy as np
 import pytest
-from support.place import QUICK, Place, band, pulsed, tone, trained
 
 from audiary_pipeline import events as e
 from audiary_pipeline.alerts.threshold import threshold
 from audiary_pipeline.engine import Engine
 from audiary_pipeline.settings import AlertSettings, EngineSettings
+from support.place import QUICK, Place, band, pulsed, tone, trained
 
 ROUTINE = ["bell", "hiss", "drill"]
 SLOW_REPEATS = EngineSettings(alerts=AlertSettings(learning_minutes=4))

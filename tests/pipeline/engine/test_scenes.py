@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from support.place import QUICK, Fold, Place, band
 
 from audiary_pipeline import events as e
 from audiary_pipeline.engine import Engine
 from audiary_pipeline.settings import EngineSettings
+from support.place import QUICK, Fold, Place, band
 
 KITCHEN, SHED = ["bell", "hiss"], ["drill", "taps"]
 

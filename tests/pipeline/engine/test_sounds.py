@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 from scipy.signal import lfilter
-from support.place import QUICK, SOUNDS, Fold, Place, band, tone, trained
 
 from audiary_pipeline import events as e
 from audiary_pipeline.engine import Engine
 from audiary_pipeline.settings import EngineSettings
 from audiary_pipeline.sounds import memory
 from audiary_pipeline.units import RATE
+from support.place import QUICK, SOUNDS, Fold, Place, band, tone, trained
 
 
 def heard_as(place, engine, kind, fold=None):

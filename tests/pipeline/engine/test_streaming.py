@@ -1,16 +1,17 @@
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.place import QUICK, SOUNDS, Fold, Place
 
 from audiary_pipeline import events as e
 from audiary_pipeline.engine import Engine
 from audiary_pipeline.settings import AlertSettings, EngineSettings
 from audiary_pipeline.units import RATE
+from support.place import QUICK, SOUNDS, Fold, Place
 
 
 @cache
@@ -137,7 +138,7 @@ def test_events_keep_their_promises_through_any_use(seed):
 
     assert fold.open is None
     scenes = fold.timeline()
-    assert all(a[1] <= b[0] for a, b in zip(scenes, scenes[1:], strict=False))
+    assert all(a[1] <= b[0] for a, b in pairwise(scenes))
     assert all(end is not None for _, end, _ in scenes)
     for since, start, end in erased:
         later = [event for event in fold.events[since:] if getattr(event, "end", None)]
