@@ -8,7 +8,7 @@ from support.microphone import NAME, VirtualMicrophone
 from support.peers import wait_until
 
 RATE = 16_000
-LEAD_IN = 10  # seconds. After the virtual microphone's digital silence, the hiss is at first a sound itself
+LEAD_IN = 10  # seconds. After the virtual microphone's digital silence, the hiss is for a second a sound itself
 CLASSES = ("clock-alarm", "crying-baby", "chainsaw")
 
 

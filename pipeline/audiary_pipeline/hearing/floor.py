@@ -21,10 +21,12 @@ SETTLING_TICKS = 5  # devices and codecs fade in
 SLOT_TICKS, SLOTS, QUIET_SLOTS = 100, 60, 6
 QUIET_RISE = 10**1.5  # 15 dB
 SILENCE = 100 * FLOOR  # digital silence, above which anything is a quiet rise
+HISS, HISS_TICKS = 1e-5, 10  # what follows digital silence and stays under -50 dBFS is a device that has woken up
 
 STATE = np.dtype(
     [
         ("ticks", "i8"),
+        ("hissing", "i8"),
         ("floor", "f8", BANDS),
         ("waver", "f8", BANDS),  # dB
         ("recent", "f8", (3, BANDS)),
@@ -89,6 +91,10 @@ def _track(ticks: Floats, states: np.ndarray, out: Floats) -> None:
             quiet &= smooth < 2.5 * floor[band] or 10 * np.log10(smooth / floor[band]) < margin
             excess += max(power[band] - floor[band], 0.0)
 
+        state.hissing = state.hissing + 1 if floor.sum() < SILENCE < excess < HISS else 0
+        if state.hissing == HISS_TICKS:
+            for band in range(BANDS):
+                floor[band] = (recent[0, band] + recent[1, band] + recent[2, band]) / 3
         peaks[now % PEAK_TICKS] = excess
         if best > 0 and excess > MASKED * peaks.max():
             out[tick] = best

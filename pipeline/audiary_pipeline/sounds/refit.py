@@ -97,7 +97,7 @@ def _greatest(group: Ints, values: Ints) -> Ints:
 def _majority(group: Ints, values: Ints | Mask) -> Ints:
     """The value that over half of each group has, or 0."""
     _, pair, counts = np.unique(values * (group.max() + 1) + group, return_inverse=True, return_counts=True)
-    return _greatest(group, values * (2 * counts[pair] > np.bincount(group)[group]))
+    return _greatest(group, np.where(2 * counts[pair] > np.bincount(group)[group], values, 0))
 
 
 def _unite(cluster: Ints, exemplars: Exemplars, shaped: Iterable[int]) -> Ints:

@@ -35,6 +35,12 @@ def test_an_empty_room_has_one_scene_and_nothing_else():
     assert [scene[:2] for scene in fold.timeline()] == [[0, 900]]
 
 
+def test_the_hiss_of_a_device_that_wakes_up_is_background_within_seconds():
+    engine = Engine(QUICK)
+    events = engine.feed(np.concatenate([np.zeros(5 * RATE, np.float32), Place().quiet(30)])) + engine.close()
+    assert max(event.end for event in events if isinstance(event, e.SoundEnded)) < 7
+
+
 def test_a_known_sound_is_reported_within_two_seconds():
     place, engine, fold = trained()
     bell = fold.id_of("bell", place.truth)
