@@ -137,6 +137,7 @@ class RunningDaemon(Host):
         self.hub.handle(AskStatus, lambda _: self.status(), changes=False)
         for each in parts.HANDLERS:
             self.hub.handle(resolve_name(each.request), partial(self._handle, each.target), changes=each.changes)
+        self.hub.start_answering()
         for part in parts.SERVICES:
             self._services[part] = stack.enter_context(ExitStack())
             self._start_service(part)
@@ -249,7 +250,11 @@ def _logged(name: str) -> Iterator[None]:
 @contextmanager
 def open_daemon(settings: Settings, state: Path) -> Iterator[RunningDaemon]:
     """Take the state folder, bind the sockets and start the services."""
-    with Journal(state, settings.journal) as journal, Hub(journal, settings.publish) as hub, ExitStack() as stack:
+    with (
+        Journal(state, settings.journal) as journal,
+        Hub(journal, settings.publish, answer=False) as hub,
+        ExitStack() as stack,
+    ):
         daemon = RunningDaemon(settings, state, journal, hub)
         daemon._open(stack)
         yield daemon

@@ -58,7 +58,8 @@ def _outliving_faults() -> Iterator[None]:
 class Hub:
     """Takes stamped events from any thread. Its own thread journals them, publishes them and tells the listeners."""
 
-    def __init__(self, journal: Journal, settings: PublishSettings = PublishSettings()) -> None:  # noqa: B008
+    def __init__(self, journal: Journal, settings: PublishSettings = PublishSettings(), *, answer: bool = True) -> None:  # noqa: B008
+        """Unless it is to `answer` at once, requests wait for `start_answering`, so handlers can be added first."""
         self.journal = journal
         self.disk_full = False
         self._inbox: queue.Queue[Batch | Callable[[], object] | None] = queue.Queue(MAX_QUEUED)
@@ -74,7 +75,9 @@ class Hub:
         self._server = Server(self._sockets)
         self.handle = self._server.handle
         self.handle(Replay, self._replay, changes=False)
-        self._server.start()
+        self.start_answering = self._server.start
+        if answer:
+            self.start_answering()
         self._thread = threading.Thread(target=self._run, name="hub", daemon=True)
         self._thread.start()
 

@@ -53,7 +53,8 @@ class Server:
         for workers in self._workers.values():
             workers.shutdown(cancel_futures=True)
         self._send(None)
-        self._thread.join()
+        if self._thread.is_alive():
+            self._thread.join()
         self._bell.close()
         self._ringer.close()
 

@@ -7,8 +7,10 @@ import pytest
 import zmq
 
 from audiary import events as ev
+from audiary.client import Daemon
 from audiary.journal.reader import Reader
 from audiary.journal.writer import Journal, NotWritten
+from audiary.running.status import AskStatus
 from audiary.wire import hub as hub_module
 from audiary.wire import listener
 from audiary.wire.cursor import Cursor
@@ -126,3 +128,18 @@ def test_what_is_left_open_counts_the_events_that_a_full_disk_holds_back(monkeyp
             (None, at(60)),
             (2, at(60)),
         ]
+
+
+def test_a_request_during_start_up_waits_for_its_handler(tmp_path):
+    with (
+        Journal(tmp_path) as journal,
+        Hub(journal, answer=False) as hub,
+        zmq.Context() as context,
+        context.socket(zmq.REQ) as socket,
+    ):
+        socket.connect(Daemon(tmp_path).endpoints.requests)
+        socket.send_json({"command": "status"})
+        assert not socket.poll(100)
+        hub.handle(AskStatus, lambda _: "fine", changes=False)
+        hub.start_answering()
+        assert socket.recv_json() == {"ok": True, "result": "fine"}
