@@ -58,7 +58,7 @@ def cut_tail(cells: Floats, own: Floats, rivals: Floats, prior: Floats) -> tuple
 
     One past the last rival means a new category.
     """
-    cuts = np.arange(max(len(cells) - TAIL_CELLS[1], SHORTEST), len(cells) - TAIL_CELLS[0] + 1)
+    cuts = np.arange(max(len(cells) - TAIL_CELLS[1], SHORTEST), len(cells))
     if not len(cuts):
         return None
     prior = prior * TAIL_PRIOR
@@ -72,7 +72,8 @@ def cut_tail(cells: Floats, own: Floats, rivals: Floats, prior: Floats) -> tuple
     if odds.max() < TAIL_COST:
         return None
     rival = int(odds.max(axis=0).argmax())
-    return int(cuts[likeliest_cut(odds[:, rival]) - 1]), rival
+    cut = int(cuts[likeliest_cut(odds[:, rival]) - 1])
+    return (cut, rival) if len(cells) - cut >= TAIL_CELLS[0] else None
 
 
 def likeliest_cut(odds: Floats) -> int:
