@@ -278,6 +278,7 @@ class Engine:
 
     def merge(self, sound: int, into: int) -> Events:
         self._shape(into)
+        self._sounds.catalogue[into].taught = False
         events = self._sounds.merge(sound, into, self._now)
         self._follow_sounds()
         return events

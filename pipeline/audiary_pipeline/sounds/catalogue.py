@@ -17,6 +17,7 @@ class Sound(Struct):
     announced: bool = False
     ambient: bool = False  # mostly heard as the background: it tells scenes apart, but has no occurrences
     shaped: bool = False  # named, taught, merged or ignored by the user, so never split or dropped
+    taught: bool = False  # defined by its examples alone, until the user merges another into it
     name: str | None = None
     ignored: bool = False
     key: bool = False

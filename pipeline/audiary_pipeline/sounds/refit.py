@@ -34,6 +34,7 @@ class Snapshot(NamedTuple):
     window: Segments  # `sound` is what the last refit made of each, or UNKNOWN
     noise: Noise
     owners: Mapping[int, int]  # the sounds that the user has shaped, and a number that differs if they must stay apart
+    taught: list[int]  # those of them that their examples alone define
 
 
 class Fit(NamedTuple):
@@ -61,11 +62,13 @@ def local_scales(squared: Floats, dimensions: int) -> Floats:
 
 
 def refit(snapshot: Snapshot) -> Fit:
-    memory, window, noise, owners = snapshot
+    memory, window, noise, owners, taught = snapshot
     metric = learn_metric(np.concatenate([memory["values"], window["values"][::2]]), noise)
     window_take = cut_takes(project(window["values"], metric), window["run"])
     exemplars = np.concatenate([memory, exemplars_of(window, window_take)])
     take, sound = exemplars["take"], exemplars["sound"]
+    # Were a taught sound to hold what it was heard in, each wrong take would pull in more.
+    sound[np.isin(sound, taught) & (exemplars["start"] != TAUGHT)] = UNKNOWN
     remembered, take[: len(memory)] = np.unique(memory["take"], return_inverse=True)
     take[len(memory) :] += len(remembered)
 

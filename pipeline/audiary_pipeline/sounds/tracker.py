@@ -62,7 +62,8 @@ class SoundTracker:
             self._newer = []
         if not len(self._window) + len(self.memory):
             return None
-        return Snapshot(self.memory, self._window, self.noise, self.catalogue.owners())
+        taught = [id for id, sound in self.catalogue.items() if sound.taught]
+        return Snapshot(self.memory, self._window, self.noise, self.catalogue.owners(), taught)
 
     def adopt(self, fit: Fit, now: float) -> Events:
         """Put the refit of the last snapshot to use."""
@@ -156,7 +157,7 @@ class SoundTracker:
         id = next((id for id, sound in self.catalogue.items() if sound.name == name), UNKNOWN)
         if id == UNKNOWN:
             id = self._new_id("sound")
-            self.catalogue[id] = Sound(announced=True, shaped=True, name=name)
+            self.catalogue[id] = Sound(announced=True, shaped=True, taught=True, name=name)
             profile = portrait.profile(segments, self._settings.calibration_db)
             events.append(SoundDiscovered(time=now, sound=id, profile=profile, example=None))
         segments["sound"], segments["start"] = id, TAUGHT
