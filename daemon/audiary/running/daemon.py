@@ -1,5 +1,6 @@
 """The daemon: a worker for each source around one journal and hub, and the loop that looks after them."""
 
+import gc
 import logging
 import os
 import threading
@@ -74,6 +75,9 @@ class RunningDaemon(Host):
         with saying_if_compiling(log.info):
             warm_up()
         threadpool_limits(1)  # after the warm-up, which loads the libraries
+        # Start-up put the collector off, and then cycles that hold arrays would pile up for days.
+        gc.freeze()
+        gc.set_threshold(700)
         with self._changing:
             self.workers = {each.name: self._worker(each, source, strict=True) for each, source in sources}
         for worker in self.workers.values():

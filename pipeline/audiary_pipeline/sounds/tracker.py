@@ -124,7 +124,7 @@ class SoundTracker:
         self.memory = self.memory[(self.memory["start"] < start - 1) | (self.memory["start"] > end + 1)]
         self.model = None
         for sound in self.catalogue.values():
-            sound.last_heard = start if start < sound.last_heard <= end else sound.last_heard
+            sound.last_heard = float(start) if start < sound.last_heard <= end else sound.last_heard
         left = {*self.memory["sound"].tolist(), *(span.sound for span in self.spans.ended)}
         for id in [id for id, sound in self.catalogue.items() if id not in left and not sound.shaped]:
             self._drop(id)
