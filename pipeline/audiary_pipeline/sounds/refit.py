@@ -81,9 +81,9 @@ def refit(snapshot: Snapshot) -> Fit:
     has_past = np.isin(sound, memory["sound"]) & (sound != UNKNOWN) & (exemplars["start"] != TAUGHT)
     weights[has_past[:, None] & has_past[neighbour] & (sound[:, None] != sound[neighbour])] /= APART
     weights[has_past[:, None] & (sound[:, None] == sound[neighbour])] *= TOGETHER
-    # A sound that is not being heard has few exemplars, which must reach far for neighbours. That proves nothing.
+    # A sound that is not being heard has few exemplars, which must reach far for neighbours. Only new ones count.
     absent = has_past & ~np.isin(sound, sound[len(memory) :])
-    weights[absent[:, None] & (sound[:, None] != sound[neighbour])] = 0
+    weights[absent[:, None] & (neighbour < len(memory)) & (sound[:, None] != sound[neighbour])] = 0
 
     owner = np.array([owners.get(id, 0) for id in sound.tolist()])
     cluster = join(take, neighbour, weights, _greatest(take, owner), LEAST_CLOSENESS)
