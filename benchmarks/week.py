@@ -12,9 +12,7 @@ from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
 
-import av
 import numpy as np
 import soundfile
 from measuring import RATE, Watched, print_table
@@ -35,34 +33,14 @@ def minutes(streams: Path, names: list[str], seeds: list[int]) -> Iterator[np.nd
                 yield (block * gain).clip(-32768, 32767).astype("<i2")
 
 
-class Pipe:
-    """PCM in packets of two seconds. FFmpeg would cut raw PCM so small that reading it took half of the time."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._container = av.open(file, "w", format="nut")
-        self._stream = self._container.add_stream("pcm_s16le", rate=RATE, layout="mono")
-        self._sent = 0
-
-    def write(self, minute: np.ndarray) -> None:
-        for samples in minute.reshape(-1, 1, 2 * RATE):
-            frame = av.AudioFrame.from_ndarray(samples, "s16", "mono")
-            frame.rate, frame.pts = RATE, self._sent
-            self._container.mux(self._stream.encode(frame))
-            self._sent += frame.samples
-
-    def close(self) -> None:
-        self._container.close()
-
-
 def days(daemon: Watched, args: argparse.Namespace, memory: list[float]) -> Iterator[tuple]:
     daytime, night = (minutes(args.streams, names, args.seeds) for names in (DAYTIME, ["steady"]))
     before, cpu = wait_until(lambda: (status := daemon.status()).sources and status), daemon.cpu_seconds().sum()
-    pipe = Pipe(daemon.process.stdin)
     for day in range(1, args.days + 1):
         sizes = []
         for hour in range(24):
             for minute in islice(daytime if hour < 16 else night, 60):
-                pipe.write(minute)
+                daemon.process.stdin.write(minute.tobytes())
             sizes.append(daemon.megabytes())
         memory.append(sizes[-1])
         now, reader, used = daemon.status(), Reader(daemon.state), daemon.cpu_seconds().sum()
@@ -74,7 +52,6 @@ def days(daemon: Watched, args: argparse.Namespace, memory: list[float]) -> Iter
             f"{now.journal_bytes / 1e6:.1f}",
         )
         before, cpu = now, used
-    pipe.close()
 
 
 def main() -> None:
@@ -87,7 +64,9 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         state, config = Path(folder, "state"), Path(folder, "defaults.toml")
         config.touch()
-        with Watched(state, "-", "--config", config, stdin=subprocess.PIPE) as daemon:
+        with Watched(
+            state, "-", "--format", "s16le", "--rate", str(RATE), "--config", config, stdin=subprocess.PIPE
+        ) as daemon:
             daily = ["Day", "Memory, MB", "Most, MB", "CPU, s", "Refits", "Each, ms"]
             so_far = ["Sounds", "Categories", "Alerts", "Events", "Journal, MB"]
             print_table([*daily, *so_far], days(daemon, args, memory))

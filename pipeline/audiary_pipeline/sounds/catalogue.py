@@ -4,10 +4,11 @@ import numpy as np
 from msgspec import Struct, field
 
 from audiary_pipeline.ids import UNKNOWN, NewId, inherit, owners_by_name
-from audiary_pipeline.papers.arrays import Floats, Ints
+from audiary_pipeline.papers.arrays import Floats, Ints, Mask
 from audiary_pipeline.sounds.memory import MOST_SOUNDS
 from audiary_pipeline.sounds.refit import Fit
 
+FOUNDER = 30.0  # exemplars that one of a sound's founders outweighs, when it splits
 FEWEST_RUNS = 2  # a sound is what recurs,
 FEWEST_EXEMPLARS = 3
 LASTING_EXEMPLARS = 20  # or goes on for this many seconds
@@ -51,7 +52,7 @@ class Catalogue(dict[int, Sound]):
         effects = sorted({effect for confidence in confidences for effect in confidence}) or [""]
         return np.array([[confidence.get(effect, 0.0) for effect in effects] for confidence in confidences])
 
-    def match(self, fit: Fit, new_id: NewId) -> tuple[Ints, dict[int, int]]:
+    def match(self, fit: Fit, founders: Mask, new_id: NewId) -> tuple[Ints, dict[int, int]]:
         """The sound of each cluster, with new ones added, and the merges that are due."""
         exemplars = fit.exemplars
         size = np.bincount(fit.cluster)
@@ -59,6 +60,7 @@ class Catalogue(dict[int, Sound]):
         recurs = ((runs >= FEWEST_RUNS) & (size >= FEWEST_EXEMPLARS)) | (size >= LASTING_EXEMPLARS)
         # An id is not left with the crumbs of a sound whose bulk has joined another.
         weight = np.where(recurs, 1, 0.01)[fit.cluster]
+        weight[: len(founders)] *= np.where(founders, FOUNDER, 1)
         heirs, merges = inherit(
             fit.cluster, exemplars["sound"], weight, lambda id: (not self[id].shaped, not self[id].announced, id)
         )

@@ -55,15 +55,26 @@ def remember(memory: Exemplars, newer: Exemplars) -> Exemplars:
     return memory[_kept(memory)]
 
 
+def founders(memory: Exemplars) -> Mask:
+    """The earliest exemplars of each sound. They are always kept and hold its id, so no other can take it over."""
+    earliest: Mask = _rank_by(memory["run"] + (rank_within(memory["run"]) // 3) * 1e12, memory["sound"]) < FEWEST
+    return earliest & (memory["sound"] != UNKNOWN)
+
+
+def _rank_by(key: np.ndarray, groups: Ints) -> Ints:
+    order = np.argsort(key, kind="stable")
+    rank = np.empty(len(key), np.int64)
+    rank[order] = rank_within(groups[order])
+    return rank
+
+
 def _kept(memory: Exemplars) -> Mask:
     unknown = memory["sound"] == UNKNOWN
     # Runs are drawn in an order fixed by their number, and recent ones have the edge, so a sound may slowly change.
     age = memory["run"].max(initial=0) - memory["run"] + 100.0
     luck = np.where(unknown, 1, (memory["run"] * 0.6180339887) % 1 + 0.01)
-    luck[memory["start"] == TAUGHT] = 1e-9
-    order = np.argsort(luck * age * (1 + rank_within(memory["run"]) // 4) ** 2, kind="stable")
-    rank = np.empty(len(memory), np.int64)
-    rank[order] = rank_within(memory["sound"][order])
+    rank = _rank_by(luck * age * (1 + rank_within(memory["run"]) // 4) ** 2, memory["sound"])
+    rank = _rank_by(np.where(founders(memory) | (memory["start"] == TAUGHT), -1, rank), memory["sound"])
     room = CAPACITY - min(int(unknown.sum()), MOST_UNKNOWN)
     quota = max(int(np.searchsorted(np.cumsum(np.bincount(rank[~unknown])), room, side="right")), FEWEST)
     kept: Mask = rank < np.where(unknown, MOST_UNKNOWN, quota)

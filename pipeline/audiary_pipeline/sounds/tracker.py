@@ -14,7 +14,7 @@ from audiary_pipeline.papers.spectral import label_runs, smooth_labels
 from audiary_pipeline.settings import EngineSettings
 from audiary_pipeline.sounds import portrait
 from audiary_pipeline.sounds.catalogue import Catalogue, Sound
-from audiary_pipeline.sounds.memory import EXEMPLAR, TAUGHT, Exemplars, exemplars_of, remember
+from audiary_pipeline.sounds.memory import EXEMPLAR, TAUGHT, Exemplars, exemplars_of, founders, remember
 from audiary_pipeline.sounds.metric import Noise
 from audiary_pipeline.sounds.model import Model, Votes
 from audiary_pipeline.sounds.ranking import rank
@@ -67,7 +67,7 @@ class SoundTracker:
 
     def adopt(self, fit: Fit, now: float) -> Events:
         """Put the refit of the last snapshot to use."""
-        heirs, merges = self.catalogue.match(fit, self._new_id)
+        heirs, merges = self.catalogue.match(fit, founders(self.memory), self._new_id)
         events = [event for id, into in merges.items() for event in self.merge(id, into, now)]
         sound = heirs[fit.cluster]
         self._moves.append(_splits(self.memory["sound"], sound[: len(self.memory)]))
