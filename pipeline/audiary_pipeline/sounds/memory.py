@@ -57,8 +57,9 @@ def remember(memory: Exemplars, newer: Exemplars) -> Exemplars:
 
 def founders(memory: Exemplars) -> Mask:
     """The earliest exemplars of each sound. They are always kept and hold its id, so no other can take it over."""
-    earliest: Mask = _rank_by(memory["run"] + (rank_within(memory["run"]) // 3) * 1e12, memory["sound"]) < FEWEST
-    return earliest & (memory["sound"] != UNKNOWN)
+    rank = _rank_by(memory["run"] + (rank_within(memory["run"]) // 3) * 1e12, memory["sound"])
+    earliest: Mask = (rank < FEWEST) & (memory["sound"] != UNKNOWN)
+    return earliest
 
 
 def _rank_by(key: np.ndarray, groups: Ints) -> Ints:
