@@ -12,4 +12,8 @@ def needs_extra(extra: str, user: str) -> Iterator[None]:
     try:
         yield
     except ImportError:
-        raise AudiaryError(f"{user} needs an extra. Install it with: pip install 'audiary[{extra}]'") from None
+        # Audiary is not on PyPI, so its bare name could fetch a stranger's package.
+        raise AudiaryError(
+            f"{user} needs the {extra} extra. In a clone of Audiary, run: "
+            f"pipx install --force '.[{extra}]' (or, if you used pip: pip install '.[{extra}]')"
+        ) from None

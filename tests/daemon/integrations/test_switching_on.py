@@ -57,7 +57,7 @@ def test_a_missing_extra_says_what_to_install(load, tmp_path, monkeypatch, text,
         elif name in (f"audiary.integrations.{extra}", "audiary.integrations.broker"):
             monkeypatch.delitem(sys.modules, name)
     with (
-        pytest.raises(AudiaryError, match=rf"pip install 'audiary\[{extra}\]'$"),
+        pytest.raises(AudiaryError, match=rf"pipx install --force '\.\[{extra}\]'"),
         open_daemon(load(text), tmp_path / "s"),
     ):
         pass
