@@ -74,3 +74,22 @@ def test_the_python_pages_examples_run(tmp_path, own_home, monkeypatch, capsys):
         capsys.readouterr()
         exec(example, {})
         assert len(capsys.readouterr().out.splitlines()) > 5
+
+
+@pytest.mark.parametrize(
+    "loading",
+    [
+        "raise_signal(SIGINT)",
+        "try: raise_signal(SIGINT)\nexcept KeyboardInterrupt: raise ImportError from None",
+        "class Finalised:\n    def __del__(self): raise_signal(SIGINT)\nFinalised()\nwhile True: pass",
+    ],
+)
+def test_ctrl_c_while_a_library_loads_ends_the_command_quietly(tmp_path, loading):
+    (tmp_path / "cyclopts.py").write_text(f"from signal import *\n{loading}")
+    done = audiary("status", env=os.environ | {"PYTHONPATH": str(tmp_path)}, check=False)
+    assert (done.returncode, done.stderr) == (130, "")
+
+
+@pytest.mark.parametrize("closed", [0, 1, 2])
+def test_a_closed_standard_stream_changes_nothing(closed):
+    assert audiary("status", "--json", preexec_fn=lambda: os.close(closed), check=False).returncode == 3

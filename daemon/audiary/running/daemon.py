@@ -23,7 +23,7 @@ from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
 from audiary.running import parts
 from audiary.running.host import Host
-from audiary.running.kernels import saying_if_compiling, warm_up
+from audiary.running.kernels import compiling_until, saying_if_compiling, warm_up
 from audiary.running.listener import Listener
 from audiary.running.refits import Refits
 from audiary.running.status import AskStatus, Status
@@ -56,6 +56,7 @@ class RunningDaemon(Host):
         self._refits = Refits()
         self._services: dict[parts.Part, ExitStack] = {}
         self._orders: SimpleQueue[Literal["stop", "reload", "look"]] = SimpleQueue()  # safe in a signal handler
+        self._stopping = False
         self._changing = threading.RLock()  # held to replace a worker, or to use a listener that has none
 
     def run(
@@ -72,8 +73,10 @@ class RunningDaemon(Host):
         self._open_source, self._start = open_source, start
         sources = [(each, open_source(each)) for each in named(self.settings.sources)]
         notify("STATUS=Loading the kernels")
-        with saying_if_compiling(log.info):
+        with saying_if_compiling(log.info), compiling_until(lambda: self._stopping):
             warm_up()
+        if self._stopping:
+            return True
         threadpool_limits(1)  # after the warm-up, which loads the libraries
         # Start-up put the collector off, and then cycles that hold arrays would pile up for days.
         gc.freeze()
@@ -93,6 +96,7 @@ class RunningDaemon(Host):
         return all(worker.status.state != "failed" for worker in self.workers.values())
 
     def stop(self) -> None:
+        self._stopping = True
         self._orders.put("stop")
 
     def reload(self) -> None:

@@ -1,7 +1,8 @@
 """Numba compiles each kernel when it is first called, and keeps it on disk for later starts."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
 
 import numpy as np
 from numba.core import event
@@ -29,17 +30,32 @@ def warm_up() -> None:
 
 def saying_if_compiling(say: Callable[[str], object]) -> AbstractContextManager[object]:
     """Explain the wait, if a kernel turns out not to be on disk."""
+    once = cache(lambda: say("Compiling for this processor. It takes a minute or so, and only the first time."))
+    return _before_each("numba:compile", once)
 
-    class Once(event.Listener):
-        said = False
 
+@contextmanager
+def compiling_until(stopped: Callable[[], bool]) -> Iterator[None]:
+    """Leave the block at the compiler's next step once `stopped`. Finished kernels stay on disk."""
+
+    class Stopped(BaseException):
+        """Numba takes an `Exception` for a kernel's fault."""
+
+    def check() -> None:
+        if stopped():
+            raise Stopped
+
+    with suppress(Stopped), _before_each("numba:run_pass", check):
+        yield
+
+
+def _before_each(kind: str, call: Callable[[], object]) -> AbstractContextManager[object]:
+    class Before(event.Listener):
         def on_start(self, event: object) -> None:
-            if not self.said:
-                self.said = True
-                say("Compiling for this processor. It takes a minute or so, and only the first time.")
+            call()
 
         def on_end(self, event: object) -> None:
             pass
 
-    listening: AbstractContextManager[object] = event.install_listener("numba:compile", Once())
+    listening: AbstractContextManager[object] = event.install_listener(kind, Before())
     return listening

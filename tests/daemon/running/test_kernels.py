@@ -1,11 +1,13 @@
 import os
+import signal
 import subprocess
 import sys
 
 from numba import njit
 
 from audiary.running.kernels import saying_if_compiling
-from support.daemon import SLOW, audiary, household_wav
+from support.daemon import SLOW, Running, audiary, household_wav
+from support.peers import wait_until
 
 LATE_KERNELS = """
 import gc
@@ -49,3 +51,13 @@ def test_with_nowhere_to_keep_the_kernels_one_line_says_what_to_set(tmp_path):
     done = audiary("analyze", household_wav(tmp_path / "a.wav", 0.5), env=os.environ | nowhere, check=False)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "NUMBA_CACHE_DIR" in done.stderr
+
+
+def test_ctrl_c_does_not_wait_for_the_first_compile(tmp_path):
+    cache = tmp_path / "cache"
+    env = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+    with Running(tmp_path / "state", "-", env=env, stdin=subprocess.PIPE) as daemon:
+        wait_until(lambda: "Compiling" in daemon.log, "the compiler", SLOW)
+        assert daemon.stop(signal.SIGINT) == 0
+        assert "Listening" not in daemon.log
+    assert not list(cache.rglob("coclustering*.nbi"))  # which come last
