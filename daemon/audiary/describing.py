@@ -20,17 +20,22 @@ QUIET_SHARE = 0.05  # a stretch is quiet if its sounds fill less of it than this
 MINOR_SHARE = 0.4  # a sound with less time than this, against the first, is no part of a title
 SAMPLED = 12  # how many of a category's latest scenes or episodes stand for it
 
-PITCH_HERTZ = (250, 700, 1800, 4500)
+PITCH_HERTZ = (250, 550, 900, 1500, 2400, 3600)
 SHORT_SECONDS, LONG_SECONDS = 1.5, 8.0
 # From the lowest pitch to the highest. A profile cannot tell what made a sound, so the words only say how it sounds.
-BEEPS = ("deep hum", "low tone", "beep", "high beep", "chirp")
-TONES = ("deep hum", "low tones", "tones", "high tones", "whistle")
-CALLS = ("throbbing", "low calls", "calls", "high calls", "chirping")
-DRONES = ("deep drone", "drone", "whirr", "whine", "thin whine")
-NOISES = ("rumble", "low rush", "rushing", "hiss", "thin hiss")
-RUSTLES = ("rumbling", "low clatter", "clatter", "rustling", "crackling")
-KNOCKS = ("thud", "knock", "tap", "click", "tick")
-BURSTS = ("thuds", "knocking", "tapping", "clicking", "ticking")
+BEEPS = ("deep tone", "low tone", "low beep", "beep", "bright beep", "high beep", "chirp")
+BEEPING = ("deep pulses", "low pulses", "low beeping", "beeping", "bright beeping", "high beeping", "shrill beeping")
+NOTES = ("deep notes", "low notes", "notes", "bright notes", "high notes", "squealing", "shrill squealing")
+TONES = ("deep hum", "low tones", "tones", "bright tones", "high tones", "whistle", "shrill whistle")
+CALLS = ("throbbing", "low calls", "calls", "bright calls", "high calls", "chirping", "shrill chirping")
+YELPS = ("booming", "gruff calls", "yelping", "sharp yelping", "squawking", "squeaking", "shrill squeaking")
+DRONES = ("deep drone", "low drone", "drone", "whirr", "high whirr", "whine", "thin whine")
+RUSHES = ("steady rumble", "low roar", "roar", "rushing", "high rushing", "hiss", "thin hiss")
+SWISHES = ("rumble", "low whoosh", "whoosh", "swishing", "high swishing", "sizzling", "fizzing")
+SCRAPES = ("rumbling", "low rattling", "rattling", "scraping", "rasping", "scratching", "thin scratching")
+CLATTERS = ("thumping", "low clatter", "clatter", "bright clatter", "rustling", "high rustling", "crackling")
+BURSTS = ("thudding", "low knocking", "knocking", "tapping", "clacking", "clicking", "ticking")
+KNOCKS = ("thud", "low knock", "knock", "tap", "clack", "click", "tick")
 
 # Controls, line breaks, and the marks that reorder text.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
@@ -56,25 +61,28 @@ def added(parts: Iterable[Mapping[Key, float]]) -> dict[Key, float]:
 
 def describe(profile: Profile) -> str:
     """A few words such as "short high beep"."""
-    short, steady = profile.seconds < SHORT_SECONDS, profile.steadiness >= 0.6
-    pitched, pitch = profile.tonality >= 0.25, bisect(PITCH_HERTZ, profile.hertz)
-    if 0.33 <= profile.tonality < 0.6 and pitch == 1 and not short and not steady:  # as talk is
-        return "chatter"
-    if profile.tonality >= 0.4:
-        words = BEEPS if short else TONES if steady else CALLS
-    elif pitched and not steady:
-        words = CALLS
-    elif pitched and profile.steadiness < 0.99:  # a motor's level is wholly even
-        words = TONES
-    elif steady:
-        words = DRONES if profile.tonality >= 0.12 else NOISES
-    elif profile.steadiness < 0.2:
-        words = KNOCKS if short else BURSTS
-    else:
-        words = RUSTLES
-    brief = "short " * (short and words not in (KNOCKS, RUSTLES))
-    held = "long " * (steady and profile.seconds >= LONG_SECONDS)
-    return brief + held + words[pitch]
+    short, pitch = profile.seconds < SHORT_SECONDS, bisect(PITCH_HERTZ, profile.hertz)
+    # Talk is voiced, and comes in syllables. Higher up, it has fewer pauses than barking has.
+    talk = 0.33 <= profile.tonality < 0.6 and not short and profile.steadiness < 0.6
+    if talk and (pitch == 1 or (pitch == 2 and profile.steadiness >= 0.2)):
+        return "chatter" if pitch == 1 else "bright chatter"
+    words = _words(profile.tonality, profile.steadiness, short)
+    held = profile.steadiness >= 0.6 and profile.seconds >= LONG_SECONDS
+    return "short " * (short and words is not KNOCKS) + "long " * held + words[pitch]
+
+
+def _words(tonality: float, steadiness: float, short: bool) -> tuple[str, ...]:
+    if tonality >= 0.45:
+        return BEEPS if short else TONES if steadiness >= 0.6 else NOTES if steadiness >= 0.1 else BEEPING
+    if tonality >= 0.25 and steadiness < 0.99:  # a motor's level is wholly even
+        return TONES if steadiness >= 0.6 else CALLS if steadiness >= 0.2 else YELPS
+    if steadiness >= 0.85:
+        return DRONES if tonality >= 0.12 else RUSHES
+    if steadiness >= 0.55:
+        return SWISHES
+    if steadiness >= 0.2 and tonality >= 0.15:
+        return SCRAPES
+    return CLATTERS if steadiness >= 0.25 else KNOCKS if short else BURSTS
 
 
 def sound_title(sound: rows.Sound) -> str:

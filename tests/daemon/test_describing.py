@@ -1,3 +1,5 @@
+from statistics import mode
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,10 +20,12 @@ from support.recording import recording
         (3000, 0.9, 0.8, 0.3, "short high beep"),
         (100, 0.8, 1.0, 60, "long deep hum"),
         (3000, 0.0, 0.9, 4, "hiss"),
-        (400, 0.0, 0.1, 0.2, "knock"),
+        (700, 0.0, 0.1, 0.2, "knock"),
         (450, 0.1, 0.35, 5, "low clatter"),
         (450, 0.38, 0.35, 5, "chatter"),
-        (900, 0.3, 0.1, 0.7, "short calls"),
+        (600, 0.38, 0.1, 3.5, "yelping"),
+        (4000, 1.0, 0.0, 5, "shrill beeping"),
+        (1200, 0.3, 1.0, 5, "whirr"),
     ],
 )
 def test_descriptions(hertz, tonality, steadiness, seconds, words):
@@ -34,6 +38,17 @@ def test_descriptions(hertz, tonality, steadiness, seconds, words):
 def test_talk_is_told_from_noises(shared, label, talk):
     heard = (example_segments(FrontEnd().push(recording(shared, label, index))) for index in range(5))
     assert (sum("chatter" in describe(profile(each, 0)) for each in heard) >= 3) == talk
+
+
+def test_a_household_is_not_told_in_the_same_few_words(shared):
+    labels = "speech", "dog", "clock-alarm", "door-knock", "keyboard-typing", "footsteps", "vacuum-cleaner", "rain"
+    labels += "brushing-teeth", "can-opening", "toilet-flush", "washing-machine", "crackling-fire", "glass-breaking"
+
+    def usual(label):
+        heard = (example_segments(FrontEnd().push(recording(shared, label, index))) for index in range(12))
+        return mode(describe(profile(each, 0)) for each in heard)
+
+    assert len(set(map(usual, labels))) >= len(labels) - 1
 
 
 @given(st.floats(), st.floats(), st.floats(), st.floats())
