@@ -1,30 +1,26 @@
 """Occurrences and scenes as tables for other programs. They are read a day at a time, to need little memory."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator
 from datetime import timedelta
 from functools import cache, lru_cache
+from itertools import product
 from typing import Literal, NamedTuple, TextIO
 
 from audiary.describing import Titles, one_line
-from audiary.diary.days import Zone, local
+from audiary.diary.days import Zone
 from audiary.journal.reader import Reader, Span, utc
 
 What = Literal["occurrences", "scenes"]
 Format = Literal["csv", "audacity", "dcase"]
+Item = tuple[str, float, float, int | None, float | None]  # source, start, end, sound or category, and level
 
 CHUNK_SECONDS = 86400.0
+SIXTY = [f"{number:02}" for number in range(60)]
 # Where a formula could start, with the full-width signs too. Some spreadsheets also split cells at these separators.
 FORMULA = re.compile(r"(?:^|(?<=[;,]))(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
-
-
-class Item(NamedTuple):
-    source: str
-    start: float
-    end: float
-    id: int | None  # of the sound or the category
-    level: float | None
 
 
 class Recording(NamedTuple):
@@ -39,6 +35,12 @@ class Recording(NamedTuple):
 def cell(text: str) -> str:
     """A spreadsheet runs text that looks like a formula, unless it starts with an apostrophe."""
     return FORMULA.sub("'", text)
+
+
+def _fields(*values: object) -> str:
+    """A part of a line of CSV."""
+    csv.writer(text := io.StringIO(), lineterminator="").writerow(values)
+    return text.getvalue()
 
 
 class Export:
@@ -57,38 +59,43 @@ class Export:
             for name, a, b, id, level in self._reader.during(self._what, columns, utc(start), utc(until), source):
                 b = b or self._last_heard.get(name, a)  # a scene that goes on
                 if a >= start or (start == span[0] and b > start):
-                    yield Item(name, a, b, id, level)
+                    yield name, a, b, id, level
             start = until
 
     def csv(self, file: TextIO, span: Span, source: str | None, zone: Zone) -> None:
+        """A year has a million rows, so they are put together from parts whose text is made once."""
         sounds = self._what == "occurrences"
-        text = cache(lambda id: cell(self._title(id)))
 
-        @lru_cache(4096)
-        def minute(index: int) -> tuple[str, float]:
-            """Its local text and its offset in hours. Asking the zone about every row would be slow."""
-            moment = local(index * 60, zone)
-            return f"{moment:%Y-%m-%d %H:%M}", round((moment.utcoffset() or timedelta()).total_seconds() / 3600, 2)
+        @lru_cache(64)
+        def quarter(index: int) -> tuple[list[str], str]:
+            """The local text of each of its minutes, and its offset in hours. Clocks change only on a quarter hour."""
+            moment = utc(index * 900).astimezone(zone)
+            hour, offset = moment.isoformat(" ")[:13], (moment.utcoffset() or timedelta()) / timedelta(hours=1)
+            return [f"{hour}:{minute}:" for minute in SIXTY[moment.minute :][:15]], str(round(offset, 2))
 
-        def wall(seconds: float) -> tuple[str, float]:
-            index, milliseconds = divmod(round(seconds * 1000), 60_000)
-            words, offset = minute(index)
-            return f"{words}:{milliseconds / 1000:06.3f}", offset
+        called = cache(lambda id: _fields(id, cell(self._title(id))))
+        length = lru_cache(65_536)(lambda milliseconds: str(milliseconds / 1000))
+        ending = lru_cache(16_384)(lambda level: f",{'' if level is None else level}" * sounds + "\r\n")
+        seconds = list(map(".".join, product(SIXTY, [f"{part:03}" for part in range(1000)])))  # by millisecond
+        headings = "sound,title,level" if sounds else "category,title"
 
-        writer = csv.writer(file)
-        headings = ("source", "start", "end", "utc_offset", "seconds", "sound" if sounds else "category", "title")
-        writer.writerow(headings + ("level",) * sounds)
+        # Excel reads a CSV file as UTF-8 only if it starts with the mark.
+        file.write(f"\ufeffsource,start,end,utc_offset,seconds,{headings}\r\n")
         for name, a, b, id, level in self.items(span, source):
-            start, offset = wall(a)
-            writer.writerow((name, start, wall(b)[0], offset, round(b - a, 3), id, text(id)) + (level,) * sounds)
+            a, b = int(a * 1000 + 0.5), int(b * 1000 + 0.5)
+            (starts, offset), (ends, _) = quarter(a // 900_000), quarter(b // 900_000)
+            file.write(
+                f"{name},{starts[a // 60_000 % 15]}{seconds[a % 60_000]},{ends[b // 60_000 % 15]}{seconds[b % 60_000]},"
+                f"{offset},{length(b - a)},{called(id)}{ending(level)}"
+            )
 
     def labels(self, recording: Recording, span: Span) -> Iterator[tuple[str, str, str]]:
         """Start, end and title, in seconds from the recording's start and clipped to it."""
         origin, end = recording.start, recording.end
         within = max(origin, span[0]), min(end, span[1])
-        for item in self.items(within, recording.source):
-            if item.id is not None:
-                yield f"{max(item.start - origin, 0):.3f}", f"{min(item.end, end) - origin:.3f}", self._title(item.id)
+        for _, a, b, id, _ in self.items(within, recording.source):
+            if id is not None:
+                yield f"{max(a - origin, 0):.3f}", f"{min(b, end) - origin:.3f}", self._title(id)
 
     def audacity(self, file: TextIO, recording: Recording, span: Span) -> None:
         file.writelines("\t".join(label) + "\n" for label in self.labels(recording, span))
@@ -98,6 +105,7 @@ class Export:
         writer.writerow(
             ("filename", "onset", "offset", "event_label" if self._what == "occurrences" else "scene_label")
         )
+        safe = cache(cell)
         for recording in recordings:
             name = cell(one_line(recording.name))
-            writer.writerows((name, start, end, cell(title)) for start, end, title in self.labels(recording, span))
+            writer.writerows((name, start, end, safe(title)) for start, end, title in self.labels(recording, span))

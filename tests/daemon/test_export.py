@@ -1,5 +1,6 @@
 import csv
 import io
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from audiary.cli.export import export
 from audiary.errors import AudiaryError
 from audiary.export import cell
 from audiary.journal.rows import ImportedFile
-from support.days import HOUR, category, journal_of, occurs, scene, sound
+from support.days import HOUR, category, hours_to, journal_of, occurs, scene, sound
 from support.happenings import at
 
 
@@ -45,6 +46,16 @@ def test_csv_has_each_occurrence_once_in_local_time(run):
         ["hall", "2026-03-01 06:44:59.000", "2026-03-01 06:45:02.000", "5.75", "3.0", "2", "dog", "-30.0"],
         ["hall", "2026-03-01 07:15:00.000", "2026-03-01 07:15:02.000", "5.75", "2.0", "", "unfamiliar sound", "-30.0"],
         ["hall", "2026-03-02 05:44:59.000", "2026-03-02 05:45:02.000", "5.75", "3.0", "2", "dog", "-30.0"],
+    ]
+
+
+def test_csv_follows_the_clocks_when_they_change(tmp_path, capsysbinary):
+    change = hours_to(date(2026, 3, 29)) + 1
+    with journal_of(sound(1, "a, b"), occurs(1, change - 0.25 / HOUR, 1.5), occurs(1, change + 1), state=tmp_path):
+        export(state=tmp_path, timezone="Europe/London")
+    assert [row[1:7] for row in table(capsysbinary.readouterr().out.decode())[1:]] == [
+        ["2026-03-29 00:59:59.750", "2026-03-29 02:00:01.250", "0.0", "1.5", "1", "a, b"],
+        ["2026-03-29 03:00:00.000", "2026-03-29 03:00:02.000", "1.0", "2.0", "1", "a, b"],
     ]
 
 

@@ -61,8 +61,7 @@ def export(
         raise AudiaryError(f"Audacity's labels are for one recording. Choose with --recording or --source: {names}")
 
     job = Export(reader, what)
-    # Excel reads a CSV file as UTF-8 only if it starts with the mark.
-    file = io.TextIOWrapper(sys.stdout.buffer, "utf-8-sig" if format == "csv" else "utf-8", "replace", newline="")
+    file = io.TextIOWrapper(sys.stdout.buffer, "utf-8", "replace", newline="")
     try:
         if format == "dcase":
             job.dcase(file, recordings, span)
