@@ -155,6 +155,12 @@ def test_only_long_digital_silence_is_muted():
     ]
 
 
+def test_a_muted_source_that_returns_from_an_outage_is_not_taken_for_healthy():
+    silence, sound = Audio(np.zeros(16_000, np.float32)), Audio(np.arange(16_000, dtype=np.float32))
+    items = with_muting([silence, Down("gone"), Up(), silence, silence, Down("gone"), Up(), sound], 1)
+    assert [type(item) for item in items if type(item) is not Audio] == [Muted, Down, Up, Muted, Down, Up, Unmuted]
+
+
 @pytest.mark.parametrize(("pace", "timed"), [(1.001, True), (0.999, True), (0.3, False)])
 def test_a_pipe_tells_the_time_only_if_it_keeps_it(monkeypatch, pace, timed):
     times = iter(1 + np.arange(1, 6001) * 0.1 * pace)
