@@ -16,7 +16,7 @@ from audiary.journal.writer import Journal
 from audiary.running import parts
 from audiary.running.tap import Events, Tap
 from audiary.settings import Settings
-from audiary.sources.clock import StreamClock
+from audiary.sources.clock import STEP, StreamClock
 from audiary.sources.items import Samples
 from audiary.sources.settings import SourceSettings
 from audiary_pipeline.engine import LONG_GAP_SECONDS, Engine, Pending
@@ -113,6 +113,13 @@ class Listener:
             self._skip(2 * LONG_GAP_SECONDS - self.unticked / RATE, reason)
         else:
             self._skip(self.clock.behind(self.seconds, start), reason)
+
+    def follow(self, at: float | None) -> None:
+        """Keep to the wall clock. `at` is the steady time at which the next sample was heard."""
+        # A computer with no clock of its own learns only after it has booted how long it was off.
+        if self.live and at is not None and (skipped := self.clock.error(self.seconds, at)) > STEP:
+            self._skip(skipped, "the clock was set forward")
+        self.clock.follow(self.seconds, at)
 
     def hear(self, samples: Samples) -> Floats:
         ticks = self._front_end.push(samples)

@@ -121,7 +121,7 @@ class Worker(threading.Thread):
             self._begun = True
             now = datetime.now(UTC)
             self.listener.begin(self._start or now if at is None else now - timedelta(seconds=steady() - at), "stopped")
-        self.listener.clock.follow(self.listener.seconds, at)
+        self.listener.follow(at)
 
     def _hear(self, audio: items.Audio) -> None:
         listener, status = self.listener, self.status

@@ -5,6 +5,7 @@ about, so the engine can revise its past and name the same instants. Drift is ta
 Only a step of the wall clock makes the map jump, and only a step back makes it decrease.
 """
 
+import math
 import sys
 import time
 from bisect import bisect_left
@@ -69,14 +70,18 @@ class StreamClock:
         if at is None:
             return
         self._fixed = now = max(self._fixed, seconds)
-        mapped = self._posix(now + 1e-9)  # after any jump that is already here
-        error = self._wall() - (self._steady() - at) + (now - seconds) - mapped
+        mapped, error = self._after(now), self.error(seconds, at)
         if abs(error) > STEP:
             self._bend(mapped + error)
         elif abs(error) > TOLERANCE and self._pieces[-1].seconds <= now:
             span = abs(error) / TILT
             self._bend(mapped, 1 + error / span)
             self._pieces.append(Piece(now + span, mapped + span + error))
+
+    def error(self, seconds: float, at: float) -> float:
+        """How far the wall clock is ahead of the map, given that stream time `seconds` was heard `at`."""
+        now = max(self._fixed, seconds)
+        return self._wall() - (self._steady() - at) + (now - seconds) - self._after(now)
 
     def pin(self, seconds: float, start: datetime) -> None:
         """The stream after `seconds` began at `start`: for the next of a recorder's files."""
@@ -105,6 +110,10 @@ class StreamClock:
     def _posix(self, seconds: float) -> float:
         piece = self._pieces[max(0, bisect_left(self._pieces, (seconds,)) - 1)]
         return piece.posix + (seconds - piece.seconds) * piece.slope
+
+    def _after(self, seconds: float) -> float:
+        """Past any jump that is already at this time."""
+        return self._posix(math.nextafter(seconds, math.inf))
 
     def _bend(self, posix: float, slope: float = 1.0) -> None:
         """Replace all that lies beyond the fixed part."""

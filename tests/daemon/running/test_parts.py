@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
@@ -180,3 +181,16 @@ def test_a_tap_that_refuses_new_settings_leaves_no_source_deaf(tmp_path, setting
         daemon.reload()
         wait_until(lambda: [(s.name, s.state) for s in daemon.status().sources] == [("hall", "up"), ("new", "up")])
     assert [line for line in caplog.messages if "zones" in line] == ["hall: No zones here.", "new: No zones here."]
+
+
+@pytest.mark.parametrize("step", [36_000, 1.8e9])
+def test_the_time_that_a_step_of_the_clock_skips_is_a_gap_and_not_quiet(tmp_path, settings, step):
+    with running(settings, tmp_path / "state") as daemon:
+        hall = daemon.workers["hall"]
+        hall.listener.clock._wall = lambda: time.time() + step
+        heard = hall.status.samples
+        wait_until(lambda: hall.status.samples > heard + 32_000)
+    reader = Reader(tmp_path / "state")
+    (gap,) = (gap for gap in reader.gaps() if "clock" in gap.reason)
+    assert (gap.source, (gap.end - gap.start).total_seconds()) == ("hall", pytest.approx(step, abs=1))
+    assert all((scene.end - scene.start).total_seconds() < 3600 for scene in reader.scenes())
