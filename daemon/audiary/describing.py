@@ -85,9 +85,14 @@ def _words(tonality: float, steadiness: float, short: bool) -> tuple[str, ...]:
     return CLATTERS if steadiness >= 0.25 else KNOCKS if short else BURSTS
 
 
+def label_title(label: str | None) -> str:
+    """The tagger's label, as words in a sentence."""
+    return one_line(label or "").lower()
+
+
 def sound_title(sound: rows.Sound) -> str:
     described = describe(sound.profile) if sound.profile else f"sound {sound.id}"
-    return one_line(sound.name or (sound.suggestion or "").lower()) or described
+    return one_line(sound.name or "") or label_title(sound.suggestion) or described
 
 
 class Titles:
@@ -122,7 +127,7 @@ class Titles:
                 return self.sound(alert.sound)
             case "absence":
                 return "no sound" if alert.sound is None else f"no {self.sound(alert.sound)}"
-        return one_line(alert.label or "").lower() or ("loud sound" if alert.reason == "level" else UNUSUAL)
+        return label_title(alert.label) or ("loud sound" if alert.reason == "level" else UNUSUAL)
 
     def name(self, category: int) -> str | None:
         """The user's name for a category."""

@@ -43,6 +43,18 @@ def without(span: Span, gaps: Iterable[Gap]) -> list[Span]:
     return [(a, b) for a, b in (*left, (start, end)) if b > a]
 
 
+def joined(parts: Iterable[Gap]) -> list[Gap]:
+    """An outage is reported in parts, and may have been erased as well, so those that touch are joined."""
+    gaps: list[Gap] = []
+    for gap in sorted(parts):
+        if gaps and gap.start <= gaps[-1].end + 0.01:
+            last = gaps.pop()
+            longer = max(last, gap, key=lambda each: each.end - each.start)
+            gap = Gap(last.start, max(last.end, gap.end), longer.reason)
+        gaps.append(gap)
+    return gaps
+
+
 def length(spans: Iterable[Span]) -> float:
     return sum(end - start for start, end in spans)
 
@@ -52,7 +64,7 @@ class Hearing:
         self.reader, self.source, self.day, self.zone = reader, source, day, zone
         self.bounds = bounds(day, zone)
         self.start, self.end = (moment.timestamp() for moment in self.bounds)
-        self.gaps = self._gaps()
+        self.gaps = joined(map(Gap._make, self.rows("gaps", "reason")))
         self.minutes: list[tuple[float, float, float]] = self.rows("levels", "leq")
         self._minute_starts = [minute[0] for minute in self.minutes]
         self.pieces = self._pieces()
@@ -98,17 +110,6 @@ class Hearing:
     def background(self) -> float | None:
         """The level that nine minutes in ten reach."""
         return sorted(leq for _, _, leq in self.minutes)[len(self.minutes) // 10] if self.minutes else None
-
-    def _gaps(self) -> list[Gap]:
-        """An outage is reported in parts, and may have been erased as well, so those that touch are joined."""
-        gaps: list[Gap] = []
-        for gap in map(Gap._make, self.rows("gaps", "reason")):
-            if gaps and gap.start <= gaps[-1].end + 0.01:
-                last = gaps.pop()
-                longer = max(last, gap, key=lambda each: each.end - each.start)
-                gap = Gap(last.start, max(last.end, gap.end), longer.reason)
-            gaps.append(gap)
-        return gaps
 
     def _pieces(self) -> list[Piece]:
         last_heard = self.source.last_heard.timestamp() if self.source.last_heard else self.start

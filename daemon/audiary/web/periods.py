@@ -83,6 +83,7 @@ class Reading:
         weekdays = self._weekdays()
         self._dates()
         self.text = re.sub(r"(since <\d+>) at", r"\1 after", self.text)
+        self.text = re.sub(rf"after ({CLOCK}),? ?(?:and |but )?before ({CLOCK})", r"from \1 to \2", self.text)
         hours = self._hours()
         if hours and (found := self.take(r"since <(\d+)>")):
             midnight = datetime.combine(self.found[int(found[1])][0], time(), self.now.tzinfo)
@@ -119,6 +120,10 @@ class Reading:
             (
                 rf"{NTH} ?{UNTIL} ?{NTH} (?:of )?({MONTH}){year}",
                 lambda m: (first := self._date(m[1], m[3], m[4]), first.replace(day=int(m[2]))),
+            ),
+            (
+                rf"({MONTH}) {NTH} ?{UNTIL} ?{NTH}(?!:| ?[ap]m){year}",
+                lambda m: (first := self._date(m[2], m[1], m[4]), first.replace(day=int(m[3]))),
             ),
             (rf"{named}{NTH} (?:of )?({MONTH}){year}", lambda m: self._date(m[1], m[2], m[3])),
             (rf"{named}({MONTH}) (?:the )?{NTH}(?!:| ?[ap]m){year}", lambda m: self._date(m[2], m[1], m[3])),

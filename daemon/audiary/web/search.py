@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -12,8 +12,9 @@ from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import Response
 
-from audiary.describing import Titles, listed
+from audiary.describing import Titles, label_title, listed
 from audiary.diary import days
+from audiary.diary.hearing import Gap, joined
 from audiary.errors import AudiaryError
 from audiary.journal import files, rows
 from audiary.journal.reader import Reader, Span, utc
@@ -28,6 +29,7 @@ MOST_DAYS = 14  # on a page
 FEW_BOUTS, MOST_BOUTS = 20, 60  # in a day
 PAUSES = (60, 300, 1200)
 STRIP_STEPS = 288
+LAG = 120  # seconds by which the journal may be behind a source that is listening
 
 
 class SearchQuery(Struct):
@@ -50,7 +52,7 @@ def page(request: Request) -> Response:
     with closing(files.read_only(site.reader.path)) as db:
         reader = Reader.sharing(db, nullcontext())
         titles = Titles(reader)
-        subjects = _subjects(titles)
+        subjects = _subjects(reader, titles)
         values: dict[str, Any] = {"q": query.q, "subjects": subjects, "many": len(sources) > 1, "question": None}
         try:
             if len(query.q) > LONGEST_QUESTION:
@@ -63,12 +65,14 @@ def page(request: Request) -> Response:
         return site.page("search", problem=None, **values)
 
 
-def _subjects(titles: Titles) -> list[Subject]:
+def _subjects(reader: Reader, titles: Titles) -> list[Subject]:
     """Named sounds first. An unnamed category is found by its number alone."""
     sounds = sorted(titles.sounds.values(), key=lambda sound: (sound.ignored, not sound.name, -sound.count))
+    labels = {(row[0], label_title(row[2])) for row in reader.during("alerts", "label", None, None, None) if row[2]}
     return [
         *(Subject("sound", each.id, each.source, titles.sound(each.id)) for each in sounds),
         *(Subject("category", id, each.source, titles.name(id) or "") for id, each in titles.categories.items()),
+        *(Subject("alert", -1, *each) for each in sorted(labels)),
     ]
 
 
@@ -79,7 +83,7 @@ def _answer(
     now = datetime.now(site.zone)
     first = min((each.first_heard for each in sources if each.first_heard), default=now).astimezone(site.zone)
     last = max((each.last_heard for each in sources if each.last_heard), default=now).astimezone(site.zone)
-    spans = question.period.spans(first, last, now)
+    spans = question.period.spans(first, last + timedelta(days=1), now)
     if until and until < last.date():
         end = days.at_hour(max(until, first.date()), 24, site.zone)
         spans = [(a, min(b, end)) for a, b in spans if a < end]
@@ -95,16 +99,20 @@ def _answer(
     shown = sorted(by_day, reverse=True)[: -1 if finder.whole_from and len(by_day) > 1 else None][:MOST_DAYS]
     more = shown and (finder.whole_from or len(shown) < len(by_day))
     names = [each.title or finder.category_title(each.id) for each in question.subjects]
+    alike = [each.alike or name for each, name in zip(question.subjects, names, strict=True)]
+    bounded = spans and (question.period.ranges or question.period.since is not None)
     return {
         "question": question,
         "lost": lost,
-        "about": listed(list(dict.fromkeys(names))),
+        "about": listed(list(dict.fromkeys(alike if len(names) > 1 else names))),
         "period": _in_words(site, question.period, until),
         "count": len(hits),
         "partial": bool(finder.whole_from),
         "seconds": sum(hit.end - hit.start for hit in hits),
         "latest": utc(hits[-1].start) if hits else None,
         "listening": any(a < last.timestamp() and b > first.timestamp() for a, b in spans),
+        "began": first if bounded and spans[0][0] < first.timestamp() - LAG else None,
+        "ended": last if bounded and min(spans[-1][1], now.timestamp()) > last.timestamp() + LAG else None,
         "unheard": 0 if hits or not (spans and sources) else finder.unheard(sources),
         "days": [_day(site, day, by_day[day]) for day in shown],
         "earlier": date.fromordinal(shown[-1].toordinal() - 1) if more else None,
@@ -127,22 +135,24 @@ class Finder:
             for subject in [] if question.kinds else subjects:
                 if subject.kind == "sound":
                     yield from self._brief("occurrences", subject)
-                else:
+                elif subject.kind == "category":
                     yield from self._brief("episodes", subject)
                     yield from self._scenes(source, subject.id)
             if "scenes" in kinds:
                 yield from self._scenes(source, None)
             if "alerts" in kinds:
-                yield from self._alerts(source.name, {each.id for each in question.subjects if each.kind == "sound"})
+                yield from self._alerts(source.name, subjects if question.subjects else None)
+            elif labels := [each for each in subjects if each.kind == "alert" and not kinds]:
+                yield from self._alerts(source.name, labels)
             if "gaps" in kinds:
-                for _, start, end, reason in self._lasting("gaps", "end, reason", source.name):
+                for start, end, reason in self._gaps(source.name):
                     yield Hit(start, end, source.name, "gap", partial("not heard: {}".format, reason))
 
     def unheard(self, sources: list[rows.Source]) -> float:
         """The seconds of the spans that fell in gaps, since "not heard" must not be taken for "did not happen"."""
         seconds = 0.0
         for source in sources:
-            for _, start, end in self._lasting("gaps", "end", source.name):
+            for start, end, _ in self._gaps(source.name):
                 near = self._spans[max(bisect_left(self._spans, (start,)) - 1, 0) : bisect_left(self._spans, (end,))]
                 seconds += sum(max(min(b, end) - max(a, start), 0) for a, b in near)
         return seconds / len(sources)
@@ -169,6 +179,9 @@ class Finder:
             self.whole_from = max(self.whole_from, found[-1][1])
         return [row for row in found if self._overlaps(row[1], row[2] or float("inf"))]
 
+    def _gaps(self, source: str) -> list[Gap]:
+        return joined(Gap(*row[1:]) for row in self._lasting("gaps", "end, reason", source))
+
     def _overlaps(self, start: float, end: float) -> bool:
         place = bisect_left(self._spans, (end,))
         return place > 0 and self._spans[place - 1][1] > start
@@ -178,12 +191,15 @@ class Finder:
         for _, start, end, id in self._lasting("scenes", "end, category", source.name, category=category):
             yield Hit(start, end or max(start, heard), source.name, "scene", partial(self.category_title, id))
 
-    def _alerts(self, source: str, sounds: set[int]) -> Iterator[Hit]:
+    def _alerts(self, source: str, subjects: list[Subject] | None) -> Iterator[Hit]:
+        """Those about the subjects, or all."""
+        sounds = {each.id for each in subjects or () if each.kind == "sound"}
+        labels = {each.title for each in subjects or () if each.kind == "alert"}
         for alert in self._reader.alerts(utc(self._spans[0][0]), utc(self._spans[-1][1]), source=source):
             start = (alert.time if alert.reason == "absence" else alert.start).timestamp()
             end = max(start + 0.1, alert.end.timestamp())
-            about = not sounds or (alert.sound in sounds and alert.reason != "unusual")
-            if about and self._overlaps(start, end):
+            about = (alert.sound in sounds and alert.reason != "unusual") or label_title(alert.label) in labels
+            if (subjects is None or about) and self._overlaps(start, end):
                 yield Hit(start, end, source, "alert", partial(self._titles.alert, alert))
 
 
@@ -221,10 +237,12 @@ def _in_words(site: Site, period: Period, until: date | None) -> str:
             return f"up to {site.day_name(last)}"
         return site.day_name(first) if first == last else f"{site.day_name(first)} to {site.day_name(last)}"
 
-    words = [listed([ranged(*each) for each in period.ranges])]
-    words.append(listed([f"{days.WEEKDAYS[number].title()}s" for number in sorted(period.weekdays)]))
+    late = bool(period.hours and period.hours[0] >= 24)  # "last night at 2" is today
+    words = [listed([ranged(*(day + timedelta(days=late) for day in each)) for each in period.ranges])]
+    words.append(listed([f"{days.WEEKDAYS[(number + late) % 7].title()}s" for number in sorted(period.weekdays)]))
     if period.hours:
-        words.append(" to ".join("{:02}:{:02}".format(*divmod(round(hour * 60) % 1440, 60)) for hour in period.hours))
+        start, end = (round(hour * 60) % 1440 for hour in period.hours)
+        words.append("{:02}:{:02} to {:02}:{:02}".format(*divmod(start, 60), *divmod(end or 1440, 60)))
     if period.since is not None:
         words.append(f"since {site.when(utc(period.since))}")
     if until:

@@ -12,7 +12,7 @@ from audiary.web.question import Subject, understand
 NOW = datetime(2026, 3, 18, 14, 30, tzinfo=UTC)  # a Wednesday
 TITLES = (
     "doorbell", "phone ringing", "front door", "back door", "dog", "washing machine", "morning alarm", "pots and pans",
-    "Café", "ドアベル", "🔔", "short high beep", "short high beep #14", "running water", "<b>", "C++",
+    "Café", "ドアベル", "🔔", "short high beep", "short high beep #13", "running water", "<b>", "C++",
 )  # fmt: skip
 SUBJECTS = [Subject("sound", id, "hall", title) for id, title in enumerate(TITLES, 1)]
 SUBJECTS += [Subject("sound", 30, "garage", "side door"), Subject("category", 1, "hall", "cooking")]
@@ -47,7 +47,9 @@ def ask(text, subjects=SUBJECTS):
         ("c++", ["C++"]),
         ("#5", ["dog"]),
         ("sound 5 on 3 March", ["dog"]),
-        ("short high beep #14", ["short high beep #14"]),
+        ("short high beep #13", ["short high beep #13"]),
+        ("short high beep yesterday", ["short high beep", "short high beep #13"]),
+        ("high beep", ["short high beep", "short high beep #13"]),
         ("when did we cook", ["cooking"]),
         ("category 1", ["cooking"]),
         ("what happened yesterday?", []),
@@ -56,7 +58,7 @@ def ask(text, subjects=SUBJECTS):
 def test_what_is_asked_about(text, titles):
     question = ask(text)
     assert [each.title for each in question.subjects] == titles
-    assert not question.unknown
+    assert not question.unknown + question.unread
 
 
 def test_a_thing_with_no_such_name_is_not_answered_with_another():
@@ -70,6 +72,12 @@ def test_a_thing_with_no_such_name_is_not_answered_with_another():
 def test_a_sound_is_not_counted_again_as_a_category():
     alike = [Subject("category", 2, "hall", "dog walk"), Subject("category", 3, "hall", "Dog")]
     assert [each[:2] for each in ask("dog", SUBJECTS + alike).subjects] == [("sound", 5)]
+
+
+def test_an_alerts_label_hides_no_sound():
+    subjects = [*SUBJECTS, Subject("alert", -1, "hall", "door")]
+    assert [each.kind for each in ask("door", subjects).subjects] == ["sound"] * 3
+    assert "alert" in [each.kind for each in ask("door alerts", subjects).subjects]
 
 
 def test_a_title_is_no_time():
@@ -100,6 +108,8 @@ def test_kinds():
         ("since monday", "03-16 03-18", None),
         ("monday to friday", "03-09 03-13", None),
         ("between 3 and 5 march", "03-03 03-05", None),
+        ("march 3-5", "03-03 03-05", None),
+        ("after 6pm and before 8pm", "", (18, 20)),
         ("from feb 27th to march 2nd", "02-27 03-02", None),
         ("2026-03-01..2026-03-04", "03-01 03-04", None),
         ("saturday, 14 march 2026", "03-14", None),
@@ -129,7 +139,7 @@ def test_when_is_asked_about(text, days, hours):
     ends = [date.fromisoformat(f"2026-{each}") for each in days.split()]
     assert question.period.ranges == ([(ends[0], ends[-1])] if ends else [])
     assert question.period.hours == hours
-    assert ([each.title for each in question.subjects], question.unknown) == (["dog"], [])
+    assert ([each.title for each in question.subjects], question.unknown + question.unread) == (["dog"], [])
 
 
 def spans(text, now=NOW):

@@ -81,6 +81,14 @@ def test_a_card_shows_the_hours_of_a_rare_and_of_a_frequent_sound(tmp_path):
         ("anything unusual?", "1 alert,"),
         ("gaps", "02:00 not heard: unplugged 1 h"),
         ("what happened on 2 March 2026", "14:59 glass"),
+        ("glass on 2 March 2026", "Heard glass once"),
+        ("alerts about glass", "1 alert for glass"),
+        ("alerts about the doorbell", "No alerts for doorbell"),
+        ("doorbell on 3 March 2026 at night", "Nothing was listening after Wed 4 Mar"),
+        ("doorbell from 2026-02-01 to 2026-03-02", "Nothing was listening before Sun 1 Mar"),
+        ("doorbell on 1 March 2026 at night at 2", "Looked at: Mon 2 Mar"),
+        ("doorbell at lunchtime", "Left out “lunchtime”"),
+        ("doorbell not on weekends", "cannot read “not”"),
         ("kettle", "Nothing is called “kettle”"),
         ("doorbell on 31 april", "no such date"),
         ("doorbell in the last 9999 years", "no such date"),
@@ -89,6 +97,17 @@ def test_a_card_shows_the_hours_of_a_rare_and_of_a_frequent_sound(tmp_path):
 )
 def test_search(client, question, words):
     assert words in answer(client, question)
+
+
+def test_search_counts_as_the_diary_does(tmp_path):
+    parts = [make(ev.Gap, end, start=end - HOUR, end=end, reason="unplugged") for end in (2 * HOUR, 3 * HOUR)]
+    with Journal(tmp_path) as journal:
+        journal.append([discovered(1), discovered(2), *heard(1, 10, 20), *heard(2, 30, 40), *parts])
+    with visiting(tmp_path) as client:
+        assert "Heard tones 2 times" in answer(client, "tones")
+        assert "Heard tones #2 once" in answer(client, "tones #2")
+        assert "1 gap," in answer(client, "gaps")
+        assert "1 time · about 10 s" in text_of(client.get("/sounds"))
 
 
 def test_a_long_answer_goes_on_in_whole_days(client, monkeypatch):
@@ -106,7 +125,7 @@ def test_a_long_answer_goes_on_in_whole_days(client, monkeypatch):
         ("/day/soon", 400, "is no day"),
         ("/day/0001-01-01", 400, "not in the years"),
         ("/day/2999-12-31", 200, "yet to come"),
-        ("/day/1970-01-01", 200, "Nothing was heard on this day"),
+        ("/day/1970-01-01", 200, "Nothing was listening on this day"),
         ("/day?source=attic", 400, "no source called attic"),
         ("/sounds?page=x", 400, "address is wrong"),
         ("/sounds?page=99&show=ignored", 200, "No sound is ignored"),
