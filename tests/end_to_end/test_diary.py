@@ -66,11 +66,18 @@ def test_a_terminal_gets_no_markdown(state):
 def test_a_folder_of_files(state, tmp_path):
     done = audiary("diary", "2026-03", "--state", state, "--timezone", "UTC", "--folder", tmp_path / "notes")
     assert done.stdout == f"{tmp_path / 'notes' / 'audiary-2026-03-01.md'}\n"
+    audiary("diary", "2026-03", "--state", state, "--folder", "~notes", cwd=tmp_path)
+    assert list((tmp_path / "~notes").iterdir())
 
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
-    [("14/03", "is no day"), ("--timezone Mars", "is unknown"), ("--source attic", "it has hall")],
+    [
+        ("14/03", "is no day"),
+        ("--timezone Mars", "is unknown"),
+        ("--source attic", "it has hall"),
+        ("2026-03 --folder /dev/null", "Cannot make the folder"),
+    ],
 )
 def test_mistakes_get_one_line(state, arguments, words):
     done = audiary("diary", *arguments.split(), "--state", state, check=False)

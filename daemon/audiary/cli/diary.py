@@ -1,4 +1,5 @@
 import logging
+import os
 import sys
 from datetime import date
 from pathlib import Path
@@ -54,7 +55,7 @@ def diary(
     diaries = [build_diary(reader, each, zone, source) for each in days]
     told = [each for each in diaries if any(entry.heard or entry.gaps for entry in each.entries)]
     if heard and not told:
-        log.warning("The journal has the days from %s to %s.", min(heard), max(heard))
+        log.warning("The journal has %s.", " to ".join(map(str, sorted({min(heard), max(heard)}))))
     if format != "json":
         diaries = told or diaries[:1]
     if format or not sys.stdout.isatty():
@@ -75,10 +76,11 @@ def _write(reader: Reader, folder: Path, days: list[date], zone: Zone, format: F
 
     if format != "md" and format != "html":
         raise AudiaryError(f"--folder takes md or html. For {format}, send the output to a file.")
+    folder = Path(os.path.expanduser(folder))  # unlike Path's, it takes the ~ of an unknown user as a shell does
     status, count = 0, 0
     for day in days:
         try:
-            if path := write_day(reader, folder.expanduser(), day, zone, format, source):
+            if path := write_day(reader, folder, day, zone, format, source):
                 count += 1
                 print(path)
         except Edited as error:

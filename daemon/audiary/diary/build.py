@@ -143,11 +143,12 @@ class Writer:
         }
         seconds = titles.main({id: time for id, _, time in self.hearing.totals})
         much = max(EVERYDAY_SHARE * length(self.hearing.spans), 120)
-        everyday = {title for title, time in seconds.items() if time > much}.union(*self.words.values())
+        # An episode keeps the sounds that it was reported with, though a refit may since have relabelled them all.
+        seldom = {title for title, time in seconds.items() if time <= much}.difference(*self.words.values())
         rare = [
             kind
             for kind, found in kinds.items()
-            if titles.name(found[0].category) or (len(found) <= NOTABLE_TIMES and kind not in everyday)
+            if titles.name(found[0].category) or (len(found) <= NOTABLE_TIMES and kind in seldom)
         ]
         notable = [
             model.Episode(

@@ -74,7 +74,10 @@ def write_day(
         now, diary = time.time(), build_diary(reader, day, zone, source)
         if not any(entry.heard for entry in diary.entries):
             return None
-        folder.mkdir(mode=0o750 if admits_group(state) else 0o700, parents=True, exist_ok=True)
+        try:
+            folder.mkdir(mode=0o750 if admits_group(state) else 0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise AudiaryError(f"Cannot make the folder {folder}: {error.strerror}.") from None
         listing = read_listing(state)
 
         def note(time: float) -> None:

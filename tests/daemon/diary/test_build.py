@@ -213,3 +213,8 @@ def test_passages_keep_order_and_all_the_time(stretches):
         assert all(a.end <= b.start for a, b in pairwise(entry.passages))
         assert entry.seconds == pytest.approx(heard, abs=2) == sum(each.length for each in entry.scenes)
     assert all(render([diary], format) for format in ("md", "html", "json", "ics"))
+
+
+def test_an_episode_whose_sound_was_relabelled_is_not_notable():
+    diary = diary_of(sound(1, "doorbell"), sound(2, "dog"), scene(0, 9), episode(1, 1), episode(2, 2), occurs(2, 2))
+    assert [each.title for each in diary.entries[0].episodes] == ["dog"]
