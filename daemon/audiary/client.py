@@ -5,6 +5,7 @@ for event in listen(topics=["alert"]):
 """
 
 import logging
+import os
 import queue
 import threading
 from collections.abc import Iterable, Iterator
@@ -48,7 +49,7 @@ class Daemon:
         secret_key: Path | str | None = None,
     ) -> None:
         self.where = str(where or folder.default_state())
-        self.state = None if "://" in self.where else Path(self.where).expanduser()
+        self.state = None if "://" in self.where else Path(os.path.expanduser(self.where))
         if self.where.startswith("ipc://"):
             raise AudiaryError(f"Give the daemon's state folder instead of {self.where}, so that nothing is missed.")
         self.endpoints = folder.endpoints(self.state) if self.state else tcp_endpoints(self.where)
@@ -176,6 +177,9 @@ def listen_each(
 ) -> Iterator[tuple[Daemon, ev.Event]]:
     """Like `listen`, with the daemon that each event came from."""
     prefixes = (topics,) if isinstance(topics, str) else tuple(topics)
+    for topic in prefixes:
+        if not ev.is_topic(topic):
+            raise AudiaryError(f"No event's topic starts with {topic!r}. The types are: {', '.join(sorted(ev.TYPES))}.")
     known = [each if isinstance(each, Daemon) else Daemon(each) for each in daemons] or [Daemon()]
     stop = stop or threading.Event()
     if len(known) == 1 or not follow:

@@ -6,6 +6,7 @@ import pytest
 
 from audiary import events as ev
 from audiary.client import listen
+from audiary.errors import AudiaryError
 from audiary.journal.writer import Journal
 from audiary.wire import sockets
 from audiary.wire.hub import Hub
@@ -88,3 +89,8 @@ def test_a_place_beyond_the_journals_end_is_pointed_out(tmp_path, caplog):
     assert not caplog.messages
     assert list(listen(tmp_path, since=70, follow=False)) == []
     assert "ends at 1" in caplog.text
+
+
+def test_a_misspelt_topic_is_refused_and_not_awaited_for_ever(tmp_path):
+    with pytest.raises(AudiaryError, match="starts with 'alerts'"):
+        listen(tmp_path, topics=["alerts"])

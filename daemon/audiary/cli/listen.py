@@ -53,9 +53,6 @@ def listen(
     if schema:
         print_json(msgspec.Raw(msgspec.json.format(msgspec.json.encode(ev.json_schema()))))
         return
-    for topic in topics:
-        if not ev.is_topic(topic):
-            raise AudiaryError(f"No event's topic starts with {topic!r}. The types are: {', '.join(sorted(ev.TYPES))}.")
     daemons = _daemons(state or [], connect or [], server_key or [], secret_key)
     stopped = [daemon for daemon in daemons if daemon.state and not is_running(daemon.state)]
     follow = follow or since is None or len(stopped) < len(daemons)
