@@ -1,11 +1,13 @@
 """The settings file: where it is, and which tables it has. Each table's type lives with the part that reads it."""
 
 import tomllib
+from os.path import expanduser
 from pathlib import Path
 from typing import Any, Literal, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
+from msgspec.structs import replace
 from platformdirs import user_config_path
 
 from audiary.bundled import bundled
@@ -64,18 +66,19 @@ def load_settings(config: str | Path | None = None) -> Settings:
     """Read a file or a profile. With neither, read the user's own file if there is one."""
     if config is None and not default_file().exists():
         return Settings()
-    path = _profile(str(config)) if config in get_args(Profile) else Path(config or default_file()).expanduser()
+    path = _profile(str(config)) if config in get_args(Profile) else Path(expanduser(config or default_file()))
     table = _read(path)
     if table.get("profile") in get_args(Profile):
         table = _overlay(_read(_profile(table["profile"])), table)
 
-    def beside_the_file(kind: type, value: Any) -> Path:
+    def beside_the_file(value: Any) -> Path:
         if not isinstance(value, str):
             raise TypeError("Expected a path")
-        return path.absolute().parent / Path(value).expanduser()
+        return path.absolute().parent / expanduser(value)
 
     try:
-        return msgspec.convert(table, Settings, strict=False, dec_hook=beside_the_file)
+        settings = msgspec.convert(table, Settings, strict=False, dec_hook=lambda _, value: beside_the_file(value))
+        return replace(settings, publish=settings.publish.located(beside_the_file))
     except msgspec.ValidationError as error:
         raise AudiaryError(f"{path}: {explain(error, Settings)}") from None
     except AudiaryError as error:

@@ -35,6 +35,13 @@ def test_the_users_own_file_is_the_default():
     assert load_settings().engine.window_minutes == 10
 
 
+def test_key_files_are_found_beside_the_settings(load, tmp_path):
+    key = "a" * 40
+    publish = load(f'[publish]\nsecret_key = "keys/d.key_secret"\nallowed_clients = ["c.key", "{key}"]').publish
+    assert publish.secret_key == f"{tmp_path}/keys/d.key_secret"
+    assert publish.allowed_clients == (f"{tmp_path}/c.key", key)
+
+
 def test_a_file_overrides_its_profile_key_by_key(load):
     profile = load_settings("surveillance").engine
     assert profile.key.eta < Settings().engine.key.eta < load_settings("lifelog").engine.key.eta
@@ -93,7 +100,8 @@ KEYS = list(keys(msgspec.inspect.type_info(Settings)))
 
 @settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
-    st.sampled_from(KEYS), st.sampled_from(["-1", "inf", '""', '"../x"', "true", "[]", "[[1]]", "{a=1}", "2024-01-01"])
+    st.sampled_from(KEYS),
+    st.sampled_from(["-1", "inf", '""', '"../x"', '"~no/x"', "true", "[]", "[[1]]", "{a=1}", "2024-01-01"]),
 )
 def test_any_value_for_any_key_is_taken_or_explained(load, key, value):
     try:

@@ -93,6 +93,8 @@ def test_status_of_a_running_and_a_stopped_daemon(tmp_path):
     ("arguments", "advice"),
     [
         (["missing.wav"], "missing.wav"),
+        ([""], "A source is empty"),
+        (["--config", "~nobody-at-all/a.toml"], "no settings file"),
         (["-", "--rate", "48000"], "--format"),
         (["-", "--format", "s16le", "--rate", "48"], "--rate must be a whole number, at least 1000"),
         (["--config", "surveilance"], "surveillance or lifelog"),
@@ -117,3 +119,12 @@ def test_accents_in_paths_under_an_ascii_locale(tmp_path, name):
         assert status["state"] == f"{tmp_path}/{name.decode(errors='replace')}"
         assert status["sources"][1]["input"] == status["state"] + ".wav"
     audiary("analyze", path, "--plot", tmp_path / "a.png", env=env)
+
+
+def test_a_state_folder_that_the_shell_left_unexpanded_or_empty(tmp_path):
+    options = {"cwd": tmp_path, "env": os.environ | {"HOME": str(tmp_path / "home")}}
+    path = household_wav(tmp_path / "a.wav", 0.5)
+    audiary("run", path, "--state=~/state", **options)
+    assert audiary("listen", "--state=~/state", "--since", 0, **options).stdout
+    assert "Name a folder" in audiary("run", path, "--state", "", check=False, **options).stderr
+    assert list(tmp_path.rglob("*.sqlite")) == [tmp_path / "home/state/journal.sqlite"]

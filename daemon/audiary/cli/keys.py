@@ -1,5 +1,6 @@
 """`audiary keys`."""
 
+import os
 import re
 from pathlib import Path
 
@@ -20,7 +21,7 @@ def keys(*names: str, folder: Path | None = None) -> None:
     folder
         Where to put them. By default, "keys" in your settings folder.
     """
-    folder = (folder or platformdirs.user_config_path("audiary") / "keys").expanduser().absolute()
+    folder = Path(os.path.expanduser(folder or platformdirs.user_config_path("audiary") / "keys")).absolute()
     for name in names:
         if not re.fullmatch(r"\w[\w.-]{0,63}", name):
             raise AudiaryError(f"{name!r} cannot name a key. Use letters, digits and dashes, and --folder for a place.")

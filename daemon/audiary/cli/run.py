@@ -1,6 +1,7 @@
 import logging
 import os
 import resource
+import shlex
 import signal
 from contextlib import ExitStack
 from pathlib import Path
@@ -74,7 +75,7 @@ def run(
     from audiary.running.daemon import open_daemon
 
     with ExitStack() as stack:
-        listen = f"audiary listen --state {state}" if state else "audiary listen"
+        listen = f"audiary listen --state {shlex.quote(str(state))}" if state else "audiary listen"
         if state is None and all(source.kind == "file" for source in settings.sources):
             state = Path(stack.enter_context(TemporaryDirectory(prefix="audiary-")))
             listen = f"audiary listen --since 0 --state {state} (nothing is kept without --state)"

@@ -43,6 +43,8 @@ class SourceSettings(Section, frozen=True):
         if self.name and self.name != slug(self.name):
             advice = slug(redact(self.name)) or "kitchen"
             raise AudiaryError(f"A source's name is lower-case letters, digits and hyphens, such as '{advice}'.")
+        if not self.input.strip():  # an unset variable, which would be part of every microphone's name
+            raise AudiaryError('A source is empty. Give a microphone, a URL or a file, or "default".')
         url = URL.match(self.input.strip())
         if (url and url[1].lower() not in SCHEMES) or is_mistyped_url(self.input):
             raise AudiaryError(f"Cannot listen to {self.shown}: it must start with {'://, '.join(SCHEMES)}://.")

@@ -1,14 +1,12 @@
 """CURVE keys, in ZeroMQ's own certificate files."""
 
 import os
-import re
 from pathlib import Path
 
 import zmq
 
 from audiary.errors import AudiaryError
-
-KEY = re.compile(r"[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}")
+from audiary.wire.settings import KEY, is_key
 
 
 def create(folder: Path, name: str) -> tuple[Path, Path]:
@@ -31,14 +29,12 @@ def create(folder: Path, name: str) -> tuple[Path, Path]:
 def public(key_or_path: str | Path) -> bytes:
     """A public key, given as its 40 characters or as the file that holds it."""
     text = str(key_or_path)
-    if KEY.fullmatch(text) and not text.endswith((".key", ".key_secret")) and not os.path.exists(text):
-        return text.encode()
-    return _load(Path(text))[0]
+    return text.encode() if is_key(text) else _load(Path(text))[0]
 
 
 def pair(path: str | Path) -> tuple[bytes, bytes]:
     """The public and the secret key in a .key_secret file."""
-    if KEY.fullmatch(str(path)) and not str(path).endswith((".key", ".key_secret")) and not os.path.exists(path):
+    if is_key(str(path)):
         raise AudiaryError("Give the secret key as the path of its .key_secret file, and not the key itself.")
     public_key, secret_key = _load(Path(path))
     if secret_key is None:
@@ -50,7 +46,7 @@ def _load(path: Path) -> tuple[bytes, bytes | None]:
     from zmq.auth import load_certificate
 
     try:
-        keys = load_certificate(path.expanduser())
+        keys = load_certificate(os.path.expanduser(path))
     except OSError as error:
         raise AudiaryError(f"Cannot read the key file {path}: {error.strerror or 'there is no such file'}.") from None
     except (ValueError, IndexError):
