@@ -5,8 +5,11 @@ import itertools
 import logging
 import os
 import sqlite3
+import zlib
 from datetime import UTC, datetime
 from pathlib import Path
+
+import msgspec
 
 from audiary import state as folder
 from audiary.journal import schema
@@ -17,9 +20,19 @@ SUFFIXES = ("", "-wal", "-shm")
 SUSPECT = "journal.suspect"  # asks for a check at the next start
 ALWAYS_CHECKED_BYTES = 200_000_000  # reading more would hold up the start for too long on an SD card
 SALVAGED = ("saved", "imported", "counters", "sources", "sounds", "looks", "categories", *schema.TIMED_TABLES)
+# SQLite checks how its pages fit together, but not what a long value holds. These are true of a row that was garbled.
+GARBLED = {
+    "events": "NOT json_valid(CAST(body AS TEXT))",
+    "looks": "NOT json_valid(CAST(profile AS TEXT)) OR NOT json_valid(CAST(coalesce(example, 0) AS TEXT))",
+    "saved": """NOT json_valid(CAST(resume AS TEXT))
+        OR json_extract(CAST(resume AS TEXT), '$.crc32') != crc32(CAST(engine AS BLOB))""",
+}
+FAULTS = (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError)  # the last if SQLite's message quotes damage
 
 
-def is_damage(error: sqlite3.Error) -> bool:
+def is_damage(error: Exception) -> bool:
+    if not isinstance(error, sqlite3.Error):
+        return True
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -56,7 +69,7 @@ def open_for_writing(state: Path) -> tuple[sqlite3.Connection, Path | None]:
         )
         schema.migrate(db, path)
         if kept:
-            _salvage(db, kept)
+            _salvage(path, kept)
     except BaseException:
         db.close()
         raise
@@ -92,8 +105,11 @@ def _is_damaged(state: Path) -> bool:
             schema.version(db, path)
             if path.stat().st_size > ALWAYS_CHECKED_BYTES and not (state / SUSPECT).exists():
                 return False
-            return bool(db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok")
-    except sqlite3.Error as error:
+            db.create_function("crc32", 1, zlib.crc32)
+            return db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok" or any(
+                db.execute(f"SELECT 1 FROM {table} WHERE {garbled}").fetchone() for table, garbled in GARBLED.items()
+            )
+    except FAULTS as error:
         if is_damage(error):
             return True
         raise
@@ -109,13 +125,17 @@ def _set_aside(state: Path) -> Path:
     return kept
 
 
-def _salvage(db: sqlite3.Connection, damaged: Path) -> None:
+def _salvage(new: Path, damaged: Path) -> None:
     """Copy each table that is still whole, so that one bad page does not cost the names and a year's diary."""
-    with contextlib.suppress(sqlite3.Error):
+    db = sqlite3.connect(new.absolute().as_uri(), uri=True, isolation_level=None, timeout=30)
+    with contextlib.closing(db), contextlib.suppress(*FAULTS):
+        db.create_function("crc32", 1, zlib.crc32)
+        db.execute("PRAGMA writable_schema = ON")  # or SQLite reads nothing of a file that has lost its end
         db.execute("ATTACH ? AS damaged", (f"{damaged.absolute().as_uri()}?mode=ro",))
         for table in SALVAGED:
-            with contextlib.suppress(sqlite3.Error):
-                db.execute(f"INSERT INTO main.{table} SELECT * FROM damaged.{table}")
+            rows = f"SELECT * FROM damaged.{table} WHERE ({GARBLED.get(table, 0)}) IS NOT TRUE"
+            with contextlib.suppress(*FAULTS):
+                db.execute(f"INSERT INTO main.{table} {rows}")
             if table == "sounds":
                 db.execute("UPDATE main.sounds SET count = 0, seconds = 0")  # the occurrences count themselves again
-        db.execute("DETACH damaged")
+        db.execute("UPDATE main.sources SET learned = 0 WHERE name NOT IN (SELECT source FROM main.saved)")

@@ -94,7 +94,8 @@ class Reader:
 
     def saved(self, source: str) -> rows.Saved | None:
         """`heard` is the source's `last_heard`, which may be later than the save."""
-        query = "SELECT engine, resume, last_heard FROM saved LEFT JOIN sources ON name = source WHERE source = ?"
+        query = """SELECT engine, json_remove(CAST(resume AS TEXT), '$.crc32'), last_heard
+            FROM saved LEFT JOIN sources ON name = source WHERE source = ?"""
         for engine, resume, heard in self._all(query, source):
             return rows.Saved(source=source, engine=engine, resume=msgspec.json.decode(resume), heard=_maybe_utc(heard))
         return None
@@ -303,7 +304,7 @@ class Reader:
             raise self._no_journal() from None
         except PermissionError:
             raise no_access(self.state) from None
-        except sqlite3.DatabaseError as error:
+        except files.FAULTS as error:
             if not files.is_damage(error):
                 raise AudiaryError(f"Cannot read {self.path}: {error}.") from error
             files.suspect(self.state)

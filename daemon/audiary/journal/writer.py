@@ -5,6 +5,7 @@ import os
 import sqlite3
 import threading
 import time
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -101,8 +102,8 @@ class Journal:
             with self._transaction() as db:
                 numbered = self._store(events)
                 for item in saved:
-                    values = item.source, msgspec.json.encode(item.resume), item.engine
-                    db.execute("INSERT OR REPLACE INTO saved VALUES (?, ?, ?)", values)
+                    resume = msgspec.json.encode(item.resume | {"crc32": zlib.crc32(item.engine)})
+                    db.execute("INSERT OR REPLACE INTO saved VALUES (?, ?, ?)", (item.source, resume, item.engine))
                     if item.heard:
                         fold.note_heard(db, item.source, item.heard.timestamp(), item.heard.timestamp())
                 for file in imported:

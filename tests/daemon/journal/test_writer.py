@@ -121,6 +121,35 @@ def test_a_damaged_journal_is_kept_and_named(tmp_path, damage):
             assert [(sound.name, sound.count) for sound in new.reader.sounds()] == [("bell", 400)]
 
 
+def damaged(state, change):
+    """A journal with a name and two saved engines, opened again after this change to its bytes."""
+    with Journal(state) as journal:
+        saved = [Saved(source=name, engine=name.encode() * 5000, resume={"a": 1}) for name in ("hall", "shed")]
+        journal.append([discovered(journal.new_id("sound"), name="bell")], saved=saved)
+        journal.append([ev.SourceDown(time=at(0), source="hall", reason="gone" * 5000)])
+    path = state / "journal.sqlite"
+    path.write_bytes(change(path.read_bytes()))
+    with Journal(state) as journal:
+        assert [type(event) for event in journal.reader.replay(0)] == [ev.JournalDamaged]
+        assert [sound.name for sound in journal.reader.sounds()] == ["bell"]
+        return journal.reader
+
+
+def test_a_garbled_engine_is_never_loaded_and_costs_no_other(tmp_path):
+    reader = damaged(tmp_path, lambda data: data.replace(b"shedshed", b"shedshad", 1))
+    assert reader.saved("shed") is None
+    assert (reader.saved("hall").engine, reader.saved("hall").resume) == (b"hall" * 5000, {"a": 1})
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda data: data[:-1024], lambda data: data.replace(b"gonegone", b"\xff\x01\xff\x01gone", 1)],
+    ids=["the last page is lost", "an event is garbled"],
+)
+def test_damage_to_the_events_costs_nothing_that_was_learned(tmp_path, change):
+    assert damaged(tmp_path, change).saved("shed").engine == b"shed" * 5000
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="becoming another user needs root")
 @pytest.mark.parametrize(("mode", "outcome"), [(0o2750, "1 True\n1 False"), (0o750, "refused\nrefused")])
 def test_the_group_is_admitted_only_when_asked(mode, outcome):
