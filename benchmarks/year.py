@@ -19,7 +19,6 @@ from pathlib import Path
 from audiary import events as ev
 from audiary.diary.build import build_diary
 from audiary.diary.formats import render
-from audiary.diary.html import fragment
 from audiary.journal.reader import Reader
 from audiary.journal.writer import Journal
 from audiary.state import JOURNAL
@@ -139,7 +138,7 @@ def measure(state: Path, scratch: Path) -> None:
     where = "--state", state, "--timezone", "UTC"
     _row("an ordinary day's diary", "300", lambda: render([build_diary(reader, busy - timedelta(days=1), UTC)], "md"))
     _row("the busy day's diary", "300", lambda: render([build_diary(reader, busy, UTC)], "md"))
-    _row("the same as HTML", "300", lambda: fragment(build_diary(reader, busy, UTC), picture=True))
+    _row("the same as HTML", "300", lambda: render([build_diary(reader, busy, UTC)], "html"))
     _row("`audiary --help`", "700", command("--help"))
     for format in "md", "html", "json", "ics":
         _row(f"`audiary diary --format {format}`, busy day", "700", command("diary", busy, "--format", format, *where))

@@ -105,13 +105,15 @@ class Titles:
         self._plain: dict[int | None, str] = {}  # of those that are not ignored
         self._unique: dict[int | None, str] = {}
         taken = set()
+        spellings: dict[str, str] = {}  # "Dog" and "dog" are told as one
         for sound in sorted(self.sounds.values(), key=lambda sound: not sound.name):
             title = sound_title(sound)
-            clash = not sound.name and (sound.source, title) in taken
-            taken.add((sound.source, title))
+            plain = spellings.setdefault(title.casefold(), title)
+            clash = not sound.name and (sound.source, plain) in taken
+            taken.add((sound.source, plain))
             self._unique[sound.id] = f"{title} #{sound.id}" if clash else title
             if not sound.ignored:
-                self._plain[sound.id] = title
+                self._plain[sound.id] = plain
 
     def sound(self, id: int | None) -> str:
         """For one sound in particular: an unnamed one whose title is taken gets its id too."""

@@ -64,6 +64,12 @@ def test_a_name_beats_a_suggestion_which_beats_a_description():
     assert titles.several([4, 3, 1, 99]) == ["tones", "Rex"]
 
 
+def test_names_that_differ_in_case_are_told_as_one():
+    with journal_of(sound(1, "Dog"), sound(2, "dog")) as journal:
+        titles = Titles(journal.reader)
+    assert (titles.main({1: 2, 2: 3}), titles.sound(2)) == ({"Dog": 5}, "dog")
+
+
 def test_a_category_goes_by_its_name_its_main_sounds_or_is_quiet():
     sounds = sound(1, "tap"), sound(2, "dishes"), sound(3, "phone")
     heard = occurs(1, 1.1, 600), occurs(2, 1.5, 900), occurs(3, 1.9, 5), occurs(3, 2.5, 5), episode(2.5, 3)

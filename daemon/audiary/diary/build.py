@@ -197,13 +197,14 @@ class Writer:
         return [
             model.Sound(
                 id=id,
-                title=sound_title(titles.sounds[id]),
+                title=title,
                 named=bool(titles.sounds[id].name),
                 count=count,
                 seconds=round(time, 1),
             )
             for id, count, time in sorted(self.hearing.totals, key=lambda total: -total[2])
-            if id is not None and titles.several([id])
+            if id is not None
+            for title in titles.several([id])
         ]
 
     def _levels(self, start: float, end: float) -> list[float | None]:

@@ -21,6 +21,7 @@ import msgspec
 from audiary.diary.build import build_diary
 from audiary.diary.days import Zone, bounds, zone_named
 from audiary.diary.formats import render
+from audiary.diary.hearing import kept_from
 from audiary.diary.model import Diary
 from audiary.diary.settings import FileFormat
 from audiary.diary.usual import DAYS_BACK
@@ -118,17 +119,11 @@ def rewrite(state: Path, reader: Reader, start: datetime, end: datetime) -> list
 
 def _expired(reader: Reader, diary: Diary) -> bool:
     """Whether the journal has let some of the day go, so that its file knows more."""
-    for source in reader.sources():
-        first, last = source.first_heard, source.last_heard
-        if first and last and first < diary.end and last > diary.start:
-            oldest = [
-                row[1]
-                for table in ("levels", "gaps")
-                for row in reader.during(table, "end", None, None, source.name, 1)
-            ]
-            if min(oldest, default=last.timestamp()) > max(first, diary.start).timestamp() + 120:
-                return True
-    return False
+    return any(
+        kept_from(reader, source) > max(first, diary.start).timestamp() + 120
+        for source in reader.sources()
+        if (first := source.first_heard) and source.last_heard and first < diary.end and source.last_heard > diary.start
+    )
 
 
 @contextmanager

@@ -59,6 +59,12 @@ def length(spans: Iterable[Span]) -> float:
     return sum(end - start for start, end in spans)
 
 
+def kept_from(reader: Reader, source: rows.Source) -> float:
+    """When the journal's account of a source starts: later than `first_heard`, once days have expired."""
+    oldest = (row[1] for table in ("levels", "gaps") for row in reader.during(table, "end", None, None, source.name, 1))
+    return min(oldest, default=source.last_heard.timestamp() if source.last_heard else math.inf)
+
+
 class Hearing:
     def __init__(self, reader: Reader, source: rows.Source, day: date, zone: Zone) -> None:
         self.reader, self.source, self.day, self.zone = reader, source, day, zone

@@ -23,9 +23,9 @@ _templates = Environment(
 _templates.globals.update(layout=layout, Picture=Picture, long_date=long_date)
 
 
-def fragment(diary: Diary, *, picture: bool = False) -> Markup:
-    """It has no title, and neither styles nor scripts: serve `STYLE` with it."""
-    return Markup(_templates.get_template("diary.html").render(diary=diary, with_picture=picture))
+def fragment(diary: Diary) -> Markup:
+    """It has no title or picture, and neither styles nor scripts: serve `STYLE` with it."""
+    return Markup(_templates.get_template("diary.html").render(diary=diary, with_picture=False))
 
 
 def page(diaries: Sequence[Diary]) -> str:

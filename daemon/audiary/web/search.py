@@ -14,7 +14,7 @@ from starlette.responses import Response
 
 from audiary.describing import Titles, label_title, listed
 from audiary.diary import days
-from audiary.diary.hearing import Gap, joined
+from audiary.diary.hearing import Gap, joined, kept_from
 from audiary.errors import AudiaryError
 from audiary.journal import files, rows
 from audiary.journal.reader import Reader, Span, utc
@@ -100,6 +100,7 @@ def _answer(
     more = shown and (finder.whole_from or len(shown) < len(by_day))
     names = [each.title or finder.category_title(each.id) for each in question.subjects]
     alike = [each.alike or name for each, name in zip(question.subjects, names, strict=True)]
+    kept = min([last.timestamp(), *(kept_from(reader, each) for each in sources)])
     bounded = spans and (question.period.ranges or question.period.since is not None)
     return {
         "question": question,
@@ -110,8 +111,8 @@ def _answer(
         "partial": bool(finder.whole_from),
         "seconds": sum(hit.end - hit.start for hit in hits),
         "latest": utc(hits[-1].start) if hits else None,
-        "listening": any(a < last.timestamp() and b > first.timestamp() for a, b in spans),
-        "began": first if bounded and spans[0][0] < first.timestamp() - LAG else None,
+        "listening": any(a < last.timestamp() and b > kept for a, b in spans),
+        "began": utc(kept) if bounded and spans[0][0] < kept - LAG else None,
         "ended": last if bounded and min(spans[-1][1], now.timestamp()) > last.timestamp() + LAG else None,
         "unheard": 0 if hits or not (spans and sources) else finder.unheard(sources),
         "days": [_day(site, day, by_day[day]) for day in shown],

@@ -45,7 +45,6 @@ class SoundsQuery(Struct):
 
 class ExampleQuery(Struct):
     sound: Id
-    index: Annotated[int, Meta(ge=0, le=100)] = 0
 
 
 class ClipQuery(Struct):
@@ -85,7 +84,7 @@ def page(request: Request) -> Response:
 def example(request: Request) -> Response:
     state, query = site_of(request).state, query_of(request, ExampleQuery)
     return _audio(
-        example_wav(state, query.sound, query.index),
+        example_wav(state, query.sound),
         "No audio is kept for this sound. Examples stay in memory while the daemon runs; "
         "save = true under [examples] keeps them across restarts.",
     )

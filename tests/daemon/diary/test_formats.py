@@ -51,7 +51,7 @@ def test_a_name_stays_text(format, name):
 
 def test_the_page_needs_nothing_and_the_fragment_suits_a_strict_policy():
     diary = diary_of(*named_everywhere("kettle"))
-    page, part = Parsed(render([diary], "html")), Parsed(fragment(diary, picture=True))
+    page, part = Parsed(render([diary], "html")), Parsed(fragment(diary))
     assert {"svg", "rect", "circle", "style"} <= set(page.tags)
     assert not {"src", "href"} & page.attributes
     assert not {"script", "style", "h1"} & {*part.tags, *part.attributes}

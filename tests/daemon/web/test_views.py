@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from audiary import events as ev
+from audiary.journal.settings import JournalSettings
 from audiary.journal.writer import Journal
 from audiary.web import search
 from audiary.web.spectrum import TICKS, Spectrum
@@ -76,7 +77,7 @@ def test_a_card_shows_the_hours_of_a_rare_and_of_a_frequent_sound(tmp_path):
         ("doorbell at night", "Heard doorbell 3 times"),
         ("doorbell 2026-03-01 before noon", "Heard doorbell once"),
         ("doorbell 2026-03-02 between 1am and 4am", "Nothing was listening for 1 h of it"),
-        ("doorbell in 2020", "Nothing was listening then"),
+        ("doorbell in 2020", "Nothing is known of that time"),
         ("at home 2026-03-02 at 5pm", "Heard at home once"),
         ("anything unusual?", "1 alert,"),
         ("gaps", "02:00 not heard: unplugged 1 h"),
@@ -84,8 +85,8 @@ def test_a_card_shows_the_hours_of_a_rare_and_of_a_frequent_sound(tmp_path):
         ("glass on 2 March 2026", "Heard glass once"),
         ("alerts about glass", "1 alert for glass"),
         ("alerts about the doorbell", "No alerts for doorbell"),
-        ("doorbell on 3 March 2026 at night", "Nothing was listening after Wed 4 Mar"),
-        ("doorbell from 2026-02-01 to 2026-03-02", "Nothing was listening before Sun 1 Mar"),
+        ("doorbell on 3 March 2026 at night", "Nothing is known after Wed 4 Mar"),
+        ("doorbell from 2026-02-01 to 2026-03-02", "Nothing is known before Sun 1 Mar"),
         ("doorbell on 1 March 2026 at night at 2", "Looked at: Mon 2 Mar"),
         ("doorbell at lunchtime", "Left out “lunchtime”"),
         ("doorbell not on weekends", "cannot read “not”"),
@@ -110,6 +111,13 @@ def test_search_counts_as_the_diary_does(tmp_path):
         assert "1 time · about 10 s" in text_of(client.get("/sounds"))
 
 
+def test_days_that_expired_are_not_taken_for_quiet(tmp_path):
+    with Journal(three_days(tmp_path), JournalSettings(keep_days=1)) as journal:
+        journal.expire(datetime(2026, 3, 4, 1, tzinfo=UTC))
+    with visiting(tmp_path) as client:
+        assert "Nothing is known of that time" in answer(client, "doorbell on 2026-03-01")
+
+
 def test_a_long_answer_goes_on_in_whole_days(client, monkeypatch):
     monkeypatch.setattr(search, "MOST_HITS", 3)
     first = client.get("/search?q=doorbell")
@@ -125,7 +133,7 @@ def test_a_long_answer_goes_on_in_whole_days(client, monkeypatch):
         ("/day/soon", 400, "is no day"),
         ("/day/0001-01-01", 400, "not in the years"),
         ("/day/2999-12-31", 200, "yet to come"),
-        ("/day/1970-01-01", 200, "Nothing was listening on this day"),
+        ("/day/1970-01-01", 200, "Nothing is known of this day"),
         ("/day?source=attic", 400, "no source called attic"),
         ("/sounds?page=x", 400, "address is wrong"),
         ("/sounds?page=99&show=ignored", 200, "No sound is ignored"),
