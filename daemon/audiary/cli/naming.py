@@ -21,13 +21,13 @@ from audiary.rules.checking import read_rules
 from audiary.running.host import send
 from audiary.state import default_state
 
-Name = Annotated[str | None, Parameter(help="Any one line of text, up to 100 characters.")]
+Word = Annotated[str, Parameter(name="NAME", help="Any one line of text, up to 100 characters.")]
 Clear = Annotated[bool, Parameter(help="Take the name away.", show_default=False)]
 
 
-def name(id: Sound, name: Name = None, /, *, state: State = None, clear: Clear = False) -> None:
+def name(id: Sound, /, *words: Word, state: State = None, clear: Clear = False) -> None:
     """Name a sound, in later events and throughout history."""
-    name = _wanted(name, clear)
+    name = _wanted(words, clear)
     with _changing(state) as state:
         sound = send(state, requests.NameSound(sound=sound_id(id, state), name=name), rows.Sound)
         print(f'Sound {sound.id} is now "{sound.name}".' if sound.name else f"Sound {sound.id} now has no name.")
@@ -36,7 +36,7 @@ def name(id: Sound, name: Name = None, /, *, state: State = None, clear: Clear =
                 print(f"So is sound {other.id}. To count them as one: audiary merge {sound.id} {other.id}")
 
 
-def name_category(id: int, name: Name = None, /, *, state: State = None, clear: Clear = False) -> None:
+def name_category(id: int, /, *words: Word, state: State = None, clear: Clear = False) -> None:
     """Name a category of scenes or episodes, in later events and throughout history.
 
     Parameters
@@ -44,7 +44,7 @@ def name_category(id: int, name: Name = None, /, *, state: State = None, clear: 
     id
         From `audiary categories`.
     """
-    request = requests.NameCategory(category=id, name=_wanted(name, clear))
+    request = requests.NameCategory(category=id, name=_wanted(words, clear))
     category = send(state or default_state(), request, rows.Category)
     print(f"Category {category.id} " + (f'is now "{category.name}".' if category.name else "now has no name."))
 
@@ -77,10 +77,10 @@ def forget(id: Sound, /, *, state: State = None) -> None:
         print(f"Forgot {_called(sound)}. The journal keeps {counted(sound.count, 'occurrence')} of no known sound.")
 
 
-def _wanted(name: str | None, clear: bool) -> str | None:
-    if clear == (name is not None):
+def _wanted(words: tuple[str, ...], clear: bool) -> str | None:
+    if clear == bool(words):
         raise AudiaryError("Give either a NAME, or --clear to take the name away.")
-    return None if name is None else checked(name)
+    return None if clear else checked(" ".join(words))
 
 
 def _called(sound: rows.Sound) -> str:

@@ -120,10 +120,7 @@ def rules(*, state: State = None, config: Config = None, json: Json = False) -> 
     if json:
         print_json(found)
     elif found:
-        lines = [
-            (it.rule, it.condition, it.source or "each", f"cannot fire: {it.problem}" if it.problem else "ready")
-            for it in found
-        ]
+        lines = [(it.rule, it.condition, it.source or "each", it.state) for it in found]
         plain_console().print(table(("Rule", "When", "Source", "State"), lines))
     else:
         print('No rules. Add one to the settings, such as:\n\n[[rules]]\nsound = "doorbell"')

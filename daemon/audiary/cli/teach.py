@@ -14,7 +14,8 @@ from audiary.journal import rows
 from audiary.journal.writer import Journal
 from audiary.naming.names import checked
 from audiary.naming.requests import MOST_EXAMPLE_SECONDS, MOST_EXAMPLES, Teach
-from audiary.naming.teaching import FULL_SCALE, PCM
+from audiary.naming.teaching import PCM
+from audiary.recording.shelf import to_pcm
 from audiary.running.host import send
 from audiary.sources.convert import NOTHING
 from audiary.sources.files import read_file
@@ -60,7 +61,9 @@ def teach(
     pupils = listed([f"{sound.source} (sound {sound.id})" for sound in sounds])
     print(f'Taught "{name}" from {counted(len(files), "recording")} to {pupils}.')
     if not source:
-        print("Each source has its own sounds. To teach another, add --source NAME.")
+        print(
+            "No other source knows it, nor will one that you add later. To teach one, repeat this with --source NAME."
+        )
 
 
 def _read(path: Path, room: int) -> bytes:
@@ -77,4 +80,4 @@ def _read(path: Path, room: int) -> bytes:
     samples = np.concatenate(parts)
     if not (peak := float(np.abs(samples).max(initial=0))):
         raise AudiaryError(f"{path} is silent. Give recordings in which the sound can be heard.")
-    return bytes(np.rint(samples * (FULL_SCALE / max(peak, 1))).astype(PCM).data)
+    return to_pcm(samples / max(peak, 1)).astype(PCM).tobytes()

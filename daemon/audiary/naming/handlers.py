@@ -40,7 +40,6 @@ def merge_sounds(host: Host, request: requests.MergeSounds) -> rows.Sound:
             )
         listener.emit(listener.engine.merge(sound.id, into.id))
         listener.engine.name("sound", into.id, into.name or sound.name)
-    tidy_examples(host.state, host.reader)
     return _latest(host, into.id)
 
 

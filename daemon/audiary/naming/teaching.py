@@ -8,17 +8,20 @@ from audiary.errors import AudiaryError
 from audiary.journal import rows
 from audiary.naming.names import checked, same
 from audiary.naming.requests import MOST_EXAMPLE_SECONDS, MOST_EXAMPLES, Teach
+from audiary.recording.shelf import to_floats
 from audiary.running.host import Host
 from audiary.sources.items import Samples
 from audiary.sources.settings import SourceSettings, named
-from audiary_pipeline.units import RATE
+from audiary_pipeline.units import RATE, TICK
 
-PCM, FULL_SCALE = np.dtype("<i2"), 32767
+PCM = np.dtype("<i2")
+ROOM_DB = -30  # of the noise that is added to a copy of each example, against its loudest tick
 USUAL_SOURCES = (SourceSettings().default_name, "recordings")  # of `run` and of `analyze`, when they are given none
 
 
 def teach(host: Host, request: Teach) -> list[rows.Sound]:
     name, examples = checked(request.name), _decoded(request.examples)
+    examples += [_in_a_room(example) for example in examples]
     ids = [_teach_one(host, source, name, examples) for source in _pupils(host, request.sources)]
     return [sound for id in ids if (sound := host.reader.sound(id))]
 
@@ -34,6 +37,15 @@ def _teach_one(host: Host, source: str, name: str, examples: list[Samples]) -> i
             [replace(e, name=name) if isinstance(e, events.SoundDiscovered) and e.sound == id else e for e in made]
         )
     return id
+
+
+def _in_a_room(example: Samples) -> Samples:
+    """A room covers the quiet parts of a download or a noise-gated recording, which alone would not be recognised."""
+    loudest = np.sqrt(np.add.reduceat(example**2, range(0, len(example), TICK)).max() / TICK)
+    white = np.random.default_rng(0).standard_normal(len(example))
+    tone = np.convolve(white, 0.9 ** np.arange(64))[: len(white)] + white  # mostly low, as a room's is
+    noisy: Samples = (example + tone / np.sqrt(np.mean(tone**2)) * loudest * 10 ** (ROOM_DB / 20)).astype(np.float32)
+    return noisy
 
 
 def _pupils(host: Host, asked: tuple[str, ...]) -> list[str]:
@@ -53,4 +65,4 @@ def _decoded(examples: tuple[bytes, ...]) -> list[Samples]:
         raise AudiaryError(f"The examples may last {MOST_EXAMPLE_SECONDS} s in all. Cut them to the sound itself.")
     if not all(map(any, examples)):
         raise AudiaryError("One of the examples is silent. Give recordings in which the sound can be heard.")
-    return [np.frombuffer(example, PCM).astype(np.float32) / np.float32(FULL_SCALE) for example in examples]
+    return [to_floats(np.frombuffer(example, PCM)) for example in examples]

@@ -31,10 +31,17 @@ class Checked(Struct, frozen=True, kw_only=True):
     condition: str
     source: str | None
     problem: str | None  # why it cannot fire
+    unknown_to: list[str]  # its sources that have no sound of that name
 
     @property
     def warning(self) -> str:
         return f'The rule "{self.rule}" cannot fire: {self.problem}'
+
+    @property
+    def state(self) -> str:
+        if self.problem:
+            return f"cannot fire: {self.problem}"
+        return f"ready, but the sound is not known to {', '.join(self.unknown_to)}" if self.unknown_to else "ready"
 
 
 def read_rules(state: Path, config: str | None = None) -> list[Checked]:
@@ -70,9 +77,16 @@ def check(settings: Settings, reader: Reader | None, sources: Iterable[str] = ()
             condition=rule.condition,
             source=rule.source,
             problem=_problem(rule, calibrations or {slug(rule.source or ""): usual}, sounds),
+            unknown_to=sorted({*filter(rule.covers, calibrations)} - _knowing(rule.sound, sounds))
+            if rule.sound
+            else [],
         )
         for rule in settings.rules
     ]
+
+
+def _knowing(name: str, sounds: list[rows.Sound]) -> set[str]:
+    return {sound.source for sound in sounds if same(sound.name, name)}
 
 
 def _problem(rule: Rule, calibrations: dict[str, float], sounds: list[rows.Sound]) -> str | None:
@@ -82,7 +96,7 @@ def _problem(rule: Rule, calibrations: dict[str, float], sounds: list[rows.Sound
         if (rule.above_db or 0.0) > max(calibrations[source] for source in sources) + LOUDEST_DB:
             return "no level is that high. Without calibration_db, levels are below 0: see `audiary status`."
         return None
-    if knowing := {sound.source for sound in sounds if same(sound.name, rule.sound)}:
+    if knowing := _knowing(rule.sound, sounds):
         return None if knowing & {*sources} else f'"{rule.sound}" is a sound of {", ".join(sorted(knowing))} alone.'
     names = {folded(sound.name): sound.name for sound in sounds if sound.name}
     close = get_close_matches(folded(rule.sound), names, n=1)

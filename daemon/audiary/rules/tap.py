@@ -20,6 +20,9 @@ def make_tap(listener: Listener) -> Tap | None:
     for checked in check(listener.settings, listener.reader, [listener.name]):
         if checked.problem:
             _warn(checked.warning, rules)
+        elif listener.name in checked.unknown_to:
+            advice = "Name or teach its sound there too, or give the rule a source."
+            _warn(f'The rule "{checked.rule}" cannot fire on {listener.name}. {advice}', rules)
     return RuleTap([rule for rule in rules if rule.covers(listener.name)], listener)
 
 

@@ -15,6 +15,7 @@ from audiary.naming.names import LONGEST_NAME, checked, same
 from audiary.naming.requests import Teach
 from audiary.running.host import send
 from audiary.settings import default_file
+from support.recording import recording
 from support.room import RATE, Hall, examples, lesson, room, wav
 
 NAMES = ("kettle", "dog", "doorbell")
@@ -129,6 +130,31 @@ def test_teaching_a_fresh_folder_serves_a_later_import(command, tmp_path):
     timeline = json.loads(command("analyze", later, "--json", state=tmp_path / "new"))
     (rex,) = (sound["id"] for sound in timeline["sounds"] if sound["name"] == "Rex")
     assert [round(it["start"]) for it in timeline["occurrences"] if it["sound"] == rex] == [15]
+
+
+def test_a_clean_download_is_recognised_in_a_room(command, shared, tmp_path):
+    bark, samples = recording(shared, "dog"), np.random.default_rng(0).normal(0, 0.001, 100 * RATE)
+    for start in range(15, 95, 20):
+        samples[start * RATE :][: len(bark)] += bark
+    command("teach", "Rex", wav(tmp_path / "bark.wav", 9 * bark), state=tmp_path / "new")
+    later = wav(tmp_path / "2026-03-14T09-00-00.wav", samples)
+    timeline = json.loads(command("analyze", later, "--json", state=tmp_path / "new"))
+    names = {sound["id"]: sound["name"] for sound in timeline["sounds"]}
+    assert [names[it["sound"]] for it in timeline["occurrences"]] == ["Rex"] * 4
+
+
+def test_a_source_that_lacks_a_rules_sound_is_pointed_out(command, state, caplog):
+    send(state, lesson("dog", sources=("garage",)))
+    default_file().parent.mkdir(parents=True)
+    default_file().write_text('[[rules]]\nsound = "dog"')
+    assert [(it["problem"], it["unknown_to"]) for it in json.loads(command("rules", "--json"))] == [(None, ["hall"])]
+    assert "not known to hall" in command("rules")
+    with Hall(state, {"sound": "dog"}, at=1000, sources=[{"name": "garage"}]):
+        assert 'The rule "dog" cannot fire on hall' in caplog.text
+
+
+def test_a_name_needs_no_quotes(command, ids):
+    assert 'is now "front door".' in command("name", ids["doorbell"], "front", "door")
 
 
 def test_teaching_takes_over_the_sound_that_was_found(command, state):
