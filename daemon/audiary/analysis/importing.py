@@ -12,9 +12,11 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from audiary import events
 from audiary.analysis.plan import Recording
-from audiary.analysis.ticks import Block, Item, read_ticks
+from audiary.analysis.ticks import Block, Item, read_rest, read_ticks
 from audiary.errors import AudiaryError
 from audiary.journal.fold import SEAMLESS
 from audiary.journal.rows import ImportedFile
@@ -54,6 +56,7 @@ class Import:
         source = next((each for each in settings.sources if each.name == name), SourceSettings(name=name))
         self._listener = Listener(source, settings, journal, state)
         self._known = {row.fingerprint: row for row in journal.reader.imported(name)}
+        self._latest = {row.path: row for row in sorted(self._known.values(), key=lambda row: (row.start, row.seconds))}
         self._fingerprint = cache(fingerprint)
         self._imported: list[ImportedFile] = []  # since the last transaction
         self._end: datetime | None = None  # of the latest recording
@@ -80,10 +83,16 @@ class Import:
         if known := self._known.get(mark):
             self.skipped += 1
             self._cover(known.start, known.seconds)
+            if not Path(known.path).exists():  # it was moved, and sounds are played from it
+                self._imported.append(replace(known, path=str(recording.path.resolve())))
             return False
         listener = self._listener
-        start = recording.start or self._end or UNDATED
-        if self._state and self._overlaps(start, recording.seconds or 0):
+        start, before = recording.start or self._end or UNDATED, 0.0
+        if part := self._part_heard(recording, start):
+            self._cover(part.start, part.seconds)
+            start, before = part.start + timedelta(seconds=part.seconds), part.seconds
+            items = read_rest(recording.path, before, self.needs_samples)
+        if self._state and self._overlaps(start, (recording.seconds or 0) - before):
             raise AudiaryError(
                 f"{recording.path} begins at {start:%Y-%m-%d %H:%M:%S %Z}, and overlaps what '{self.name}' has "
                 "heard; import it under another --source."
@@ -103,17 +112,25 @@ class Import:
                 else:
                     self._hear(block)
         except AudiaryError:
-            self._record(recording, mark, start, length)
+            self._record(recording, mark, start, length, before)
             raise
-        self._record(recording, mark, start, length)
+        self._record(recording, mark, start, length, before)
         return True
 
     def finish(self) -> Timeline:
         if self.added:
             self._listener.close()
+        if self.added or self._imported:
             self._commit()
         start = self.start or UNDATED
         return timeline(self._journal.reader, self.name, start, ((self._end or start) - start).total_seconds())
+
+    def _part_heard(self, recording: Recording, start: datetime) -> ImportedFile | None:
+        """The same file, as it was imported while it was still being recorded or copied."""
+        part = self._latest.get(str(recording.path.resolve()))
+        if part and abs((part.start - start).total_seconds()) <= SEAMLESS <= (recording.seconds or 0) - part.seconds:
+            return part
+        return None
 
     def _ahead(self, start: datetime) -> float:
         """The seconds by which the stream has passed this time."""
@@ -158,7 +175,8 @@ class Import:
         if not self._state and time.monotonic() >= self._commit_at:
             self._commit()  # a journal that is not kept need not wait for the recording's end
 
-    def _record(self, recording: Recording, mark: str, start: datetime, length: int) -> None:
+    def _record(self, recording: Recording, mark: str, start: datetime, length: int, before: float) -> None:
+        """`length` samples from `start` were heard now, and the seconds `before` that by an earlier import."""
         if not length:
             return
         # Each recording's end is short of a whole tick. Those ends add up, and a repeated tick keeps the time.
@@ -172,7 +190,8 @@ class Import:
         self._cover(start, length / RATE)
         if self._state:
             path = str(recording.path.resolve())
-            row = ImportedFile(source=self.name, fingerprint=mark, path=path, start=start, seconds=length / RATE)
+            start, seconds = start - timedelta(seconds=before), before + length / RATE
+            row = ImportedFile(source=self.name, fingerprint=mark, path=path, start=start, seconds=seconds)
             self._known[mark] = row
             self._imported.append(row)
             if time.monotonic() >= self._commit_at:

@@ -56,6 +56,7 @@ def _start(path: Path, zone: ZoneInfo | None, needed: bool) -> datetime | None:
         return None
     if needed and start is None:
         raise AudiaryError(
-            f"{path} does not say when it began; give --start, or put the time in its name, as in 20250314_093000."
+            f"{path} does not say when it began. Put the time in its name, as in 20250314_093000, "
+            "or import such files by themselves and give --start."
         )
     return start

@@ -67,5 +67,5 @@ def print_summary(console: Console, title: str, timeline: Timeline) -> None:
     section((">Scene at", ">Length", ">Category", "Main sounds"), scenes, len(timeline.scenes))
 
     for heading, spans in (("Alert", timeline.alerts), ("Gap", timeline.gaps)):
-        rows = ((offset(span.start), duration(span.end - span.start)) for span in spans[:MOST_ROWS])
-        section((f">{heading} at", ">Length"), rows, len(spans))
+        rows = ((offset(span.start), duration(span.end - span.start), span.reason) for span in spans[:MOST_ROWS])
+        section((f">{heading} at", ">Length", "Reason"), rows, len(spans))

@@ -8,6 +8,7 @@ from audiary.sources.files import read_file
 from audiary.sources.items import Audio, Gap, Notice, Samples
 from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.features.ticks import FrontEnd
+from audiary_pipeline.units import RATE
 
 
 class Block(NamedTuple):
@@ -27,6 +28,23 @@ def size(item: Item) -> int:
 
 def read_ticks(path: Path, keep_samples: bool = False) -> Iterator[Item]:
     return to_ticks(read_file(path), keep_samples)
+
+
+def read_rest(path: Path, seconds: float, keep_samples: bool = False) -> Iterator[Item]:
+    """What follows a recording's first `seconds`."""
+    return to_ticks(_after(read_file(path), round(seconds * RATE)), keep_samples)
+
+
+def _after(items: Iterable[Audio | Gap | Notice], skip: int) -> Iterator[Audio | Gap | Notice]:
+    for item in items:
+        if isinstance(item, Notice) or skip <= 0:
+            yield item
+        elif isinstance(item, Audio):
+            if skip < len(item.samples):
+                yield Audio(item.samples[skip:])
+            skip -= len(item.samples)
+        elif (skip := skip - round(item.seconds * RATE)) < 0:
+            yield Gap(-skip / RATE, item.reason)
 
 
 def to_ticks(items: Iterable[Audio | Gap | Notice], keep_samples: bool = False) -> Iterator[Item]:

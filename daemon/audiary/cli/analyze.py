@@ -1,4 +1,5 @@
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -53,7 +54,7 @@ def analyze(
         The address of a Dask scheduler, whose workers then read the recordings.
     """
     settings = load_settings(config)
-    sources = _sources(paths, source, each)
+    sources = _sources(paths, source, each, lasting=state is not None)
     begin = None if start is None else _parse_start(start, settings.zone)
     if plot:
         from audiary.analysis.plot import check_target
@@ -92,7 +93,7 @@ def analyze(
     return int(report.failed)
 
 
-def _sources(paths: tuple[str, ...], source: str | None, each: bool) -> dict[str, list[Path]]:
+def _sources(paths: tuple[str, ...], source: str | None, each: bool, *, lasting: bool) -> dict[str, list[Path]]:
     if not paths:
         raise AudiaryError("Give one or more recordings, as in: audiary analyze kitchen.flac")
     for path in paths:
@@ -102,9 +103,16 @@ def _sources(paths: tuple[str, ...], source: str | None, each: bool) -> dict[str
         return {SourceSettings(name=source or "recordings").name: [Path(path) for path in paths]}
     if source:
         raise AudiaryError("--each names each source after its path, so leave out --source.")
-    stems = [slug(readable(Path(path).absolute().stem)) for path in paths]
-    unique = named(SourceSettings(input=f"./{stem or 'recording'}") for stem in stems)
+    stems = [_source_name(Path(os.path.abspath(path))) for path in paths]
+    # Numbers follow the order of the paths, so a later import could add to another place's source.
+    if lasting and (twice := next((stem for stem in stems if stems.count(stem) > 1), None)):
+        raise AudiaryError(f"Several paths would be the source '{twice}'. Import each with a --source of its own.")
+    unique = named(SourceSettings(input=f"./{stem}") for stem in stems)
     return {source.name: [Path(path)] for source, path in zip(unique, paths, strict=True)}
+
+
+def _source_name(path: Path) -> str:
+    return slug(readable(path.name if path.is_dir() else path.stem)) or "recording"
 
 
 def _parse_start(text: str, zone: ZoneInfo | None) -> datetime:

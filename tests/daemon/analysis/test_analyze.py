@@ -13,6 +13,7 @@ from audiary.cli import app
 from audiary.errors import AudiaryError
 from audiary.events import Gap
 from audiary.journal.reader import Reader
+from audiary.recording.playback import example_wav
 from audiary_pipeline.features.layout import WIDTH
 from support.daemon import household, household_samples, household_wav
 
@@ -127,6 +128,39 @@ def test_an_interrupted_import_resumes(tmp_path, analyze, monkeypatch):
     assert sum(level.end.timestamp() - level.start.timestamp() for level in Reader(state).levels()) == pytest.approx(
         180
     )
+
+
+@pytest.mark.parametrize("heard", [20, 100])
+def test_a_file_that_was_still_being_recorded_adds_its_rest(tmp_path, analyze, heard):
+    state, folder = tmp_path / "state", recorder(tmp_path / "card", "20240101T100000Z", seconds=150)
+    whole = (path := folder / "20240101T100000Z.wav").read_bytes()
+    for seconds in (heard, 120, 150, 150):
+        path.write_bytes(whole[: 44 + 2 * seconds * RATE])
+        [found] = analyze(folder, "--state", state)
+        assert (found["seconds"], found["gaps"]) == (seconds, [])
+    assert sum((level.end - level.start).total_seconds() for level in Reader(state).levels()) == pytest.approx(150)
+    occurrences = found["occurrences"]
+    assert occurrences[-1]["end"] > 130
+    assert all(a["end"] <= b["start"] for a, b in pairwise(occurrences))
+    assert all(household().sound_during(each["start"], each["end"]) for each in occurrences)
+
+
+def test_importing_a_moved_folder_lets_its_sounds_be_played_again(tmp_path, analyze):
+    state, folder = tmp_path / "state", recorder(tmp_path / "card", "20240101T100000Z", seconds=150)
+    [found] = analyze(folder, "--state", state)
+    sound, moved = found["occurrences"][0]["sound"], folder.rename(tmp_path / "archive")
+    assert not example_wav(state, sound)
+    assert analyze(moved, "--state", state) == [found]
+    assert example_wav(state, sound)
+
+
+def test_a_journals_sources_are_not_named_by_the_order_of_paths(tmp_path, analyze):
+    paths = [recorder(tmp_path / name, "20240101T100000Z", seconds=2) for name in ("site.1", "site.2", "site 2")]
+    state = tmp_path / "state"
+    assert [each["source"] for each in analyze(*paths[:2], "--each", "--state", state)] == ["site-1", "site-2"]
+    assert len(analyze(*paths, "--each")) == 3
+    with pytest.raises(AudiaryError, match="Several paths would be the source 'site-2'"):
+        analyze(*paths, "--each", "--state", state)
 
 
 def test_a_journal_gets_no_guessed_time(tmp_path, analyze, caplog):

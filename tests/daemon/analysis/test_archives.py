@@ -200,7 +200,7 @@ def test_no_scheduler_or_no_dask_is_one_line(card, analyze, monkeypatch):
         analyze(card, "--scheduler", f"127.0.0.1:{free_port()}")
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, cluster.__name__)
-    with pytest.raises(AudiaryError, match=r"audiary\[cluster\]"):
+    with pytest.raises(AudiaryError, match="needs the cluster extra"):
         analyze(card, "--scheduler", f"127.0.0.1:{free_port()}")
 
 
