@@ -26,11 +26,9 @@ def erase(host: Host, request: Erase) -> Erasure:
     if end <= start:
         raise AudiaryError("The range to erase must end after it starts.")
     host.write([])  # so that the journal knows of every source
-    known = [each.name for each in host.reader.sources()]
-    if source is not None and source not in known:
-        raise AudiaryError(f"There is no source {source!r}. The journal has: {', '.join(known) or 'none'}.")
+    sources = host.reader.sources(source)
     try:
-        forgotten = sum(_erase_learned(host, name, start, end) for name in ([source] if source else known))
+        forgotten = sum(_erase_learned(host, each.name, start, end) for each in sources)
     finally:  # on a full disk, this is what makes room
         clips = erase_files(host.state, "clips", start, end, source)
         examples = erase_files(host.state, "examples", start, end, source)

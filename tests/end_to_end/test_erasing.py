@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 import soundfile
 
+from audiary.cli import app
 from audiary.cli.erase import parse_moment
 from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
+from audiary.journal.writer import Journal
 from audiary.recording.playback import example_wav
 from audiary.recording.shelf import Shelf, to_pcm
 from audiary.sources.files import read_all
@@ -141,3 +143,23 @@ def test_times_as_people_type_them(text, utc):
 def test_a_time_with_two_readings_or_none_is_refused(text, message):
     with pytest.raises(AudiaryError, match=message):
         parse_moment(text, ZoneInfo("Europe/Paris"), "--to")
+
+
+def test_a_time_of_day_alone_does_not_stretch_a_range_by_days():
+    def hours(start, end):
+        first = parse_moment(start, ZoneInfo("UTC"), "--from")
+        return (parse_moment(end, ZoneInfo("UTC"), "--to", after=first) - first) / timedelta(hours=1)
+
+    assert hours("21:00", "23:00") == 2
+    assert hours("yesterday 21:00", "06:00") == 9
+    assert hours("yesterday 21:00", "today 23:00") == 26
+    for start in ("yesterday 21:00", "2025-03-14T21:00"):
+        with pytest.raises(AudiaryError, match="more than one day"):
+            hours(start, "23:00")
+
+
+def test_a_range_that_ends_in_the_future_is_said_to_protect_nothing(tmp_path, capsys):
+    Journal(tmp_path).close()
+    for end, warned in (("now", False), ("2099-01-01T00:00", True)):
+        assert app(["erase", "--from", "yesterday", "--to", end, "--yes", "--state", str(tmp_path)]) == 0
+        assert ("from now on is kept" in capsys.readouterr().out) == warned

@@ -15,6 +15,7 @@ from audiary.settings import load_settings
 from audiary.state import default_state
 
 TIMEOUT = 1800  # the journal is rewritten whole, perhaps on an SD card
+DAY = 86400
 
 
 def erase(
@@ -40,7 +41,8 @@ def erase(
         Do not ask first. It asks only in a terminal.
     """
     zone = load_settings(config).zone
-    first, last = parse_moment(start, zone, "--from"), parse_moment(end, zone, "--to")
+    first = parse_moment(start, zone, "--from")
+    last = parse_moment(end, zone, "--to", after=first)
     span = " to ".join(f"{each.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}" for each in (first, last))
     if last <= first:
         raise AudiaryError(f"--to must be after --from, but they say {span}.")
@@ -51,12 +53,14 @@ def erase(
     request = Erase(start=first, end=last, source=source)
     done: Erasure = send(state or default_state(), request, Erasure, config=config, timeout=TIMEOUT)
     print(f"Erased {span}. Clips: {done.clips}. Saved examples: {done.examples}. Sounds forgotten: {done.sounds}.")
+    if last > datetime.now(UTC):
+        print("The range ends in the future, but what is heard from now on is kept. Stop the daemon to prevent that.")
     for path in done.left:
         print(f"audiary: {path} may still hold some of that time. Edit or delete it yourself.", file=sys.stderr)
     return 1 if done.left else 0
 
 
-def parse_moment(text: str, zone: ZoneInfo | None, option: str) -> datetime:
+def parse_moment(text: str, zone: ZoneInfo | None, option: str, after: datetime | None = None) -> datetime:
     """Erasing cannot be undone, so whatever has two readings is refused."""
     if (text := text.strip()).lower() == "now":
         return datetime.now(UTC)
@@ -72,6 +76,9 @@ def parse_moment(text: str, zone: ZoneInfo | None, option: str) -> datetime:
         raise AudiaryError(f'{option} {text!r} is no time; write 2026-03-14T09:30, "yesterday 21:00" or now.') from None
     if not clock and option == "--to":
         raise AudiaryError(f'--to {text} could be either end of that day; write "{day} 24:00" or "{day} 00:00".')
+    if after and not words and moment.replace(tzinfo=moment.tzinfo or zone).timestamp() - after.timestamp() > DAY:
+        first = after.astimezone(zone).date()
+        raise AudiaryError(f'--to {text} could be on more than one day; write "{first} {text}" or "today {text}".')
     if not moment.tzinfo:
         moment = moment.replace(tzinfo=zone)
         if moment.timestamp() != moment.replace(fold=1).timestamp():

@@ -106,7 +106,7 @@ def test_without_the_detector_everything_is_withheld(tmp_path, monkeypatch, capl
             room.alert(tone(400, 1))
             room.wait(5)
     assert not audio_files(tmp_path)
-    assert caplog.text.count("Install audiary[speech]") == 2  # once for clips and once for examples
+    assert caplog.text.count("needs the speech extra") == 2  # once for clips and once for examples
 
 
 def test_the_oldest_clips_go_when_over_the_size_or_age(tmp_path):
