@@ -30,6 +30,7 @@ from audiary_pipeline.scenes.groups import sound_groups
 from audiary_pipeline.scenes.rows import Columns
 from audiary_pipeline.scenes.tracker import SceneTracker
 from audiary_pipeline.settings import EngineSettings
+from audiary_pipeline.sounds.kin import likeness
 from audiary_pipeline.sounds.memory import EXEMPLAR
 from audiary_pipeline.sounds.metric import Noise
 from audiary_pipeline.sounds.refit import Fit, refit
@@ -211,7 +212,8 @@ class Engine:
         events = sounds.adopt(fit, now) if fit else []
         self._follow_sounds()
         if final or self._heard_ticks - self._settled_ticks >= SEGMENT_TICKS:
-            events += scenes.recut(self._spans(), now, self._traits())
+            alike = likeness(sounds.remembered(), scenes.columns.sounds)
+            events += scenes.recut(self._spans(), now, alike, self._traits())
         events += self._rank()
         keys = [id for id, sound in sounds.catalogue.items() if sound.key]
         events += self._episodes.report(sounds.spans.ended, keys, scenes.columns, now, final=final)

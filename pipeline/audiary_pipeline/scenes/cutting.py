@@ -24,19 +24,25 @@ TAIL_PRIOR = 0.25  # a new category must be credible from a few tokens
 TAIL_COST, NEW_COST = 2.5, 1.0  # the log odds that it needs, and more if it starts a new category
 
 
-def categorise(rows: Floats, past: Floats, owner: Ints, prior: Floats) -> Ints:
-    """A category from 0 for each of the `past` rows, which have owners, and then each of `rows`."""
+def categorise(rows: Floats, past: Floats, owner: Ints, prior: Floats, likeness: Floats | None = None) -> Ints:
+    """A category from 0 for each of the `past` rows, which have owners, and then each of `rows`.
+
+    With `likeness`, each sound's tokens are first shared out among the sounds that it stands for.
+    """
     owners = np.append(owner, np.zeros(len(rows), np.int64))
-    parent = evidence.group_rows(np.vstack([past, rows]), owners, prior, BIAS)
+    table = np.vstack([past, rows, prior])
+    if likeness is not None:
+        table[:, 1:] = table[:, 1:] @ likeness
+    parent = evidence.group_rows(table[:-1], owners, table[-1], BIAS)
     return np.unique(parent, return_inverse=True)[1]
 
 
-def cut_scenes(cells: Floats, past: Floats, owner: Ints, prior: Floats) -> Ints:
+def cut_scenes(cells: Floats, past: Floats, owner: Ints, prior: Floats, likeness: Floats) -> Ints:
     """The first cell of each scene."""
     first = label_runs(evidence.change_points(cells, prior, PIECE_COST, LONGEST_PIECE))[0]
     for _ in range(ROUNDS):
         rows = np.add.reduceat(cells, first)
-        category = categorise(rows, past, owner, prior)
+        category = categorise(rows, past, owner, prior, likeness)
         pooled = (category == np.arange(category.max() + 1)[:, None]) @ np.vstack([past, rows])
         likelihood = cells @ evidence.log_rates(pooled, prior).T
         first, stop, state = label_runs(_decode(likelihood, SWITCH_COST, SHORTEST))

@@ -7,7 +7,8 @@ texture differs.
 
 import numpy as np
 
-from audiary_pipeline.features.layout import DEVIATION
+from audiary_pipeline.features.layout import DEVIATION, LOG_MEL, MFCC, MFCC_COUNT, VALUES
+from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.papers.arrays import Floats, Ints, Mask
 from audiary_pipeline.sounds.memory import Exemplars
 from audiary_pipeline.sounds.metric import PLAIN_METRIC
@@ -15,8 +16,39 @@ from audiary_pipeline.sounds.neighbours import nearest
 
 FEWEST_SUCCESSIONS = 3
 LEAST_SHARE = 0.15  # of the starts and ends of the rarer one
-MOST_TEXTURE = 0.55  # mean squared difference between their deviations
+MOST_TEXTURE, HELD_TEXTURE = 0.65, 0.8  # the second is for clusters that have been one sound
 MOST_DISTANCE, TWIN_DISTANCE = 5.0, 0.25  # squared, in the plain metric
+STEADY, WANDERING = 0.25, 0.55  # the deviation of the mel bands over the exemplars of a machine, and of a tune
+LIKENESS, LIKE_TEXTURE = 0.5, 0.6
+
+_WEIGHTS = np.full(VALUES, 1 / VALUES)
+_WEIGHTS[MFCC] += 1 / MFCC_COUNT  # how much the spectrum's shape moves counts as much as all the rest
+
+
+def _texture(difference: Floats) -> Floats:
+    """How far sounds differ in how they vary within a second, from the differences between their means."""
+    texture: Floats = difference[..., DEVIATION] ** 2 @ _WEIGHTS
+    return texture
+
+
+def likeness(exemplars: Exemplars, ids: Ints) -> Floats:
+    """For each of these sounds, the shares in which it stands for each of them when scenes are compared.
+
+    Two tunes that never run on into each other stay two sounds, but either is evidence of music. That holds only for
+    sounds whose spectrum wanders: two steady ones of one texture, like a fan and rain, tell scenes apart.
+    """
+    exemplars = exemplars[exemplars["foreground"] & (exemplars["sound"] != UNKNOWN)]
+    member = (exemplars["sound"] == ids[:, None]).astype(np.float32)
+    member /= np.maximum(member.sum(axis=1, keepdims=True), 1)
+    means = member @ exemplars["values"]
+    variance = (member @ exemplars["values"][:, LOG_MEL] ** 2 - means[:, LOG_MEL] ** 2).mean(axis=1)
+    wanders = np.interp(np.sqrt(np.maximum(variance, 0)), (STEADY, WANDERING), (0, 1))
+    texture = np.array([_texture(means - mean) for mean in means])
+    shares = LIKENESS * np.outer(wanders, wanders) * np.exp(-((texture / LIKE_TEXTURE) ** 2))
+    shares[shares < 0.01] = 0  # rows that are sparse are compared faster
+    np.fill_diagonal(shares, 1)
+    normalised: Floats = shares / shares.sum(axis=1, keepdims=True)
+    return normalised
 
 
 def join_kin(cluster: Ints, exemplars: Exemplars, owner: Ints, held: Ints, past: Mask) -> Ints:
@@ -40,9 +72,10 @@ def join_kin(cluster: Ints, exemplars: Exemplars, owner: Ints, held: Ints, past:
         together: Mask = (held[:, None] == held) & (held != 0) & ((successions > 0) | (past[:, None] & past))
         a, b = np.nonzero(np.triu((successions >= FEWEST_SUCCESSIONS) | together, 1))
         difference = sums[a] / size[a, None] - sums[b] / size[b, None]
-        texture = (difference[:, DEVIATION] ** 2).mean(axis=1)
+        texture = _texture(difference)
         kin = (successions[a, b] >= LEAST_SHARE * np.minimum(edges[a], edges[b])) | together[a, b]
-        kin &= (texture <= MOST_TEXTURE) & (((difference @ PLAIN_METRIC) ** 2).sum(axis=1) <= MOST_DISTANCE)
+        kin &= texture <= np.where(together[a, b], HELD_TEXTURE, MOST_TEXTURE)
+        kin &= ((difference @ PLAIN_METRIC) ** 2).sum(axis=1) <= MOST_DISTANCE
         kin &= (owner[a] == owner[b]) | (owner[a] * owner[b] == 0)
         if not kin.any():
             return np.unique(number, return_inverse=True)[1]
