@@ -13,10 +13,10 @@ from audiary_pipeline.features.layout import Floats
 Peak = tuple[float, float, float]  # of a routine run: the time heard, its greatest oddness, and its stream time
 
 TAIL = 0.15  # the share of the runs that the tail is fitted to
-MOST_RUNS = 600
+MOST_RUNS = 1800
 # What is assumed of a place where little happens, and how many runs it takes to be half believed otherwise.
-PRIOR_START, PRIOR_SLOPE, PRIOR_PER_HOUR = -0.1, 0.15, 60.0
-PRIOR_START_RUNS, PRIOR_SLOPE_RUNS = 20.0, 200.0
+PRIOR_START, PRIOR_SLOPE, PRIOR_PER_HOUR = -0.1, 0.165, 60.0
+PRIOR_START_RUNS, PRIOR_SLOPE_RUNS = 20.0, 600.0
 
 
 DRIFT_DB = 0.5  # a change of the floor that makes no difference
