@@ -73,4 +73,4 @@ class Opinion:
 
     def _point(self, end: float) -> Floats | None:
         _, pcm = self._recent.cut(end - SECONDS, end)
-        return self._model.hear(pcm).point if len(pcm) else None
+        return self._model.hear(pcm)[0].point if len(pcm) else None

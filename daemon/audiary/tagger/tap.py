@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from audiary.running.listener import Listener
 
 ALERT_SECONDS = 3.0  # the end of an alert that is tagged
+WINDOWS = 2  # of each example. A third costs as much again, for little
 
 
 class Tagger(Tap):
@@ -30,7 +31,7 @@ class Tagger(Tap):
         self._recent = Recent(max(ALERT_SECONDS, REACH))
         self._opinion = Opinion(model, self._recent, 60 * listener.engine_settings.alerts.learning_minutes)
         listener.engine.consult(self._opinion)
-        self._scores: WeakKeyDictionary[Snippet, Floats] = WeakKeyDictionary()
+        self._scores: WeakKeyDictionary[Snippet, list[Floats]] = WeakKeyDictionary()
         self._words = {sound.id: sound.suggestion for sound in listener.reader.sounds(listener.name)}
         self._earlier = {id for id, word in self._words.items() if word}
         self._settled: set[int] = set()  # the sounds that were judged on a full set of examples
@@ -69,7 +70,7 @@ class Tagger(Tap):
         if alert.reason == "absence":
             return alert
         _, pcm = self._recent.cut(max(alert.start, alert.end - ALERT_SECONDS) - MARGIN, alert.end)
-        effects = self._model.words.effects(self._model.hear(pcm).scores, recurring=False) if len(pcm) else {}
+        effects = self._model.words.effects(self._model.hear(pcm)[0].scores, recurring=False) if len(pcm) else {}
         return replace(alert, label=next(iter(effects), None))
 
     def _suggest(self, sound: int, few: list[Snippet]) -> Events:
@@ -81,10 +82,12 @@ class Tagger(Tap):
             self._settled.add(sound)
         for each in few:
             if each not in self._scores:
-                self._scores[each], point = self._model.hear(each.audio()[1])
-                self._opinion.add(each.end, point)
-        # The root mean square, so that one clear example outweighs vague ones.
-        scores = np.sqrt(np.mean([self._scores[each] ** 2 for each in few], axis=0))
+                hearings = self._model.hear(each.audio()[1], WINDOWS)
+                self._scores[each] = [hearing.scores for hearing in hearings]
+                for hearing in hearings:
+                    self._opinion.add(each.end, hearing.point)
+        # The mean of the roots, so that what is heard in all windows outweighs a wild guess about one.
+        scores = np.sqrt([scores for each in few for scores in self._scores[each]]).mean(axis=0) ** 2
         effects = self._model.words.effects(scores, recurring=True)
         if not effects:
             return []

@@ -4,7 +4,7 @@ import numpy as np
 
 from audiary_pipeline.features.layout import Floats
 
-LEAST_CONFIDENCE = 0.05
+LEAST_CONFIDENCE = 0.02
 MOST_EFFECTS = 5
 # These tell a person nothing about what made a sound, or a label below them always says more.
 VAGUE = (
@@ -14,17 +14,19 @@ VAGUE = (
     "Wild animals",
 )  # fmt: skip
 # YAMNet learned from YouTube, so it hears these in everything.
-BROAD, BROAD_WEIGHT = ("Speech", "Music", "Vehicle"), 0.4
+BROAD = {"Speech": 0.2, "Music": 0.4, "Vehicle": 0.4}
 # Families in AudioSet's hierarchy that are heard in many noises. A recurring sound gets one of their members instead.
 FAMILIES = (
     "Vehicle", "Motor vehicle (road)", "Emergency vehicle", "Rail transport", "Aircraft", "Bird", "Fowl", "Tools",
     "Liquid", "Explosion", "Hands", "Wood", "Glass",
 )  # fmt: skip
 # And what recurs in a place is likelier to be people, pets, birds, weather, water or a household's things than a horse
-# or a gun. Each pair is the first and last of a run in its list of labels.
+# or a gun. A plain word such as "hum" or "rustle" is also better than a doubtful source. Each pair is the first and
+# last of a run in its list of labels.
 EVERYDAY = (
     ("Laughter", "Whimper"), ("Breathing", "Walk, footsteps"), ("Dog", "Caterwaul"), ("Bird", "Hoot"),
     ("Wind", "Rain on surface"), ("Fire", "Crackle"), ("Door", "Printer"), ("Liquid", "Boiling"),
+    ("Engine", "Engine"), ("Whoosh, swoosh, swish", "Crunch"),
 )  # fmt: skip
 EVERYDAY_WEIGHT = 4.0
 OTHER_SYNONYMS = {
@@ -41,7 +43,7 @@ def word(label: str) -> str:
 class Words:
     def __init__(self, labels: list[str]) -> None:
         self._words = [word(label) for label in labels]
-        self._weights = np.array([0 if label in VAGUE else BROAD_WEIGHT if label in BROAD else 1 for label in labels])
+        self._weights = np.array([0 if label in VAGUE else BROAD.get(label, 1) for label in labels])
         self._recurring = self._weights * [label not in FAMILIES for label in labels]
         for first, last in EVERYDAY:
             self._recurring[labels.index(first) : labels.index(last) + 1] *= EVERYDAY_WEIGHT

@@ -21,7 +21,7 @@ from audiary.tagger.words import Words
 from audiary_pipeline.features.layout import Floats
 
 WINDOW = 15_600
-INPUT, EMBEDDING, SCORES = 0, 115, 120  # tensors of the one file that the checksum admits
+INPUT, EMBEDDING, LOGITS = 0, 115, 118  # tensors of the one file that the checksum admits
 OUTPUTS_AT = 3_836_216  # where that file's FlatBuffer holds the offset of its list of outputs
 
 
@@ -48,29 +48,35 @@ class Yamnet:
         with zipfile.ZipFile(path) as archive:
             self.words = Words(archive.read(archive.namelist()[0]).decode().splitlines())
         self._lock = threading.Lock()
-        self._interpreter = Interpreter(model_content=_with_embedding(path.read_bytes()), num_threads=1)
+        self._interpreter = Interpreter(model_content=_with_inner_outputs(path.read_bytes()), num_threads=1)
         with _without_notices():
             self._interpreter.allocate_tensors()
+        self._step, self._zero = self._interpreter.get_output_details()[0]["quantization"]
 
-    def hear(self, pcm: Pcm) -> Hearing:
-        """Of its loudest window alone: more of them cost much, and give no better words."""
+    def hear(self, pcm: Pcm, most: int = 1) -> list[Hearing]:
+        """Of its `most` loudest windows, loudest first."""
         samples = np.resize(at_full_level(to_floats(pcm)), max(len(pcm), WINDOW))  # what is short is repeated
         firsts = np.linspace(0, len(samples) - WINDOW, math.ceil(len(samples) / WINDOW - 0.3)).astype(int)
-        window = max((samples[first:][:WINDOW] for first in firsts), key=lambda each: float(each @ each))
+        windows = sorted((samples[first:][:WINDOW] for first in firsts), key=lambda each: -float(each @ each))
+        return [self._hear(window) for window in windows[:most]]
+
+    def _hear(self, window: Floats) -> Hearing:
         with self._lock:
             self._interpreter.set_tensor(INPUT, window)
             self._interpreter.invoke()
-            scores, embedding = (self._interpreter.get_tensor(index).ravel() for index in (SCORES, EMBEDDING))
+            logits, embedding = (self._interpreter.get_tensor(index).ravel() for index in (LOGITS, EMBEDDING))
+        # The model's own scores come in steps of 1/256, which makes most of them 0.
+        scores = 1 / (1 + np.exp(self._step * (self._zero - logits.astype(np.float32))))
         # The square root tells new sounds from routine ones better. -128 stands for 0.
         roots = np.sqrt(embedding.astype(np.float32) + 128)
         return Hearing(scores, roots / max(np.linalg.norm(roots), 1))
 
 
-def _with_embedding(file: bytes) -> bytes:
-    """The published model computes its embedding, but does not list it as an output. So it gets a new list."""
+def _with_inner_outputs(file: bytes) -> bytes:
+    """The published model computes its logits and embedding, but does not list them as outputs. It gets a new list."""
     model = bytearray(file) + bytes(-len(file) % 4)
     struct.pack_into("<I", model, OUTPUTS_AT, len(model) - OUTPUTS_AT)
-    return bytes(model) + struct.pack("<3i", 2, SCORES, EMBEDDING)
+    return bytes(model) + struct.pack("<3i", 2, LOGITS, EMBEDDING)
 
 
 @contextmanager
