@@ -34,6 +34,7 @@ FAINT_DB = 2.0  # too faint to be compared at all
 JOINED_SECONDS = 5.0  # whatever is unusual this soon after a happening is part of it
 APART_SECONDS = 120.0  # the same sound, after a pause this long, is another happening
 SAME = 0.7  # a segment is of a stranger if its squared distance from it is under this share of that from the routine
+MOST_SAME = 4.0  # and under this, since two new sounds may both be very far from the routine
 ROUTINE_TIMES = 3
 LOUD_DB, LOUD_SHARE = 20.0, 0.2  # above the earlier background, for this share of the time
 WAIT_SECONDS = 10.0  # before a segment joins the routine, in case it is the start of something unusual
@@ -186,7 +187,8 @@ class AlertTracker:
     def _recognise(step: Scored, strangers: list[Stranger]) -> Stranger | None:
         point = step.reference["point"]
         distances = [stranger.distance(point) for stranger in strangers]
-        return strangers[np.argmin(distances)] if min(distances, default=math.inf) < SAME * step.squared[0] else None
+        limit = min(SAME * step.squared[0], MOST_SAME)
+        return strangers[np.argmin(distances)] if min(distances, default=math.inf) < limit else None
 
     def _claim(self, stranger: Stranger, step: Scored) -> None:
         if stranger.happening:
