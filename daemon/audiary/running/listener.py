@@ -117,8 +117,10 @@ class Listener:
     def follow(self, at: float | None) -> None:
         """Keep to the wall clock. `at` is the steady time at which the next sample was heard."""
         # A computer with no clock of its own learns only after it has booted how long it was off.
-        if self.live and at is not None and (skipped := self.clock.error(self.seconds, at)) > STEP:
-            self._skip(skipped, "the clock was set forward")
+        # A pipe does not tell of a suspend, but one that is only a little late may still catch up.
+        least, reason = (STEP, "the clock was set forward") if self.live else (LONG_GAP_SECONDS, "no audio came")
+        if at is not None and (skipped := self.clock.error(self.seconds, at)) > least:
+            self._skip(skipped, reason)
         self.clock.follow(self.seconds, at)
 
     def hear(self, samples: Samples) -> Floats:

@@ -13,12 +13,15 @@ import audiary
 from audiary import events
 from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
+from audiary.journal.writer import Journal
 from audiary.running import daemon as daemon_module
 from audiary.running import parts
 from audiary.running.daemon import open_daemon
 from audiary.running.host import send
+from audiary.running.listener import Listener
 from audiary.running.tap import Tap
 from audiary.settings import Settings
+from audiary.sources.clock import steady
 from audiary.sources.settings import SourceSettings
 from audiary.wire.messages import Request
 from audiary_pipeline.engine import Engine
@@ -194,3 +197,13 @@ def test_the_time_that_a_step_of_the_clock_skips_is_a_gap_and_not_quiet(tmp_path
     (gap,) = (gap for gap in reader.gaps() if "clock" in gap.reason)
     assert (gap.source, (gap.end - gap.start).total_seconds()) == ("hall", pytest.approx(step, abs=1))
     assert all((scene.end - scene.start).total_seconds() < 3600 for scene in reader.scenes())
+
+
+@pytest.mark.parametrize(("late", "gaps"), [(20, []), (8 * 3600, [8 * 3600])])
+def test_a_recorders_pipe_that_stops_for_long_leaves_a_gap(late, gaps):
+    with Journal(None) as journal:
+        listener = Listener(SourceSettings(input="-", name="pipe"), Settings(), journal, None)
+        listener.begin(datetime.now(UTC), "stopped")
+        listener.follow(steady() + late)
+        found = [(it.end - it.start).total_seconds() for it in listener.take()[0] if isinstance(it, events.Gap)]
+    assert found == pytest.approx(gaps, abs=5)
