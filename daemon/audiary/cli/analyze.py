@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from cyclopts import Parameter, validators
 
-from audiary.cli.options import Config, Json
+from audiary.cli.options import Config, Json, State
 from audiary.cli.output import print_json
 from audiary.errors import AudiaryError
 from audiary.settings import load_settings
@@ -24,7 +24,9 @@ def analyze(
     *paths: Annotated[str, Parameter(name="PATH")],
     config: Config = None,
     json: Json = False,
-    state: Path | None = None,
+    state: Annotated[
+        State, Parameter(help="Keep the result in this folder's journal. Without it, nothing is stored.")
+    ] = None,
     start: str | None = None,
     source: str | None = None,
     each: bool = False,
@@ -38,8 +40,6 @@ def analyze(
     ----------
     paths
         Audio or video files, or folders of them. Together they are one source.
-    state
-        Keep the result in this folder's journal. Without it, nothing is stored.
     start
         When the first recording began, such as 2025-03-14T09:30. Local time, unless it has an offset.
     source

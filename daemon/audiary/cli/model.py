@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -24,7 +25,7 @@ def fetch(*, to: Path | None = None, url: Annotated[str, Parameter(show_default=
     url
         A mirror to download it from. The same checksum applies.
     """
-    target = (to or user_data_path("audiary") / FILE).expanduser().absolute()
+    target = Path(os.path.expanduser(to or user_data_path("audiary") / FILE)).absolute()
     if target.is_dir() or not (target.suffix or target.exists()):
         target /= FILE
     print(f"Saved {target}." if fetching.fetch(url, target) else f"{target} is there already.")

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from audiary.errors import AudiaryError
+from audiary.extras import needs_extra
 from audiary.recording.shelf import Pcm, at_full_level, to_floats
 from audiary.tagger.fetching import is_yamnet
 from audiary.tagger.words import Words
@@ -34,10 +35,8 @@ class Yamnet:
     """Thread-safe."""
 
     def __init__(self, path: Path) -> None:
-        try:
+        with needs_extra("tagger", "[tagger]"):
             from ai_edge_litert.interpreter import Interpreter
-        except ImportError:
-            raise AudiaryError("The tagger needs LiteRT. Install audiary[tagger], or remove [tagger].") from None
         try:
             if not is_yamnet(path):
                 raise AudiaryError(f"{path} is not YAMNet, or is damaged. Get it with `audiary model fetch`.")

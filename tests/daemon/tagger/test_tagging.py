@@ -53,7 +53,7 @@ def test_a_missing_or_wrong_model_or_extra_is_explained(tmp_path, monkeypatch):
     with pytest.raises(AudiaryError, match="is not YAMNet"):
         Yamnet(tmp_path / "model")
     monkeypatch.setitem(sys.modules, "ai_edge_litert.interpreter", None)
-    with pytest.raises(AudiaryError, match=r"audiary\[tagger\]"):
+    with pytest.raises(AudiaryError, match="needs the tagger extra"):
         Yamnet(tmp_path / "model")
 
 
