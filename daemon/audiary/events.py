@@ -22,6 +22,7 @@ from audiary_pipeline.events import (
     SceneRevised,
     SceneStarted,
     SceneWithdrawn,
+    SoundDescribed,
     SoundDiscovered,
     SoundEnded,
     SoundMerged,
@@ -34,10 +35,10 @@ from audiary_pipeline.events import (
 __all__ = [
     "DAEMON", "Alert", "CategoryMerged", "CategoryNamed", "DiskFull", "DiskRecovered", "EpisodeEnded", "Erased",
     "Event", "EventsRemoved", "Example", "Gap", "Heartbeat", "JournalDamaged", "Level", "Occurrence", "Profile",
-    "SceneEnded", "SceneEvent", "SceneRevised", "SceneStarted", "SceneWithdrawn", "SoundDiscovered", "SoundEnded",
-    "SoundForgotten", "SoundIgnored", "SoundMerged", "SoundNamed", "SoundRanked", "SoundRevised", "SoundStarted",
-    "SoundSuggested", "SourceDown", "SourceLearned", "SourceMuted", "SourceUnmuted", "SourceUp", "Unknown", "decode",
-    "encode", "is_topic", "json_schema", "matches", "stamp", "topic", "type_of",
+    "SceneEnded", "SceneEvent", "SceneRevised", "SceneStarted", "SceneWithdrawn", "SoundDescribed", "SoundDiscovered",
+    "SoundEnded", "SoundForgotten", "SoundIgnored", "SoundMerged", "SoundNamed", "SoundRanked", "SoundRevised",
+    "SoundStarted", "SoundSuggested", "SourceDown", "SourceLearned", "SourceMuted", "SourceUnmuted", "SourceUp",
+    "Unknown", "decode", "encode", "is_topic", "json_schema", "matches", "stamp", "topic", "type_of",
 ]  # fmt: skip
 
 DAEMON = "_daemon"  # the source of what is about the daemon itself
@@ -152,8 +153,9 @@ class Unknown(Event, frozen=True, kw_only=True, tag="unknown"):
 
 
 Known: TypeAlias = (
-    SoundDiscovered[datetime] | SoundRanked[datetime] | SoundMerged[datetime] | SoundStarted[datetime]
-    | SoundEnded[datetime] | SoundRevised[datetime] | SoundNamed | SoundSuggested | SoundIgnored | SoundForgotten
+    SoundDiscovered[datetime] | SoundDescribed[datetime] | SoundRanked[datetime] | SoundMerged[datetime]
+    | SoundStarted[datetime] | SoundEnded[datetime] | SoundRevised[datetime]
+    | SoundNamed | SoundSuggested | SoundIgnored | SoundForgotten
     | EpisodeEnded[datetime] | SceneStarted[datetime] | SceneEnded[datetime] | SceneRevised[datetime]
     | SceneWithdrawn[datetime] | CategoryMerged[datetime] | CategoryNamed | Alert[datetime] | Gap[datetime]
     | Level[datetime] | Heartbeat | SourceUp | SourceDown | SourceMuted | SourceUnmuted | SourceLearned[datetime]

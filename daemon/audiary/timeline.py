@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from audiary.describing import describe
 from audiary.journal.reader import Reader
 
 
@@ -15,6 +16,7 @@ class Sound(Struct, frozen=True):
     importance: float = 0.0
     group: int | None = None
     suggestion: str | None = None
+    description: str | None = None  # how it sounds, such as "short high beep"
 
 
 class Occurrence(Struct, frozen=True):
@@ -75,7 +77,10 @@ def timeline(reader: Reader, source: str, start: datetime, seconds: float) -> Ti
     return Timeline(
         source=source,
         seconds=seconds,
-        sounds=[Sound(s.id, s.name, s.key, s.importance, s.group, s.suggestion) for s in reader.sounds(source)],
+        sounds=[
+            Sound(s.id, s.name, s.key, s.importance, s.group, s.suggestion, describe(s.profile) if s.profile else None)
+            for s in reader.sounds(source)
+        ],
         occurrences=[Occurrence(*row) for row in during("occurrences", "sound, level") if row[2] is not None],
         episodes=[Stretch(*row) for row in during("episodes", "category")],
         gaps=[Gap(*row) for row in during("gaps", "reason")],

@@ -57,6 +57,14 @@ class SoundDiscovered(Event[T], frozen=True, kw_only=True, tag="sound.discovered
     name: str | None = None
 
 
+class SoundDescribed(Event[T], frozen=True, kw_only=True, tag="sound.described"):
+    """Much more of a sound has been heard, so this profile replaces the earlier one."""
+
+    sound: int
+    profile: Profile
+    name: str | None = None
+
+
 class SoundRanked(Event[T], frozen=True, kw_only=True, tag="sound.ranked"):
     """A sound became or stopped being key, or changed its importance or its group."""
 

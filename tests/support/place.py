@@ -95,6 +95,8 @@ class Fold:
             case e.SoundDiscovered():
                 assert event.sound not in self.sounds.keys() | self.retired
                 self.sounds[event.sound] = False
+            case e.SoundDescribed():
+                assert event.sound in self.sounds
             case e.SoundRanked():
                 assert event.sound in self.sounds
                 self.sounds[event.sound] = event.key

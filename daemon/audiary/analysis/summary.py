@@ -12,7 +12,10 @@ MOST_ROWS = 30
 
 
 def sound_names(timeline: Timeline) -> dict[int, str]:
-    return {sound.id: sound.name or f"sound {sound.id}" for sound in timeline.sounds}
+    return {
+        sound.id: sound.name or f"{sound.suggestion or sound.description or 'sound'} #{sound.id}"
+        for sound in timeline.sounds
+    }
 
 
 def sound_seconds(timeline: Timeline, start: float = 0, end: float = float("inf")) -> dict[int, float]:

@@ -25,7 +25,7 @@ def _details(event: Any) -> str:
         return "an unknown sound" if id is None else f'{kind} {id} "{event.name}"' if event.name else f"{kind} {id}"
 
     match event:
-        case ev.SoundDiscovered():
+        case ev.SoundDiscovered() | ev.SoundDescribed():
             return (
                 f"{called('sound', event.sound)}, about {event.profile.hertz:.0f} Hz and {event.profile.seconds:.1f} s"
             )

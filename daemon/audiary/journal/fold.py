@@ -81,6 +81,10 @@ def _discovered(db: Db, event: ev.SoundDiscovered[datetime]) -> None:
     db.execute("INSERT OR REPLACE INTO looks VALUES (?, ?, ?, ?, ?)", (event.sound, encode(event.profile), *stored))
 
 
+def _described(db: Db, event: ev.SoundDescribed[datetime]) -> None:
+    db.execute("UPDATE looks SET profile = ? WHERE sound = ?", (encode(event.profile), event.sound))
+
+
 def _ranked(db: Db, event: ev.SoundRanked[datetime]) -> None:
     _set(db, "sounds", event.sound, event.source, key=event.key, importance=event.importance, group=event.group)
 
@@ -166,6 +170,7 @@ def _level(db: Db, event: ev.Level[datetime]) -> None:
 
 STEPS: dict[type, Callable[[Db, Any], object]] = {
     ev.SoundDiscovered: _discovered,
+    ev.SoundDescribed: _described,
     ev.SoundRanked: _ranked,
     ev.SoundNamed: lambda db, e: _set(db, "sounds", e.sound, e.source, name=e.name),
     ev.SoundSuggested: lambda db, e: _set(db, "sounds", e.sound, e.source, suggestion=e.label),

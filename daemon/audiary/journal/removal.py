@@ -26,7 +26,8 @@ def erase(db: Db, start: datetime, end: datetime, source: str | None, seq: int) 
     # A sound that was heard only in the range is forgotten by now, but was discovered and described later.
     db.execute(
         f"""DELETE FROM events WHERE {OF_SOURCE} AND end >= :start
-        AND json_extract(CAST(body AS TEXT), '$.type') IN ('sound.discovered', 'sound.suggested', 'sound.ranked')
+        AND json_extract(CAST(body AS TEXT), '$.type')
+            IN ('sound.discovered', 'sound.described', 'sound.suggested', 'sound.ranked')
         AND json_extract(CAST(body AS TEXT), '$.sound') IN (
             SELECT old.id FROM sounds AS old JOIN sounds AS new ON new.id = coalesce(old.merged_into, old.id)
             WHERE new.forgotten)""",

@@ -16,6 +16,7 @@ LASTING_EXEMPLARS = 20  # or goes on for this many seconds
 
 class Sound(Struct):
     announced: bool = False
+    described: int = 0  # the segments that its profile was made from
     ambient: bool = False  # mostly heard as the background: it tells scenes apart, but has no occurrences
     shaped: bool = False  # named, taught, merged or ignored by the user, so never split or dropped
     taught: bool = False  # defined by its examples alone, until the user merges another into it

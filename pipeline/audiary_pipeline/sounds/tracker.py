@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from audiary_pipeline.events import Event, SoundDiscovered, SoundMerged, SoundRanked
+from audiary_pipeline.events import Event, SoundDescribed, SoundDiscovered, SoundMerged, SoundRanked
 from audiary_pipeline.features import layout
 from audiary_pipeline.hearing.segments import SEGMENT, Segments
 from audiary_pipeline.ids import UNKNOWN, NewId
@@ -24,6 +24,7 @@ from audiary_pipeline.sounds.spans import Span, Spans
 Events = list[Event[float]]
 Moves = dict[int, dict[int, float]]  # for a sound, the share of its past that now belongs to each of its heirs
 EDGE_SEGMENTS = 2
+DESCRIBE_AGAIN = 3  # at so many times the segments
 IMPORTANCE_STEP = 0.1  # a smaller change is no news
 
 
@@ -85,15 +86,20 @@ class SoundTracker:
         self.model = Model(fit.metric, fit.columns, fit.scales, np.where(np.isin(sound, silent), UNKNOWN, sound))
 
     def _announce(self, now: float) -> Events:
+        """A sound's first seconds say little about it, so it is described again as the window holds more of it."""
         events: Events = []
+        labels = np.where(self._window["foreground"], self._window["sound"], UNKNOWN)
         for id, sound in self.catalogue.items():
-            if sound.announced or sound.ambient:
+            own = labels == id
+            if sound.ambient or np.count_nonzero(own) <= DESCRIBE_AGAIN * sound.described:
                 continue
-            segments = self._window[(self._window["sound"] == id) & self._window["foreground"]]
-            if len(segments):
-                sound.announced = True
-                profile = portrait.profile(segments, self._settings.calibration_db)
+            segments = self._window[own]
+            profile = portrait.profile(segments, self._settings.calibration_db)
+            if sound.announced:
+                events.append(SoundDescribed(time=now, sound=id, profile=profile))
+            else:
                 events.append(SoundDiscovered(time=now, sound=id, profile=profile, example=portrait.example(segments)))
+            sound.announced, sound.described = True, len(segments)
         return events
 
     def merge(self, id: int, into: int, now: float) -> Events:
@@ -157,7 +163,7 @@ class SoundTracker:
         id = next((id for id, sound in self.catalogue.items() if sound.name == name), UNKNOWN)
         if id == UNKNOWN:
             id = self._new_id("sound")
-            self.catalogue[id] = Sound(announced=True, shaped=True, taught=True, name=name)
+            self.catalogue[id] = Sound(announced=True, described=len(segments), shaped=True, taught=True, name=name)
             profile = portrait.profile(segments, self._settings.calibration_db)
             events.append(SoundDiscovered(time=now, sound=id, profile=profile, example=None))
         segments["sound"], segments["start"] = id, TAUGHT

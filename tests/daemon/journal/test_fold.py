@@ -17,6 +17,12 @@ def journal():
         yield journal
 
 
+def test_a_later_profile_replaces_the_first(journal):
+    beep = ev.Profile(hertz=3000, tonality=0.9, steadiness=0.9, seconds=0.4, level=-30)
+    journal.append([discovered(7, 5), make(ev.SoundDescribed, 15, sound=7, profile=beep)])
+    assert timeline(journal.reader, "hall", at(0), 100.0).sounds[0].description == "short high beep"
+
+
 def test_the_timeline_is_the_final_state(journal):
     journal.append(
         [

@@ -27,6 +27,17 @@ def test_each_kind_is_one_sound_with_exact_edges(kinds):
     assert np.abs(found - true).max() < 0.35
 
 
+def test_a_sound_is_described_again_once_much_more_of_it_is_heard():
+    place, engine = Place(), Engine(QUICK)
+    parts = [np.concatenate([place.quiet(4), place.play(0.03 * tone(place.rng, 880, s))]) for s in [1.5] * 6 + [6] * 40]
+    fold = Fold().add(engine.feed(np.concatenate(parts)) + engine.close())
+    first, later = fold.of(e.SoundDiscovered)[0], fold.of(e.SoundDescribed)
+    assert 1 <= len(later) <= 4
+    assert later[-1].sound == first.sound
+    assert first.profile.seconds < 2
+    assert later[-1].profile.seconds == pytest.approx(6, abs=0.3)
+
+
 def test_an_empty_room_has_one_scene_and_nothing_else():
     engine, samples = Engine(QUICK), Place().quiet(900)
     drifting = samples * (10 ** (np.sin(np.arange(len(samples), dtype=np.float32) / RATE / 200) / 5))
