@@ -6,12 +6,20 @@ from .arrays import Floats, Ints
 
 
 def time_share_table(
-    start: Floats, end: Floats, column: Ints, scene_start: Floats, scene_end: Floats, *, columns: int
+    start: Floats,
+    end: Floats,
+    column: Ints,
+    scene_start: Floats,
+    scene_end: Floats,
+    *,
+    columns: int,
+    weights: Floats | None = None,
 ) -> Floats:
     """The share of each scene's time that each sound takes (occ in eq. 15).
 
     Occurrences are in order of time and do not overlap, and `column` numbers their sounds from 0 to `columns` - 1.
     One that crosses a scene's edge counts for the part inside. Time in no occurrence is in no column.
+    With `weights`, each occurrence's time counts so many times.
     """
     first = np.searchsorted(end, scene_start, side="right")
     counts = np.maximum(np.searchsorted(start, scene_end) - first, 0)
@@ -19,7 +27,7 @@ def time_share_table(
     occurrence = np.arange(len(scene)) + (first + counts - np.cumsum(counts))[scene]
     inside = np.minimum(end[occurrence], scene_end[scene]) - np.maximum(start[occurrence], scene_start[scene])
     table = np.zeros((len(counts), columns))
-    np.add.at(table, (scene, column[occurrence]), inside)
+    np.add.at(table, (scene, column[occurrence]), inside if weights is None else inside * weights[occurrence])
     seconds = scene_end - scene_start
     return table / np.where(seconds > 0, seconds, 1)[:, None]
 

@@ -13,7 +13,7 @@ from audiary_pipeline.sounds.spans import Span
 from audiary_pipeline.units import TICKS_PER_SECOND
 
 # An occurrence is one token, and one more for each TOKEN_SECONDS that it lasts past FREE_SECONDS.
-FREE_SECONDS, TOKEN_SECONDS = 25.0, 40.0
+FREE_SECONDS, TOKEN_SECONDS = 30.0, 15.0
 ECHO_SECONDS = 15.0  # one that starts sooner after the last of its sound is less news, and counts for less
 BACKGROUND_TOKENS = 1.8  # what a sample of the background counts for, if nothing sounded since the last
 UNKNOWN_TOKENS = 0.2  # and an occurrence of no known sound
@@ -63,21 +63,18 @@ class Columns:
             return rows
         start, end, sound, _, foreground, _ = map(np.array, zip(*spans, strict=True))
         column = np.searchsorted(self.sounds, sound)
-        if (long := end - start > FREE_SECONDS).any():
-            lasting = start[long] + FREE_SECONDS, end[long], column[long]
-            rows[:, 1:] = (
-                time_share_table(*lasting, starts, ends, columns=len(self.sounds)) * rows[:, :1] / TOKEN_SECONDS
-            )
-        middle = (start + end) / 2
-        row = np.searchsorted(starts, middle, side="right") - 1
-        inside = (row >= 0) & (middle < ends[row])
         order = np.argsort(column, kind="stable")
         since = np.full(len(start), np.inf)
         since[order[1:]] = np.where(np.diff(column[order]) == 0, np.diff(start[order]), np.inf)
         lull = np.minimum(np.append(np.inf, start[1:] - end[:-1]) * TICKS_PER_SECOND / BACKGROUND_TICKS, 1)
         tokens = np.minimum(since / ECHO_SECONDS, 1) * np.where(foreground, 1, BACKGROUND_TOKENS * lull)
         tokens *= np.where(sound == UNKNOWN, UNKNOWN_TOKENS, 1)
-        np.add.at(rows, (row[inside], 1 + column[inside]), tokens[inside])
+        tokens += np.maximum(end - start - FREE_SECONDS, 0) / TOKEN_SECONDS
+        # They are spread over its time, or a scene that opens with a long sound would seem to start late.
+        shares = time_share_table(
+            start, end, column, starts, ends, columns=len(self.sounds), weights=tokens / (end - start)
+        )
+        rows[:, 1:] = shares * rows[:, :1]
         return rows
 
     def tally(self, row: Floats) -> Tally:

@@ -18,7 +18,7 @@ FEWEST_SUCCESSIONS = 3
 LEAST_SHARE = 0.15  # of the starts and ends of the rarer one
 MOST_TEXTURE, HELD_TEXTURE = 0.65, 0.8  # the second is for clusters that have been one sound
 MOST_DISTANCE, TWIN_DISTANCE = 5.0, 0.25  # squared, in the plain metric
-STEADY, WANDERING = 0.25, 0.55  # the deviation of the mel bands over the exemplars of a machine, and of a tune
+STEADY, WANDERING = 0.35, 0.55  # the deviation of the mel bands over the exemplars of a machine, and of a tune
 LIKENESS, LIKE_TEXTURE = 0.5, 0.6
 
 _WEIGHTS = np.full(VALUES, 1 / VALUES)

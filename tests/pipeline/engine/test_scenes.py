@@ -3,7 +3,9 @@ import pytest
 
 from audiary_pipeline import events as e
 from audiary_pipeline.engine import Engine
+from audiary_pipeline.scenes.rows import Columns
 from audiary_pipeline.settings import EngineSettings
+from audiary_pipeline.sounds.spans import Span
 from support.place import QUICK, Fold, Place, band
 
 KITCHEN, SHED = ["bell", "hiss"], ["drill", "taps"]
@@ -73,3 +75,9 @@ def test_a_scene_goes_on_through_a_short_gap_and_its_category_through_a_restart(
         pytest.approx([0, stopped]),
         pytest.approx([stopped + 3600, engine.seconds]),
     ]
+
+
+def test_a_long_sound_counts_evenly_over_its_time():
+    edges = np.arange(0.0, 61, 10)
+    rows = Columns([7]).of_spans([Span(10, 50, 7, 1.0, True, True)], edges[:-1], edges[1:])
+    assert rows[:, -1] / rows[:, -1].sum() == pytest.approx([0, 0.25, 0.25, 0.25, 0.25, 0])
