@@ -1,8 +1,8 @@
 """The tagger on the yardstick's streams: how many suggestions fit, how alerts fare, and what it costs.
 
-    python benchmarks/tagger.py suggestions|alerts|live MODEL STREAMS [--seeds 0 1 2]
+    python benchmarks/tagger.py suggestions|alerts|cost MODEL STREAMS [--seeds 0 1 2]
 
-`suggestions` and `alerts` run `audiary analyze` with the tagger and without. `live` pipes the stream into
+`suggestions` and `alerts` run `audiary analyze` with the tagger and without. `cost` also pipes the stream into
 `audiary run`, which takes it 100 ms at a time. That leaves out capture and waking up, so its share is an upper limit.
 """
 
@@ -21,6 +21,8 @@ from yardstick import score
 
 from audiary.journal.reader import Reader
 from audiary.tagger.words import word
+
+TURNS = 3
 
 
 def run(command, model, piped=None, table=None):
@@ -49,7 +51,7 @@ def truth_of(stream):
 def suggestions(model, streams, seed):
     """A sound stands for the class that it mostly covers. One with no suggestion, or no class, counts as a miss."""
     stream = streams / f"home-{seed}.flac"
-    truth, (timeline, words, spent) = truth_of(stream), analyze(stream, model)
+    truth, (timeline, words, _) = truth_of(stream), analyze(stream, model)
     true, classes = score.paint(truth["sounds"], "label", truth["seconds"])
     found, ids = score.paint(timeline["occurrences"], "sound", truth["seconds"])
     meaning = dict(zip(ids, score.confusion(found, true).argmax(axis=1), strict=False))
@@ -57,31 +59,37 @@ def suggestions(model, streams, seed):
     missed = [id for id in words if words[id] not in map(word, FITTING.get(label[id], []))]
     print(f"home-{seed} missed:", "; ".join(sorted(f"{label[id]} as {words[id]}" for id in missed)), file=sys.stderr)
     figures = {"sounds": len(words), "fitting": 1 - len(missed) / len(words)}
-    plain, _, plain_spent = analyze(stream, None)
+    plain = analyze(stream, None)[0]
     return {
-        ("with",): figures | {"alerts": len(timeline["alerts"]), "CPU s": spent},
-        ("without",): {"alerts": len(plain["alerts"]), "CPU s": plain_spent},
+        ("with",): figures | {"alerts": len(timeline["alerts"])},
+        ("without",): {"alerts": len(plain["alerts"])},
     }
 
 
 def alerts(model, streams, seed):
     stream, rows = streams / f"watch-{seed}.flac", {}
     for name, used in ("with", model), ("without", None):
-        timeline, _, spent = analyze(stream, used)
-        rows[name,] = score.alerts(timeline, truth_of(stream)) | {"CPU s": spent}
+        rows[name,] = score.alerts(analyze(stream, used)[0], truth_of(stream))
     return rows
 
 
-def live(model, streams, seed):
+def cost(model, streams, seed):
+    """CPU seconds: the least of a few runs taken in turn, since noise adds as much as the tagger does."""
     pcm = soundfile.read(streams / f"home-{seed}.flac", dtype="int16")[0].tobytes()
-    return {
-        (name,): {"CPU s": run(["run", "-", "--format", "s16le"], used, pcm)[2]}
-        for name, used in (("with", model), ("without", None))
+    jobs = {
+        "analyze home": lambda used: analyze(streams / f"home-{seed}.flac", used),
+        "analyze watch": lambda used: analyze(streams / f"watch-{seed}.flac", used),
+        "run home": lambda used: run(["run", "-", "--format", "s16le"], used, pcm),
     }
+    rows = {("with",): {}, ("without",): {}}
+    for name, job in jobs.items():
+        turns = [(job(model)[2], job(None)[2]) for _ in range(TURNS)]
+        rows["with",][name], rows["without",][name] = map(min, zip(*turns, strict=True))
+    return rows
 
 
 def main():
-    parts = {part.__name__: part for part in (suggestions, alerts, live)}
+    parts = {part.__name__: part for part in (suggestions, alerts, cost)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("model", type=Path)

@@ -31,7 +31,9 @@ class Stored(NamedTuple):
 
 
 def to_pcm(samples: NDArray[np.float32]) -> Pcm:
-    return np.clip(np.rint(samples * 32768), -32768, 32767).astype(np.int16)
+    scaled = samples * np.float32(32768)
+    np.rint(scaled.clip(-32768, 32767, out=scaled), out=scaled)
+    return scaled.astype(np.int16)
 
 
 def to_floats(pcm: Pcm) -> NDArray[np.float32]:
