@@ -14,6 +14,7 @@ from audiary.sources.files import file_seconds, read_all, read_file, read_stretc
 from audiary.sources.items import Audio, Gap, Idle, Notice
 from support.broadcast import encode, pitch, tone
 from support.listening import Listener, audio_of, seconds_of
+from support.peers import wait_until
 from support.stalling import StallingServer
 
 NOISE = np.random.default_rng(0).normal(0, 0.1, (20 * 16_000, 1)).astype(np.float32)
@@ -213,7 +214,8 @@ def test_a_slow_pipe_is_passed_on_at_once_and_can_be_stopped(tmp_path):
         with Listener(tmp_path / "pipe", format="f32le") as listener:
             listener.wait_for(Idle)
             threading.Thread(target=os.write, args=(pipe, tone(1).tobytes())).start()
-            assert pitch(listener.hear(0.7)) == pytest.approx(440, abs=2)
+            wait_until(lambda: len(audio_of(listener.items)) >= 0.7 * 16_000, "the audio")
+            assert pitch(audio_of(listener.items)) == pytest.approx(440, abs=2)
     finally:
         os.close(pipe)
 
