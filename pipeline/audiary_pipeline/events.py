@@ -159,13 +159,14 @@ class Alert(Event[T], frozen=True, kw_only=True, tag="alert"):
 
     start: T
     end: T
-    reason: Literal["unusual", "sound", "level", "absence"] = "unusual"  # the last three come from a user's rule
+    reason: Literal["unusual", "danger", "sound", "level", "absence"] = "unusual"  # the last three are a user's rules
+    urgent: bool = False  # worth ringing a phone
     score: float | None = None  # how unusual: 1 is the threshold
     sound: int | None = None  # the nearest known sound, or the one that a rule is about
     level: float | None = None
-    repeat: int = 0  # how many times this happening was raised before
+    repeat: int = 0  # how many times this incident was raised before
     rule: str | None = None
-    label: str | None = None  # the tagger's word for it
+    label: str | None = None  # which danger it is, or else the tagger's word for it
     name: str | None = None  # of `sound`
 
 

@@ -28,9 +28,20 @@ class AlertSettings(Section, frozen=True):
     repeat_minutes: Annotated[float, Meta(ge=0.5, le=60)] = 3.0  # for a loud new sound that goes on
 
 
+class DangerSettings(Section, frozen=True):
+    """Which kinds of danger raise an alert. `AlertSettings` has no say in this."""
+
+    smoke_alarm: bool = True
+    carbon_monoxide_alarm: bool = True
+    other_alarm: bool = True
+    glass: bool = True
+    scream: bool = True
+
+
 class EngineSettings(Section, frozen=True):
     window_minutes: Annotated[float, Meta(ge=5, le=120)] = 30.0
     table: Literal["time-share", "acoustic", "effects"] = "time-share"  # what scenes are categorised by
     calibration_db: Annotated[float, Meta(ge=-200, le=200)] = 0.0  # added to every level, which is in dBFS
     key: KeySettings = KeySettings()
     alerts: AlertSettings = AlertSettings()
+    dangers: DangerSettings = DangerSettings()
