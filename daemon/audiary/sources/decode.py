@@ -1,6 +1,7 @@
 """Opening and decoding with FFmpeg. Its own logging stays off, as PyAV leaves it, because it prints URLs."""
 
 import time
+import warnings
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
@@ -25,6 +26,12 @@ PROTOCOLS = "crypto,http,httpproxy,https,rtmp,rtmps,rtp,tcp,tls,udp"  # not `fil
 QUICK_START = {"analyzeduration": "500000", "max_probe_packets": "4"}  # FFmpeg would listen for 5 s first
 
 _TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
+
+_ANY_TAGS: dict[str, Any] = {}
+if av.__version__.startswith("18."):  # later ones accept tags that are not UTF-8 by themselves
+    _ANY_TAGS["metadata_errors"] = "replace"
+else:  # the format is known only once it is open, so each is offered the options of all
+    warnings.filterwarnings("ignore", category=getattr(av, "UnusedOptionWarning"))  # noqa: B009
 
 
 class Unreadable(Exception):
@@ -56,9 +63,7 @@ def open_container(
     raw = settings.format if settings else None
     if settings and raw:
         options = options | {"sample_rate": str(settings.rate), "ch_layout": f"{settings.channels}C"}
-    container: InputContainer = av.open(
-        input, "r", format=raw, container_options=options, timeout=timeout, metadata_errors="replace"
-    )
+    container: InputContainer = av.open(input, "r", format=raw, container_options=options, timeout=timeout, **_ANY_TAGS)
     return container
 
 

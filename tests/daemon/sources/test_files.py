@@ -31,10 +31,20 @@ def test_every_public_format_has_the_right_length(shared, capfd):
     for row in rows:
         path = shared / "formats" / row["path"]
         items = list(read_file(path))
-        assert seconds_of(items) == pytest.approx(float(row["seconds"]), abs=2e-4), path
+        padding = 0.08 if path.suffix in (".m4a", ".mp3") else 0  # the encoder's, which FFmpeg 9 leaves out
+        assert -padding - 2e-4 <= seconds_of(items) - float(row["seconds"]) <= 2e-4, path
         assert all(isinstance(item, Audio) for item in items), path
-        assert file_seconds(path) == pytest.approx(float(row["seconds"]), abs=0.06), path
+        assert file_seconds(path) == pytest.approx(float(row["seconds"]), abs=0.08), path
     assert capfd.readouterr().err == ""
+
+
+def test_a_tag_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = tmp_path / "a.wav"
+    with soundfile.SoundFile(path, "w", 16_000, 1) as file:
+        file.comment = "cafe!"
+        file.write(tone(1))
+    path.write_bytes(path.read_bytes().replace(b"cafe!", b"caf\xe9!"))
+    assert seconds_of(list(read_file(path))) == 1
 
 
 @pytest.mark.parametrize("options", [{"endian": "BIG"}, {"subtype": "PCM_24"}, {"format": "RF64"}, {"format": "W64"}])
