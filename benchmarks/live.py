@@ -27,7 +27,7 @@ import soundfile
 from measuring import RATE, Row, Watched, audiary, print_table, stereo
 
 from audiary.client import listen
-from audiary.web import access
+from audiary.views.web import access
 from support.daemon import posix
 from support.microphone import VirtualMicrophone
 from support.peers import wait_until

@@ -17,8 +17,8 @@ import numpy as np
 from scipy.signal import lfilter
 from yardstick.compose import RATE, STEP, at_level, audible, load
 
-from audiary.recording.shelf import to_pcm
-from audiary.recording.speech import holds_speech
+from audiary.shelf import to_pcm
+from audiary.taps.recording.speech import holds_speech
 
 PRE_ROLL = 3 * RATE
 ROOM_DB = -17  # below the sound, as on the yardstick

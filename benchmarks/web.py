@@ -16,10 +16,10 @@ from year import build_year
 
 from audiary.journal.reader import Reader
 from audiary.settings import Settings
+from audiary.settings.web import WebSettings
 from audiary.state import JOURNAL
-from audiary.web import access
-from audiary.web.server import serving
-from audiary.web.settings import WebSettings
+from audiary.views.web import access
+from audiary.views.web.server import serving
 
 TARGET_MS = 300
 RUNS = 5

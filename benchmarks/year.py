@@ -17,11 +17,11 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from audiary import events as ev
-from audiary.diary.build import build_diary
-from audiary.diary.formats import render
 from audiary.journal.reader import Reader
 from audiary.journal.writer import Journal
 from audiary.state import JOURNAL
+from audiary.views.diary.build import build_diary
+from audiary.views.diary.formats import render
 
 SOURCE = "home"
 SOUNDS = 50

@@ -1,6 +1,5 @@
 """What to call a sound or a category: the user's name, else the tagger's suggestion, else a description."""
 
-import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,6 +8,7 @@ from typing import TypeVar
 from audiary.events import Profile
 from audiary.journal import rows
 from audiary.journal.reader import Reader
+from audiary.text import UNPRINTABLE
 
 Key = TypeVar("Key")
 Seconds = Mapping[int | None, float]  # for which each sound is heard
@@ -36,9 +36,6 @@ SCRAPES = ("rumbling", "low rattling", "rattling", "scraping", "rasping", "scrat
 CLATTERS = ("thumping", "low clatter", "clatter", "bright clatter", "rustling", "high rustling", "crackling")
 BURSTS = ("thudding", "low knocking", "knocking", "tapping", "clacking", "clicking", "ticking")
 KNOCKS = ("thud", "low knock", "knock", "tap", "clack", "click", "tick")
-
-# Controls, line breaks, and the marks that reorder text.
-UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
 
 
 def one_line(text: str) -> str:

@@ -8,9 +8,9 @@ from audiary import events as ev
 from audiary.client import listen
 from audiary.errors import AudiaryError
 from audiary.journal.writer import Journal
+from audiary.settings.publish import PublishSettings
 from audiary.wire import sockets
 from audiary.wire.hub import Hub
-from audiary.wire.settings import PublishSettings
 from support.happenings import alert, at, heard
 from support.peers import free_endpoint
 

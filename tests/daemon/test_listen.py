@@ -10,8 +10,8 @@ import msgspec
 
 from audiary import events as ev
 from audiary.journal.writer import Journal
+from audiary.settings.publish import PublishSettings
 from audiary.wire.hub import Hub
-from audiary.wire.settings import PublishSettings
 from support.happenings import alert, discovered, heard, make
 from support.peers import free_endpoint
 

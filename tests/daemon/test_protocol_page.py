@@ -15,10 +15,10 @@ import zmq
 
 from audiary import events as ev
 from audiary import state
-from audiary.journal.settings import JournalSettings
 from audiary.journal.writer import Journal
+from audiary.settings.journal import JournalSettings
+from audiary.settings.publish import PublishSettings
 from audiary.wire.hub import Hub
-from audiary.wire.settings import PublishSettings
 from support.happenings import alert, discovered, make
 from support.peers import wait_until
 

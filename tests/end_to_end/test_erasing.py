@@ -15,9 +15,9 @@ from audiary.cli.erase import parse_moment
 from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
 from audiary.journal.writer import Journal
-from audiary.recording.playback import example_wav
-from audiary.recording.shelf import Shelf, to_pcm
+from audiary.shelf import Shelf, to_pcm
 from audiary.sources.files import read_all
+from audiary.views.playback import example_wav
 from support.daemon import Running, audiary, household_samples, household_wav, journal_events, posix
 from support.peers import wait_until
 from support.recording import audio_files

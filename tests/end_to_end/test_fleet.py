@@ -16,9 +16,9 @@ import yaml
 
 from audiary import events as ev
 from audiary.client import listen
-from audiary.integrations import home_assistant
-from audiary.integrations.settings import MqttSettings
+from audiary.settings.integrations import MqttSettings
 from audiary.state import endpoints
+from audiary.views.integrations import home_assistant
 from support.daemon import COMMAND, SLOW, Running, household_samples
 from support.integrations import Receiver, idle_daemon, now, toml
 from support.mosquitto import PASSWORD, Mosquitto, Watcher

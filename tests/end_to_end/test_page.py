@@ -14,8 +14,8 @@ import pytest
 from playwright.sync_api import expect
 
 from audiary.journal.reader import Reader
-from audiary.web import access
-from audiary.web.server import serving
+from audiary.views.web import access
+from audiary.views.web.server import serving
 from support.daemon import COMMAND, SLOW, Running, audiary, household_samples, household_wav
 from support.page import MARKUP, chromium, settings, tab, three_days
 

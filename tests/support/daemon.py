@@ -14,8 +14,8 @@ import soundfile
 import zmq
 
 from audiary.demo.household import Household
-from audiary.running.status import read_status
 from audiary.state import endpoints, is_running
+from audiary.status import read_status
 from support.peers import wait_until
 
 COMMAND = [sys.executable, "-m", "audiary"]

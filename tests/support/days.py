@@ -4,8 +4,8 @@ import itertools
 from datetime import UTC, date, timedelta
 
 from audiary import events as ev
-from audiary.diary.build import build_diary
 from audiary.journal.writer import Journal
+from audiary.views.diary.build import build_diary
 from support.happenings import ORIGIN, at, discovered, make
 
 HOUR = 3600

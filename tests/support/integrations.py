@@ -11,9 +11,9 @@ from types import SimpleNamespace
 
 from audiary import events as ev
 from audiary.running.daemon import open_daemon
-from audiary.running.status import SourceStatus
 from audiary.settings import Settings
-from audiary.web.settings import WebSettings
+from audiary.settings.web import WebSettings
+from audiary.status import SourceStatus
 from support.peers import wait_until
 
 

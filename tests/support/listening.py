@@ -4,10 +4,10 @@ import threading
 
 import numpy as np
 
+from audiary.settings.sources import SourceSettings
 from audiary.sources import open_source
 from audiary.sources.clock import steady
 from audiary.sources.items import Audio, Down, Gap, Idle, Up
-from audiary.sources.settings import SourceSettings
 from support.peers import wait_until
 
 

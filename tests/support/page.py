@@ -7,9 +7,9 @@ import httpx
 from audiary import events as ev
 from audiary.journal.writer import Journal
 from audiary.settings import Settings
-from audiary.web import access
-from audiary.web.server import serving
-from audiary.web.settings import WebSettings
+from audiary.settings.web import WebSettings
+from audiary.views.web import access
+from audiary.views.web.server import serving
 from support.happenings import alert, discovered, heard, make
 from support.peers import need
 

@@ -6,9 +6,9 @@ import numpy as np
 import soundfile
 
 from audiary.journal.writer import Journal
-from audiary.running.listener import Listener
 from audiary.settings import Settings
-from audiary.sources.settings import SourceSettings
+from audiary.settings.sources import SourceSettings
+from audiary.station.station import Listener
 from audiary_pipeline import events as ev
 from support.happenings import ORIGIN, PROFILE
 

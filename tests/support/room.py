@@ -13,9 +13,9 @@ from audiary.journal.writer import Journal
 from audiary.naming.requests import Teach
 from audiary.naming.teaching import teach
 from audiary.running.host import Host
-from audiary.running.listener import Listener
 from audiary.settings import Settings
-from audiary.sources.settings import SourceSettings
+from audiary.settings.sources import SourceSettings
+from audiary.station.station import Listener
 from support.happenings import ORIGIN
 
 RATE = 16_000

@@ -16,8 +16,8 @@ from audiary.analysis.plan import Recording, total_seconds
 from audiary.analysis.ticks import Item, read_ticks, size
 from audiary.errors import AudiaryError
 from audiary.extras import needs_extra
+from audiary.redacting import redact
 from audiary.sources.files import check_file
-from audiary.sources.secrets import redact
 from audiary.timeline import Timeline
 from audiary_pipeline.features.layout import WIDTH
 from audiary_pipeline.units import RATE, TICKS_PER_SECOND

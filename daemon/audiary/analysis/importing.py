@@ -21,11 +21,11 @@ from audiary.errors import AudiaryError
 from audiary.journal.fold import SEAMLESS
 from audiary.journal.rows import ImportedFile
 from audiary.journal.writer import Journal
-from audiary.running.listener import Listener
 from audiary.settings import Settings
+from audiary.settings.sources import SourceSettings
 from audiary.sources.items import Gap, Notice
 from audiary.sources.recordings import fingerprint
-from audiary.sources.settings import SourceSettings
+from audiary.station.station import Listener
 from audiary.timeline import Timeline, timeline
 from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.units import RATE, TICK

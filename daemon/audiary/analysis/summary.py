@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from rich.console import Console
 
-from audiary.cli.tables import counted, duration, table
+from audiary.tables import counted, duration, table
 from audiary.timeline import Timeline
 
 MOST_ROWS = 30

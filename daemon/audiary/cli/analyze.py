@@ -14,7 +14,7 @@ from audiary.cli.options import Config, Json, State
 from audiary.cli.output import print_json
 from audiary.errors import AudiaryError
 from audiary.settings import load_settings
-from audiary.sources.settings import SourceSettings, named, redact, slug
+from audiary.settings.sources import SourceSettings, named, redact, slug
 from audiary.text import readable
 
 log = logging.getLogger(__name__)
@@ -86,7 +86,7 @@ def analyze(
                 print_json(timeline)
             elif timeline:
                 from audiary.analysis.summary import print_summary
-                from audiary.cli.tables import plain_console
+                from audiary.tables import plain_console
 
                 print_summary(plain_console(), job.title, timeline)
                 print(end="\n" * each)
@@ -152,8 +152,8 @@ class _Report:
 
         from rich.progress import Progress
 
-        from audiary.cli.tables import plain_console
         from audiary.running.kernels import saying_if_compiling
+        from audiary.tables import plain_console
 
         console = plain_console(stderr=True)
         with Progress(console=console, transient=True, refresh_per_second=4) as bar, saying_if_compiling(console.print):

@@ -1,7 +1,7 @@
 from audiary.cli.options import Json
 from audiary.cli.output import print_json
-from audiary.cli.tables import plain_console, table
 from audiary.errors import AudiaryError
+from audiary.tables import plain_console, table
 
 
 def devices(*, json: Json = False) -> None:

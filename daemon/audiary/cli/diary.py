@@ -6,12 +6,12 @@ from pathlib import Path
 
 from audiary.cli.options import Config, State
 from audiary.cli.zone import Timezone, chosen_zone
-from audiary.diary.build import build_diary
-from audiary.diary.days import Zone, day_of, parse_days, today
-from audiary.diary.formats import Format, render
 from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
 from audiary.state import default_state
+from audiary.views.diary.build import build_diary
+from audiary.views.diary.days import Zone, day_of, parse_days, today
+from audiary.views.diary.formats import Format, render
 
 log = logging.getLogger(__name__)
 
@@ -62,8 +62,8 @@ def diary(
         sys.stdout.buffer.write(render(diaries, format or "md").encode())
         return 0
 
-    from audiary.cli.tables import plain_console
-    from audiary.diary.terminal import print_diary
+    from audiary.tables import plain_console
+    from audiary.views.diary.terminal import print_diary
 
     for each in diaries:
         print_diary(plain_console(), each)
@@ -72,7 +72,7 @@ def diary(
 
 
 def _write(reader: Reader, folder: Path, days: list[date], zone: Zone, format: Format, source: str | None) -> int:
-    from audiary.diary.folder import Edited, write_day
+    from audiary.views.diary.folder import Edited, write_day
 
     if format != "md" and format != "html":
         raise AudiaryError(f"--folder takes md or html. For {format}, send the output to a file.")

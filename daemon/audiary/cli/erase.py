@@ -7,12 +7,12 @@ from zoneinfo import ZoneInfo
 from cyclopts import Parameter
 
 from audiary.cli.options import Config, State
-from audiary.diary.days import parse_day, today
 from audiary.errors import AudiaryError
-from audiary.recording.requests import Erase, Erasure
 from audiary.running.host import send
 from audiary.settings import load_settings
 from audiary.state import default_state
+from audiary.taps.recording.requests import Erase, Erasure
+from audiary.views.diary.days import parse_day, today
 
 TIMEOUT = 1800  # the journal is rewritten whole, perhaps on an SD card
 DAY = 86400

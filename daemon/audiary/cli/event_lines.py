@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from audiary import events as ev
-from audiary.cli.tables import counted, duration
+from audiary.tables import counted, duration
 
 ENVELOPE = ("type", "time", "v", "seq", "source", "journal", "durable")
 

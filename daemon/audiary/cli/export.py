@@ -6,12 +6,12 @@ from pathlib import Path
 
 from audiary.cli.options import Config, State
 from audiary.cli.zone import Timezone, chosen_zone
-from audiary.diary.days import at_hour, parse_days
 from audiary.errors import AudiaryError
-from audiary.export import Export, Format, Recording, What
 from audiary.journal import rows
 from audiary.journal.reader import Reader, Span, utc
 from audiary.state import default_state
+from audiary.views.diary.days import at_hour, parse_days
+from audiary.views.export import Export, Format, Recording, What
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
-from audiary.naming.names import same
+from audiary.names import same
 
 Sound = Annotated[str, Parameter(help="A sound's id from `audiary sounds`, or its name.")]
 

@@ -10,16 +10,16 @@ from cyclopts import Parameter
 
 from audiary.cli.lookup import Sound, sound_id
 from audiary.cli.options import State
-from audiary.cli.tables import counted
 from audiary.describing import sound_title
 from audiary.errors import AudiaryError
 from audiary.journal import rows
 from audiary.journal.reader import Reader
+from audiary.names import checked, same
 from audiary.naming import requests
-from audiary.naming.names import checked, same
-from audiary.rules.checking import read_rules
 from audiary.running.host import send
 from audiary.state import default_state
+from audiary.tables import counted
+from audiary.taps.rules.checking import read_rules
 
 Word = Annotated[str, Parameter(name="NAME", help="Any one line of text, up to 100 characters.")]
 Clear = Annotated[bool, Parameter(help="Take the name away.", show_default=False)]

@@ -6,9 +6,9 @@ from audiary.cli.lookup import Sound, sound_id
 from audiary.cli.options import State
 from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
-from audiary.recording.playback import example_wav
-from audiary.recording.shelf import at_full_level
+from audiary.shelf import at_full_level
 from audiary.state import default_state
+from audiary.views.playback import example_wav
 
 
 def play(

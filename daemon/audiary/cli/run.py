@@ -15,9 +15,9 @@ from msgspec.structs import replace
 from audiary.cli.options import Config, State
 from audiary.errors import AudiaryError
 from audiary.settings import Settings, load_settings
-from audiary.settings_errors import explain
+from audiary.settings.errors import explain
+from audiary.settings.sources import RawFormat, SourceSettings, named
 from audiary.sources import open_source
-from audiary.sources.settings import RawFormat, SourceSettings, named
 from audiary.state import default_state
 
 if TYPE_CHECKING:

@@ -9,13 +9,13 @@ from cyclopts import Parameter
 
 from audiary.cli.options import Config, Json, State
 from audiary.cli.output import print_json
-from audiary.cli.tables import duration, plain_console, table
 from audiary.cli.zone import chosen_zone
 from audiary.describing import Titles, describe, one_line
-from audiary.diary.days import Zone
 from audiary.journal import rows
 from audiary.journal.reader import Reader, utc
 from audiary.state import default_state
+from audiary.tables import duration, plain_console, table
+from audiary.views.diary.days import Zone
 
 Source = Annotated[str | None, Parameter(help="Only this source.")]
 
@@ -114,7 +114,7 @@ class Listed(msgspec.Struct):
 
 def rules(*, state: State = None, config: Config = None, json: Json = False) -> int:
     """List the rules of the running daemon, or else of the settings. The exit status is 1 if one cannot fire."""
-    from audiary.rules.checking import read_rules
+    from audiary.taps.rules.checking import read_rules
 
     found = read_rules(state or default_state(), config)
     if json:

@@ -2,10 +2,10 @@ from datetime import UTC, datetime
 
 from audiary.cli.options import Json, State
 from audiary.cli.output import print_json
-from audiary.cli.tables import counted, duration, plain_console, table
-from audiary.rules.checking import read_rules
-from audiary.running.status import SourceStatus, Status, read_status
 from audiary.state import default_state
+from audiary.status import SourceStatus, Status, read_status
+from audiary.tables import counted, duration, plain_console, table
+from audiary.taps.rules.checking import read_rules
 
 NOT_RUNNING = 3  # as `systemctl status` has it
 

@@ -7,20 +7,20 @@ import numpy as np
 from cyclopts import Parameter
 
 from audiary.cli.options import Config, State
-from audiary.cli.tables import counted
 from audiary.describing import listed
 from audiary.errors import AudiaryError
 from audiary.journal import rows
 from audiary.journal.writer import Journal
-from audiary.naming.names import checked
+from audiary.names import checked
 from audiary.naming.requests import MOST_EXAMPLE_SECONDS, MOST_EXAMPLES, Teach
 from audiary.naming.teaching import PCM
-from audiary.recording.shelf import to_pcm
 from audiary.running.host import send
+from audiary.shelf import to_pcm
 from audiary.sources.convert import NOTHING
 from audiary.sources.files import read_file
 from audiary.sources.items import Audio, Notice
 from audiary.state import JOURNAL, default_state
+from audiary.tables import counted
 from audiary_pipeline.units import RATE
 
 log = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from audiary.cli.options import Config, State
 from audiary.journal.reader import Reader
 from audiary.settings import load_settings
 from audiary.state import default_state, is_running
-from audiary.web import access
-from audiary.web.server import serving
+from audiary.views.web import access
+from audiary.views.web.server import serving
 
 Port = Annotated[int | None, Parameter(validator=validators.Number(gte=0, lte=65535))]
 

@@ -6,15 +6,15 @@ from datetime import datetime
 
 from rich.console import Console
 
-from audiary.cli.tables import table
 from audiary.demo.household import Household
-from audiary.diary.build import build_diary
-from audiary.diary.terminal import print_diary
 from audiary.naming.requests import NameCategory, NameSound
 from audiary.running.daemon import RunningDaemon
 from audiary.running.host import send
+from audiary.tables import table
 from audiary.timeline import timeline
-from audiary.web import access
+from audiary.views.diary.build import build_diary
+from audiary.views.diary.terminal import print_diary
+from audiary.views.web import access
 
 Truths = dict[int, Counter[str | None]]  # for each id, what was really played when it was reported
 

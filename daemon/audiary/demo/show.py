@@ -14,15 +14,15 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.text import Text
 
 from audiary import events
-from audiary.cli.tables import duration, plain_console
 from audiary.client import listen
 from audiary.demo.ending import finish
 from audiary.demo.household import Household
 from audiary.running.daemon import RunningDaemon, open_daemon
 from audiary.running.kernels import saying_if_compiling
 from audiary.settings import Settings
+from audiary.settings.sources import SourceSettings
 from audiary.sources.items import Audio, Item
-from audiary.sources.settings import SourceSettings
+from audiary.tables import duration, plain_console
 
 SOURCE = "home"
 WATCHABLE_SPEED = 120  # times real time

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from audiary import events as ev
 from audiary.journal.schema import TALLY_SECONDS, TIMED_TABLES
-from audiary.journal.settings import JournalSettings
+from audiary.settings.journal import JournalSettings
 
 DAY = 86400
 Db = sqlite3.Connection

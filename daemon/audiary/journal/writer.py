@@ -22,7 +22,7 @@ from audiary.journal.ids import Ids
 from audiary.journal.names import Names
 from audiary.journal.reader import Reader, utc
 from audiary.journal.rows import ImportedFile, Saved
-from audiary.journal.settings import JournalSettings
+from audiary.settings.journal import JournalSettings
 
 UNKNOWN_LEVEL = -100.0
 

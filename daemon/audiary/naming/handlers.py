@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, TypeVar
 from audiary import events
 from audiary.errors import AudiaryError
 from audiary.journal import rows
+from audiary.names import checked
 from audiary.naming import requests
-from audiary.naming.names import checked
-from audiary.recording.tidying import tidy_examples
 from audiary.running.host import Host
+from audiary.taps.recording.tidying import tidy_examples
 
 if TYPE_CHECKING:
-    from audiary.running.listener import Listener
+    from audiary.station.station import Listener
 
 Row = TypeVar("Row", rows.Sound, rows.Category)
 

@@ -6,12 +6,12 @@ from msgspec.structs import replace
 from audiary import events
 from audiary.errors import AudiaryError
 from audiary.journal import rows
-from audiary.naming.names import checked, same
+from audiary.names import checked, same
 from audiary.naming.requests import MOST_EXAMPLE_SECONDS, MOST_EXAMPLES, Teach
-from audiary.recording.shelf import to_floats
 from audiary.running.host import Host
+from audiary.settings.sources import SourceSettings, named
+from audiary.shelf import to_floats
 from audiary.sources.items import Samples
-from audiary.sources.settings import SourceSettings, named
 from audiary_pipeline.units import RATE, TICK
 
 PCM = np.dtype("<i2")

@@ -24,15 +24,15 @@ from audiary.journal.writer import Journal
 from audiary.running import parts
 from audiary.running.host import Host
 from audiary.running.kernels import compiling_until, saying_if_compiling, warm_up
-from audiary.running.listener import Listener
 from audiary.running.refits import Refits
-from audiary.running.status import AskStatus, Status
 from audiary.running.systemd import notify, watchdog_seconds
 from audiary.running.worker import Worker
 from audiary.settings import Settings
+from audiary.settings.sources import SourceSettings, named
 from audiary.sources import open_source
 from audiary.sources.items import Source
-from audiary.sources.settings import SourceSettings, named
+from audiary.station.station import Listener
+from audiary.status import AskStatus, Status
 from audiary.text import readable
 from audiary.wire.hub import Hub
 

@@ -16,12 +16,12 @@ from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
 from audiary.running import parts
 from audiary.settings import Settings, load_settings
-from audiary.sources.settings import SourceSettings
+from audiary.settings.sources import SourceSettings
 from audiary.state import JOURNAL
 from audiary.wire.messages import Request
 
 if TYPE_CHECKING:
-    from audiary.running.listener import Listener
+    from audiary.station.station import Listener
 
 
 class Host:
@@ -41,7 +41,7 @@ class Host:
     @contextmanager
     def listener(self, name: str) -> Iterator["Listener"]:
         """Lend a source's listener. Afterwards what it was told to `emit` is journalled, along with its engine."""
-        from audiary.running.listener import Listener
+        from audiary.station.station import Listener
 
         listener = Listener(SourceSettings(name=name), self.settings, self.journal, self.state, hearing=False)
         yield listener

@@ -25,21 +25,21 @@ class Handler(NamedTuple):
 
 # (listener: Listener) -> Tap | None. Each tap sees the events that those before it returned.
 TAPS: list[Part] = [
-    Part("audiary.rules.tap:make_tap", reads=("rules", "timezone")),  # first, so that the others see its alerts
-    Part("audiary.recording.examples:make_tap"),  # before the two that use its examples
-    Part("audiary.recording.saving:make_tap", reads=("examples",)),
+    Part("audiary.taps.rules.tap:make_tap", reads=("rules", "timezone")),  # first, so that the others see its alerts
+    Part("audiary.taps.recording.examples:make_tap"),  # before the two that use its examples
+    Part("audiary.taps.recording.saving:make_tap", reads=("examples",)),
     Part("audiary.tagger.tap:make_tap", reads=("tagger",)),
-    Part("audiary.recording.clips:make_tap", reads=("clips",)),
-    Part("audiary.web.spectrum:make_tap", reads=("web",)),
+    Part("audiary.taps.recording.clips:make_tap", reads=("clips",)),
+    Part("audiary.taps.spectrum:make_tap", reads=("web",)),
 ]
 
 # (daemon: RunningDaemon) -> a context manager | None. Entered before capture starts, and left after it ends.
 SERVICES: list[Part] = [
-    Part("audiary.diary.service:serve", reads=("diary", "timezone")),
-    Part("audiary.web.service:serve", reads=("web", "timezone")),
-    Part("audiary.integrations.services:mqtt", reads=("mqtt",)),
-    Part("audiary.integrations.services:webhooks", reads=("webhooks",)),
-    Part("audiary.integrations.services:metrics", reads=("metrics",)),
+    Part("audiary.views.diary.service:serve", reads=("diary", "timezone")),
+    Part("audiary.views.web.service:serve", reads=("web", "timezone")),
+    Part("audiary.views.integrations.services:mqtt", reads=("mqtt",)),
+    Part("audiary.views.integrations.services:webhooks", reads=("webhooks",)),
+    Part("audiary.views.integrations.services:metrics", reads=("metrics",)),
 ]
 
 # (host: Host, request) -> a reply that msgspec can encode. The same function serves a running and a stopped daemon.
@@ -50,7 +50,7 @@ HANDLERS: list[Handler] = [
     Handler("audiary.naming.requests:ForgetSound", "audiary.naming.handlers:forget_sound"),
     Handler("audiary.naming.requests:NameCategory", "audiary.naming.handlers:name_category"),
     Handler("audiary.naming.requests:Teach", "audiary.naming.teaching:teach"),
-    Handler("audiary.recording.requests:Erase", "audiary.erasing:erase"),
-    Handler("audiary.recording.requests:AskExample", "audiary.recording.examples:answer"),  # as private as a change
-    Handler("audiary.rules.checking:AskRules", "audiary.rules.checking:answer", changes=False),
+    Handler("audiary.taps.recording.requests:Erase", "audiary.running.erasing:erase"),
+    Handler("audiary.taps.recording.requests:AskExample", "audiary.taps.recording.examples:answer"),
+    Handler("audiary.taps.rules.checking:AskRules", "audiary.taps.rules.checking:answer", changes=False),
 ]

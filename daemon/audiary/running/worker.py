@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from audiary import events
 from audiary.errors import AudiaryError
-from audiary.running.listener import Listener
-from audiary.running.status import Health, SourceStatus
+from audiary.settings.sources import SourceSettings
 from audiary.sources import items
 from audiary.sources.clock import steady
-from audiary.sources.settings import SourceSettings
+from audiary.station.station import Listener
+from audiary.status import Health, SourceStatus
 from audiary.wire.hub import Hub
 from audiary_pipeline.levels import LevelMeter
 from audiary_pipeline.units import RATE

@@ -5,8 +5,8 @@ network (in a child):     decode -> convert -> live: pacer -> backlog -> muting 
 microphone (in a child):            convert -> live: pacer -> backlog -> muting -> items
 """
 
+from audiary.settings.sources import SourceSettings
 from audiary.sources.items import Source
-from audiary.sources.settings import SourceSettings
 
 
 def open_source(settings: SourceSettings) -> Source:

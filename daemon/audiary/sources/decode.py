@@ -12,9 +12,9 @@ from av.container import InputContainer
 from av.stream import Discard
 from numpy.typing import NDArray
 
+from audiary.settings.sources import SourceSettings
 from audiary.sources.convert import Converter
 from audiary.sources.items import Audio, Gap
-from audiary.sources.settings import SourceSettings
 from audiary_pipeline.units import RATE, TICKS_PER_SECOND
 
 LIVE_BLOCK = 0.2  # seconds

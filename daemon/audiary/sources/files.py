@@ -9,12 +9,12 @@ import numpy as np
 from av.container import InputContainer
 
 from audiary.errors import AudiaryError
+from audiary.redacting import redact
+from audiary.settings.sources import SourceSettings
 from audiary.sources.convert import NOTHING, Converter
 from audiary.sources.damage import ogg_is_unfinished, stated_seconds, wav_header
 from audiary.sources.decode import FAULTS, FILE_BLOCK, Decoder, Unreadable, cause, open_container
 from audiary.sources.items import Audio, Gap, Notice, Samples
-from audiary.sources.secrets import redact
-from audiary.sources.settings import SourceSettings
 from audiary_pipeline.units import RATE
 
 PLAYLISTS = ("concat", "dash", "hls", "sdp")

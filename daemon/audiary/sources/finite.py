@@ -12,13 +12,13 @@ from typing import BinaryIO, cast
 
 import numpy as np
 
+from audiary.settings.sources import SourceSettings
 from audiary.sources.clock import TILT, steady
 from audiary.sources.damage import states_wav_length
 from audiary.sources.decode import FILE_BLOCK, LIVE_BLOCK, QUICK_START, Unreadable, open_container, open_url
 from audiary.sources.files import check_file, explained, read_container, read_file
 from audiary.sources.items import IDLE_SECONDS, Audio, Gap, Idle, Item
 from audiary.sources.muting import with_muting
-from audiary.sources.settings import SourceSettings
 from audiary_pipeline.units import RATE
 
 QUEUED = 32  # blocks that a pipe or a server may be read ahead

@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 
 from audiary.errors import AudiaryError
+from audiary.settings.sources import CARD, SourceSettings
 from audiary.sources.child import START_SECONDS, Child
 from audiary.sources.items import Samples
-from audiary.sources.settings import CARD, SourceSettings
 
 PIPE_BYTES = 1 << 20  # room for a busy parent
 

@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 
 from audiary.errors import AudiaryError
+from audiary.settings.sources import SourceSettings
 from audiary.sources.child import START_SECONDS, Child
 from audiary.sources.items import IsRecording, Samples
-from audiary.sources.settings import SourceSettings
 
 HEADER = struct.Struct("<BI")  # of a message from the child: its kind and length
 AUDIO, FAULT, RECORDING = range(3)  # which hold 16 kHz mono float32, a reason, and nothing. Only audio has a next

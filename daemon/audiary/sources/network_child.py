@@ -11,11 +11,11 @@ import time
 import msgspec
 from av.container import InputContainer
 
+from audiary.redacting import address
+from audiary.settings.sources import SourceSettings
 from audiary.sources.decode import FAULTS, LIVE_BLOCK, Decoder, cause, open_url
 from audiary.sources.items import Audio
 from audiary.sources.network import AUDIO, FAULT, HEADER, RECORDING
-from audiary.sources.secrets import address
-from audiary.sources.settings import SourceSettings
 
 MADE_UP_SIZES = (9_999_999, 99_999_999, 999_999_999, 2**31 - 1, 2**32 - 1)  # that live servers give as their length
 

@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 
 from audiary.errors import AudiaryError
+from audiary.settings.sources import AUDIO_SUFFIXES
 from audiary.sources.files import explained, file_tags
-from audiary.sources.settings import AUDIO_SUFFIXES
 
 YEARS = range(1990, 2100)  # a recorder whose clock was never set says 1970 or 1980
 PROBES, PROBE_BYTES = 64, 16_384

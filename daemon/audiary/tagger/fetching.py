@@ -7,7 +7,7 @@ import urllib.request
 from pathlib import Path
 
 from audiary.errors import AudiaryError
-from audiary.sources.secrets import redact
+from audiary.redacting import redact
 
 URL = (
     "https://raw.githubusercontent.com/tensorflow/tflite-support/dd3362ea685bb7ab1f7268c81ec567d3b720ae57/"

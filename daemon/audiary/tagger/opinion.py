@@ -11,8 +11,8 @@ from collections import deque
 
 import numpy as np
 
-from audiary.recording.recent import Recent
 from audiary.tagger.yamnet import WINDOW, Yamnet
+from audiary.taps.recording.recent import Recent
 from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.units import RATE
 

@@ -7,17 +7,17 @@ import numpy as np
 from msgspec.structs import replace
 
 from audiary import events as ev
-from audiary.recording.examples import MARGIN, PER_SOUND, Examples, Snippet
-from audiary.recording.recent import Recent
-from audiary.running.tap import Events, Tap
 from audiary.sources.items import Samples
+from audiary.station.tap import Events, Tap
 from audiary.tagger.opinion import REACH, Opinion
 from audiary.tagger.yamnet import Yamnet, load
+from audiary.taps.recording.examples import MARGIN, PER_SOUND, Examples, Snippet
+from audiary.taps.recording.recent import Recent
 from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.units import RATE
 
 if TYPE_CHECKING:
-    from audiary.running.listener import Listener
+    from audiary.station.station import Listener
 
 ALERT_SECONDS = 3.0  # the end of an alert that is tagged
 WINDOWS = 2  # of each example. A third costs as much again, for little

@@ -16,7 +16,7 @@ import numpy as np
 
 from audiary.errors import AudiaryError
 from audiary.extras import needs_extra
-from audiary.recording.shelf import Pcm, at_full_level, to_floats
+from audiary.shelf import Pcm, at_full_level, to_floats
 from audiary.tagger.fetching import is_yamnet
 from audiary.tagger.words import Words
 from audiary_pipeline.features.layout import Floats

@@ -19,10 +19,10 @@ from audiary import events as ev
 from audiary.errors import AudiaryError
 from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal, NotWritten
+from audiary.settings.publish import PublishSettings
 from audiary.wire.listener import Listener
 from audiary.wire.messages import Replay, Replayed
 from audiary.wire.server import Server
-from audiary.wire.settings import PublishSettings
 from audiary.wire.sockets import Sockets
 
 log = logging.getLogger(__name__)

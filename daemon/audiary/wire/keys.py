@@ -6,7 +6,7 @@ from pathlib import Path
 import zmq
 
 from audiary.errors import AudiaryError
-from audiary.wire.settings import KEY, is_key
+from audiary.settings.publish import KEY, is_key
 
 
 def create(folder: Path, name: str) -> tuple[Path, Path]:

@@ -14,9 +14,9 @@ from zmq.utils import z85
 
 from audiary import state as folder
 from audiary.errors import AudiaryError
+from audiary.settings.publish import PublishSettings
 from audiary.wire import keys
 from audiary.wire.messages import MAX_REQUEST_BYTES
-from audiary.wire.settings import PublishSettings
 
 Socket: TypeAlias = "zmq.Socket[bytes]"
 

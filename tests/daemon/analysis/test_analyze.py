@@ -13,7 +13,7 @@ from audiary.cli import app
 from audiary.errors import AudiaryError
 from audiary.events import Gap
 from audiary.journal.reader import Reader
-from audiary.recording.playback import example_wav
+from audiary.views.playback import example_wav
 from audiary_pipeline.features.layout import WIDTH
 from support.daemon import household, household_samples, household_wav
 

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 from audiary import events as ev
 from audiary.journal.rows import Saved
-from audiary.journal.settings import JournalSettings
 from audiary.journal.writer import Journal
+from audiary.settings.journal import JournalSettings
 from support.happenings import alert, at, busy, discovered, heard, make, revised
 
 

@@ -11,7 +11,7 @@ from audiary.cli import app
 from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
 from audiary.journal.writer import Journal
-from audiary.naming.names import LONGEST_NAME, checked, same
+from audiary.names import LONGEST_NAME, checked, same
 from audiary.naming.requests import Teach
 from audiary.running.host import send
 from audiary.settings import default_file

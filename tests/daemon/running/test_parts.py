@@ -18,11 +18,11 @@ from audiary.running import daemon as daemon_module
 from audiary.running import parts
 from audiary.running.daemon import open_daemon
 from audiary.running.host import send
-from audiary.running.listener import Listener
-from audiary.running.tap import Tap
 from audiary.settings import Settings
+from audiary.settings.sources import SourceSettings
 from audiary.sources.clock import steady
-from audiary.sources.settings import SourceSettings
+from audiary.station.station import Listener
+from audiary.station.tap import Tap
 from audiary.wire.messages import Request
 from audiary_pipeline.engine import Engine
 from support.daemon import household_samples, household_wav

@@ -8,9 +8,9 @@ import pytest
 import soundfile
 
 from audiary.errors import AudiaryError
+from audiary.settings.sources import SourceSettings
 from audiary.sources.items import Down, Gap, Muted, Unmuted, Up
 from audiary.sources.microphone import Device, check_device, choose, list_devices
-from audiary.sources.settings import SourceSettings
 from support.broadcast import pitch, tone
 from support.listening import Listener
 from support.microphone import NAME, VirtualMicrophone

@@ -7,10 +7,10 @@ import pytest
 from audiary import events as ev
 from audiary.describing import sound_title
 from audiary.errors import AudiaryError
-from audiary.recording.recent import Recent
+from audiary.settings.tagger import TaggerSettings
 from audiary.tagger.opinion import Opinion
-from audiary.tagger.settings import TaggerSettings
 from audiary.tagger.yamnet import Yamnet, load
+from audiary.taps.recording.recent import Recent
 from support.happenings import at
 from support.recording import RATE, Room, audio_files, recording
 

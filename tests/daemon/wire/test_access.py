@@ -7,10 +7,10 @@ from audiary import state
 from audiary.client import Daemon, NotRunning
 from audiary.errors import AudiaryError
 from audiary.journal.writer import Journal
+from audiary.settings.publish import PublishSettings
 from audiary.wire import keys
 from audiary.wire.hub import Hub
 from audiary.wire.messages import Replay, Replayed, Request
-from audiary.wire.settings import PublishSettings
 from support.happenings import alert
 from support.peers import free_endpoint, wait_until
 

@@ -10,7 +10,7 @@ from audiary import events as ev
 from audiary.client import Daemon
 from audiary.journal.reader import Reader
 from audiary.journal.writer import Journal, NotWritten
-from audiary.running.status import AskStatus
+from audiary.status import AskStatus
 from audiary.wire import hub as hub_module
 from audiary.wire import listener
 from audiary.wire.cursor import Cursor

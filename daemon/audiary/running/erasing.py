@@ -1,0 +1,65 @@
+"""Removing a time range from everywhere that Audiary keeps anything of it."""
+
+from datetime import UTC, datetime
+from typing import Protocol, runtime_checkable
+
+from audiary.errors import AudiaryError
+from audiary.events import SoundForgotten
+from audiary.journal import rows
+from audiary.running.host import Host
+from audiary.taps.recording.requests import Erase, Erasure
+from audiary.taps.recording.tidying import erase_files, tidy_examples
+from audiary.views.diary.folder import rewrite
+
+
+@runtime_checkable
+class Holding(Protocol):
+    """A tap that holds something of the audio."""
+
+    def erase(self, start: float, end: float) -> None:
+        """Drop it for this stretch of stream time."""
+
+
+def erase(host: Host, request: Erase) -> Erasure:
+    """Memory goes first, so that nothing of the range is written afterwards. Every step may be done again."""
+    start, end, source = request.start, request.end, request.source
+    if end <= start:
+        raise AudiaryError("The range to erase must end after it starts.")
+    host.write([])  # so that the journal knows of every source
+    sources = host.reader.sources(source)
+    try:
+        forgotten = sum(_erase_learned(host, each.name, start, end) for each in sources)
+    finally:  # on a full disk, this is what makes room
+        clips = erase_files(host.state, "clips", start, end, source)
+        examples = erase_files(host.state, "examples", start, end, source)
+    tidy_examples(host.state, host.reader)
+    host.erase(start, end, source)
+    left = [*rewrite(host.state, host.reader, start, end), *sorted(host.state.glob("journal-damaged-*"))]
+    return Erasure(clips=clips, examples=examples, sounds=forgotten, left=list(map(str, left)))
+
+
+def _erase_learned(host: Host, source: str, start: datetime, end: datetime) -> int:
+    """From a source's taps and engine. Returns how many sounds went with the range."""
+    with host.listener(source) as listener:
+        stretches = [each for each in listener.clock.stretches(start, end) if each[0] < listener.seconds]
+        for stretch in stretches:
+            for tap in listener.taps:
+                if isinstance(tap, Holding):
+                    tap.erase(*stretch)
+            listener.pause()  # which reports the level of the minute so far, in time to be erased
+            listener.emit(listener.engine.erase(*stretch))
+    if not stretches or not any(_only_within(sound, start, end) for sound in host.reader.sounds(source)):
+        return 0
+    with host.listener(source) as listener:
+        host.write([])
+        gone = [sound.id for sound in host.reader.sounds(source) if _only_within(sound, start, end)]
+        for id in gone:
+            listener.emit([*listener.engine.forget(id), SoundForgotten(time=datetime.now(UTC), sound=id)])
+    return len(gone)
+
+
+def _only_within(sound: rows.Sound, start: datetime, end: datetime) -> bool:
+    """Its description would tell what happened then. What the user named or ignored is theirs, and stays."""
+    first = min(filter(None, (sound.first_heard, sound.discovered)), default=None)
+    inside = first is not None and first >= start and sound.last_heard is not None and sound.last_heard <= end
+    return inside and not sound.name and not sound.ignored

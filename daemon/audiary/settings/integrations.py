@@ -1,0 +1,92 @@
+"""The settings' `[mqtt]`, `[[webhooks]]` and `[metrics]`. msgspec says which table is wrong only for a ValueError."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from audiary import events as ev
+from audiary.redacting import redact
+from audiary_pipeline.settings import Section
+
+Port = Annotated[int, Meta(ge=1, le=65535)]
+Host = Annotated[str, Meta(min_length=1)]
+Text = Annotated[str, Meta(max_length=4096)]
+
+
+class MqttSettings(Section, frozen=True):
+    host: Host
+    port: Port | None = None  # None: the usual one, with TLS or without
+    username: Text | None = None
+    password: Text | None = None
+    tls: bool | None = None  # None: if any other setting implies it
+    ca_file: Path | None = None  # None: the system's authorities
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    name: str | None = None  # of this daemon on the broker. None: one that is made up once
+    prefix: str = "audiary"
+    home_assistant: bool = True
+    discovery_prefix: str = "homeassistant"
+    level_seconds: Annotated[float, Meta(ge=1, le=3600)] = 10.0
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[\w-]{1,63}(\.[\w-]{1,63})*\.?|[0-9a-fA-F.]*:[0-9a-fA-F.]*:[0-9a-fA-F.:]*", self.host):
+            raise ValueError('host is a name or address alone, such as "broker.local"; port and username are keys too')
+        if self.password and not self.username:
+            raise ValueError("a password needs a username")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file")
+        if self.tls is False and (self.ca_file or self.cert_file):
+            raise ValueError("ca_file and cert_file are for TLS, so leave out tls = false")
+        if self.name is not None and not re.fullmatch(r"[A-Za-z0-9-]{1,64}", self.name):
+            raise ValueError('name is up to 64 letters, digits and hyphens, such as "attic"')
+        for key in ("prefix", "discovery_prefix"):
+            if not re.fullmatch(r"[\w.-]{1,64}(/[\w.-]{1,64}){0,7}", getattr(self, key)):
+                raise ValueError(f'{key} is words with slashes between them, such as "home/sound"')
+
+    def __repr__(self) -> str:
+        return f"MqttSettings(host={self.host!r})"
+
+    @property
+    def secure(self) -> bool:
+        return bool(self.ca_file or self.cert_file or self.port == 8883) if self.tls is None else self.tls
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return self.host, self.port or (8883 if self.secure else 1883)
+
+
+class Webhook(Section, frozen=True):
+    url: str  # may hold a secret: show `shown`
+    format: Literal["json", "ntfy", "slack", "discord", "telegram"] = "json"
+    topics: tuple[str, ...] = ("alert",)
+    headers: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
+    ca_file: Path | None = None
+    give_up_hours: Annotated[float, Meta(gt=0, le=720)] = 24.0
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"https?://[^\s/]\S*", self.url.strip(), re.IGNORECASE):
+            raise ValueError("url must start with https:// or http://, and hold no spaces")
+        if self.format == "telegram" and "chat_id=" not in self.url:
+            raise ValueError("the url for Telegram ends in /sendMessage?chat_id=NUMBER")
+        if not (self.topics and all(map(ev.is_topic, self.topics))):
+            raise ValueError(f"topics are the beginnings of TYPE/SOURCE/, and the types are {', '.join(ev.TYPES)}")
+        for name, value in self.headers.items():
+            if not (re.fullmatch(r"[A-Za-z0-9_.-]+", name) and value.strip().isprintable()):
+                raise ValueError('each header is a name and one line of text, as in { Authorization = "Bearer abc" }')
+
+    def __repr__(self) -> str:
+        return f"Webhook(url={self.shown!r})"
+
+    @property
+    def shown(self) -> str:
+        return redact(self.url)
+
+
+Webhooks = Annotated[tuple[Webhook, ...], Meta(max_length=100)]
+
+
+class MetricsSettings(Section, frozen=True):
+    host: Host = "127.0.0.1"  # the address to listen on
+    port: Port = 9747

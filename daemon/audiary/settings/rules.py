@@ -1,0 +1,63 @@
+"""The settings' `[[rules]]`."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from audiary.errors import AudiaryError
+from audiary.names import checked
+from audiary.settings.hours import Hours
+from audiary.settings.sources import slug
+from audiary_pipeline.settings import Section
+
+LONGEST_MINUTES = 100_000  # about ten weeks
+MOST_RULES = 1000
+
+
+class Rule(Section, frozen=True):
+    name: str | None = None
+    sound: str | None = None
+    above_db: Annotated[float, Meta(ge=-200, le=200)] | None = None
+    absent_minutes: Annotated[float, Meta(ge=0.1, le=LONGEST_MINUTES)] | None = None
+    source: str | None = None  # None: each source by itself
+    hours: str | None = None
+    min_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 0.0
+    pause_seconds: Annotated[float, Meta(ge=0, le=3600)] = 2.0
+    cooldown_minutes: Annotated[float, Meta(ge=0, le=LONGEST_MINUTES)] = 1.0
+
+    def __post_init__(self) -> None:
+        # msgspec says which rule it was only for a ValueError.
+        try:
+            self._check()
+        except AudiaryError as error:
+            raise ValueError(str(error)) from None
+
+    def _check(self) -> None:
+        if (self.sound is None) == (self.above_db is None):
+            raise AudiaryError('give either sound = "its name" or above_db = a level')
+        if self.absent_minutes and (self.sound is None or self.min_seconds):
+            raise AudiaryError("absent_minutes goes with a sound, and with neither above_db nor min_seconds")
+        for name in (self.name, self.sound):
+            if name is not None:
+                checked(name)
+        Hours(self.hours)
+
+    @property
+    def condition(self) -> str:
+        what = f"above {self.above_db:g} dB" if self.sound is None else checked(self.sound)
+        if self.absent_minutes:
+            what = f"no {what} for {self.absent_minutes:g} min"
+        if self.min_seconds:
+            what += f" for {self.min_seconds:g} s"
+        return f"{what}, {' '.join(self.hours.split())}" if self.hours else what
+
+    @property
+    def title(self) -> str:
+        """What its alerts carry as `rule`."""
+        return checked(self.name) if self.name else self.condition
+
+    def covers(self, source: str) -> bool:
+        return self.source is None or slug(self.source) == source
+
+
+Rules = Annotated[tuple[Rule, ...], Meta(max_length=MOST_RULES)]

@@ -1,0 +1,1 @@
+"""A source's engine and taps, and the one thread that may touch them."""

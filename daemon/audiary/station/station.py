@@ -1,0 +1,232 @@
+"""One source's path from samples to stamped events: front end, engine, level meter, taps and clock."""
+
+import logging
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from audiary import events as wire
+from audiary.errors import AudiaryError
+from audiary.journal.rows import Saved
+from audiary.journal.writer import Journal
+from audiary.running import parts
+from audiary.settings import Settings
+from audiary.settings.sources import SourceSettings
+from audiary.sources.clock import STEP, StreamClock
+from audiary.sources.items import Samples
+from audiary.station.tap import Events, Tap
+from audiary_pipeline.engine import LONG_GAP_SECONDS, Engine, Pending
+from audiary_pipeline.features.layout import Floats
+from audiary_pipeline.features.ticks import FrontEnd
+from audiary_pipeline.levels import LevelMeter
+from audiary_pipeline.settings import EngineSettings
+from audiary_pipeline.units import RATE, TICK
+
+log = logging.getLogger(__name__)
+AnyTap = TypeVar("AnyTap", bound=Tap)
+
+INSTANT = timedelta(milliseconds=1)  # less than this between two times is rounding
+LEVEL_SECONDS = 60
+SAVE_SECONDS = 3600  # a saved engine is large, and may be going to an SD card
+# Whoever has seen one of these must find the same ids after a crash, so the engine is saved along with it.
+LASTING = (wire.SoundDiscovered, wire.SoundMerged, wire.CategoryMerged, wire.SourceLearned)
+
+
+class Listener:
+    """Not thread-safe. Events gather here until the owner calls `take`."""
+
+    def __init__(
+        self,
+        source: SourceSettings,
+        settings: Settings,
+        journal: Journal,
+        state: Path | None,
+        *,
+        live: bool = False,
+        hearing: bool = True,
+        strict: bool = True,
+        submit: Callable[..., Pending] | None = None,
+    ) -> None:
+        """One that is not `hearing` only serves a command: it has no taps, and keeps the saved engine's settings.
+
+        One that is not `strict` logs a tap that cannot be made, and listens without it.
+        """
+        self.name, self.settings, self.state, self.live = source.name, settings, state, live
+        self.reader = journal.reader
+        saved = self.reader.saved(self.name)
+        self.engine_settings = settings.engine
+        if saved and not hearing:
+            self.engine_settings = msgspec.convert(saved.resume["settings"], EngineSettings)
+        elif source.calibration_db is not None:
+            self.engine_settings = replace(settings.engine, calibration_db=source.calibration_db)
+        try:
+            self.engine = Engine(
+                self.engine_settings, new_id=journal.new_id, submit=submit, saved=saved.engine if saved else None
+            )
+        except ValueError as error:
+            raise AudiaryError(f"Cannot read what '{self.name}' has learned in {state}: {error}.") from None
+        self.clock = StreamClock(None, self.engine.seconds, saved=saved.resume["clock"].encode() if saved else None)
+        known = [(row.first_heard, row.last_heard) for row in self.reader.sources() if row.name == self.name]
+        self.first_heard, self.last_heard = known[0] if known else (None, None)  # before this listener
+        self.unticked = 0  # samples that were heard, and have not reached the engine
+        self._front_end = FrontEnd()
+        self._meter = LevelMeter(LEVEL_SECONDS, self.engine_settings.calibration_db)
+        self._categories = {category.id for category in self.reader.categories(self.name)}
+        self._events: list[wire.Event] = []
+        self._save_at = self.engine.seconds + SAVE_SECONDS
+        self._failed: set[type] = set()
+        self._taps: dict[parts.Part, Tap | None] = {}
+        for part in parts.TAPS if hearing else ():
+            self._make(part, strict)
+
+    @property
+    def seconds(self) -> float:
+        """The stream time of the next sample."""
+        return self.engine.seconds + self.unticked / RATE
+
+    @property
+    def taps(self) -> list[Tap]:
+        return [tap for tap in self._taps.values() if tap]
+
+    def tap(self, kind: type[AnyTap]) -> AnyTap | None:
+        return next((tap for tap in self.taps if isinstance(tap, kind)), None)
+
+    def begin(self, start: datetime, reason: str) -> None:
+        """Say when the next sample was heard. The time since the source was last heard is a gap."""
+        heard = self.last_heard or start
+        if self.seconds == 0:
+            self.clock = StreamClock(heard)
+        if (behind := self.clock.behind(self.seconds, max(start, heard))) > INSTANT.total_seconds():
+            self._skip(behind, reason)
+
+    def fill_in(self, start: datetime, reason: str) -> None:
+        """Like `begin`, for a time before the latest that the source has heard."""
+        if start < self.clock.utc(self.seconds):
+            self._drain()
+            self.emit(self.engine.close())
+            # The engine's time only moves on, so it is the clock that goes back, under cover of a gap.
+            self.clock.pin(self.engine.seconds, start - timedelta(seconds=2 * LONG_GAP_SECONDS))
+            self._skip(2 * LONG_GAP_SECONDS - self.unticked / RATE, reason)
+        else:
+            self._skip(self.clock.behind(self.seconds, start), reason)
+
+    def follow(self, at: float | None) -> None:
+        """Keep to the wall clock. `at` is the steady time at which the next sample was heard."""
+        # A computer with no clock of its own learns only after it has booted how long it was off.
+        # A pipe does not tell of a suspend, but one that is only a little late may still catch up.
+        least, reason = (STEP, "the clock was set forward") if self.live else (LONG_GAP_SECONDS, "no audio came")
+        if at is not None and (skipped := self.clock.error(self.seconds, at)) > least:
+            self._skip(skipped, reason)
+        self.clock.follow(self.seconds, at)
+
+    def hear(self, samples: Samples) -> Floats:
+        ticks = self._front_end.push(samples)
+        self.hear_ticks(ticks, len(samples), samples)
+        return ticks
+
+    def hear_ticks(self, ticks: Floats, count: int = 0, samples: "Samples | None" = None) -> None:
+        """For a caller with a front end of its own, which made these ticks when it took `count` more samples."""
+        start = self.engine.seconds
+        for tap in self.taps:
+            if samples is not None:
+                self._guarded(tap, tap.on_samples, samples, self.seconds)
+            if len(ticks):
+                self._guarded(tap, tap.on_ticks, ticks, start)
+        self.unticked += count - len(ticks) * TICK
+        self.emit([*self.engine.feed_ticks(ticks), *self._meter.push(ticks, start)] if len(ticks) else [])
+
+    def pause(self) -> None:
+        """The audio has broken off."""
+        self._drain()
+        self.emit(self.engine.pause())
+
+    def gap(self, seconds: float, reason: str) -> None:
+        self._drain()
+        seconds, self.unticked = seconds + self.unticked / RATE, 0
+        self.emit(self.engine.gap(seconds, reason))
+
+    def close(self) -> None:
+        self._drain()
+        self.emit(self.engine.close())
+        self.close_taps()
+
+    def close_taps(self) -> None:
+        for part in list(self._taps):
+            self._drop(part)
+
+    def reload(self, settings: Settings) -> None:
+        """Make anew the taps whose settings changed."""
+        old, self.settings = self.settings, settings
+        for part in self._taps:
+            if part.differs(old, settings):
+                self._drop(part)
+                self._make(part, strict=False)
+
+    def emit(self, events: Events) -> None:
+        """Pass events through the taps, and keep them for the journal."""
+        for tap in self.taps:
+            returned = self._guarded(tap, tap.on_events, events)
+            events = events if returned is None else returned
+        for event in events:
+            category = getattr(event, "category", None)
+            if isinstance(event, LASTING) or (category is not None and category not in self._categories):
+                self._save_at = 0
+            if category is not None:
+                self._categories.add(category)
+            self._events.append(self._stamp(event))
+
+    def take(self, *, save: bool | None = None) -> tuple[list[wire.Event], list[Saved]]:
+        """What belongs in the journal's next transaction. By default the engine is saved only when that is due."""
+        events, self._events = self._events, []
+        if not (self.engine.seconds >= self._save_at if save is None else save):
+            return events, []
+        self._save_at = self.engine.seconds + SAVE_SECONDS
+        heard = self.clock.utc(self.engine.seconds) if self.engine.seconds else None
+        resume = {"clock": self.clock.save().decode(), "settings": msgspec.to_builtins(self.engine_settings)}
+        return events, [Saved(source=self.name, engine=self.engine.save(), resume=resume, heard=heard)]
+
+    def _stamp(self, event: Any) -> wire.Event:
+        if isinstance(event.time, datetime):
+            return replace(event, source=event.source or self.name)  # type: ignore[no-any-return]
+        return wire.stamp(event, self.name, self.clock.utc)
+
+    def _skip(self, seconds: float, reason: str) -> None:
+        """A gap, reported only from where the journal ends: after a crash, that is later than the saved engine."""
+        first, heard = len(self._events), self.last_heard
+        self.gap(seconds, reason)
+        for place, event in reversed(list(enumerate(self._events[first:], first))):
+            if heard and isinstance(event, wire.Gap) and min(event.start, event.end) < heard:
+                rest = [replace(event, time=heard, start=heard)] if heard + INSTANT < event.end else []
+                self._events[place : place + 1] = rest
+
+    def _drain(self) -> None:
+        self.hear_ticks(self._front_end.flush())
+        self.emit([*self._meter.flush()])
+
+    def _make(self, part: parts.Part, strict: bool) -> None:
+        self._taps[part] = None
+        try:
+            self._taps[part] = part.make(self)
+        except (AudiaryError, OSError) as error:
+            if strict:
+                raise
+            log.error("%s: %s", self.name, error)
+
+    def _drop(self, part: parts.Part) -> None:
+        tap, self._taps[part] = self._taps[part], None
+        if tap:
+            self.emit(self._guarded(tap, tap.close) or [])
+
+    def _guarded(self, tap: Tap, method: Callable[..., Any], *arguments: Any) -> Any:
+        """A fault in a tap must not stop the listening, nor fill the log."""
+        try:
+            return method(*arguments)
+        except Exception:
+            if type(tap) not in self._failed:
+                self._failed.add(type(tap))
+                log.exception("%s: %s failed", self.name, type(tap).__name__)
+            return None

@@ -1,0 +1,1 @@
+"""The parts that see one source's samples and events."""

@@ -1,0 +1,103 @@
+"""Clips of alerts and of chosen sounds, if the settings ask for them."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from audiary import events as ev
+from audiary.names import folded
+from audiary.sources.items import Samples
+from audiary.station.tap import Events, Tap
+from audiary.taps.recording.keeping import Keeper
+from audiary.taps.recording.recent import Recent
+from audiary.taps.recording.tidying import keep_quota
+
+if TYPE_CHECKING:
+    from audiary.station.station import Listener
+
+QUOTA_SECONDS = 3600  # clips grow old even when no new one comes
+
+
+@dataclass(eq=False)
+class Wanted:
+    start: float  # with the pre-roll
+    end: float  # and the post-roll
+    sound: int | None  # None for an alert
+
+
+class Clips(Tap):
+    needs_samples = True
+
+    def __init__(self, listener: "Listener", state: Path) -> None:
+        self._settings = settings = listener.settings.clips
+        self._keeper = Keeper(listener, state, "clips")
+        self._recent = Recent(settings.pre_roll_seconds + settings.longest_seconds + settings.post_roll_seconds)
+        self._wanted: list[Wanted] = []
+        self._open: Wanted | None = None  # of the open occurrence
+        self._quota_at = 0.0
+        reader = listener.reader
+        now = reader.current_sounds()
+        self._chosen_ids = {now.get(id, id) for id in settings.sounds if isinstance(id, int)} - {None}
+        self._chosen_names = {folded(name) for name in settings.sounds if isinstance(name, str)}
+        self._names = {sound.id: sound.name for sound in reader.sounds(listener.name)}
+
+    def on_samples(self, samples: Samples, start: float) -> None:
+        if not self._recent.continues(start):
+            self.close()
+        self._recent.write(samples, start)
+
+    def on_events(self, events: Events) -> Events:
+        settings = self._settings
+        for event in events:
+            match event:
+                case ev.Alert() if settings.alerts and event.reason != "absence":
+                    self._want(max(event.start, event.end - settings.longest_seconds), event.end, None)
+                case ev.SoundStarted() if self._is_chosen(event.sound):
+                    self._open = self._want(event.time, event.time + settings.longest_seconds, event.sound)
+                case ev.SoundEnded() if self._open:
+                    self._open.end = min(self._open.end, event.end + settings.post_roll_seconds)
+                    self._open = None
+                case ev.SourceDown():
+                    self.close()
+                case ev.SoundNamed() | ev.SoundDiscovered():
+                    self._names[event.sound] = event.name
+                case ev.SoundMerged():
+                    self._names[event.into] = self._names.get(event.into) or self._names.pop(event.sound, None)
+                    if event.sound in self._chosen_ids:
+                        self._chosen_ids.add(event.into)
+        self._write([clip for clip in self._wanted if clip.end <= self._recent.end])
+        return events
+
+    def erase(self, start: float, end: float) -> None:
+        self._wanted = [clip for clip in self._wanted if clip.start >= end or clip.end <= start]
+        if start < self._recent.end and end > self._recent.start:
+            self.close()  # while the others' audio is still there
+        self._recent.erase(start, end)
+
+    def close(self) -> Events:
+        """The audio has broken off, so the clips end here."""
+        self._write(list(self._wanted))
+        return []
+
+    def _is_chosen(self, sound: int | None) -> bool:
+        name = self._names.get(sound or 0)
+        return sound in self._chosen_ids or (name is not None and folded(name) in self._chosen_names)
+
+    def _want(self, start: float, end: float, sound: int | None) -> Wanted:
+        clip = Wanted(start - self._settings.pre_roll_seconds, end + self._settings.post_roll_seconds, sound)
+        self._wanted.append(clip)
+        return clip
+
+    def _write(self, clips: list[Wanted]) -> None:
+        for clip in clips:
+            self._wanted.remove(clip)
+            self._keeper.keep(*self._recent.cut(clip.start, clip.end), clip.sound)
+        if clips or time.monotonic() >= self._quota_at:
+            self._quota_at = time.monotonic() + QUOTA_SECONDS
+            keep_quota(self._keeper.shelf, self._settings)
+
+
+def make_tap(listener: "Listener") -> Clips | None:
+    settings = listener.settings.clips
+    return Clips(listener, listener.state) if listener.state and (settings.alerts or settings.sounds) else None

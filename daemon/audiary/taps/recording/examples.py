@@ -1,0 +1,166 @@
+"""A few short examples of each sound, in memory.
+
+A sound is discovered minutes after it was heard, when the ring has moved on. So the start of every occurrence is held
+for a while as a candidate, and follows the revisions of its label. The best candidates of each sound are its examples.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from audiary import events as ev
+from audiary.shelf import Pcm, encode
+from audiary.sources.items import Samples
+from audiary.station.tap import Events, Tap
+from audiary.taps.recording.recent import Recent
+from audiary.taps.recording.requests import AskExample
+from audiary_pipeline.units import RATE
+
+if TYPE_CHECKING:
+    from audiary.running.daemon import RunningDaemon
+    from audiary.station.station import Listener
+
+PER_SOUND = 3
+MOST_EXAMPLES = 128  # of one source
+MOST_CANDIDATES = 128  # with the examples, at most 28 MB
+LONGEST = 3.0  # seconds of an occurrence
+MARGIN = 0.2  # seconds on each side
+APART = 10.0  # seconds between the candidates of one long occurrence, which a refit may split
+UNDECIDED = 3.0  # seconds by which the report of an occurrence's end may lag
+
+
+@dataclass(eq=False)
+class Snippet:
+    origin: float  # the stream time of its first sample
+    held: Pcm
+    start: float  # of the part that is the sound
+    end: float
+    sound: int | None
+    pictured: bool = False  # it is what the sound's spectrogram shows
+
+    def audio(self) -> tuple[float, Pcm]:
+        """When the example begins, and its samples."""
+        first = max(0, round((self.start - MARGIN - self.origin) * RATE))
+        return self.origin + first / RATE, self.held[first : round((self.end + MARGIN - self.origin) * RATE)]
+
+    def shared(self, start: float, end: float) -> float:
+        return min(self.end, end) - max(self.start, start)
+
+    def rank(self) -> tuple[bool, float, float]:
+        """Among equals the earliest wins, so that examples seldom change."""
+        return not self.pictured, -min(round(self.end - self.start, 1), 2.0), self.start
+
+
+class Examples(Tap):
+    def __init__(self) -> None:
+        self.by_sound: dict[int, list[Snippet]] = {}  # best first. Replaced when it changes, never changed in place
+        self._recent: Recent | None = None
+        self._candidates: list[Snippet] = []
+        self._next: float | None = None  # where the open occurrence's next candidate starts
+        self._sound: int | None = None  # of the open occurrence
+
+    def on_samples(self, samples: Samples, start: float) -> None:
+        self._recent = self._recent or Recent(LONGEST + UNDECIDED)
+        self._recent.write(samples, start)
+
+    def on_events(self, events: Events) -> Events:
+        if not (recent := self._recent):
+            return events
+        changed = False
+        for event in events:
+            match event:
+                case ev.SoundStarted():
+                    self._next, self._sound = event.time, event.sound
+                case ev.SoundEnded():
+                    changed |= self._cut(recent, event.end, event.end)
+                    self._next = None
+                case ev.SoundRevised():
+                    changed |= self._revise(event)
+                case ev.SoundMerged():
+                    changed |= self._relabel(event.sound, event.into)
+                case ev.SoundForgotten():
+                    self._candidates = [each for each in self._candidates if each.sound != event.sound]
+                    self._relabel(event.sound, None)
+                    changed = True
+                case ev.SoundDiscovered() if event.example:
+                    for each in self._all():
+                        each.pictured |= each.shared(event.example.start, event.example.end) > 0
+        if self._cut(recent, recent.end - LONGEST - UNDECIDED, recent.end) or changed:
+            self._choose(self._all())
+        return events
+
+    def erase(self, start: float, end: float) -> None:
+        def outside(each: Snippet) -> bool:
+            return each.origin >= end or each.origin + len(each.held) / RATE <= start
+
+        if self._recent:
+            self._recent.erase(start, end)
+        self._candidates = list(filter(outside, self._candidates))
+        self._choose(filter(outside, self._all()))
+
+    def _all(self) -> list[Snippet]:
+        return list(dict.fromkeys(chain(self._candidates, *self.by_sound.values())))
+
+    def _cut(self, recent: Recent, before: float, end: float) -> bool:
+        """Take the open occurrence's candidates that start `before`. It lasts until `end` at least.
+
+        Returns whether one is better than an example that its sound has.
+        """
+        better = False
+        while self._next is not None and self._next < before:
+            first, last = self._next, min(self._next + LONGEST, end)
+            self._next += APART
+            if first >= recent.start:
+                new = Snippet(*recent.cut(first - MARGIN, last + MARGIN), first, last, self._sound)
+                self._candidates = [*self._candidates[1 - MOST_CANDIDATES :], new]
+                if self._sound is not None:
+                    few = self.by_sound.get(self._sound, [])
+                    better |= len(few) < PER_SOUND or new.rank() < few[-1].rank()
+        return better
+
+    def _revise(self, event: "ev.SoundRevised[float]") -> bool:
+        revised = [each for each in self._all() if event.start <= each.start < event.end]
+        for each in revised:
+            touching = [it for it in event.occurrences if it.start < each.end and it.end > each.start]
+            if best := max(touching, key=lambda it: each.shared(it.start, it.end), default=None):
+                each.start, each.end, each.sound = max(each.start, best.start), min(each.end, best.end), best.sound
+            else:
+                each.sound = None
+        return bool(revised)
+
+    def _relabel(self, sound: int, into: int | None) -> bool:
+        if self._sound == sound:
+            self._sound = into
+        moved = [each for each in self._all() if each.sound == sound]
+        for each in moved:
+            each.sound = into
+        return bool(moved)
+
+    def _choose(self, snippets: Iterable[Snippet]) -> None:
+        chosen: dict[int, list[Snippet]] = defaultdict(list)
+        for each in sorted(snippets, key=Snippet.rank):
+            if each.sound is not None and len(chosen[each.sound]) < PER_SOUND:
+                chosen[each.sound].append(each)
+        # Third examples go first, then second ones, and then those of the sounds that were heard longest ago.
+        places = sorted((place, -each.start, id) for id, few in chosen.items() for place, each in enumerate(few))
+        for place, _, id in places[MOST_EXAMPLES:]:
+            del chosen[id][place:]
+        self.by_sound = {id: few for id, few in chosen.items() if few}
+
+
+def make_tap(listener: "Listener") -> Examples:
+    """In an import it gets samples, and so holds examples, only if saving or the tagger asks for them."""
+    return Examples()
+
+
+def answer(daemon: "RunningDaemon", request: AskExample) -> bytes | None:
+    """Only a running daemon is asked."""
+    for worker in list(daemon.workers.values()):
+        with worker.lock:
+            examples = worker.listener.tap(Examples)
+            few = examples.by_sound.get(request.sound, []) if examples else []
+            if 0 <= request.index < len(few):
+                return encode(few[request.index].audio()[1], "WAV")
+    return None

@@ -1,0 +1,43 @@
+"""Deleting audio that is no longer wanted."""
+
+import time
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from audiary.journal.reader import Reader
+from audiary.settings.recording import ClipSettings
+from audiary.shelf import Kind, Shelf
+
+DAY = 86400
+ROUNDING = timedelta(milliseconds=2)  # of the times in a file's name
+
+
+def tidy_examples(state: Path, reader: Reader) -> None:
+    """Delete the examples of forgotten sounds. Clips stay, since the user asked for those."""
+    now = reader.current_sounds()
+    for file in Shelf(state, "examples").files():
+        if file.sound in now and now[file.sound] is None:
+            file.path.unlink(missing_ok=True)
+
+
+def keep_quota(shelf: Shelf, settings: ClipSettings) -> None:
+    """A clip's age counts from when it was written, so that an import of old recordings keeps its clips."""
+    found = []
+    for file in shelf.files():
+        with suppress(FileNotFoundError):  # each source does this on its own thread
+            status = file.path.stat()
+            found.append((status.st_mtime, file.start, status.st_size, file.path))
+    room, oldest = settings.max_megabytes * 1e6, time.time() - settings.keep_days * DAY
+    for written, _, size, path in sorted(found, reverse=True):
+        room -= size
+        if room < 0 or written < oldest:
+            path.unlink(missing_ok=True)
+
+
+def erase_files(state: Path, kind: Kind, start: datetime, end: datetime, source: str | None) -> int:
+    """Delete, whole, each file that holds any of the range. Returns how many."""
+    files = [file for file in Shelf(state, kind).files(source) if file.start < end and file.end + ROUNDING > start]
+    for file in files:
+        file.path.unlink(missing_ok=True)
+    return len(files)

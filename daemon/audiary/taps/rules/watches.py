@@ -1,0 +1,114 @@
+"""One rule on one source. Alerts are timed by the audio, so the size of its blocks does not change them."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from math import inf
+
+import numpy as np
+
+from audiary.settings.hours import Hours
+from audiary.settings.rules import Rule
+from audiary.station.station import Listener
+from audiary.taps.rules.spells import Spells
+from audiary_pipeline.events import Alert, Gap, Occurrence, SoundEnded
+from audiary_pipeline.features.layout import A_POWER, Floats
+from audiary_pipeline.levels import decibels
+from audiary_pipeline.units import TICKS_PER_SECOND
+
+Alerts = Iterator[Alert[float]]
+RECOGNITION_SECONDS = 1.2  # that the engine takes to say which sound it hears
+
+
+class Watch:
+    def __init__(self, rule: Rule, listener: Listener) -> None:
+        self.rule, self._listener = rule, listener
+        self.sounds: set[int] = set()  # those that have the rule's name
+        self._hours = Hours(rule.hours, listener.settings.zone)
+
+    def on_ticks(self, ticks: Floats, start: float) -> Alerts:
+        return iter(())
+
+    def on_event(self, event: object) -> Alerts:
+        return iter(())
+
+    def after_block(self) -> Alerts:
+        return iter(())
+
+    def resume(self, first: datetime, heard: datetime) -> None:
+        """Go on from the journal, which has this source from `first` up to `heard`."""
+
+    def follow(self, sounds: set[int]) -> None:
+        """The user changed which sounds have the rule's name."""
+        self.sounds = sounds
+
+    def _posix(self, seconds: float) -> float:
+        return self._listener.clock.utc(seconds).timestamp()
+
+    def _seconds(self, time: datetime) -> float:
+        """The stream time of a moment, or 0 if that is before the stream."""
+        stretches = self._listener.clock.stretches(time, time + timedelta(seconds=1))
+        return stretches[-1][0] if stretches else 0.0
+
+    def _last_alert(self, since: datetime) -> datetime | None:
+        alerts = self._listener.reader.alerts(since, source=self._listener.name)
+        return max((alert.time for alert in alerts if alert.rule == self.rule.title), default=None)
+
+
+class SpellWatch(Watch):
+    def __init__(self, rule: Rule, listener: Listener) -> None:
+        super().__init__(rule, listener)
+        self._spells = Spells(rule, self._hours, self._posix)
+
+    def resume(self, first: datetime, heard: datetime) -> None:
+        cooldown = timedelta(minutes=self.rule.cooldown_minutes)
+        if last := self._last_alert(heard - cooldown):
+            self._spells.wait_until(self._seconds(last + cooldown))
+
+
+class SoundWatch(SpellWatch):
+    def on_event(self, event: object) -> Alerts:
+        if isinstance(event, Gap):
+            self._spells.interrupt()
+        elif isinstance(event, SoundEnded | Occurrence) and event.sound in self.sounds:
+            for start, met, repeat in self._spells.holds(event.start, event.end):
+                time, rule = round(met + RECOGNITION_SECONDS, 3), self.rule.title
+                yield Alert(
+                    time=time,
+                    start=round(start, 3),
+                    end=time,
+                    reason="sound",
+                    rule=rule,
+                    sound=event.sound,
+                    repeat=repeat,
+                )
+
+    def after_block(self) -> Alerts:
+        return self.on_event(self._listener.engine.open_occurrence)
+
+    def follow(self, sounds: set[int]) -> None:
+        if sounds - self.sounds:
+            self._spells.wait_until(self._listener.engine.seconds)  # no alert is raised in hindsight
+        super().follow(sounds)
+
+
+class LevelWatch(SpellWatch):
+    _next = -inf  # when the next tick is due, if there is no gap
+
+    def on_ticks(self, ticks: Floats, start: float) -> Alerts:
+        if abs(start - self._next) > 1e-6:
+            self._spells.interrupt()
+        self._next = start + len(ticks) / TICKS_PER_SECOND
+        calibration = self._listener.engine_settings.calibration_db
+        powers = ticks[:, A_POWER].astype(float)
+        for tick in np.flatnonzero(powers > 10 ** (((self.rule.above_db or 0.0) - calibration) / 10)).tolist():
+            first, last = start + tick / TICKS_PER_SECOND, start + (tick + 1) / TICKS_PER_SECOND
+            for met in self._spells.holds(first, last):
+                yield Alert(
+                    time=round(last, 3),
+                    start=round(met.start, 3),
+                    end=round(last, 3),
+                    reason="level",
+                    rule=self.rule.title,
+                    level=round(decibels(powers[tick]) + calibration, 1),
+                    repeat=met.repeat,
+                )

@@ -1,0 +1,215 @@
+"""From the journal to a day's diary."""
+
+from bisect import bisect
+from collections import defaultdict
+from datetime import date, datetime, timedelta
+from functools import cache
+from typing import TypedDict
+
+from audiary.describing import UNUSUAL, Titles, added, listed, one_line, sound_title
+from audiary.journal import rows
+from audiary.journal.reader import Reader
+from audiary.views.diary import model
+from audiary.views.diary.days import Zone, bounds, clock, local, long_date
+from audiary.views.diary.hearing import Hearing, Piece, length
+from audiary.views.diary.passages import condense
+from audiary.views.diary.summary import summary
+from audiary.views.diary.usual import differences
+
+MOST_PASSAGES, FEWEST_PASSAGES = 16, 6  # the sources share the former
+MAIN_SOUNDS = 4
+NOTABLE_KINDS, NOTABLE_TIMES = 4, 6  # how many kinds of episode are told, and how often a notable one may come
+EVERYDAY_SHARE = 0.02  # a sound that fills more of the day makes no notable episode
+LOUDNESS_STEPS = (4, 10, 18, 28)  # dB above the background
+LEVEL_STEPS = 144
+MISSED_FOR = timedelta(days=7)  # after which a source that fell silent is taken to be retired
+
+
+class Times(TypedDict):
+    start: datetime
+    end: datetime
+
+
+def build_diary(reader: Reader, day: date, zone: Zone, source: str | None = None) -> model.Diary:
+    titles = Titles(reader, source)
+    hearings = [Hearing(reader, each, day, zone) for each in reader.sources(source)]
+    most = max(MOST_PASSAGES // max(sum(bool(each.spans) for each in hearings), 1), FEWEST_PASSAGES)
+    start, end = (local(moment.timestamp(), zone) for moment in bounds(day, zone))
+    return model.Diary(
+        start=start,
+        end=end,
+        journal=reader.head()[0],
+        day=day,
+        timezone=str(zone) if zone else None,
+        entries=[Writer(each, titles).entry(most) for each in hearings if each.spans or each.gaps or _missed(each)],
+    )
+
+
+def _missed(hearing: Hearing) -> bool:
+    """An outage becomes a gap only when it is over, and until then the source must not just vanish."""
+    start, last = hearing.bounds[0], hearing.source.last_heard
+    return bool(last and start - MISSED_FOR < last <= start < datetime.now(start.tzinfo))
+
+
+class Writer:
+    """Puts what a source heard into words."""
+
+    def __init__(self, hearing: Hearing, titles: Titles) -> None:
+        self.hearing, self.titles, self.background = hearing, titles, hearing.background()
+        categories: defaultdict[int, list[Piece]] = defaultdict(list)
+        for piece in hearing.pieces:
+            categories[piece.category].append(piece)
+        self.words = {category: self._words(category, pieces) for category, pieces in categories.items()}
+
+    def entry(self, most_passages: int) -> model.Entry:
+        hearing, spans = self.hearing, self.hearing.spans
+        found, days_compared = differences(hearing, self.titles) if spans else ([], 0)
+        alerts = self._alerts()
+        runs = condense(hearing.pieces, lambda piece: self.words[piece.category], most_passages)
+        return model.Entry(
+            source=hearing.source.name,
+            heard=model.Stretch(**self._times(spans[0][0], spans[-1][1])) if spans else None,
+            seconds=round(length(spans), 1),
+            summary=summary(hearing, self.titles, self._shares(hearing.pieces), alerts) if spans else self._deaf(),
+            passages=[self._passage(run) for run in runs],
+            scenes=[self._scene(piece) for piece in hearing.pieces],
+            episodes=self._episodes(alerts),
+            alerts=alerts,
+            gaps=[model.Gap(**self._times(start, end), reason=one_line(why)) for start, end, why in hearing.gaps],
+            differences=found,
+            days_compared=days_compared,
+            sounds=self._sounds(),
+            levels=self._levels(spans[0][0], spans[-1][1]) if spans else [],
+        )
+
+    def _times(self, start: float, end: float) -> Times:
+        return {"start": local(start, self.hearing.zone), "end": local(end, self.hearing.zone)}
+
+    def _deaf(self) -> str:
+        if self.hearing.gaps or not (last := self.hearing.source.last_heard):
+            return "Nothing is known of this day."
+        moment = local(last.timestamp(), self.hearing.zone)
+        return f"Not listening since {clock(moment)} on {long_date(moment)}, so nothing is known of this day."
+
+    def _words(self, category: int, pieces: list[Piece]) -> tuple[str, ...]:
+        if name := self.titles.name(category):
+            return (name,)
+        return tuple(self.titles.words(added(piece.sounds for piece in pieces), sum(piece.heard for piece in pieces)))
+
+    def _shares(self, pieces: list[Piece]) -> dict[tuple[str, ...], float]:
+        return added({self.words[piece.category]: piece.heard} for piece in pieces)
+
+    def _scene(self, piece: Piece) -> model.Scene:
+        return model.Scene(
+            **self._times(piece.start, piece.end),
+            id=piece.scene,
+            category=piece.category,
+            title=listed(self.words[piece.category]),
+            sounds=list(self.titles.main(piece.sounds))[:MAIN_SOUNDS],
+            level=self.hearing.level(piece.start, piece.end),
+            began_earlier=piece.began_earlier,
+            goes_on=piece.goes_on,
+        )
+
+    def _passage(self, run: list[Piece]) -> model.Passage:
+        shares = self._shares(run)
+        first, seconds = next(iter(shares.items()))
+        share = seconds / sum(shares.values())
+        if share >= 0.6:
+            title = "mostly " * (share < 0.9) + listed(first)
+        else:
+            leads = added({words[0]: time} for words, time in shares.items())
+            title = ", ".join(list(leads)[:2]) + " and more" if len(leads) > 2 else listed(list(leads))
+        level = self.hearing.level(run[0].start, run[-1].end)
+        return model.Passage(
+            **self._times(run[0].start, run[-1].end),
+            scenes=len({piece.scene for piece in run}),
+            title=title,
+            sounds=list(self.titles.main(added(piece.sounds for piece in run)))[:MAIN_SOUNDS],
+            level=level,
+            loudness=0 if level is None or self.background is None else bisect(LOUDNESS_STEPS, level - self.background),
+        )
+
+    def _episodes(self, alerts: list[model.Alert]) -> list[model.Episode]:
+        """Those that the user has named, and then the rarest. What raised an alert is told there."""
+        titles = self.titles
+        kinds: defaultdict[str, list[rows.Episode]] = defaultdict(list)
+        kind_of = cache(lambda category, first: titles.name(category) or next(iter(titles.several(first)), None))
+        for episode in self.hearing.reader.episodes(*self.hearing.bounds, source=self.hearing.source.name):
+            if kind := kind_of(episode.category, tuple(episode.sounds[:1])):
+                kinds[kind].append(episode)
+        names = {titles.sound(id) for id, sound in titles.sounds.items() if sound.name} | {
+            *map(titles.name, titles.categories)
+        }
+        seconds = titles.main({id: time for id, _, time in self.hearing.totals})
+        much = max(EVERYDAY_SHARE * length(self.hearing.spans), 120)
+        # An episode keeps the sounds that it was reported with, though a refit may since have relabelled them all.
+        seldom = {title for title, time in seconds.items() if time <= much}.difference(*self.words.values())
+        rare = [
+            kind
+            for kind, found in kinds.items()
+            if titles.name(found[0].category) or (len(found) <= NOTABLE_TIMES and kind in seldom)
+        ]
+        notable = [
+            model.Episode(
+                **self._times(*self.hearing.clip(episode.start.timestamp(), episode.end.timestamp())),
+                category=episode.category,
+                title=kind,
+                sounds=titles.several(episode.sounds),
+            )
+            for kind in sorted(rare, key=lambda kind: (kind not in names, len(kinds[kind])))[:NOTABLE_KINDS]
+            for episode in kinds[kind]
+            if not any(a.start < episode.end and a.end > episode.start and a.reason == "unusual" for a in alerts)
+        ]
+        return sorted(notable, key=lambda episode: episode.start)
+
+    def _alerts(self) -> list[model.Alert]:
+        """An alert belongs to the day on which it began; an absence, to that on which it was noticed."""
+        start, end = self.hearing.bounds
+        found = [a for a in self.hearing.alerts if start <= (a.end if a.reason == "absence" else a.start) <= end]
+        spans = [self.hearing.clip(alert.start.timestamp(), alert.end.timestamp()) for alert in found]
+        return [
+            model.Alert(
+                **self._times(*span),
+                title=self._alert_title(alert, heard),
+                reason=alert.reason,
+                sound=alert.sound,
+                score=alert.score,
+                level=alert.level,
+                repeat=alert.repeat,
+                rule=alert.rule and one_line(alert.rule),
+            )
+            for alert, span, heard in zip(found, spans, self.hearing.sounds(spans), strict=True)
+        ]
+
+    def _alert_title(self, alert: rows.Alert, heard: dict[int | None, float]) -> str:
+        """What was unusual then may have become a known sound since."""
+        sound = self.titles.sounds.get(next(iter(added([heard])), None) or -1)
+        if alert.reason == "unusual" and sound and sound.discovered and sound.discovered >= alert.start:
+            if sound.name:
+                return sound_title(sound)
+            if not alert.label:
+                return f"{UNUSUAL} ({sound_title(sound)})"
+        return self.titles.alert(alert)
+
+    def _sounds(self) -> list[model.Sound]:
+        titles = self.titles
+        return [
+            model.Sound(
+                id=id,
+                title=title,
+                named=bool(titles.sounds[id].name),
+                count=count,
+                seconds=round(time, 1),
+            )
+            for id, count, time in sorted(self.hearing.totals, key=lambda total: -total[2])
+            if id is not None
+            for title in titles.several([id])
+        ]
+
+    def _levels(self, start: float, end: float) -> list[float | None]:
+        steps = min(LEVEL_STEPS, max(round((end - start) / 60), 1))
+        step = (end - start) / steps
+        return [
+            self.hearing.level(start + place * step, start + (place + 1) * step, inner=False) for place in range(steps)
+        ]

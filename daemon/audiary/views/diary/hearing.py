@@ -1,0 +1,131 @@
+"""What one source heard on one day, in the journal's own terms: ids, and seconds since 1970."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from datetime import date
+from typing import Any, NamedTuple
+
+from audiary.journal import rows
+from audiary.journal.reader import Reader, Span
+from audiary.views.diary.days import Zone, bounds
+
+LONG_GAP = 300.0  # seconds; a shorter one does not interrupt a scene
+
+
+class Gap(NamedTuple):
+    start: float
+    end: float
+    reason: str
+
+
+class Piece(NamedTuple):
+    """As much of a scene as lies in the day and between two long gaps."""
+
+    start: float
+    end: float
+    scene: int
+    category: int
+    heard: float  # seconds
+    sounds: dict[int | None, float]  # seconds
+    began_earlier: bool
+    goes_on: bool
+
+
+def without(span: Span, gaps: Iterable[Gap]) -> list[Span]:
+    """What is left of a span. The gaps come in order of start."""
+    start, end = span
+    left = []
+    for gap in gaps:
+        if gap.start < end and gap.end > start:
+            left.append((start, gap.start))
+            start = gap.end
+    return [(a, b) for a, b in (*left, (start, end)) if b > a]
+
+
+def joined(parts: Iterable[Gap]) -> list[Gap]:
+    """An outage is reported in parts, and may have been erased as well, so those that touch are joined."""
+    gaps: list[Gap] = []
+    for gap in sorted(parts):
+        if gaps and gap.start <= gaps[-1].end + 0.01:
+            last = gaps.pop()
+            longer = max(last, gap, key=lambda each: each.end - each.start)
+            gap = Gap(last.start, max(last.end, gap.end), longer.reason)
+        gaps.append(gap)
+    return gaps
+
+
+def length(spans: Iterable[Span]) -> float:
+    return sum(end - start for start, end in spans)
+
+
+def kept_from(reader: Reader, source: rows.Source) -> float:
+    """When the journal's account of a source starts: later than `first_heard`, once days have expired."""
+    oldest = (row[1] for table in ("levels", "gaps") for row in reader.during(table, "end", None, None, source.name, 1))
+    return min(oldest, default=source.last_heard.timestamp() if source.last_heard else math.inf)
+
+
+class Hearing:
+    def __init__(self, reader: Reader, source: rows.Source, day: date, zone: Zone) -> None:
+        self.reader, self.source, self.day, self.zone = reader, source, day, zone
+        self.bounds = bounds(day, zone)
+        self.start, self.end = (moment.timestamp() for moment in self.bounds)
+        self.gaps = joined(map(Gap._make, self.rows("gaps", "reason")))
+        self.minutes: list[tuple[float, float, float]] = self.rows("levels", "leq")
+        self._minute_starts = [minute[0] for minute in self.minutes]
+        self.pieces = self._pieces()
+        self.totals = reader.totals(source.name, [(self.start, self.end)])[0]
+        self.alerts = reader.alerts(*self.bounds, source=source.name)
+
+        signs = [minute[:2] for minute in self.minutes] + [(piece.start, piece.end) for piece in self.pieces]
+        signs += [
+            self.clip(alert.start.timestamp(), alert.end.timestamp())
+            for alert in self.alerts
+            if alert.reason != "absence"
+        ]
+        for last in False, True:
+            ends = reader.during("occurrences", "end", *self.bounds, source.name, 1, last)
+            signs += [self.clip(start, end) for _, start, end in ends]
+        hull = min((start for start, _ in signs), default=0), max((end for _, end in signs), default=0)
+        self.spans = without(hull, self.gaps)  # that were heard
+
+    def clip(self, start: float, end: float) -> Span:
+        return max(start, self.start), min(end, self.end)
+
+    def rows(self, table: str, columns: str) -> list[Any]:
+        """Start, end and `columns`, clipped to the day."""
+        found = self.reader.during(table, f"end, {columns}", *self.bounds, self.source.name)
+        return [(*self.clip(start, end), *rest) for _, start, end, *rest in found]
+
+    def sounds(self, spans: Iterable[Span]) -> list[dict[int | None, float]]:
+        """For each span, the seconds of each sound."""
+        return [{id: seconds for id, _, seconds in found} for found in self.reader.totals(self.source.name, spans)]
+
+    def level(self, start: float, end: float, *, inner: bool = True) -> float | None:
+        """A stretch's equivalent level, by default without the minutes that it shares with its neighbours."""
+        first = max(bisect_right(self._minute_starts, start) - 1, 0)
+        minutes = self.minutes[first : bisect_left(self._minute_starts, end)]
+        if inner and len(whole := [each for each in minutes if start <= each[0] and each[1] <= end]) > 1:
+            minutes = whole
+        energy = heard = 0.0
+        for a, b, leq in minutes:
+            if (seconds := min(b, end) - max(a, start)) > 0:
+                energy, heard = energy + seconds * 10 ** (leq / 10), heard + seconds
+        return round(10 * math.log10(energy / heard), 1) if energy else None
+
+    def background(self) -> float | None:
+        """The level that nine minutes in ten reach."""
+        return sorted(leq for _, _, leq in self.minutes)[len(self.minutes) // 10] if self.minutes else None
+
+    def _pieces(self) -> list[Piece]:
+        last_heard = self.source.last_heard.timestamp() if self.source.last_heard else self.start
+        long_gaps = [gap for gap in self.gaps if gap.end - gap.start >= LONG_GAP]
+        pieces = []
+        for _, began, ended, *ids in self.reader.during("scenes", "end, id, category", *self.bounds, self.source.name):
+            start, end = self.clip(began, ended or last_heard)
+            for a, b in without((start, end), long_gaps):
+                if heard := length(without((a, b), self.gaps)):
+                    earlier, goes_on = a == self.start > began, b == end and (ended is None or ended > end)
+                    pieces.append(Piece(a, b, ids[0], ids[1], heard, {}, earlier, goes_on))
+        sounds = self.sounds((piece.start, piece.end) for piece in pieces)
+        return [piece._replace(sounds=heard) for piece, heard in zip(pieces, sounds, strict=True)]

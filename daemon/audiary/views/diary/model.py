@@ -1,0 +1,109 @@
+"""A day's diary, which is also its JSON. Times are local and clipped to the day; levels are A-weighted, in dB.
+
+Every `title` is what `describing` calls the thing, and may be the user's own text.
+"""
+
+from datetime import date, datetime
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from msgspec import Struct
+
+from audiary.views.diary.days import zone_named
+
+
+class Stretch(Struct, frozen=True, kw_only=True):
+    start: datetime
+    end: datetime
+
+    @property
+    def length(self) -> float:
+        return (self.end - self.start).total_seconds()
+
+
+class Scene(Stretch, frozen=True, kw_only=True):
+    """A long gap cuts a scene in two."""
+
+    id: int
+    category: int
+    title: str
+    sounds: list[str]  # the main ones, longest first
+    level: float | None
+    began_earlier: bool = False  # on the day before
+    goes_on: bool = False  # into the next day, or at present
+
+
+class Passage(Stretch, frozen=True, kw_only=True):
+    """One scene or, on a busy day, several in a row that are told as one."""
+
+    scenes: int
+    title: str
+    sounds: list[str]
+    level: float | None
+    loudness: int  # from 0, as quiet as the day gets, to 4
+
+
+class Episode(Stretch, frozen=True, kw_only=True):
+    category: int
+    title: str
+    sounds: list[str]
+
+
+class Alert(Stretch, frozen=True, kw_only=True):
+    title: str
+    reason: str
+    sound: int | None
+    score: float | None
+    level: float | None
+    repeat: int
+    rule: str | None
+
+
+class Gap(Stretch, frozen=True, kw_only=True):
+    reason: str
+
+
+class Sound(Struct, frozen=True, kw_only=True):
+    id: int
+    title: str
+    named: bool
+    count: int
+    seconds: float
+
+
+class Difference(Struct, frozen=True, kw_only=True):
+    """One way in which the day was not like the usual day."""
+
+    kind: Literal["missing", "new", "more", "less"]
+    sound: int
+    text: str
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    """What one source heard."""
+
+    source: str
+    heard: Stretch | None  # from the first moment to the last; None if the day is all gap
+    seconds: float  # that were heard
+    summary: str
+    passages: list[Passage]
+    scenes: list[Scene]
+    episodes: list[Episode]  # only the notable ones
+    alerts: list[Alert]
+    gaps: list[Gap]
+    differences: list[Difference]
+    days_compared: int  # 0 until there are enough earlier days to know the usual one
+    sounds: list[Sound]  # longest first, without those that are ignored
+    levels: list[float | None]  # of equal steps through `heard`; None where nothing was heard
+
+
+class Diary(Stretch, frozen=True, kw_only=True):
+    v: int = 1
+    journal: str
+    day: date
+    timezone: str | None  # None: that of the machine
+    entries: list[Entry]  # empty if no source was listening
+
+    @property
+    def zone(self) -> ZoneInfo | None:
+        return zone_named(self.timezone)

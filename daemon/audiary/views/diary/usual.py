@@ -1,0 +1,139 @@
+"""How a day differs from the two weeks before it. Only time that was heard counts: deaf is not quiet."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+from itertools import zip_longest
+from math import inf
+from statistics import median, median_low
+from typing import NamedTuple
+
+from audiary.describing import Titles
+from audiary.phrases import counted, roughly
+from audiary.views.diary.days import at_hour, clock, local
+from audiary.views.diary.hearing import Hearing
+from audiary.views.diary.model import Difference
+
+DAYS_BACK = 14
+FEWEST_DAYS = 3
+ALL_DAY = "all day"
+PARTS = {"at night": (0, 6), "in the morning": (6, 12), "in the afternoon": (12, 18), "in the evening": (18, 24)}
+COVERED = 0.8  # of a day or a part must have been heard, for it to be compared
+ROUTINE = 0.85  # of the days must have a sound, for it to be missed
+LEEWAY = 5400.0  # seconds by which a routine may be early or late
+FACTOR = 2.5  # against the median, for more or less than usual
+LEAST_SECONDS, LEAST_COUNT = 600.0, 10  # smaller differences are not worth a line
+COUNTABLE = 100  # of a sound that comes more often, only the time is told
+
+
+class Tally(NamedTuple):
+    times: int
+    seconds: float
+    first: float  # seconds into the day or the part
+
+
+class Comparison:
+    """The same hours of the day in question and of earlier ones: weekdays with weekdays, if there are enough."""
+
+    def __init__(self, hearing: Hearing, hours: tuple[int, int]) -> None:
+        reader, source, day = hearing.reader, hearing.source.name, hearing.day
+        days = [day - timedelta(days=back) for back in range(DAYS_BACK + 1)]
+        spans = {each: (at_hour(each, hours[0], hearing.zone), at_hour(each, hours[1], hearing.zone)) for each in days}
+        self.start = spans[day][0]
+        heard = zip(spans.items(), reader.listened(source, spans.values()), strict=True)
+        covered = [each for (each, (start, end)), seconds in heard if seconds >= COVERED * (end - start)]
+        alike = [each for each in covered if _weekend(each) == _weekend(day)]
+        chosen = alike if len(alike) > FEWEST_DAYS else covered
+        if day not in chosen or len(chosen) <= FEWEST_DAYS:
+            chosen = []
+        tallies = [
+            {sound: Tally(times, seconds, first - spans[each][0]) for sound, times, seconds, first in found}
+            for each, found in zip(chosen, reader.tallied(source, [spans[each] for each in chosen]), strict=True)
+        ]
+        self.today, self.earlier = tallies[0] if tallies else {}, tallies[1:]
+
+    def routines(self) -> dict[int, list[Tally]]:
+        """The sounds of nearly every earlier day."""
+        sounds = sorted(set().union(*self.earlier))
+        found = {sound: [day[sound] for day in self.earlier if sound in day] for sound in sounds}
+        return {sound: tallies for sound, tallies in found.items() if len(tallies) >= ROUTINE * len(self.earlier)}
+
+
+def _weekend(day: date) -> bool:
+    return day.weekday() >= 5
+
+
+def differences(hearing: Hearing, titles: Titles) -> tuple[list[Difference], int]:
+    """The differences, the most telling first, and how many days they are measured against."""
+    whole = Comparison(hearing, (0, 24))
+    parts = {words: Comparison(hearing, hours) for words, hours in PARTS.items()}
+    missing = _missing(hearing, titles, {ALL_DAY: whole, **parts})
+    kinds: dict[str, list[Difference]] = {"missing": [], "new": [], "more": [], "less": []}
+    told = set()
+    for each in (*missing, *_new(hearing, titles), *_amounts(titles, whole)):
+        if each.sound not in told and titles.several([each.sound]):
+            told.add(each.sound)
+            kinds[each.kind].append(each)
+    # The kinds take turns, so that the first few lines have some of each.
+    turns = zip_longest(
+        *(sorted(found, key=lambda each: not titles.sounds[each.sound].name) for found in kinds.values())
+    )
+    return [each for turn in turns for each in turn if each], max(
+        len(each.earlier) for each in (whole, *parts.values())
+    )
+
+
+def _missing(hearing: Hearing, titles: Titles, comparisons: dict[str, Comparison]) -> Iterator[Difference]:
+    for words, comparison in comparisons.items():
+        for sound, tallies in comparison.routines().items():
+            # Among dozens of stray sounds, some skip a morning by chance. A name says that the user cares.
+            named = sound in titles.sounds and titles.sounds[sound].name
+            often = median(tally.times for tally in tallies) >= LEAST_COUNT
+            if sound in comparison.today or not (named or often or words == ALL_DAY):
+                continue
+            usual = comparison.start + median_low(tally.first for tally in tallies)
+            near = (usual - LEEWAY, usual + 1800 + LEEWAY)
+            listened = hearing.reader.listened(hearing.source.name, [(usual, usual + 1800)])[0]
+            if listened < COVERED * 1800 or sound in hearing.sounds([near])[0]:
+                continue
+            text = (
+                f"No {titles.sound(sound)} {words}. It came on {len(tallies)} of {len(comparison.earlier)} "
+                f"earlier days, usually from about {clock(local(usual, hearing.zone))}."
+            )
+            yield Difference(kind="missing", sound=sound, text=text)
+
+
+def _new(hearing: Hearing, titles: Titles) -> Iterator[Difference]:
+    start, end = hearing.bounds
+    if not hearing.source.first_heard or hearing.source.first_heard >= start:
+        return  # on the first day, everything is new
+    counts = {id: count for id, count, _ in hearing.totals}
+    for sound in sorted(titles.sounds.values(), key=lambda each: each.first_heard or start):
+        if not ((count := counts.get(sound.id)) and sound.first_heard and sound.discovered):
+            continue
+        # Both, since the journal may have let earlier days go.
+        if start <= sound.first_heard < end and sound.discovered >= start:
+            first = clock(local(sound.first_heard.timestamp(), hearing.zone))
+            text = f"A new sound at {first}: {titles.sound(sound.id)}" + f", {count} times in all" * (count > 1)
+            yield Difference(kind="new", sound=sound.id, text=f"{text}.")
+
+
+def _amounts(titles: Titles, whole: Comparison) -> Iterator[Difference]:
+    """Sounds that lie well outside what any earlier day had."""
+    for sound, today in whole.today.items():
+        earlier = [day.get(sound, Tally(0, 0, 0)) for day in whole.earlier]
+        for value, values, least, words in (
+            (today.seconds, [tally.seconds for tally in earlier], LEAST_SECONDS, roughly),
+            (
+                today.times,
+                [tally.times for tally in earlier],
+                LEAST_COUNT if today.times < COUNTABLE else inf,
+                lambda times: counted(round(times), "time"),
+            ),
+        ):
+            usual = median(values)
+            more, less = value > max(*values, FACTOR * usual), value < min(*values, usual / FACTOR)
+            if (more or less) and abs(value - usual) >= least:
+                against = f"usually {words(usual)}" if usual else "most days have none"
+                text = f"{'More' if more else 'Less'} {titles.sound(sound)} than usual: {words(value)} ({against})."
+                yield Difference(kind="more" if more else "less", sound=sound, text=text)
+                break

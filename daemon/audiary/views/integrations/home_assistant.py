@@ -1,0 +1,72 @@
+"""What Home Assistant is told over MQTT: a device for each source, with three sensors and an event entity."""
+
+from collections.abc import Iterable
+from importlib.metadata import version
+from typing import Any, get_args
+
+import msgspec
+
+from audiary import events as ev
+from audiary.settings.integrations import MqttSettings
+from audiary.status import Health
+
+ALERT = "alert"
+UNKNOWN = "None"  # how Home Assistant is told that a sensor has no value
+# Seconds after which an event no longer fires the entity. Nobody wants a chime for the doorbell of an hour ago.
+STALE_SOUND, STALE_ALERT = 60.0, 86_400.0
+ORIGIN = {"name": "Audiary", "sw_version": version("audiary")}
+
+
+def event_type(event: ev.Event) -> str | None:
+    """What the event fires the entity as, if it does."""
+    if isinstance(event, ev.SoundStarted) and event.name:
+        return sound_type(event.name)
+    return ALERT if isinstance(event, ev.Alert) else None
+
+
+def sound_type(name: str) -> str:
+    return f"{name} (sound)" if name == ALERT else name
+
+
+def firing(event: ev.Event, waited: float) -> bytes | None:
+    kind = event_type(event)
+    if kind is None or waited > (STALE_ALERT if kind == ALERT else STALE_SOUND):
+        return None
+    return msgspec.json.encode({**msgspec.to_builtins(event), "event_type": kind})
+
+
+def discovery(settings: MqttSettings, node: str, source: str, types: Iterable[str]) -> dict[str, bytes]:
+    """Messages by topic. Users' names are only ever values in JSON, and never in a topic or a template."""
+    base, device = f"{settings.prefix}/{node}", f"audiary_{node}_{source}"
+    entities: dict[tuple[str, str], dict[str, Any]] = {
+        ("sensor", "health"): {"device_class": "enum", "options": get_args(Health), "entity_category": "diagnostic"},
+        ("sensor", "level"): {
+            "device_class": "sound_pressure",
+            "unit_of_measurement": "dB",
+            "state_class": "measurement",
+        },
+        ("sensor", "scene"): {"icon": "mdi:waveform"},
+        ("event", "event"): {"icon": "mdi:ear-hearing", "event_types": [ALERT, *sorted({*types} - {ALERT})]},
+    }
+    shared = {
+        "availability_topic": f"{base}/status",
+        "qos": 1,
+        "origin": ORIGIN,
+        "device": {
+            "identifiers": [device],
+            "name": " ".join(filter(None, ("Audiary", settings.name, source))),
+            "model": "Audiary",
+        },
+    }
+    return {
+        f"{settings.discovery_prefix}/{component}/{device}/{entity}/config": msgspec.json.encode(
+            {
+                "name": entity.title(),
+                "unique_id": f"{device}_{entity}",
+                "state_topic": f"{base}/sources/{source}/{entity}",
+            }
+            | shared
+            | own
+        )
+        for (component, entity), own in entities.items()
+    }

@@ -1,0 +1,35 @@
+"""The integrations as parts of the daemon. One that is not in the settings is never imported."""
+
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+from audiary.extras import needs_extra
+
+if TYPE_CHECKING:
+    from audiary.running.daemon import RunningDaemon
+
+Service = AbstractContextManager[None] | None
+
+
+def mqtt(daemon: "RunningDaemon") -> Service:
+    if daemon.settings.mqtt is None:
+        return None
+    with needs_extra("mqtt", "[mqtt]"):
+        from audiary.views.integrations.mqtt import serve
+    return serve(daemon, daemon.settings.mqtt)
+
+
+def webhooks(daemon: "RunningDaemon") -> Service:
+    if not daemon.settings.webhooks:
+        return None
+    with needs_extra("webhooks", "[[webhooks]]"):
+        from audiary.views.integrations.webhooks import serve
+    return serve(daemon)
+
+
+def metrics(daemon: "RunningDaemon") -> Service:
+    if daemon.settings.metrics is None:
+        return None
+    with needs_extra("metrics", "[metrics]"):
+        from audiary.views.integrations.metrics import serve
+    return serve(daemon, daemon.settings.metrics)

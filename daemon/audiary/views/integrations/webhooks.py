@@ -1,0 +1,93 @@
+"""Posting events to URLs, in order and at least once. Each URL has its own thread, so a dead one delays no other."""
+
+import hashlib
+import logging
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+import httpx
+
+from audiary import events as ev
+from audiary.errors import AudiaryError
+from audiary.settings.integrations import Webhook
+from audiary.views.integrations import messages
+from audiary.views.integrations.courier import Courier, Undelivered, cause, running, tls_context
+from audiary.views.integrations.outbox import Outbox
+
+if TYPE_CHECKING:
+    from audiary.running.daemon import RunningDaemon
+
+log = logging.getLogger(__name__)
+
+TIMEOUT = 10.0
+LONGEST_RETRY_AFTER = 600
+PASSING = (408, 425, 429)  # statuses below 500 that are worth another try
+
+
+def serve(daemon: "RunningDaemon") -> AbstractContextManager[None]:
+    for library in ("httpx", "httpcore"):
+        logging.getLogger(library).setLevel(logging.WARNING)  # below this they log URLs and headers
+    return running([Poster(daemon, hook, place) for place, hook in enumerate(daemon.settings.webhooks, 1)])
+
+
+class Poster(Courier):
+    def __init__(self, daemon: "RunningDaemon", hook: Webhook, place: int) -> None:
+        title = f"Webhook {place} ({hook.shown})"
+        self._daemon, self._hook, self._tls = daemon, hook, tls_context(hook.ca_file)
+        try:
+            self._url = httpx.URL(hook.url.strip())
+        except (httpx.InvalidURL, ValueError):
+            raise AudiaryError(f"{title} has no valid URL. In a password, write / as %2F and # as %23.") from None
+        self._expired = 0
+        key = hashlib.sha256(repr((hook.url, hook.format, hook.topics)).encode()).hexdigest()[:16]
+        super().__init__(title, Outbox(daemon, f"webhook-{key}"))
+
+    def deliver(self) -> None:
+        outbox = self.outbox
+        # It follows no redirect, which would hand the headers to another host.
+        with httpx.Client(verify=self._tls, timeout=TIMEOUT) as client:
+            while True:
+                stopping, events = self.stopping.is_set(), outbox.owed()
+                wanted = next((place for place, event in enumerate(events) if self._wants(event)), None)
+                if wanted is not None:
+                    outbox.sent(wanted)
+                    self._post(client, events[wanted])
+                    outbox.sent(1)
+                elif events:
+                    outbox.sent(len(events))
+                elif stopping:
+                    return
+                else:
+                    self._tell_expired()
+                    outbox.news.wait(0 if self.stopping.is_set() else None)
+
+    def _wants(self, event: ev.Event) -> bool:
+        if not ev.matches(event, self._hook.topics):
+            return False
+        expired = self.outbox.waited(event) > 3600 * self._hook.give_up_hours
+        self._expired += expired
+        return not expired
+
+    def _tell_expired(self) -> None:
+        if self._expired:
+            log.warning("%s: gave up on %d events that were older than give_up_hours.", self.name, self._expired)
+        self._expired = 0
+
+    def _post(self, client: httpx.Client, event: ev.Event) -> None:
+        self._tell_expired()
+        headers, body = messages.request(self._hook, event, self._daemon.settings.zone)
+        try:
+            with client.stream("POST", self._url, headers=headers, content=body) as response:  # its body is not read
+                status, after = response.status_code, response.headers.get("retry-after", "")
+        except httpx.HTTPError as error:
+            raise Undelivered(cause(error)) from None
+        if status >= 500 or status in PASSING:
+            raise Undelivered(
+                f"it answered {status}", min(float(after), LONGEST_RETRY_AFTER) if after.isdecimal() else 0
+            )
+        if status < 300:
+            self.succeeded()
+        else:
+            log.error(
+                "%s refused event %d with status %d. Check its url, format and headers.", self.name, event.seq, status
+            )

@@ -1,0 +1,58 @@
+"""The page's addresses."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from audiary.errors import AudiaryError
+from audiary.settings import Settings
+from audiary.views.diary.html import STYLE
+from audiary.views.web import day, live, search, sounds
+from audiary.views.web.guard import Guard, private_path
+from audiary.views.web.site import Site, site_of
+
+if TYPE_CHECKING:
+    from audiary.running.daemon import RunningDaemon
+
+LARGEST_BODY = 16_384
+
+ROUTES = [
+    Route("/", live.page),
+    Route("/live/now", live.now),
+    Route("/live/alerts", live.new_alerts),
+    Route("/day", day.page),
+    Route("/day/{day}", day.page),
+    Route("/day/{day}/sounds", day.sounds),
+    Route("/sounds", sounds.page),
+    Route("/audio/sound", sounds.example),
+    Route("/audio/alert", sounds.clip),
+    Route("/change", sounds.change, methods=["POST"], max_body_size=LARGEST_BODY),
+    Route("/search", search.page),
+    Route("/static/diary.css", lambda _: FileResponse(STYLE)),
+    Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+]
+
+
+def make_app(
+    settings: Settings, state: Path, token: str, daemon: "RunningDaemon | None" = None, *, local: bool = True
+) -> ASGIApp:
+    app = Starlette(routes=ROUTES, exception_handlers={AudiaryError: _explain, HTTPException: _explain})
+    app.state.site = site = Site(settings, state, daemon, private_path(token))
+    locked = partial(site.page, "locked", 401, root="")  # a stranger must not learn the path
+    return Guard(app, token=token, names=settings.web.names, local=local, locked=locked)
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    """A page for a person, and a bare sentence for the scripts to show."""
+    status, message = (error.status_code, error.detail) if isinstance(error, HTTPException) else (400, str(error))
+    if "text/html" in request.headers.get("accept", ""):
+        return site_of(request).page("error", status, message=message)
+    return PlainTextResponse(message, status)

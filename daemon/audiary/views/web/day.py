@@ -1,0 +1,156 @@
+"""Day: one source's timeline, its diary and its week."""
+
+from collections import defaultdict
+from datetime import UTC, date, datetime, timedelta
+from itertools import pairwise
+from math import ceil, sqrt
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+from starlette.requests import Request
+from starlette.responses import Response
+
+from audiary.describing import QUIET, Titles
+from audiary.errors import AudiaryError
+from audiary.journal import rows
+from audiary.views.diary import days, model
+from audiary.views.diary.build import build_diary
+from audiary.views.diary.html import fragment
+from audiary.views.web.queries import json_response, query_of
+from audiary.views.web.site import Site, site_of
+
+HEATS = 5
+OTHER_COLOUR, QUIET_COLOUR = 7, 8  # as in the style sheet, where the hues come before them
+MOST_LANES = 14
+HALF_HOUR = 1800
+
+
+class DayQuery(Struct):
+    source: str | None = None
+    day: str | None = None  # from the date picker
+
+
+class Hour(NamedTuple):
+    heat: int | None  # 0 to HEATS; None if it was not heard
+    alerts: int
+
+
+def page(request: Request) -> Response:
+    site = site_of(request)
+    sources = site.reader.sources()
+    if not sources:
+        return site.page("day", source=None, running=site.status().running)
+    day, source = _chosen(site, request, sources)
+    diary = build_diary(site.reader, day, site.zone, source.name)
+    entry = next(iter(diary.entries), None)
+    categories = _categories(entry, site.reader.categories(source.name)) if entry else {}
+    return site.page(
+        "day",
+        day=day,
+        today=days.today(site.zone),
+        step=timedelta(days=1),
+        source=source,
+        sources=sources,
+        latest=source.last_heard and days.day_of(source.last_heard, site.zone),
+        entry=entry,
+        diary=fragment(diary),
+        categories=categories,
+        timeline=entry and _timeline(site, diary, entry, categories),
+        week=_week(site, source.name, day),
+    )
+
+
+def sounds(request: Request) -> Response:
+    """The timeline's occurrences and levels, which are too many to go in the page.
+
+    A lane lists each occurrence's start and length, in tenths of a second from the day's start.
+    """
+    site = site_of(request)
+    day, source = _chosen(site, request, site.reader.sources())
+    start, end = days.bounds(day, site.zone)
+    origin, titles = start.timestamp(), Titles(site.reader, source.name)
+    heard: defaultdict[int | None, list[int]] = defaultdict(list)
+    for _, first, last, sound in site.reader.during("occurrences", "end, sound", start, end, source.name):
+        heard[sound] += round((first - origin) * 10), round((last - first) * 10)
+    known = [sound for id, sound in titles.sounds.items() if id in heard and not sound.ignored]
+    known.sort(key=lambda sound: (not sound.name, -sum(heard[sound.id][1::2])))
+    lanes = [{"sound": each.id, "title": titles.sound(each.id), "heard": heard[each.id]} for each in known]
+    if None in heard:
+        lanes.append({"sound": None, "title": f"{titles.sound(None)}s", "heard": heard[None]})
+    levels = site.reader.during("levels", "end, leq", start, end, source.name)
+    return json_response(
+        {"lanes": lanes, "most": MOST_LANES, "levels": [(a - origin, b - origin, leq) for _, a, b, leq in levels]}
+    )
+
+
+def _chosen(site: Site, request: Request, sources: list[rows.Source]) -> tuple[date, rows.Source]:
+    """By default, the latest day that was heard, and the first source that heard it."""
+    query = query_of(request, DayQuery)
+    matching = [each for each in sources if query.source in (None, each.name)]
+    if not matching:
+        raise AudiaryError(f"There is no source called {query.source}.")
+    now = datetime.now(UTC)
+    if text := query.day or request.path_params.get("day"):
+        day = days.parse_day(text, site.zone)
+    else:
+        latest = max((each.last_heard for each in matching if each.last_heard), default=now)
+        day = days.day_of(latest - timedelta(seconds=1), site.zone)
+    start, end = days.bounds(day, site.zone)
+    hearing = (each for each in matching if (each.first_heard or end) < end and (each.last_heard or now) > start)
+    return day, next(hearing, matching[0])
+
+
+def _categories(entry: model.Entry, known: list[rows.Category]) -> dict[int, dict[str, Any]]:
+    """The day's categories, longest first."""
+    names, seconds = {each.id: each.name for each in known}, defaultdict[int, float](float)
+    titles = {scene.category: scene.title for scene in entry.scenes}
+    for scene in entry.scenes:
+        seconds[scene.category] += scene.length
+    hues = iter(range(OTHER_COLOUR))
+    return {
+        id: {
+            "name": names.get(id),
+            "title": titles[id],
+            "seconds": seconds[id],
+            "colour": QUIET_COLOUR if titles[id] == QUIET else next(hues, OTHER_COLOUR),
+        }
+        for id in sorted(seconds, key=lambda id: -seconds[id])
+    }
+
+
+def _timeline(site: Site, diary: model.Diary, entry: model.Entry, categories: dict[int, Any]) -> dict[str, Any]:
+    """Times are seconds from the day's start. `walls` is what the clocks show at each half hour, in seconds."""
+    origin = diary.start.timestamp()
+
+    def span(stretch: model.Stretch) -> dict[str, float]:
+        return {"start": stretch.start.timestamp() - origin, "end": stretch.end.timestamp() - origin}
+
+    walls = (days.local(origin + step, site.zone) for step in range(0, round(diary.length) + 1, HALF_HOUR))
+    return {
+        "origin": origin,
+        "length": diary.length,
+        "walls": [wall.hour * 3600 + wall.minute * 60 for wall in walls],
+        "heard": span(entry.heard or diary),
+        "scenes": [
+            {**span(each), "title": each.title, "colour": categories[each.category]["colour"]} for each in entry.scenes
+        ],
+        "alerts": [{**span(each), "title": each.title} for each in entry.alerts],
+        "gaps": [{**span(each), "title": f"not heard: {each.reason}"} for each in entry.gaps],
+    }
+
+
+def _week(site: Site, source: str, day: date) -> dict[date, list[Hour]]:
+    """An hour's heat is how much of it held sounds, against the week's busiest."""
+    monday = day - timedelta(days=day.weekday())
+    week = days.days_from(monday, monday + timedelta(days=6))
+    spans = [span for each in week for span in pairwise(days.at_hour(each, hour, site.zone) for hour in range(25))]
+    ignored = {sound.id for sound in site.reader.sounds(source) if sound.ignored}
+    busy = [sum(row[2] for row in hour if row[0] not in ignored) for hour in site.reader.tallied(source, spans)]
+    start, end = days.bounds(week[0], site.zone)[0], days.bounds(week[-1], site.zone)[1]
+    raised = [row[2] for row in site.reader.during("alerts", "time", start, end, source)]
+    most = max(*busy, 1)
+    hours = [
+        Hour(ceil(HEATS * sqrt(max(seconds, 0) / most)) if heard or seconds else None, sum(a <= t < b for t in raised))
+        for (a, b), seconds, heard in zip(spans, busy, site.reader.listened(source, spans), strict=True)
+    ]
+    return {each: hours[24 * place : 24 * place + 24] for place, each in enumerate(week)}

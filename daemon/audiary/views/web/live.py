@@ -1,0 +1,129 @@
+"""Live. An open page asks twice a second, so the daemon keeps nothing for it and does nothing once it is hidden."""
+
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from functools import cache, lru_cache
+from typing import Any
+
+from msgspec import Struct
+from starlette.requests import Request
+from starlette.responses import Response
+
+from audiary.describing import Titles, listed
+from audiary.journal import rows
+from audiary.journal.reader import Reader
+from audiary.status import SourceStatus
+from audiary.taps.spectrum import Spectrum
+from audiary.views.web.queries import json_response, query_of
+from audiary.views.web.site import Site, site_of
+
+MOST_ALERTS, MOST_OCCURRENCES = 8, 8
+TITLES_SECONDS = 5  # for which the titles are reused, since reading them is most of an answer's work
+SCENE_SECONDS = 600
+HEALTH = {
+    "starting": "Starting",
+    "up": "Listening",
+    "muted": "Muted",
+    "down": "Down",
+    "done": "Finished",
+    "failed": "Failed",
+    "stopped": "Stopped",
+}
+
+
+class NowQuery(Struct):
+    pictures: str = ""  # the sources that are in sight, with commas between
+
+
+class AlertsQuery(Struct):
+    after: int | None = None  # a `seq`
+
+
+def page(request: Request) -> Response:
+    site = site_of(request)
+    _titles_for.cache_clear()  # so that a name that was just given shows at once
+    return site.page("live", **_present(site))
+
+
+def now(request: Request) -> Response:
+    site, query = site_of(request), query_of(request, NowQuery)
+    present = _present(site)
+    parts: Any = site.templates.get_template("live_parts.html").make_module(present)
+    html = {f"source-{each.name}": parts.source(each) for each in present["status"].sources}
+    html |= {"notice": parts.notice(), "alerts": parts.alert_list(), "recent": parts.recent_list()}
+    workers = site.daemon.workers if site.daemon else {}
+    taps = {name: worker.listener.tap(Spectrum) for name in query.pictures.split(",") if (worker := workers.get(name))}
+    return json_response(
+        {
+            "html": {id: str(part) for id, part in html.items()},
+            "levels": {each.name: _level(site, each) for each in present["status"].sources},
+            "pictures": {name: tap.picture() for name, tap in taps.items() if tap},
+        }
+    )
+
+
+def new_alerts(request: Request) -> Response:
+    """For the notice that every view shows when an alert is raised."""
+    site, after = site_of(request), query_of(request, AlertsQuery).after
+    seq = site.reader.head()[1]
+    alerts = [] if after is None else [each for each in _latest_alerts(site.reader) if after < each.seq <= seq]
+    titles = Titles(site.reader) if alerts else None
+    told = [
+        {"text": f"{site.clock(each.time)}, {each.source}: {titles.alert(each)}",
+         "link": site.moment_link(each.source, each.end)}
+        for each in alerts if titles
+    ]  # fmt: skip
+    return json_response({"seq": seq, "alerts": told})
+
+
+def _present(site: Site) -> dict[str, Any]:
+    status = site.status()
+    recent = site.reader.occurrences(limit=4 * MOST_OCCURRENCES, newest_first=True)
+    titles, scene_title = _titles_for(site.reader, time.monotonic() // TITLES_SECONDS)
+    if {each.sound for each in status.sources}.union(each.sound for each in recent) - {None, *titles.sounds}:
+        titles = Titles(site.reader)
+    alerting = (site.daemon.settings if site.daemon else site.settings).engine.alerts
+    return {
+        "status": status,
+        "serving": site.daemon is not None,
+        "health": HEALTH,
+        "titles": titles,
+        "scene_title": scene_title,
+        "alerts_enabled": alerting.enabled,
+        "learning_seconds": alerting.learning_minutes * 60,
+        "alerts": _latest_alerts(site.reader),
+        "fresh": datetime.now(UTC) - timedelta(minutes=5),
+        "recent": [each for each in recent if each.sound is None or titles.several([each.sound])][:MOST_OCCURRENCES],
+    }
+
+
+@lru_cache(1)
+def _titles_for(reader: Reader, _period: float) -> tuple[Titles, Callable[[str, int], str]]:
+    titles = Titles(reader)
+    return titles, cache(lambda source, category: titles.name(category) or _scene_in_words(reader, titles, source))
+
+
+def _scene_in_words(reader: Reader, titles: Titles, source: str) -> str:
+    """By what the present scene has held lately."""
+    end = max((each.last_heard.timestamp() for each in reader.sources(source) if each.last_heard), default=0)
+    began = [start for _, start, _ in reader.during("scenes", "end", None, None, source, 1, True)]
+    start = max([end - SCENE_SECONDS, *began])
+    seconds = {sound: time for sound, _, time in reader.totals(source, [(start, end)])[0]}
+    return listed(titles.words(seconds, max(end - start, 1)))
+
+
+def _level(site: Site, source: SourceStatus) -> tuple[float, float] | None:
+    """The level, and the same in dBFS, which is what the meter shows."""
+    worker = site.daemon.workers.get(source.name) if site.daemon else None
+    calibration = worker.listener.engine_settings.calibration_db if worker else 0
+    return None if source.level is None else (source.level, source.level - calibration)
+
+
+def _latest_alerts(reader: Reader) -> list[rows.Alert]:
+    """By when they were raised, since an absence starts long before that."""
+    raised = sorted(reader.during("alerts", "seq", None, None, None, 1000, True), key=lambda row: -row[2])[:MOST_ALERTS]
+    if not raised:
+        return []
+    alerts = reader.alerts(datetime.fromtimestamp(min(row[1] for row in raised) - 1, UTC))
+    return sorted(alerts, key=lambda alert: alert.time, reverse=True)[:MOST_ALERTS]

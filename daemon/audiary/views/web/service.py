@@ -1,0 +1,37 @@
+"""The page as a part of the daemon."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from audiary.errors import AudiaryError
+from audiary.views.web import access
+from audiary.views.web.server import serving
+
+if TYPE_CHECKING:
+    from audiary.running.daemon import RunningDaemon
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def serve(daemon: "RunningDaemon") -> Iterator[None]:
+    """Whatever keeps the page from being served, the daemon listens."""
+    note = daemon.state / access.ADDRESS
+    note.unlink(missing_ok=True)  # left by a crash
+    with ExitStack() as stack:
+        if daemon.settings.web.enabled:
+            try:
+                address = stack.enter_context(serving(daemon.settings, daemon.state, daemon))
+                stack.callback(note.unlink, missing_ok=True)
+                access.write(daemon.state, access.ADDRESS, address)
+            except (AudiaryError, OSError) as error:
+                log.error("There is no web page. %s", error)
+            else:
+                if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
+                    print(f"The page: {access.link(daemon.state, address)}", file=sys.stderr)
+                else:
+                    log.info("The page is at %s, and `audiary web` shows its link.", address)
+        yield

@@ -1,0 +1,208 @@
+import html
+import json
+import re
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+
+from audiary import events as ev
+from audiary.journal.writer import Journal
+from audiary.settings.journal import JournalSettings
+from audiary.taps.spectrum import TICKS, Spectrum
+from audiary.views.web import search
+from audiary_pipeline.features import layout
+from support.happenings import discovered, heard, make
+from support.page import DAY, HOUR, settings, three_days, visiting
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with visiting(three_days(tmp_path_factory.mktemp("state"))) as client:
+        yield client
+
+
+def text_of(response):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", response.text)).split())
+
+
+def answer(client, question, **more):
+    return text_of(client.get("/search", params={"q": question, **more}))
+
+
+def timeline_of(response):
+    return json.loads(re.search(r"data-timeline='([^']*)'", response.text)[1])
+
+
+def test_day_opens_on_the_latest_that_was_heard(client):
+    assert "Tuesday 3 March 2026" in text_of(client.get("/day"))
+
+
+def test_the_timeline_and_the_week(client):
+    response = client.get("/day/2026-03-02")
+    timeline = timeline_of(response)
+    assert timeline["alerts"] == [{"start": 15 * HOUR - 1, "end": 15 * HOUR, "title": "glass"}]
+    assert timeline["gaps"] == [{"start": 2 * HOUR, "end": 3 * HOUR, "title": "not heard: unplugged"}]
+    assert {scene["title"] for scene in timeline["scenes"]} == {"at home"}
+    lanes = {lane["sound"]: lane["heard"] for lane in client.get("/day/2026-03-02/sounds").json()["lanes"]}
+    assert lanes[1] == [9 * HOUR * 10, 20, 23.5 * HOUR * 10, 20]
+    monday = re.findall(r'<i class="([^"]*)"', response.text.split('aria-current="date"')[1])[:24]
+    assert (monday[0], monday[9], monday[10], monday[15]) == ("heat-0", "heat-1", "heat-5", "heat-0 alerted")
+    assert response.text.count('class="deaf"') >= 5 * 24
+
+
+@pytest.mark.parametrize(("day", "hours", "walls"), [(28, 23, [0, 1, 3, 4]), (238, 25, [0, 1, 2, 2])])
+def test_days_on_which_the_clocks_change(tmp_path, day, hours, walls):
+    with Journal(tmp_path) as journal:
+        journal.append([discovered(1), *heard(1, day * DAY + 9 * HOUR, day * DAY + 10 * HOUR)])
+    with visiting(tmp_path, settings("Europe/Paris")) as client:
+        timeline = timeline_of(client.get("/day"))
+    assert timeline["length"] == hours * HOUR
+    assert timeline["walls"][:8:2] == [wall * HOUR for wall in walls]
+
+
+def test_a_card_shows_the_hours_of_a_rare_and_of_a_frequent_sound(tmp_path):
+    often = [event for step in range(400) for event in heard(2, 5 * HOUR + step, 5 * HOUR + step + 0.5)]
+    with Journal(tmp_path) as journal:
+        journal.append([discovered(1), discovered(2), *often, *heard(1, 20 * HOUR, 20 * HOUR + 1)])
+    with visiting(tmp_path, settings("Asia/Tokyo")) as client:
+        assert re.findall(r"most often from (\d+):00", client.get("/sounds").text) == ["14", "5"]
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        ("doorbell", "Heard doorbell 6 times"),
+        ("when did the doorbell ring on 2 March 2026?", "Heard doorbell 2 times"),
+        ("doorbell at night", "Heard doorbell 3 times"),
+        ("doorbell 2026-03-01 before noon", "Heard doorbell once"),
+        ("doorbell 2026-03-02 between 1am and 4am", "Nothing was listening for 1 h of it"),
+        ("doorbell in 2020", "Nothing is known of that time"),
+        ("at home 2026-03-02 at 5pm", "Heard at home once"),
+        ("anything unusual?", "1 alert,"),
+        ("gaps", "02:00 not heard: unplugged 1 h"),
+        ("what happened on 2 March 2026", "14:59 glass"),
+        ("glass on 2 March 2026", "Heard glass once"),
+        ("alerts about glass", "1 alert for glass"),
+        ("alerts about the doorbell", "No alerts for doorbell"),
+        ("doorbell on 3 March 2026 at night", "Nothing is known after Wed 4 Mar"),
+        ("doorbell from 2026-02-01 to 2026-03-02", "Nothing is known before Sun 1 Mar"),
+        ("doorbell on 1 March 2026 at night at 2", "Looked at: Mon 2 Mar"),
+        ("doorbell at lunchtime", "Left out “lunchtime”"),
+        ("doorbell not on weekends", "cannot read “not”"),
+        ("kettle", "Nothing is called “kettle”"),
+        ("doorbell on 31 april", "no such date"),
+        ("doorbell in the last 9999 years", "no such date"),
+        ("x" * 301, "at most 300 characters"),
+    ],
+)
+def test_search(client, question, words):
+    assert words in answer(client, question)
+
+
+def test_search_counts_as_the_diary_does(tmp_path):
+    parts = [make(ev.Gap, end, start=end - HOUR, end=end, reason="unplugged") for end in (2 * HOUR, 3 * HOUR)]
+    with Journal(tmp_path) as journal:
+        journal.append([discovered(1), discovered(2), *heard(1, 10, 20), *heard(2, 30, 40), *parts])
+    with visiting(tmp_path) as client:
+        assert "Heard tones 2 times" in answer(client, "tones")
+        assert "Heard tones #2 once" in answer(client, "tones #2")
+        assert "1 gap," in answer(client, "gaps")
+        assert "1 time · about 10 s" in text_of(client.get("/sounds"))
+
+
+def test_days_that_expired_are_not_taken_for_quiet(tmp_path):
+    with Journal(three_days(tmp_path), JournalSettings(keep_days=1)) as journal:
+        journal.expire(datetime(2026, 3, 4, 1, tzinfo=UTC))
+    with visiting(tmp_path) as client:
+        assert "Nothing is known of that time" in answer(client, "doorbell on 2026-03-01")
+
+
+def test_a_long_answer_goes_on_in_whole_days(client, monkeypatch):
+    monkeypatch.setattr(search, "MOST_HITS", 3)
+    first = client.get("/search?q=doorbell")
+    assert "at least 3 times" in text_of(first)
+    assert re.findall(r"<h3><a[^>]*>(\w+)", first.text) == ["Tuesday"]
+    assert "until=2026-03-02" in first.text
+    assert "Monday 2 March 20262" in answer(client, "doorbell", until="2026-03-02")
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "words"),
+    [
+        ("/day/soon", 400, "is no day"),
+        ("/day/0001-01-01", 400, "not in the years"),
+        ("/day/2999-12-31", 200, "yet to come"),
+        ("/day/1970-01-01", 200, "Nothing is known of this day"),
+        ("/day?source=attic", 400, "no source called attic"),
+        ("/sounds?page=x", 400, "address is wrong"),
+        ("/sounds?page=99&show=ignored", 200, "No sound is ignored"),
+        ("/search?q=doorbell&until=0001-01-01", 200, "Heard doorbell 2 times"),
+        ("/audio/sound?sound=1", 404, "No audio is kept"),
+        ("/audio/alert?source=../x&start=2026-03-01T00:00:00Z&end=2026-03-01T00:00:01Z", 404, "No audio is kept"),
+        ("/audio/alert?source=hall&start=0001-01-01T00:00:00Z&end=0001-01-01T00:00:00Z", 404, "No audio is kept"),
+        ("/nowhere", 404, "Not Found"),
+    ],
+)
+def test_odd_addresses_are_explained(client, path, status, words):
+    response = client.get(path, headers={"accept": "text/html"})
+    assert response.status_code == status
+    assert words in text_of(response)
+
+
+def test_each_source_has_its_own_day_sounds_and_answers(tmp_path):
+    with Journal(three_days(tmp_path)) as journal:
+        journal.append([discovered(3, 5 * DAY, name="doorbell", source="garage")])
+        journal.append(heard(3, 5 * DAY, 5 * DAY + 9, source="garage"))
+    with visiting(tmp_path) as client:
+        assert "Friday 6 March" in text_of(client.get("/day"))
+        assert "Tuesday 3 March" in text_of(client.get("/day?source=hall"))
+        assert "/day/2026-03-02/sounds?source=hall" in client.get("/day/2026-03-02").text
+        assert re.findall(r'id="sound-(\d)"', client.get("/sounds?source=garage").text) == ["3"]
+        assert "doorbell 7 times" in answer(client, "doorbell")
+        assert "doorbell once" in answer(client, "doorbell in the garage")
+
+
+def test_an_empty_journal_explains_itself(tmp_path):
+    Journal(tmp_path).close()
+    with visiting(tmp_path) as client:
+        for path, words in {
+            "/": "Nothing is listening",
+            "/live/now": "Nothing is listening",
+            "/day": "The diary is still blank",
+            "/sounds": "No sounds yet",
+            "/search?q=today": "No sounds have been found yet",
+        }.items():
+            assert words in client.get(path).raise_for_status().text
+
+
+def test_only_new_alerts_are_announced_and_an_absence_by_when_it_was_raised(tmp_path):
+    with Journal(three_days(tmp_path)) as journal, visiting(tmp_path) as client:
+        news = client.get("/live/alerts").json()
+        assert news["alerts"] == []
+        journal.append([make(ev.Alert, 3 * DAY, start=0, end=3 * DAY, reason="absence", sound=1)])
+        (told,) = client.get("/live/alerts", params={"after": news["seq"]}).json()["alerts"]
+        assert told["text"] == "00:00, hall: no doorbell"
+        assert f"{datetime(2026, 3, 4, tzinfo=UTC).timestamp()}" in told["link"]
+
+
+def test_the_spectrogram_scrolls_and_is_blank_in_a_gap_and_after_erasing():
+    def lit(spectrum):
+        shades = np.frombuffer(spectrum.picture()[1], np.uint8).reshape(TICKS, layout.MEL_BANDS)
+        return list(np.flatnonzero(shades[:, 7]) - TICKS)
+
+    def ticks(count):
+        made = np.full((count, layout.WIDTH), 1e-8, np.float32)
+        made[:, layout.POWER.start + 7] = 1e-2
+        return made
+
+    spectrum = Spectrum()
+    assert lit(spectrum) == []
+    spectrum.on_ticks(ticks(1000), 0.0)
+    assert len(lit(spectrum)) == TICKS
+    spectrum.on_ticks(ticks(2), 100.3)
+    assert lit(spectrum)[-3:] == [-6, -2, -1]
+    spectrum.erase(0, 10)
+    assert lit(spectrum)
+    spectrum.erase(90, 95)
+    assert lit(spectrum) == []
