@@ -10,11 +10,15 @@ from msgspec.structs import replace
 from audiary_pipeline import events as engine
 from audiary_pipeline.events import (
     Alert,
+    BackdropEnded,
+    BackdropEvent,
+    BackdropStarted,
     CategoryMerged,
     EpisodeEnded,
     Example,
     Gap,
     Level,
+    Masked,
     Occurrence,
     Profile,
     SceneEnded,
@@ -33,12 +37,57 @@ from audiary_pipeline.events import (
 )
 
 __all__ = [
-    "DAEMON", "Alert", "CategoryMerged", "CategoryNamed", "DiskFull", "DiskRecovered", "EpisodeEnded", "Erased",
-    "Event", "EventsRemoved", "Example", "Gap", "Heartbeat", "JournalDamaged", "Level", "Occurrence", "Profile",
-    "SceneEnded", "SceneEvent", "SceneRevised", "SceneStarted", "SceneWithdrawn", "SoundDescribed", "SoundDiscovered",
-    "SoundEnded", "SoundForgotten", "SoundIgnored", "SoundMerged", "SoundNamed", "SoundRanked", "SoundRevised",
-    "SoundStarted", "SoundSuggested", "SourceDown", "SourceLearned", "SourceMuted", "SourceUnmuted", "SourceUp",
-    "Unknown", "decode", "encode", "is_topic", "json_schema", "matches", "stamp", "topic", "type_of",
+    "DAEMON",
+    "Alert",
+    "BackdropEnded",
+    "BackdropEvent",
+    "BackdropStarted",
+    "CategoryMerged",
+    "CategoryNamed",
+    "DiskFull",
+    "DiskRecovered",
+    "EpisodeEnded",
+    "Erased",
+    "Event",
+    "EventsRemoved",
+    "Example",
+    "Gap",
+    "Heartbeat",
+    "JournalDamaged",
+    "Level",
+    "Masked",
+    "Occurrence",
+    "Profile",
+    "SceneEnded",
+    "SceneEvent",
+    "SceneRevised",
+    "SceneStarted",
+    "SceneWithdrawn",
+    "SoundDescribed",
+    "SoundDiscovered",
+    "SoundEnded",
+    "SoundForgotten",
+    "SoundIgnored",
+    "SoundMerged",
+    "SoundNamed",
+    "SoundRanked",
+    "SoundRevised",
+    "SoundStarted",
+    "SoundSuggested",
+    "SourceDown",
+    "SourceLearned",
+    "SourceMuted",
+    "SourceUnmuted",
+    "SourceUp",
+    "Unknown",
+    "decode",
+    "encode",
+    "is_topic",
+    "json_schema",
+    "matches",
+    "stamp",
+    "topic",
+    "type_of",
 ]  # fmt: skip
 
 DAEMON = "_daemon"  # the source of what is about the daemon itself
@@ -156,6 +205,7 @@ Known: TypeAlias = (
     SoundDiscovered[datetime] | SoundDescribed[datetime] | SoundRanked[datetime] | SoundMerged[datetime]
     | SoundStarted[datetime] | SoundEnded[datetime] | SoundRevised[datetime]
     | SoundNamed | SoundSuggested | SoundIgnored | SoundForgotten
+    | BackdropStarted[datetime] | BackdropEnded[datetime] | Masked[datetime]
     | EpisodeEnded[datetime] | SceneStarted[datetime] | SceneEnded[datetime] | SceneRevised[datetime]
     | SceneWithdrawn[datetime] | CategoryMerged[datetime] | CategoryNamed | Alert[datetime] | Gap[datetime]
     | Level[datetime] | Heartbeat | SourceUp | SourceDown | SourceMuted | SourceUnmuted | SourceLearned[datetime]

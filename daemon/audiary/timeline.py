@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from audiary.describing import describe
 from audiary.journal.reader import Reader
@@ -20,6 +20,8 @@ class Sound(Struct, frozen=True):
 
 
 class Occurrence(Struct, frozen=True):
+    """Or a backdrop."""
+
     start: float
     end: float
     sound: int
@@ -38,6 +40,11 @@ class Gap(Struct, frozen=True):
     start: float
     end: float
     reason: str = ""
+
+
+class Masked(Struct, frozen=True):
+    start: float
+    end: float
 
 
 class Alert(Struct, frozen=True):
@@ -61,6 +68,8 @@ class Timeline(Struct, frozen=True, kw_only=True):
     gaps: list[Gap]
     scenes: list[Stretch]
     alerts: list[Alert]
+    backdrops: list[Occurrence] = field(default_factory=list)
+    masked: list[Masked] = field(default_factory=list)
 
 
 def timeline(reader: Reader, source: str, start: datetime, seconds: float) -> Timeline:
@@ -82,6 +91,8 @@ def timeline(reader: Reader, source: str, start: datetime, seconds: float) -> Ti
             for s in reader.sounds(source)
         ],
         occurrences=[Occurrence(*row) for row in during("occurrences", "sound, level") if row[2] is not None],
+        backdrops=[Occurrence(*row) for row in during("backdrops", "sound, level") if row[2] is not None],
+        masked=[Masked(a, b) for a, b, _ in during("masked", "NULL")],
         episodes=[Stretch(*row) for row in during("episodes", "category")],
         gaps=[Gap(*row) for row in during("gaps", "reason")],
         scenes=[Stretch(*row) for row in during("scenes", "category")],

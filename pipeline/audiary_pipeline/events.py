@@ -108,6 +108,31 @@ class SoundRevised(Event[T], frozen=True, kw_only=True, tag="sound.revised"):
     occurrences: tuple[Occurrence[T], ...]
 
 
+class BackdropEvent(Event[T], frozen=True, kw_only=True):
+    """A sound that goes on for minutes, over which others are heard. A source has at most one at a time."""
+
+    start: T  # minutes before `time`, since only lasting makes it a backdrop
+    end: T | None  # None while it goes on
+    sound: int | None  # None once the user has made Audiary forget it
+    level: float
+    name: str | None = None
+
+
+class BackdropStarted(BackdropEvent[T], frozen=True, tag="backdrop.started"):
+    """A backdrop has been on since `start`. `backdrop.ended` always follows."""
+
+
+class BackdropEnded(BackdropEvent[T], frozen=True, tag="backdrop.ended"):
+    """The open backdrop ended."""
+
+
+class Masked(Event[T], frozen=True, kw_only=True, tag="backdrop.masked"):
+    """In this stretch the backdrop was too loud for the place's usual sounds to be heard over it."""
+
+    start: T
+    end: T
+
+
 class EpisodeEnded(Event[T], frozen=True, kw_only=True, tag="episode.ended"):
     """A burst of key sounds that belong together, reported once."""
 

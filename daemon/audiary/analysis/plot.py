@@ -80,11 +80,15 @@ def plot(path: Path, title: str, timeline: Timeline, spectrogram: Spectrogram) -
 
 def _draw_sounds(axes: Axes, timeline: Timeline, sounds: list[int]) -> None:
     names, keys = sound_names(timeline), {sound.id for sound in timeline.sounds if sound.key}
+    notes = dict.fromkeys(keys, " (key)") | {each.sound: " (backdrop)" for each in timeline.backdrops}
+    heard = [*timeline.occurrences, *timeline.backdrops]
+    for masked in timeline.masked:
+        axes.axvspan(masked.start, masked.end, facecolor="0.9", linewidth=0, zorder=0)
     for row, sound in enumerate(sounds):
-        spans = [(each.start, each.end - each.start) for each in timeline.occurrences if each.sound == sound]
+        spans = [(each.start, each.end - each.start) for each in heard if each.sound == sound]
         colour = colormaps["tab10"](row % 10)
         axes.broken_barh(spans, (row - 0.38, 0.76), color=colour, linewidth=0.3)
-    labels = [names[sound][:30] + " (key)" * (sound in keys) for sound in sounds]
+    labels = [names[sound][:30] + notes.get(sound, "") for sound in sounds]
     axes.set_yticks(range(len(sounds)), labels, fontsize=8, parse_math=False)
     axes.set_ylim(max(len(sounds), 1) - 0.3, -0.7)
 

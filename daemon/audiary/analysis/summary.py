@@ -21,7 +21,7 @@ def sound_names(timeline: Timeline) -> dict[int, str]:
 def sound_seconds(timeline: Timeline, start: float = 0, end: float = float("inf")) -> dict[int, float]:
     """How long each sound is heard in a stretch, longest first."""
     seconds: dict[int, float] = {}
-    for each in timeline.occurrences:
+    for each in (*timeline.occurrences, *timeline.backdrops):
         if each.start < end and each.end > start:
             seconds[each.sound] = seconds.get(each.sound, 0) + min(each.end, end) - max(each.start, start)
     return dict(sorted(seconds.items(), key=lambda pair: -pair[1]))
@@ -49,10 +49,12 @@ def print_summary(console: Console, title: str, timeline: Timeline) -> None:
     console.print(f"{title}: {duration(timeline.seconds)}, {', '.join(found)}", style="bold")
 
     keys = {sound.id for sound in timeline.sounds if sound.key}
-    counts = Counter(each.sound for each in timeline.occurrences)
-    firsts = {each.sound: each.start for each in reversed(timeline.occurrences)}
+    kinds = dict.fromkeys(keys, "key") | {each.sound: "backdrop" for each in timeline.backdrops}
+    heard = sorted([*timeline.occurrences, *timeline.backdrops], key=lambda each: each.start)
+    counts = Counter(each.sound for each in heard)
+    firsts = {each.sound: each.start for each in reversed(heard)}
     sounds = [
-        (names[sound], "key" * (sound in keys), str(counts[sound]), duration(seconds), offset(firsts[sound]))
+        (names[sound], kinds.get(sound, ""), str(counts[sound]), duration(seconds), offset(firsts[sound]))
         for sound, seconds in sound_seconds(timeline).items()
     ]
     section(("Sound", "", ">Times", ">In all", ">First at"), sounds[:MOST_ROWS], len(sounds))

@@ -44,6 +44,11 @@ def _details(event: Any) -> str:
             return f"{called('sound', event.sound)}, {_length(event)} at {event.level:.0f} dB"
         case ev.SoundRevised():
             return f"{counted(len(event.occurrences), 'occurrence')} since {_clock(event.start)}"
+        case ev.BackdropEvent():
+            until = f" to {_clock(event.end)}" if event.end else ""
+            return f"{called('sound', event.sound)}, from {_clock(event.start)}{until} at {event.level:.0f} dB"
+        case ev.Masked():
+            return f"{_length(event)} from {_clock(event.start)} were too loud to hear other sounds"
         case ev.EpisodeEnded():
             return f"{called('category', event.category)}, {_length(event)}, sounds {', '.join(map(str, event.sounds))}"
         case ev.SceneEvent():

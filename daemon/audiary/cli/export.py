@@ -27,7 +27,7 @@ def export(
     timezone: Timezone = None,
     config: Config = None,
 ) -> None:
-    """Print occurrences or scenes for a spreadsheet, for Audacity, or for DCASE's tools.
+    """Print occurrences, backdrops or scenes for a spreadsheet, for Audacity, or for DCASE's tools.
 
     Parameters
     ----------

@@ -110,12 +110,33 @@ def _revised(db: Db, event: ev.SoundRevised[datetime]) -> None:
     db.executemany(ADD_OCCURRENCE, [(source, row[0], seq, *row[1:]) for row in new - {row[:4] for row in old}])
 
 
+def _backdrop_started(db: Db, event: ev.BackdropStarted[datetime]) -> None:
+    values = event.source, event.start.timestamp(), event.seq, event.sound, event.level
+    db.execute("INSERT INTO backdrops VALUES (?, ?, ?, NULL, ?, ?)", values)
+
+
+def _backdrop_ended(db: Db, event: ev.BackdropEnded[datetime]) -> None:
+    """The open row keeps its start, which is later than the event's if some of its time was erased."""
+    source, _, _, end = _place(event)
+    db.execute("DELETE FROM backdrops WHERE source = ? AND end IS NULL AND start >= ?", (source, end))
+    db.execute("UPDATE backdrops SET end = ?, level = ? WHERE source = ? AND end IS NULL", (end, event.level, source))
+
+
+def _masked(db: Db, event: ev.Masked[datetime]) -> None:
+    """A long stretch is reported in pieces, which are joined again."""
+    source, start, _, end = place = _place(event)
+    last = "SELECT max(start) FROM masked WHERE source = ?1 AND start < ?2"
+    join = f"UPDATE masked SET end = ?3 WHERE source = ?1 AND start = ({last}) AND end = ?2"
+    if not db.execute(join, (source, start, end)).rowcount:
+        db.execute("INSERT INTO masked VALUES (?, ?, ?, ?)", place)
+
+
 def _move(db: Db, columns: Iterable[tuple[str, str]], old: int, new: int | None) -> None:
     for table, column in columns:
         db.execute(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", (new, old))
 
 
-SOUND_COLUMNS = (("occurrences", "sound"), ("alerts", "sound"), ("sources", "open_sound"))
+SOUND_COLUMNS = (("occurrences", "sound"), ("backdrops", "sound"), ("alerts", "sound"), ("sources", "open_sound"))
 
 
 def _merged(db: Db, event: ev.SoundMerged[datetime]) -> None:
@@ -178,6 +199,9 @@ STEPS: dict[type, Callable[[Db, Any], object]] = {
     ev.SoundMerged: _merged,
     ev.SoundForgotten: _forgotten,
     ev.SoundRevised: _revised,
+    ev.BackdropStarted: _backdrop_started,
+    ev.BackdropEnded: _backdrop_ended,
+    ev.Masked: _masked,
     ev.EpisodeEnded: _episode,
     ev.SceneStarted: _scene,
     ev.SceneEnded: _scene,

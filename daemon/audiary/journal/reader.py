@@ -21,7 +21,7 @@ Span = tuple[float, float]  # seconds since 1970
 
 REPLAY_BYTES = 4_000_000
 # A source has one of these at a time, so only the last that starts before a range can reach into it.
-DISJOINT = ("occurrences", "episodes", "levels", "tallies")
+DISJOINT = ("occurrences", "episodes", "levels", "tallies", "backdrops", "masked")
 
 
 class NoJournal(AudiaryError):
@@ -153,6 +153,16 @@ class Reader:
         found = self.during("occurrences", "end, sound, level", start, end, source, limit, newest_first, sound=sound)
         return [rows.Occurrence(name, utc(a), utc(b), sound, level) for name, a, b, sound, level in found]
 
+    def backdrops(
+        self, start: Time = None, end: Time = None, *, source: str | None = None, sound: int | None = None
+    ) -> list[rows.Backdrop]:
+        """They are not among the occurrences, totals or tallies."""
+        found = self.during("backdrops", "end, sound, level", start, end, source, sound=sound)
+        return [rows.Backdrop(name, utc(a), _maybe_utc(b), sound, level) for name, a, b, sound, level in found]
+
+    def masked(self, start: Time = None, end: Time = None, *, source: str | None = None) -> list[rows.Masked]:
+        return [rows.Masked(name, utc(a), utc(b)) for name, a, b in self.during("masked", "end", start, end, source)]
+
     def episodes(
         self, start: Time = None, end: Time = None, *, source: str | None = None, category: int | None = None
     ) -> list[rows.Episode]:
@@ -263,7 +273,7 @@ class Reader:
             WHERE merged_into IS NULL AND NOT forgotten AND {where} ORDER BY id""",
             value,
         )
-        return [
+        sounds = [
             rows.Sound(
                 id, source, name, suggestion, bool(key), importance, group, bool(ignored), count,
                 max(round(seconds, 3), 0.0), _maybe_utc(discovered), _maybe_utc(first), _maybe_utc(last),
@@ -273,6 +283,13 @@ class Reader:
             for (id, source, name, suggestion, key, importance, group, ignored, count, seconds, discovered, first, last,
                  profile, example) in found
         ]  # fmt: skip
+        backdrops = self._all(
+            """SELECT sound, count(*), total(until - start), min(start), max(until) FROM (
+                SELECT sound, start, coalesce(end, max(start, coalesce(last_heard, start))) AS until
+                FROM backdrops JOIN sources ON name = source) GROUP BY sound"""
+        )
+        totals = {id: rest for id, *rest in backdrops}
+        return [_with_backdrops(sound, *totals[sound.id]) if sound.id in totals else sound for sound in sounds]
 
     def _categories(self, where: str, value: object) -> list[rows.Category]:
         query = f"SELECT id, source, name FROM categories WHERE merged_into IS NULL AND {where} ORDER BY id"
@@ -311,6 +328,17 @@ class Reader:
             raise AudiaryError(
                 f"{self.path} is damaged. Start `audiary run` again to keep it and mend a copy."
             ) from error
+
+
+def _with_backdrops(sound: rows.Sound, count: int, seconds: float, first: float, last: float) -> rows.Sound:
+    return msgspec.structs.replace(
+        sound,
+        backdrop=True,
+        count=sound.count + count,
+        seconds=round(sound.seconds + seconds, 3),
+        first_heard=min(utc(first), sound.first_heard or utc(first)),
+        last_heard=max(utc(last), sound.last_heard or utc(last)),
+    )
 
 
 def _current(table: str) -> str:

@@ -16,6 +16,14 @@ Db = sqlite3.Connection
 OF_SOURCE = "(:source IS NULL OR source = :source)"
 # An instant at the very start is inside, but a stretch that ends there is not.
 INSIDE = f"{OF_SOURCE} AND start < :end AND (end > :start OR start >= :start)"
+# Each with its columns after `seq`.
+SPLIT_BY_ERASING = {
+    "occurrences": "end, sound, level",
+    "backdrops": "end, sound, level",
+    "masked": "end",
+    "gaps": "end, reason",
+}
+OPEN = 1e18  # stands for the end of a backdrop that goes on, so that it is split like any other
 
 
 def erase(db: Db, start: datetime, end: datetime, source: str | None, seq: int) -> None:
@@ -33,10 +41,11 @@ def erase(db: Db, start: datetime, end: datetime, source: str | None, seq: int) 
             WHERE new.forgotten)""",
         values,
     )
-    for table, columns in ("occurrences", "sound, level"), ("gaps", "reason"):
+    db.execute("UPDATE backdrops SET end = :open WHERE end IS NULL", {"open": OPEN})
+    for table, columns in SPLIT_BY_ERASING.items():
         # What reaches out of the range keeps its outer parts.
         db.execute(
-            f"""INSERT OR IGNORE INTO {table} SELECT source, :end, seq, end, {columns} FROM {table}
+            f"""INSERT OR IGNORE INTO {table} SELECT source, :end, seq, {columns} FROM {table}
             WHERE {INSIDE} AND end > :end""",
             values,
         )
@@ -48,6 +57,7 @@ def erase(db: Db, start: datetime, end: datetime, source: str | None, seq: int) 
     db.execute(f"DELETE FROM scenes WHERE {INSIDE} AND start >= :start AND end <= :end", values)
     for table in {*TIMED_TABLES} - {"scenes"}:
         db.execute(f"DELETE FROM {table} WHERE {INSIDE}", values)
+    db.execute("UPDATE backdrops SET end = NULL WHERE end = :open", {"open": OPEN})
     db.execute("DELETE FROM tallies WHERE count = 0")
     db.execute(
         f"""UPDATE looks SET example = NULL, start = NULL, end = NULL

@@ -48,6 +48,7 @@ class Sound(Struct, frozen=True):
     last_heard: datetime | None
     profile: Profile | None
     example: Example[datetime] | None
+    backdrop: bool = False  # it has been one, and then its count and times take in its backdrops
 
 
 class Category(Struct, frozen=True):
@@ -62,6 +63,22 @@ class Occurrence(Struct, frozen=True, gc=False):
     end: datetime
     sound: int | None
     level: float
+
+
+class Backdrop(Struct, frozen=True):
+    source: str
+    start: datetime
+    end: datetime | None  # None while it goes on
+    sound: int | None
+    level: float
+
+
+class Masked(Struct, frozen=True):
+    """Time in which a backdrop was too loud to hear other sounds."""
+
+    source: str
+    start: datetime
+    end: datetime
 
 
 class Episode(Struct, frozen=True):

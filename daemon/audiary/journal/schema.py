@@ -75,10 +75,18 @@ MIGRATIONS = [
         source TEXT, start REAL, end REAL NOT NULL, leq REAL NOT NULL, peak REAL NOT NULL,
         PRIMARY KEY (source, start)) WITHOUT ROWID;
     """,
+    """
+    CREATE TABLE backdrops (
+        source TEXT, start REAL, seq INTEGER, end REAL, sound INTEGER, level REAL NOT NULL,
+        PRIMARY KEY (source, start, seq)) WITHOUT ROWID;
+    CREATE INDEX backdrops_by_sound ON backdrops (sound, start);
+    CREATE TABLE masked (
+        source TEXT, start REAL, seq INTEGER, end REAL NOT NULL, PRIMARY KEY (source, start, seq)) WITHOUT ROWID;
+    """,
 ]
 
 # The diary's content. Each has a source, a start and an end.
-TIMED_TABLES = ("occurrences", "episodes", "scenes", "alerts", "gaps", "levels")
+TIMED_TABLES = ("occurrences", "episodes", "scenes", "alerts", "gaps", "levels", "backdrops", "masked")
 
 
 def version(db: sqlite3.Connection, path: object) -> int:

@@ -137,6 +137,13 @@ class Journal:
                     owed.append(
                         ev.SoundEnded(time=end, source=name, start=utc(start), end=end, sound=sound, level=level)
                     )
+                for start, sound, level in self._db.execute(
+                    "SELECT start, sound, level FROM backdrops WHERE source = ? AND end IS NULL", (name,)
+                ):
+                    end = utc(max(heard or start, start))
+                    owed.append(
+                        ev.BackdropEnded(time=end, source=name, start=utc(start), end=end, sound=sound, level=level)
+                    )
                 for scene, start, category in self._db.execute(
                     "SELECT id, start, category FROM scenes WHERE source = ? AND end IS NULL", (name,)
                 ):
@@ -225,4 +232,6 @@ def _reopened(end: Any) -> list[ev.Event]:
     if isinstance(end, ev.SceneEnded):
         return [replace(end, end=None)]
     heard = ev.SourceUp(time=end.end, source=end.source)
+    if isinstance(end, ev.BackdropEnded):
+        return [heard, ev.BackdropStarted(**{**msgspec.structs.asdict(end), "end": None})]
     return [heard, ev.SoundStarted(time=end.start, source=end.source, sound=end.sound)]

@@ -1,4 +1,4 @@
-"""Occurrences and scenes as tables for other programs. They are read a day at a time, to need little memory."""
+"""Occurrences, backdrops and scenes as tables for other programs. They are read a day at a time, to need little memory."""
 
 import csv
 import io
@@ -13,7 +13,7 @@ from audiary.describing import Titles, one_line
 from audiary.journal.reader import Reader, Span, utc
 from audiary.views.diary.days import Zone
 
-What = Literal["occurrences", "scenes"]
+What = Literal["occurrences", "backdrops", "scenes"]
 Format = Literal["csv", "audacity", "dcase"]
 Item = tuple[str, float, float, int | None, float | None]  # source, start, end, sound or category, and level
 
@@ -47,24 +47,24 @@ class Export:
     def __init__(self, reader: Reader, what: What) -> None:
         self._reader, self._what = reader, what
         titles = Titles(reader)
-        self._title = cache(titles.sound if what == "occurrences" else lambda id: titles.category(id))
+        self._title = cache(titles.sound if what != "scenes" else lambda id: titles.category(id))
         self._last_heard = {each.name: each.last_heard.timestamp() for each in reader.sources() if each.last_heard}
 
     def items(self, span: Span, source: str | None) -> Iterator[Item]:
         """What overlaps the span, whole and in order of start."""
-        columns = "end, sound, level" if self._what == "occurrences" else "end, category, NULL"
+        columns = "end, sound, level" if self._what != "scenes" else "end, category, NULL"
         start, end = span[0], min(span[1], max(self._last_heard.values(), default=0) + 1)
         while start < end:
             until = min(start + CHUNK_SECONDS, end)
             for name, a, b, id, level in self._reader.during(self._what, columns, utc(start), utc(until), source):
-                b = b or self._last_heard.get(name, a)  # a scene that goes on
+                b = b or self._last_heard.get(name, a)  # a scene or backdrop that goes on
                 if a >= start or (start == span[0] and b > start):
                     yield name, a, b, id, level
             start = until
 
     def csv(self, file: TextIO, span: Span, source: str | None, zone: Zone) -> None:
         """A year has a million rows, so they are put together from parts whose text is made once."""
-        sounds = self._what == "occurrences"
+        sounds = self._what != "scenes"
 
         @lru_cache(64)
         def quarter(index: int) -> tuple[list[str], str]:
@@ -102,9 +102,7 @@ class Export:
 
     def dcase(self, file: TextIO, recordings: list[Recording], span: Span) -> None:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerow(
-            ("filename", "onset", "offset", "event_label" if self._what == "occurrences" else "scene_label")
-        )
+        writer.writerow(("filename", "onset", "offset", "event_label" if self._what != "scenes" else "scene_label"))
         safe = cache(cell)
         for recording in recordings:
             name = cell(one_line(recording.name))
