@@ -1,4 +1,4 @@
-"""Occurrences, backdrops and scenes as tables for other programs. They are read a day at a time, to need little memory."""
+"""Occurrences, backdrops and scenes as tables for other programs, read a day at a time to need little memory."""
 
 import csv
 import io
