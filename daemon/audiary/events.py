@@ -90,6 +90,7 @@ __all__ = [
     "type_of",
 ]  # fmt: skip
 
+PRIVATE = ("vector", "private")  # fields that only the journal's tables get, and no encoded event holds
 DAEMON = "_daemon"  # the source of what is about the daemon itself
 
 Event: TypeAlias = engine.Event[datetime]
@@ -256,7 +257,17 @@ def matches(event: Event, topics: Iterable[str]) -> bool:
 
 
 def encode(event: Event) -> bytes:
-    return _encoder.encode(event.fields if isinstance(event, Unknown) else event)
+    """The only form in which an event leaves the daemon."""
+    return _encoder.encode(event.fields if isinstance(event, Unknown) else _public(event))
+
+
+def _public(item: Any) -> Any:
+    if type(item) is SoundRevised:
+        return replace(item, occurrences=tuple(map(_public, item.occurrences)))
+    for field in PRIVATE:
+        if hasattr(item, field):
+            item = replace(item, **{field: msgspec.UNSET})
+    return item
 
 
 def decode(data: bytes | msgspec.Raw) -> Event:
@@ -271,4 +282,8 @@ def decode(data: bytes | msgspec.Raw) -> Event:
 
 def json_schema() -> dict[str, Any]:
     """A JSON Schema that every event satisfies."""
-    return msgspec.json.schema(Known)
+    schema = msgspec.json.schema(Known)
+    for definition in schema["$defs"].values():
+        for field in PRIVATE:
+            definition["properties"].pop(field, None)
+    return schema

@@ -1,7 +1,8 @@
 """The engine's events.
 
 `T` is the type of a time: seconds of the stream (float) from the engine, and a UTC datetime once the daemon has
-stamped the event. The daemon also fills in the envelope and every `name`. Levels are in dB, A-weighted but for peaks.
+stamped the event. The daemon also fills in the envelope, every `name` and every `id`. Levels are in dB, A-weighted but
+for peaks. A `vector` says how a stretch sounds, for finding others like it. The daemon stores it and never sends it.
 """
 
 from typing import Generic, Literal, TypeVar
@@ -25,6 +26,9 @@ class Occurrence(Struct, Generic[T], frozen=True, kw_only=True):
     end: T
     sound: int | None  # None: like no known sound
     level: float
+    sure: float | None = None  # of `sound`: 0 to 1
+    vector: bytes = b""
+    id: int | None = None
 
 
 class Profile(Struct, frozen=True, kw_only=True):
@@ -87,6 +91,7 @@ class SoundStarted(Event[T], frozen=True, kw_only=True, tag="sound.started"):
     """An occurrence began at `time`. A source has at most one open, and `sound.ended` always follows."""
 
     sound: int | None
+    id: int | None = None  # of the occurrence
     name: str | None = None
 
 
@@ -97,6 +102,9 @@ class SoundEnded(Event[T], frozen=True, kw_only=True, tag="sound.ended"):
     end: T
     sound: int | None
     level: float
+    sure: float | None = None  # of `sound`: 0 to 1
+    vector: bytes = b""
+    id: int | None = None  # of the occurrence
     name: str | None = None
 
 
@@ -192,6 +200,8 @@ class Alert(Event[T], frozen=True, kw_only=True, tag="alert"):
     repeat: int = 0  # how many times this incident was raised before
     rule: str | None = None
     label: str | None = None  # which danger it is, or else the tagger's word for it
+    vector: bytes = b""
+    id: int | None = None
     name: str | None = None  # of `sound`
 
 

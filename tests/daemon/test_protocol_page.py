@@ -32,7 +32,7 @@ def examples(language):
 def test_the_table_has_every_type_and_field():
     rows = re.findall(r"^\| `([\w.]+)` \|([`\w ]*)\|.+\|$", PAGES, re.MULTILINE)
     kinds = [getattr(kind, "__origin__", kind) for kind in get_args(ev.Known)]
-    envelope = set(ev.SourceUp.__struct_fields__)
+    envelope = {*ev.SourceUp.__struct_fields__, *ev.PRIVATE}
     assert {name: set(re.findall(r"\w+", fields)) for name, fields in rows} == {
         kind.__struct_config__.tag: set(kind.__struct_fields__) - envelope for kind in kinds
     }

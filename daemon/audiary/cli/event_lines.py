@@ -69,7 +69,7 @@ def _details(event: Any) -> str:
             return f"{event.leq:.1f} dB over {event.seconds:g} s, peak {event.peak:.1f} dB"
         case ev.EventsRemoved():
             return f"events {event.first} to {event.seq} were erased or have expired"
-    fields = event.fields if isinstance(event, ev.Unknown) else msgspec.to_builtins(event)
+    fields = msgspec.json.decode(ev.encode(event))
     return ", ".join(f"{key}: {value}" for key, value in fields.items() if key not in ENVELOPE and value is not None)
 
 

@@ -19,7 +19,10 @@ log = logging.getLogger(__name__)
 SUFFIXES = ("", "-wal", "-shm")
 SUSPECT = "journal.suspect"  # asks for a check at the next start
 ALWAYS_CHECKED_BYTES = 200_000_000  # reading more would hold up the start for too long on an SD card
-SALVAGED = ("saved", "imported", "counters", "sources", "sounds", "looks", "categories", *schema.TIMED_TABLES)
+SALVAGED = (
+    *("saved", "imported", "counters", "sources", "sounds", "looks", "categories", *schema.TIMED_TABLES),
+    *("vectors", "lessons", "pupils"),
+)
 # SQLite checks how its pages fit together, but not what a long value holds. These are true of a row that was garbled.
 GARBLED = {
     "events": "NOT json_valid(CAST(body AS TEXT))",
@@ -135,7 +138,7 @@ def _salvage(new: Path, damaged: Path) -> None:
         for table in SALVAGED:
             rows = f"SELECT * FROM damaged.{table} WHERE ({GARBLED.get(table, 0)}) IS NOT TRUE"
             with contextlib.suppress(*FAULTS):
-                db.execute(f"INSERT INTO main.{table} {rows}")
+                db.execute(f"INSERT OR REPLACE INTO main.{table} {rows}")
             if table == "sounds":
                 db.execute("UPDATE main.sounds SET count = 0, seconds = 0")  # the occurrences count themselves again
         db.execute("UPDATE main.sources SET learned = 0 WHERE name NOT IN (SELECT source FROM main.saved)")

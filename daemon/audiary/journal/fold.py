@@ -13,7 +13,6 @@ from audiary import events as ev
 Db = sqlite3.Connection
 
 SEAMLESS = 1.0  # recorders give times in whole seconds, so a smaller difference is no gap
-ADD_OCCURRENCE = "INSERT INTO occurrences VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 # These prove that their source was listening, or account for the time when it was not.
 HEARD = frozenset(
     {ev.SoundStarted, ev.SoundEnded, ev.SceneStarted, ev.SceneEnded, ev.Level, ev.Gap, ev.SourceUp, ev.EpisodeEnded}
@@ -91,23 +90,49 @@ def _ranked(db: Db, event: ev.SoundRanked[datetime]) -> None:
 
 def _occurrences(db: Db, run: list[Any]) -> None:
     """Most events are these starts and ends, so they go in together, and only each source's last says what is open."""
-    db.executemany(ADD_OCCURRENCE, [(*_place(e), e.sound, e.level) for e in run if type(e) is ev.SoundEnded])
+    _add_occurrences(db, [(event.source, event.seq, event) for event in run if type(event) is ev.SoundEnded])
     for source, last in {event.source: event for event in run}.items():
-        still_open = (last.time.timestamp(), last.sound) if type(last) is ev.SoundStarted else (None, None)
-        db.execute("UPDATE sources SET open_start = ?, open_sound = ? WHERE name = ?", (*still_open, source))
+        still_open = (last.time.timestamp(), last.sound, last.id) if type(last) is ev.SoundStarted else (None,) * 3
+        db.execute(
+            "UPDATE sources SET open_start = ?, open_sound = ?, open_id = ? WHERE name = ?", (*still_open, source)
+        )
+
+
+def _add_occurrences(db: Db, found: list[tuple[str, int, Any]]) -> None:
+    """Each comes with its source and the `seq` of its event."""
+    db.executemany(
+        """INSERT INTO occurrences (source, start, seq, end, sound, level, id, sure) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+        ON CONFLICT DO NOTHING""",
+        [
+            (source, it.start.timestamp(), seq, it.end.timestamp(), it.sound, it.level, it.id, it.sure)
+            for source, seq, it in found
+        ],
+    )
+    _keep_vectors(db, (it for _, _, it in found))
+
+
+def _keep_vectors(db: Db, occurrences: Iterable[Any]) -> None:
+    db.executemany(
+        "INSERT INTO vectors VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET vector = ?2 WHERE vector != ?2",
+        [(it.id, it.vector) for it in occurrences if it.vector and it.id],
+    )
 
 
 def _revised(db: Db, event: ev.SoundRevised[datetime]) -> None:
     source, start, seq, end = _place(event)
     where = "FROM occurrences WHERE source = ? AND start >= ? AND start < ?"
     # Most of a revision repeats what is there, and writing only the difference spares time and the disk.
-    new = {(o.start.timestamp(), o.end.timestamp(), o.sound, o.level) for o in event.occurrences}
-    old = db.execute(f"SELECT start, end, sound, level, seq {where}", (source, start, end)).fetchall()
+    new = {it.id: it for it in event.occurrences}
+    old = {row[0]: row[1:] for row in db.execute(f"SELECT id, end, sound, level, sure {where}", (source, start, end))}
+    db.executemany("DELETE FROM occurrences WHERE id = ?", [(id,) for id in old.keys() - new.keys()])
+    staying = {id: (it.end.timestamp(), it.sound, it.level, it.sure) for id, it in new.items() if id in old}
     db.executemany(
-        "DELETE FROM occurrences WHERE source = ? AND start = ? AND seq = ?",
-        [(source, row[0], row[4]) for row in old if row[:4] not in new],
+        """UPDATE occurrences SET end = ?1, sound = iif(checked, coalesce(sound, ?2), ?2), level = ?3, sure = ?4
+        WHERE id = ?5""",
+        [(*row, id) for id, row in staying.items() if row != old[id]],
     )
-    db.executemany(ADD_OCCURRENCE, [(source, row[0], seq, *row[1:]) for row in new - {row[:4] for row in old}])
+    _keep_vectors(db, (new[id] for id in staying))
+    _add_occurrences(db, [(source, seq, it) for id, it in new.items() if id not in old])
 
 
 def _backdrop_started(db: Db, event: ev.BackdropStarted[datetime]) -> None:
@@ -179,7 +204,9 @@ def _category_merged(db: Db, event: ev.CategoryMerged[datetime]) -> None:
 
 def _alert(db: Db, e: ev.Alert[datetime]) -> None:
     values = *_place(e), e.time.timestamp(), e.reason, e.score, e.sound, e.level, e.repeat, e.rule, e.label
-    db.execute("INSERT INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+    db.execute(
+        "INSERT INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*values, e.id, e.vector or None)
+    )
 
 
 def _level(db: Db, event: ev.Level[datetime]) -> None:

@@ -4,7 +4,7 @@ import os
 import struct
 import threading
 
-KINDS = ("sound", "scene", "category", "group")
+KINDS = ("sound", "scene", "category", "group", "occurrence", "alert", "edit")
 RECORD = struct.Struct(f"<{len(KINDS)}Q")
 
 

@@ -150,8 +150,9 @@ class Reader:
         limit: int | None = None,
         newest_first: bool = False,
     ) -> list[rows.Occurrence]:
-        found = self.during("occurrences", "end, sound, level", start, end, source, limit, newest_first, sound=sound)
-        return [rows.Occurrence(name, utc(a), utc(b), sound, level) for name, a, b, sound, level in found]
+        columns = "end, sound, level, id, sure"
+        found = self.during("occurrences", columns, start, end, source, limit, newest_first, sound=sound)
+        return [rows.Occurrence(name, utc(a), utc(b), *rest) for name, a, b, *rest in found]
 
     def backdrops(
         self, start: Time = None, end: Time = None, *, source: str | None = None, sound: int | None = None
@@ -183,7 +184,7 @@ class Reader:
         return [rows.Scene(name, utc(a), _maybe_utc(b), *rest) for name, a, b, *rest in found]
 
     def alerts(self, start: Time = None, end: Time = None, *, source: str | None = None) -> list[rows.Alert]:
-        columns = "end, time, seq, reason, score, sound, level, repeat, rule, label"
+        columns = "end, time, seq, reason, score, sound, level, repeat, rule, label, id"
         found = self.during("alerts", columns, start, end, source)
         return [rows.Alert(name, utc(a), utc(b), utc(time), *rest) for name, a, b, time, *rest in found]
 
@@ -267,8 +268,8 @@ class Reader:
     def _sounds(self, where: str, value: object) -> list[rows.Sound]:
         found = self._all(
             f"""SELECT id, source, name, suggestion, key, importance, "group", ignored, count, seconds, discovered,
-                (SELECT min(start) FROM occurrences WHERE sound = id),
-                (SELECT end FROM occurrences WHERE sound = id ORDER BY start DESC LIMIT 1), profile, example
+                (SELECT min(start) FROM occurrences WHERE sound = sounds.id),
+                (SELECT end FROM occurrences WHERE sound = sounds.id ORDER BY start DESC LIMIT 1), profile, example
             FROM sounds LEFT JOIN looks ON looks.sound = id
             WHERE merged_into IS NULL AND NOT forgotten AND {where} ORDER BY id""",
             value,

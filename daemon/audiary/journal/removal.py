@@ -11,6 +11,7 @@ from audiary.journal.schema import TALLY_SECONDS, TIMED_TABLES
 from audiary.settings.journal import JournalSettings
 
 DAY = 86400
+UNDO_DAYS = 30  # for which a change can be undone; until then, what was learned of a forgotten sound is kept
 Db = sqlite3.Connection
 
 OF_SOURCE = "(:source IS NULL OR source = :source)"
@@ -18,7 +19,7 @@ OF_SOURCE = "(:source IS NULL OR source = :source)"
 INSIDE = f"{OF_SOURCE} AND start < :end AND (end > :start OR start >= :start)"
 # Each with its columns after `seq`.
 SPLIT_BY_ERASING = {
-    "occurrences": "end, sound, level",
+    "occurrences": "end, sound, level, id, sure, checked",
     "backdrops": "end, sound, level",
     "masked": "end",
     "gaps": "end, reason",
@@ -42,6 +43,8 @@ def erase(db: Db, start: datetime, end: datetime, source: str | None, seq: int) 
         values,
     )
     db.execute("UPDATE backdrops SET end = :open WHERE end IS NULL", {"open": OPEN})
+    db.execute(f"DELETE FROM vectors WHERE id IN (SELECT id FROM occurrences WHERE {INSIDE})", values)
+    db.execute(f"DELETE FROM edits WHERE {OF_SOURCE}", values)  # undoing one could bring back what was learned then
     for table, columns in SPLIT_BY_ERASING.items():
         # What reaches out of the range keeps its outer parts.
         db.execute(
@@ -110,6 +113,7 @@ def expire(db: Db, settings: JournalSettings, now: float) -> None:
             (SELECT seq FROM events WHERE written >= ? ORDER BY seq LIMIT 1), (SELECT max(seq) FROM events))""",
         (now - days * DAY,),
     )
+    db.execute("DELETE FROM edits WHERE time < ?", (now - UNDO_DAYS * DAY,))
     if settings.keep_days:
         _drop_before(db, now - settings.keep_days * DAY)
     if settings.max_megabytes:

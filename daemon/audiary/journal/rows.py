@@ -63,6 +63,8 @@ class Occurrence(Struct, frozen=True, gc=False):
     end: datetime
     sound: int | None
     level: float
+    id: int
+    sure: float | None  # of `sound`: 0 to 1
 
 
 class Backdrop(Struct, frozen=True):
@@ -110,6 +112,7 @@ class Alert(Struct, frozen=True):
     repeat: int
     rule: str | None
     label: str | None
+    id: int
 
 
 class Gap(Struct, frozen=True):

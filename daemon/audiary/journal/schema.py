@@ -23,6 +23,19 @@ def _count(row: str, sign: str) -> str:
         DO UPDATE SET count = count + excluded.count, seconds = seconds + excluded.seconds;"""
 
 
+def _number(table: str, kind: str) -> str:
+    """Statements that give each row of a table an id, in order of time."""
+    return f"""
+        ALTER TABLE {table} ADD id INTEGER;
+        UPDATE {table} SET id = number FROM (
+            SELECT source AS its_source, start AS its_start, seq AS its_seq,
+                row_number() OVER (ORDER BY start) AS number
+            FROM {table}
+        ) WHERE (source, start, seq) = (its_source, its_start, its_seq);
+        CREATE INDEX {table}_by_id ON {table} (id);
+        INSERT INTO counters SELECT '{kind}', count(*) FROM {table};"""
+
+
 MIGRATIONS = [
     f"""
     PRAGMA application_id = {APPLICATION_ID};
@@ -75,7 +88,26 @@ MIGRATIONS = [
         source TEXT, start REAL, end REAL NOT NULL, leq REAL NOT NULL, peak REAL NOT NULL,
         PRIMARY KEY (source, start)) WITHOUT ROWID;
     """,
-    """
+    f"""
+    DROP TRIGGER occurrence_changed;
+    CREATE TRIGGER occurrence_changed AFTER UPDATE OF source, start, end, sound ON occurrences
+        BEGIN {_count("old", "-")} {_count("new", "+")} END;
+    -- The two ends of an occurrence whose middle was erased share its id.
+    {_number("occurrences", "occurrence")}
+    {_number("alerts", "alert")}
+    ALTER TABLE sources ADD open_id INTEGER;
+    ALTER TABLE occurrences ADD sure REAL;
+    ALTER TABLE occurrences ADD checked INTEGER NOT NULL DEFAULT 0;  -- the user said what it is, or is not
+    ALTER TABLE alerts ADD vector BLOB;
+    -- Apart from the occurrences, so that a search reads nothing else and the diary never reads these.
+    CREATE TABLE vectors (id INTEGER PRIMARY KEY, vector BLOB NOT NULL);
+    CREATE TRIGGER vector_removed AFTER DELETE ON occurrences BEGIN DELETE FROM vectors WHERE id = old.id; END;
+    -- What a user changed and can still undo, and what they taught, for the sources that are yet to learn it.
+    CREATE TABLE edits (
+        id INTEGER, source TEXT, time REAL NOT NULL, summary TEXT NOT NULL, private BLOB NOT NULL, UNIQUE (id, source));
+    CREATE TABLE lessons (id INTEGER PRIMARY KEY, private BLOB NOT NULL);
+    CREATE TABLE pupils (
+        lesson INTEGER, source TEXT, sound INTEGER NOT NULL, PRIMARY KEY (lesson, source)) WITHOUT ROWID;
     CREATE TABLE backdrops (
         source TEXT, start REAL, seq INTEGER, end REAL, sound INTEGER, level REAL NOT NULL,
         PRIMARY KEY (source, start, seq)) WITHOUT ROWID;

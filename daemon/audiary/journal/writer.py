@@ -20,6 +20,7 @@ from audiary.errors import AudiaryError
 from audiary.journal import files, fold, removal
 from audiary.journal.ids import Ids
 from audiary.journal.names import Names
+from audiary.journal.numbering import Numbering
 from audiary.journal.reader import Reader, utc
 from audiary.journal.rows import ImportedFile, Saved
 from audiary.settings.journal import JournalSettings
@@ -63,6 +64,7 @@ class Journal:
                 reason = error.strerror if isinstance(error, OSError) else error
                 raise AudiaryError(f"Cannot keep a journal in {state}: {reason}. Choose another --state.") from error
             self._ids = Ids(self._counters, descriptor)
+            self._numbering = Numbering(self._ids.new)
             stack.callback(self._ids.close)
             if kept:
                 self.append([ev.JournalDamaged(time=datetime.now(UTC), kept=kept.name)])
@@ -91,7 +93,7 @@ class Journal:
 
     def named(self, events: Iterable[ev.Event]) -> list[ev.Event]:
         """The first half of `append`, which is done once for each event."""
-        return [self._names.fill(event) for event in events]
+        return [self._names.fill(self._numbering.fill(event)) for event in events]
 
     def write(
         self, events: Iterable[ev.Event], *, saved: Iterable[Saved] = (), imported: Iterable[ImportedFile] = ()
@@ -129,13 +131,14 @@ class Journal:
                 return scratch.left_open(source)
         owed: list[ev.Event] = []
         with self._lock:
-            for name, heard, start, sound in self._db.execute(
-                "SELECT name, last_heard, open_start, open_sound FROM sources WHERE ?1 IS NULL OR name = ?1", (source,)
+            for name, heard, start, sound, id in self._db.execute(
+                "SELECT name, last_heard, open_start, open_sound, open_id FROM sources WHERE ?1 IS NULL OR name = ?1",
+                (source,),
             ).fetchall():
                 if start is not None:
                     end, level = utc(heard), self._likely_level(name, sound)
                     owed.append(
-                        ev.SoundEnded(time=end, source=name, start=utc(start), end=end, sound=sound, level=level)
+                        ev.SoundEnded(time=end, source=name, start=utc(start), end=end, sound=sound, level=level, id=id)
                     )
                 for start, sound, level in self._db.execute(
                     "SELECT start, sound, level FROM backdrops WHERE source = ? AND end IS NULL", (name,)
@@ -234,4 +237,4 @@ def _reopened(end: Any) -> list[ev.Event]:
     heard = ev.SourceUp(time=end.end, source=end.source)
     if isinstance(end, ev.BackdropEnded):
         return [heard, ev.BackdropStarted(**{**msgspec.structs.asdict(end), "end": None})]
-    return [heard, ev.SoundStarted(time=end.start, source=end.source, sound=end.sound)]
+    return [heard, ev.SoundStarted(time=end.start, source=end.source, sound=end.sound, id=end.id)]

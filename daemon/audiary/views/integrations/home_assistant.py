@@ -32,7 +32,7 @@ def firing(event: ev.Event, waited: float) -> bytes | None:
     kind = event_type(event)
     if kind is None or waited > (STALE_ALERT if kind == ALERT else STALE_SOUND):
         return None
-    return msgspec.json.encode({**msgspec.to_builtins(event), "event_type": kind})
+    return msgspec.json.encode({**msgspec.json.decode(ev.encode(event)), "event_type": kind})
 
 
 def discovery(settings: MqttSettings, node: str, source: str, types: Iterable[str]) -> dict[str, bytes]:

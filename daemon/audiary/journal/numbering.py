@@ -1,0 +1,48 @@
+"""The ids of occurrences and alerts, filled into events on their way to the journal.
+
+An occurrence keeps its id as long as it keeps its start: from `sound.started` to `sound.ended`, and in revisions.
+"""
+
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from msgspec.structs import replace
+
+from audiary import events as ev
+
+REMEMBERED = 20_000  # starts of one source, which is more than the longest window that an engine can revise holds
+
+
+class Numbering:
+    def __init__(self, new_id: Callable[[str], int]) -> None:
+        self._new_id = new_id
+        self._by_start: defaultdict[str, OrderedDict[datetime, int]] = defaultdict(OrderedDict)
+        self._open: dict[str, int] = {}
+
+    def fill(self, event: Any) -> Any:
+        """An id that an event already has is kept."""
+        kind, source = type(event), event.source
+        if kind is ev.SoundStarted:
+            id = self._open[source] = event.id or self._new_id("occurrence")
+        elif kind is ev.SoundEnded:
+            begun = self._open.pop(source, None)
+            id = self._remember(source, event.start, event.id or begun)
+        elif kind is ev.Alert:
+            id = event.id or self._new_id("alert")
+        elif kind is ev.SoundRevised:
+            known = self._by_start[source]
+            ids = [self._remember(source, it.start, it.id or known.get(it.start)) for it in event.occurrences]
+            numbered = (replace(it, id=id) for it, id in zip(event.occurrences, ids, strict=True))
+            return replace(event, occurrences=tuple(numbered))
+        else:
+            return event
+        return replace(event, id=id)
+
+    def _remember(self, source: str, start: datetime, id: int | None) -> int:
+        known = self._by_start[source]
+        id = known[start] = id or self._new_id("occurrence")
+        if len(known) > REMEMBERED:
+            known.popitem(last=False)
+        return id
