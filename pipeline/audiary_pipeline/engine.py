@@ -16,23 +16,19 @@ import msgspec
 import numpy as np
 
 from audiary_pipeline import saving
-from audiary_pipeline.alerts import happenings
-from audiary_pipeline.alerts.routine import REFERENCE, Routine
-from audiary_pipeline.alerts.tracker import AlertTracker, SecondOpinion
+from audiary_pipeline.alerts.tracker import AlertTracker
+from audiary_pipeline.arrays import Floats
 from audiary_pipeline.events import Event, Gap, Occurrence
-from audiary_pipeline.features.layout import SEGMENT_WIDTH, Floats
 from audiary_pipeline.features.ticks import FrontEnd
+from audiary_pipeline.hearing.embedding import Embedder, Tagger
 from audiary_pipeline.hearing.segments import Segmenter, Segments, example_segments
 from audiary_pipeline.ids import UNKNOWN, IdKind, NewId
-from audiary_pipeline.papers import arrays
 from audiary_pipeline.scenes.episodes import EpisodeTracker
 from audiary_pipeline.scenes.groups import sound_groups
 from audiary_pipeline.scenes.rows import Columns
 from audiary_pipeline.scenes.tracker import SceneTracker
 from audiary_pipeline.settings import EngineSettings
 from audiary_pipeline.sounds.kin import likeness
-from audiary_pipeline.sounds.memory import EXEMPLAR
-from audiary_pipeline.sounds.metric import Noise
 from audiary_pipeline.sounds.refit import Fit, refit
 from audiary_pipeline.sounds.spans import Span, Step
 from audiary_pipeline.sounds.tracker import SoundTracker
@@ -45,6 +41,15 @@ REFIT_SECONDS = (20.0, 600.0)  # the least and most time between refits, which i
 CURIOUS_SEGMENTS, CURIOUS_SECONDS = 30, 50.0  # so many segments like no known sound bring the next refit forward,
 YOUNG_SECONDS = 600.0  # as does having heard less than this
 LONG_GAP_SECONDS = 60.0
+
+
+class SavedTimes(msgspec.Struct):
+    seconds: float  # stream time
+    heard: float
+    runs: int
+
+
+TIMES = saving.Format("times", SavedTimes)
 
 
 class Pending(Protocol):
@@ -68,14 +73,17 @@ class Engine:
         new_id: NewId | None = None,
         submit: Callable[..., Pending] | None = None,
         saved: bytes | None = None,
+        tagger: Tagger | None = None,
     ) -> None:
         """`submit` is like `Executor.submit` and runs refits; with none they run in place. `saved` is from `save`."""
         self._settings = settings
         self._new_id = new_id or self._count
         self._submit = submit or (lambda function, argument: _Done(function(argument)))
         self._counters: dict[str, count[int]] = defaultdict(lambda: count(1))
-        self._front = FrontEnd()
-        self._segmenter = Segmenter()
+        self._embedder = Embedder(tagger) if tagger else None
+        self.needs_samples = tagger is not None
+        self._front = FrontEnd(with_samples=self.needs_samples)
+        self._segmenter = Segmenter(embedder=self._embedder)
         self._sounds = SoundTracker(settings, self._new_id)
         self._scenes = SceneTracker(self._new_id)
         self._episodes = EpisodeTracker(self._new_id)
@@ -132,7 +140,7 @@ class Engine:
         return self.feed_ticks(self._front.push(samples))
 
     def feed_ticks(self, ticks: Floats) -> Events:
-        """The same for a caller that runs `FrontEnd` itself."""
+        """The same for a caller that runs `FrontEnd` itself, `with_samples` if the engine `needs_samples`."""
         events: Events = []
         while len(ticks):
             room = BEAT_TICKS - self._heard_ticks % BEAT_TICKS
@@ -246,7 +254,7 @@ class Engine:
         groups = sound_groups(self._scenes.table()[:, shown], before, self._new_id)
         return self._sounds.rank(self._heard, dict(zip(ids[shown].tolist(), groups.tolist(), strict=True)), self._now)
 
-    def _traits(self) -> arrays.Floats | None:
+    def _traits(self) -> Floats | None:
         ids = self._scenes.columns.sounds
         if self._settings.table == "acoustic":
             return self._sounds.mean_features(ids)
@@ -266,10 +274,6 @@ class Engine:
         """A tagger's confidence in each effect for this sound, which the `effects` table is made of."""
         if sound in self._sounds.catalogue:
             self._sounds.catalogue[sound].effects = dict(effects)
-
-    def consult(self, second_opinion: SecondOpinion | None) -> None:
-        """Ask this about stretches (start, end) that are nearly or barely unusual: -1 means routine, and 1 unusual."""
-        self._alerts.second_opinion = second_opinion
 
     def ignore(self, sound: int, ignored: bool = True) -> Events:
         """An ignored sound is still recognised, but is never key or unusual."""
@@ -325,42 +329,19 @@ class Engine:
         return next(self._counters[kind])
 
     def save(self) -> bytes:
-        """All that was learned and the stream time, with no pickle. Nothing is open in an engine made from it."""
-        sounds = self._sounds
-        return msgspec.msgpack.encode(
-            saving.Saved(
-                version=saving.VERSION,
-                seconds=self.seconds,
-                heard=self._heard,
-                runs=self._segmenter.runs,
-                sounds=dict(sounds.catalogue),
-                exemplars=saving.pack(sounds.remembered()),
-                scatter=sounds.noise.scatter.astype("<f4").tobytes(),
-                pairs=float(sounds.noise.pairs),
-                scene_categories=dict(self._scenes.remembered()),
-                episode_categories=dict(self._episodes.categories),
-                routine=saving.pack(self._alerts.routine.references),
-                strangers=saving.pack(happenings.flatten(self._alerts.strangers)),
-                peaks=list(self._alerts.peaks),
-                learned=self._alerts.learned,
-            )
-        )
+        """All that was learned and the stream time. Nothing is open in an engine made from it."""
+        parts = TIMES.dump(SavedTimes(self.seconds, self._heard, self._segmenter.runs))
+        for tracker in (self._sounds, self._scenes, self._episodes, self._alerts):
+            parts |= tracker.save()
+        return saving.encode(parts)
 
-    def _restore(self, saved: saving.Saved) -> None:
-        sounds = self._sounds
-        self._segmenter = Segmenter(saved.seconds, saved.runs)
-        self._heard_ticks = self._settled_ticks = round(saved.heard * TICKS_PER_SECOND)
-        self._refitted = saved.heard
-        sounds.catalogue.update(saved.sounds)
-        sounds.noise = Noise(np.frombuffer(saved.scatter, "<f4").reshape(SEGMENT_WIDTH, -1).astype(float), saved.pairs)
-        sounds.recall(saving.unpack(saved.exemplars, EXEMPLAR))
-        self._scenes.categories.update(saved.scene_categories)
-        self._scenes.skip(0.0, self._now)
-        self._episodes.categories.update(saved.episode_categories)
-        self._alerts.routine = Routine(saving.unpack(saved.routine, REFERENCE))
-        self._alerts.strangers = happenings.unflatten(saving.unpack(saved.strangers, happenings.STRANGER))
-        self._alerts.peaks.extend(saved.peaks)
-        self._alerts.learned = saved.learned
-        if saved.learned:
-            self._alerts.calibrate(saved.heard)
+    def _restore(self, parts: saving.Parts) -> None:
+        if times := TIMES.load(parts):
+            self._segmenter = Segmenter(times.seconds, times.runs, embedder=self._embedder)
+            self._heard_ticks = self._settled_ticks = round(times.heard * TICKS_PER_SECOND)
+            self._refitted = times.heard
+        self._sounds.restore(parts)
+        self._scenes.restore(parts, self._now)
+        self._episodes.restore(parts)
+        self._alerts.restore(parts)
         self._follow_sounds()

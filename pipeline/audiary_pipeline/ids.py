@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from audiary_pipeline.papers.arrays import Floats, Ints
+from audiary_pipeline.arrays import Floats, Ints
 
 IdKind = Literal["sound", "scene", "category", "group"]
 NewId = Callable[[IdKind], int]

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from audiary_pipeline.arrays import Floats
 from audiary_pipeline.events import Level
-from audiary_pipeline.features.layout import A_POWER, FLOOR, PEAK, Floats
+from audiary_pipeline.features.layout import A_POWER, FLOOR, PEAK
 from audiary_pipeline.units import TICKS_PER_SECOND
 
 

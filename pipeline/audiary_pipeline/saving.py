@@ -1,41 +1,83 @@
-"""The saved form of an engine: MessagePack, with arrays as little-endian bytes."""
+"""How the engine's trackers are saved: MessagePack, with arrays as little-endian bytes, and no pickle.
+
+Each tracker saves its own *part*, with its own version and the fingerprints of the features that it was made from. To
+change what a tracker saves, change its state's type and add a migration to its `Format`.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Generic, TypeVar
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from audiary_pipeline.alerts.threshold import Peak
-from audiary_pipeline.scenes.categories import Category
-from audiary_pipeline.sounds.catalogue import Sound
+from audiary_pipeline.arrays import Records
+from audiary_pipeline.blocks import Block
+from audiary_pipeline.released import split_format_1
 
-VERSION = 1
+VERSION = 2  # of the envelope around the parts
+
+State = TypeVar("State", bound=msgspec.Struct)
+Migration = Callable[[dict[str, Any]], dict[str, Any]]
 
 
-class _Versioned(msgspec.Struct):
+class Part(msgspec.Struct):
     version: int
+    features: dict[str, str]  # the fingerprint of each block that it depends on
+    state: Any
 
 
-class Saved(_Versioned):
-    seconds: float
-    heard: float
-    runs: int
-    sounds: dict[int, Sound]
-    exemplars: dict[str, bytes]
-    scatter: bytes
-    pairs: float
-    scene_categories: dict[int, Category]
-    episode_categories: dict[int, Category]
-    routine: dict[str, bytes]
-    strangers: dict[str, bytes]
-    peaks: list[Peak]
-    learned: bool
+Parts = dict[str, Part]
 
 
-def decode(data: bytes) -> Saved:
-    version = msgspec.msgpack.decode(data, type=_Versioned).version
-    if version != VERSION:
-        raise ValueError(f"the learned sounds are in format {version}, and this release reads format {VERSION}")
-    return msgspec.msgpack.decode(data, type=Saved)
+class Format(Generic[State]):
+    """The saved form of one tracker. Its version is one more than the number of its migrations."""
+
+    def __init__(
+        self, name: str, state: type[State], *, made_from: Iterable[Block] = (), migrations: Sequence[Migration] = ()
+    ) -> None:
+        self._name, self._state, self._migrations = name, state, migrations
+        self._features = {block.name: block.fingerprint for block in made_from}
+
+    def dump(self, state: State) -> Parts:
+        return {self._name: Part(len(self._migrations) + 1, self._features, state)}
+
+    def load(self, parts: Parts) -> State | None:
+        """None if the part is absent or was made from other features, so that the tracker starts afresh."""
+        if (part := parts.get(self._name)) is None:
+            return None
+        if not 1 <= part.version <= len(self._migrations) + 1:
+            raise ValueError(f"its {self._name} are in format {part.version}, from a newer Audiary")
+        if any(part.features.get(name, wanted) != wanted for name, wanted in self._features.items()):
+            return None
+        state = part.state
+        for migration in self._migrations[part.version - 1 :]:
+            state = migration(state)
+        return msgspec.convert(state, self._state, str_keys=False, builtin_types=(bytes,))
+
+
+def encode(parts: Parts) -> bytes:
+    return msgspec.msgpack.encode({"version": VERSION, "parts": parts})
+
+
+def decode(data: bytes) -> Parts:
+    """Raises ValueError for anything that cannot be read, as `Format.load` and `unpack` do."""
+    saved = msgspec.msgpack.decode(data, type=dict[str, Any])
+    version = saved.get("version")
+    if version not in (1, VERSION):
+        raise ValueError(f"the learned sounds are in format {version}, and this release reads up to format {VERSION}")
+    try:
+        parts = split_format_1(saved) if version == 1 else saved["parts"]
+    except KeyError as error:
+        raise ValueError(f"the learned sounds lack their {error}") from None
+    return msgspec.convert(parts, Parts)
+
+
+class Packed(msgspec.Struct):
+    """A structured array."""
+
+    count: int
+    fields: dict[str, bytes]
+    fingerprints: dict[str, str]  # of the fields that are blocks of features
 
 
 def _stored(dtype: np.dtype[np.generic]) -> np.dtype[np.generic]:
@@ -43,13 +85,20 @@ def _stored(dtype: np.dtype[np.generic]) -> np.dtype[np.generic]:
     return np.dtype("<f2") if dtype.base == np.float32 else dtype.base.newbyteorder("<")
 
 
-def pack(records: NDArray[np.void]) -> dict[str, bytes]:
-    return {name: records[name].astype(_stored(records.dtype[name])).tobytes() for name in records.dtype.names or ()}
+def pack(records: Records, blocks: Iterable[Block] = ()) -> Packed:
+    fields = {name: records[name].astype(_stored(records.dtype[name])).tobytes() for name in records.dtype.names or ()}
+    return Packed(len(records), fields, {block.name: block.fingerprint for block in blocks})
 
 
-def unpack(fields: dict[str, bytes], dtype: np.dtype[np.void]) -> NDArray[np.void]:
-    arrays = {name: np.frombuffer(data, _stored(dtype[name])) for name, data in fields.items()}
-    records = np.zeros(len(arrays["start"]), dtype)
-    for name, values in arrays.items():
-        records[name] = values.reshape(records[name].shape)
+def unpack(packed: Packed, dtype: np.dtype[np.void], blocks: Iterable[Block] = ()) -> Records:
+    """A block that was not saved, or was saved with another fingerprint, is NaN. Every other field must match."""
+    wanted = {block.name: block.fingerprint for block in blocks}
+    if differing := (packed.fields.keys() - packed.fingerprints.keys()) ^ (set(dtype.names or ()) - wanted.keys()):
+        raise ValueError(f"the saved records differ in {', '.join(sorted(differing))}, and no migration covers it")
+    records = np.zeros(packed.count, dtype)
+    for name in dtype.names or ():
+        if packed.fingerprints.get(name) == wanted.get(name):
+            records[name] = np.frombuffer(packed.fields[name], _stored(dtype[name])).reshape(records[name].shape)
+        else:
+            records[name] = np.nan
     return records

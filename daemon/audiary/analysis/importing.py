@@ -27,7 +27,7 @@ from audiary.sources.items import Gap, Notice
 from audiary.sources.recordings import fingerprint
 from audiary.station.station import Listener
 from audiary.timeline import Timeline, timeline
-from audiary_pipeline.features.layout import Floats
+from audiary_pipeline.arrays import Floats
 from audiary_pipeline.units import RATE, TICK
 
 log = logging.getLogger(__name__)

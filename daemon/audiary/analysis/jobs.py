@@ -14,7 +14,7 @@ from audiary_pipeline.units import TICKS_PER_SECOND
 
 if TYPE_CHECKING:
     from audiary.analysis.ticks import Item
-    from audiary_pipeline.features.layout import Floats
+    from audiary_pipeline.arrays import Floats
 
 STEP_SECONDS = 60.0  # of audio, between reports of progress
 

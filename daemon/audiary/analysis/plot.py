@@ -13,7 +13,8 @@ from matplotlib.ticker import MultipleLocator
 from audiary.analysis.summary import offset, sound_names, sound_seconds
 from audiary.errors import AudiaryError
 from audiary.timeline import Timeline
-from audiary_pipeline.features.layout import FLOOR, MEL_BANDS, POWER, Floats
+from audiary_pipeline.arrays import Floats
+from audiary_pipeline.features.layout import FLOOR, MEL_BANDS, POWER
 from audiary_pipeline.features.tables import MEL_HERTZ
 from audiary_pipeline.units import TICKS_PER_SECOND
 

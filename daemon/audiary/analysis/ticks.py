@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from audiary.sources.files import read_file
 from audiary.sources.items import Audio, Gap, Notice, Samples
-from audiary_pipeline.features.layout import Floats
+from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features.ticks import FrontEnd
 from audiary_pipeline.units import RATE
 

@@ -19,8 +19,8 @@ from audiary.settings.sources import SourceSettings
 from audiary.sources.clock import STEP, StreamClock
 from audiary.sources.items import Samples
 from audiary.station.tap import Events, Tap
+from audiary_pipeline.arrays import Floats
 from audiary_pipeline.engine import LONG_GAP_SECONDS, Engine, Pending
-from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.features.ticks import FrontEnd
 from audiary_pipeline.levels import LevelMeter
 from audiary_pipeline.settings import EngineSettings

@@ -3,8 +3,8 @@
 from typing import Any
 
 from audiary.sources.items import Samples
+from audiary_pipeline.arrays import Floats
 from audiary_pipeline.events import Event
-from audiary_pipeline.features.layout import Floats
 
 Events = list[Event[Any]]  # timed in seconds of the stream or, as the daemon's own events are, by UTC datetimes
 

@@ -1,4 +1,4 @@
-"""Suggests a word for each sound from its examples, labels alerts, and advises the engine on doubtful ones."""
+"""Suggests a word for each sound from its examples, and labels alerts."""
 
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -9,12 +9,10 @@ from msgspec.structs import replace
 from audiary import events as ev
 from audiary.sources.items import Samples
 from audiary.station.tap import Events, Tap
-from audiary.tagger.opinion import REACH, Opinion
 from audiary.tagger.yamnet import Yamnet, load
 from audiary.taps.recording.examples import MARGIN, PER_SOUND, Examples, Snippet
 from audiary.taps.recording.recent import Recent
-from audiary_pipeline.features.layout import Floats
-from audiary_pipeline.units import RATE
+from audiary_pipeline.arrays import Floats
 
 if TYPE_CHECKING:
     from audiary.station.station import Listener
@@ -28,9 +26,7 @@ class Tagger(Tap):
 
     def __init__(self, listener: "Listener", model: Yamnet) -> None:
         self._listener, self._model = listener, model
-        self._recent = Recent(max(ALERT_SECONDS, REACH))
-        self._opinion = Opinion(model, self._recent, 60 * listener.engine_settings.alerts.learning_minutes)
-        listener.engine.consult(self._opinion)
+        self._recent = Recent(ALERT_SECONDS)
         self._scores: WeakKeyDictionary[Snippet, list[Floats]] = WeakKeyDictionary()
         self._words = {sound.id: sound.suggestion for sound in listener.reader.sounds(listener.name)}
         self._earlier = {id for id, word in self._words.items() if word}
@@ -39,14 +35,8 @@ class Tagger(Tap):
 
     def on_samples(self, samples: Samples, start: float) -> None:
         self._recent.write(samples, start)
-        self._opinion.heard(len(samples) / RATE)
 
     def on_events(self, events: Events) -> Events:
-        for event in events:
-            if isinstance(event, ev.SoundEnded) and self._listener.engine_settings.alerts.enabled:
-                self._opinion.occurred(event.start, event.end)
-            elif isinstance(event, ev.Alert) and event.reason == "unusual":
-                self._opinion.alerted(event.start, event.end)
         discovered = [event.sound for event in events if isinstance(event, ev.SoundDiscovered)]
         self._words |= dict.fromkeys(discovered)
         labelled = [self._label(event) if isinstance(event, ev.Alert) else event for event in events]
@@ -60,17 +50,12 @@ class Tagger(Tap):
 
     def erase(self, start: float, end: float) -> None:
         self._recent.erase(start, end)
-        self._opinion.erase(start, end)
-
-    def close(self) -> Events:
-        self._listener.engine.consult(None)
-        return []
 
     def _label(self, alert: "ev.Alert[Any]") -> "ev.Alert[Any]":
         if alert.reason == "absence":
             return alert
         _, pcm = self._recent.cut(max(alert.start, alert.end - ALERT_SECONDS) - MARGIN, alert.end)
-        effects = self._model.words.effects(self._model.hear(pcm)[0].scores, recurring=False) if len(pcm) else {}
+        effects = self._model.effects(self._model.hear(pcm)[0], recurring=False) if len(pcm) else {}
         return replace(alert, label=next(iter(effects), None))
 
     def _suggest(self, sound: int, few: list[Snippet]) -> Events:
@@ -82,13 +67,10 @@ class Tagger(Tap):
             self._settled.add(sound)
         for each in few:
             if each not in self._scores:
-                hearings = self._model.hear(each.audio()[1], WINDOWS)
-                self._scores[each] = [hearing.scores for hearing in hearings]
-                for hearing in hearings:
-                    self._opinion.add(each.end, hearing.point)
+                self._scores[each] = list(self._model.hear(each.audio()[1], WINDOWS))
         # The mean of the roots, so that what is heard in all windows outweighs a wild guess about one.
         scores = np.sqrt([scores for each in few for scores in self._scores[each]]).mean(axis=0) ** 2
-        effects = self._model.words.effects(scores, recurring=True)
+        effects = self._model.effects(scores, recurring=True)
         if not effects:
             return []
         self._listener.engine.describe(sound, effects)

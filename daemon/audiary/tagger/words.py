@@ -1,8 +1,10 @@
 """From YAMNet's scores to words for people."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from audiary_pipeline.features.layout import Floats
+from audiary_pipeline.arrays import Floats
 
 LEAST_CONFIDENCE = 0.02
 MOST_EFFECTS = 5
@@ -41,7 +43,7 @@ def word(label: str) -> str:
 
 
 class Words:
-    def __init__(self, labels: list[str]) -> None:
+    def __init__(self, labels: Sequence[str]) -> None:
         self._words = [word(label) for label in labels]
         self._weights = np.array([0 if label in VAGUE else BROAD.get(label, 1) for label in labels])
         self._recurring = self._weights * [label not in FAMILIES for label in labels]

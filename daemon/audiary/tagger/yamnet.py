@@ -6,11 +6,10 @@ import struct
 import tempfile
 import threading
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,16 +18,11 @@ from audiary.extras import needs_extra
 from audiary.shelf import Pcm, at_full_level, to_floats
 from audiary.tagger.fetching import is_yamnet
 from audiary.tagger.words import Words
-from audiary_pipeline.features.layout import Floats
+from audiary_pipeline.arrays import Floats
+from audiary_pipeline.hearing.embedding import WINDOW
 
-WINDOW = 15_600
-INPUT, EMBEDDING, LOGITS = 0, 115, 118  # tensors of the one file that the checksum admits
+INPUT, EMBEDDING, WEIGHTS, BIASES = 0, 115, 116, 117  # tensors of the one file that the checksum admits
 OUTPUTS_AT = 3_836_216  # where that file's FlatBuffer holds the offset of its list of outputs
-
-
-class Hearing(NamedTuple):
-    scores: Floats  # one for each label
-    point: Floats  # a unit vector, from the model's embedding
 
 
 class Yamnet:
@@ -45,37 +39,50 @@ class Yamnet:
                 f"Cannot read the tagger's model {path}: {error.strerror}. Get it with `audiary model fetch`."
             ) from None
         with zipfile.ZipFile(path) as archive:
-            self.words = Words(archive.read(archive.namelist()[0]).decode().splitlines())
+            self.labels: Sequence[str] = archive.read(archive.namelist()[0]).decode().splitlines()
+        self._words = Words(self.labels)
         self._lock = threading.Lock()
         self._interpreter = Interpreter(model_content=_with_inner_outputs(path.read_bytes()), num_threads=1)
         with _without_notices():
             self._interpreter.allocate_tensors()
-        self._step, self._zero = self._interpreter.get_output_details()[0]["quantization"]
+        self._steps = {each["index"]: each["quantization"] for each in self._interpreter.get_tensor_details()}
+        self._weights, self._biases = self._read(WEIGHTS).T, self._read(BIASES)
 
-    def hear(self, pcm: Pcm, most: int = 1) -> list[Hearing]:
-        """Of its `most` loudest windows, loudest first."""
+    def _read(self, tensor: int) -> Floats:
+        step, zero = self._steps[tensor]
+        values: Floats = (self._interpreter.get_tensor(tensor).astype(np.float32) - zero) * step
+        return values
+
+    def embed(self, windows: Floats) -> Floats:
+        activations = np.empty((len(windows), len(self._weights)), np.float32)
+        with self._lock:
+            for window, row in zip(windows, activations, strict=True):
+                self._interpreter.set_tensor(INPUT, window)
+                self._interpreter.invoke()
+                row[:] = self._read(EMBEDDING).ravel()
+        return activations
+
+    def scores(self, activations: Floats) -> Floats:
+        """The model's last layer. Its own scores come in steps of 1/256, which makes most of them 0."""
+        scores: Floats = (1 + np.tanh((activations @ self._weights + self._biases) / 2)) / 2
+        return scores
+
+    def effects(self, scores: Floats, *, recurring: bool) -> dict[str, float]:
+        return self._words.effects(scores, recurring=recurring)
+
+    def hear(self, pcm: Pcm, most: int = 1) -> Floats:
+        """The scores of its `most` loudest windows, loudest first."""
         samples = np.resize(at_full_level(to_floats(pcm)), max(len(pcm), WINDOW))  # what is short is repeated
         firsts = np.linspace(0, len(samples) - WINDOW, math.ceil(len(samples) / WINDOW - 0.3)).astype(int)
         windows = sorted((samples[first:][:WINDOW] for first in firsts), key=lambda each: -float(each @ each))
-        return [self._hear(window) for window in windows[:most]]
-
-    def _hear(self, window: Floats) -> Hearing:
-        with self._lock:
-            self._interpreter.set_tensor(INPUT, window)
-            self._interpreter.invoke()
-            logits, embedding = (self._interpreter.get_tensor(index).ravel() for index in (LOGITS, EMBEDDING))
-        # The model's own scores come in steps of 1/256, which makes most of them 0.
-        scores = 1 / (1 + np.exp(self._step * (self._zero - logits.astype(np.float32))))
-        # The square root tells new sounds from routine ones better. -128 stands for 0.
-        roots = np.sqrt(embedding.astype(np.float32) + 128)
-        return Hearing(scores, roots / max(np.linalg.norm(roots), 1))
+        return self.scores(self.embed(np.array(windows[:most])))
 
 
 def _with_inner_outputs(file: bytes) -> bytes:
-    """The published model computes its logits and embedding, but does not list them as outputs. It gets a new list."""
+    """The published model computes its embedding, but does not list it as an output. It gets a new list."""
     model = bytearray(file) + bytes(-len(file) % 4)
     struct.pack_into("<I", model, OUTPUTS_AT, len(model) - OUTPUTS_AT)
-    return bytes(model) + struct.pack("<3i", 2, LOGITS, EMBEDDING)
+    return bytes(model) + struct.pack("<2i", 1, EMBEDDING)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from audiary.station.tap import Tap
+from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features import layout
 from audiary_pipeline.units import TICKS_PER_SECOND
 
@@ -20,7 +21,7 @@ class Spectrum(Tap):
         self._ring = np.zeros((TICKS, layout.MEL_BANDS), np.float32)
         self._end = 0  # the tick that comes next
 
-    def on_ticks(self, ticks: layout.Floats, start: float) -> None:
+    def on_ticks(self, ticks: Floats, start: float) -> None:
         first = round(start * TICKS_PER_SECOND)
         if first != self._end:  # a gap
             self._ring[np.arange(max(self._end, first - TICKS), first) % TICKS] = 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from audiary_pipeline.alerts.routine import REFERENCE, References
-from audiary_pipeline.features.layout import Floats
+from audiary_pipeline.arrays import Floats
 
 MOST_STRANGERS = 32
 MOST_REFERENCES = 48  # of each

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from audiary_pipeline.features.layout import Floats
-from audiary_pipeline.papers.arrays import Ints
+from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.sounds.metric import PLAIN_MEL, PLAIN_MEL_DB, PLAIN_METRIC
 from audiary_pipeline.sounds.neighbours import NONE, nearest
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from audiary_pipeline.features.layout import Floats
+from audiary_pipeline.arrays import Floats
 
 Peak = tuple[float, float, float]  # of a routine run: the time heard, its greatest oddness, and its stream time
 

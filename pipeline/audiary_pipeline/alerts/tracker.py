@@ -10,21 +10,21 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
-from audiary_pipeline.alerts.happenings import MOST_STRANGERS, Happening, Stranger
+from audiary_pipeline.alerts.happenings import MOST_STRANGERS, STRANGER, Happening, Stranger, flatten, unflatten
 from audiary_pipeline.alerts.routine import REFERENCE, References, Routine
 from audiary_pipeline.alerts.threshold import MOST_RUNS, RISEN, Acclimation, Peak, threshold
+from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.events import Alert, Event, SourceLearned
-from audiary_pipeline.features.layout import Floats
-from audiary_pipeline.hearing.segments import BACKGROUND_TICKS, Segments
+from audiary_pipeline.hearing.segments import ACOUSTIC, BACKGROUND_TICKS, Segments
 from audiary_pipeline.levels import decibels
-from audiary_pipeline.papers.arrays import Ints
+from audiary_pipeline.saving import Format, Packed, Parts, pack, unpack
 from audiary_pipeline.settings import EngineSettings
 from audiary_pipeline.sounds.metric import PLAIN_METRIC, project
 from audiary_pipeline.units import TICKS_PER_SECOND
 
 Events = list[Event[float]]
-SecondOpinion = Callable[[float, float], float]
 
 HOLD = 3  # segments whose oddness is averaged, if the run has as many
 RUN_OVER_SECONDS = 1.0  # after its last segment, when a run is known to have ended
@@ -38,7 +38,6 @@ MOST_SAME = 4.0  # and under this, since two new sounds may both be very far fro
 ROUTINE_TIMES = 3
 LOUD_DB, LOUD_SHARE = 20.0, 0.2  # above the earlier background, for this share of the time
 WAIT_SECONDS = 10.0  # before a segment joins the routine, in case it is the start of something unusual
-OPINION_REACH = 0.4  # the most oddness that a second opinion adds or takes
 FORGOTTEN_SECONDS = 30 * 86400.0
 
 
@@ -58,6 +57,17 @@ class Scored:
     strange: bool = False  # part of a happening
 
 
+class SavedAlerts(Struct):
+    routine: Packed
+    strangers: Packed
+    peaks: list[Peak]
+    learned: bool
+    heard: float
+
+
+FORMAT = Format("alerts", SavedAlerts, made_from=[ACOUSTIC])
+
+
 class AlertTracker:
     def __init__(self, settings: EngineSettings, nearest_sound: Callable[[Floats], tuple[int | None, bool]]) -> None:
         """`nearest_sound` gives the known sound nearest to a segment, and whether the segment is one to ignore."""
@@ -65,7 +75,6 @@ class AlertTracker:
         self.strangers: list[Stranger] = []
         self.peaks: deque[Peak] = deque(maxlen=MOST_RUNS)
         self.learned = False
-        self.second_opinion: SecondOpinion | None = None
         self._settings, self._calibration_db, self._nearest_sound = (
             settings.alerts,
             settings.calibration_db,
@@ -81,13 +90,26 @@ class AlertTracker:
         self._held: deque[Scored] = deque(maxlen=HOLD)
         self._length, self._peak, self._strange = 0, -math.inf, False  # of the present run
         self._ongoing: list[Stranger] = []
-        self._opinion = (-math.inf, 0.0)  # when it was last asked for, and what it was
+
+    def save(self) -> Parts:
+        routine, strangers = pack(self.routine.references), pack(flatten(self.strangers))
+        return FORMAT.dump(SavedAlerts(routine, strangers, list(self.peaks), self.learned, self._heard))
+
+    def restore(self, parts: Parts) -> None:
+        if not (saved := FORMAT.load(parts)):
+            return
+        self.routine = Routine(unpack(saved.routine, REFERENCE))
+        self.strangers = unflatten(unpack(saved.strangers, STRANGER))
+        self.peaks.extend(saved.peaks)
+        self.learned = saved.learned
+        if saved.learned:
+            self.calibrate(saved.heard)
 
     def score(self, segments: Segments) -> list[Scored | None]:
         scored: list[Scored | None] = [None] * len(segments)
         if not self._settings.enabled:
             return scored
-        points = np.concatenate([self._earlier[0], project(segments["values"], PLAIN_METRIC)])
+        points = np.concatenate([self._earlier[0], project(segments["acoustic"], PLAIN_METRIC)])
         run = np.concatenate([self._earlier[1], segments["run"]])
         self._earlier = points[-2:], run[-2:]
         pace = np.where(run[2:] == run[:-2], ((points[2:] - points[:-2]) ** 2).sum(axis=1), np.float32(1))
@@ -103,7 +125,7 @@ class AlertTracker:
         reference["pace"], reference["point"] = pace, points
 
         fields = (segments[field].tolist() for field in ("start", "end", "at", "run", "foreground", "energy"))
-        rows = zip(*fields, oddness.tolist(), segments["values"], neighbour, squared, reference, strict=True)
+        rows = zip(*fields, oddness.tolist(), segments["acoustic"], neighbour, squared, reference, strict=True)
         for index, row in zip(clear.tolist(), rows, strict=True):
             scored[index] = Scored(*row)
         return scored
@@ -133,16 +155,12 @@ class AlertTracker:
         held = self._held
         oddness = sum(step.oddness for step in held) / len(held)
         self._peak = max(self._peak, oddness)
-        if oddness < self._threshold - (OPINION_REACH if self.second_opinion else 0):
+        if oddness < self._threshold:
             return
         oddest = max(held, key=lambda step: step.oddness)
         stranger = self._recognise(oddest, self.strangers)
         if stranger not in self._ongoing:
             stranger = next((s for s in self._ongoing if _pause(s, held[0]) <= JOINED_SECONDS), stranger)
-        if stranger not in self._ongoing:
-            oddness += self._ask(held[0].start, held[-1].end)
-        if oddness < self._threshold:
-            return
         if not (stranger and stranger.happening):
             sound, ignored = self._nearest_sound(oddest.values)
             if ignored or self._is_masked(held):
@@ -155,12 +173,6 @@ class AlertTracker:
     def _is_masked(self, steps: Iterable[Scored]) -> bool:
         risen = self._threshold - self._calibrated >= RISEN
         return risen and any(self.routine.explains(step.reference["point"], self._background) for step in steps)
-
-    def _ask(self, start: float, end: float) -> float:
-        """A second opinion costs much, so one serves for as long as a segment is held."""
-        if self.second_opinion and start >= self._opinion[0]:
-            self._opinion = end, OPINION_REACH * min(max(self.second_opinion(start, end), -1), 1)
-        return self._opinion[1] if self.second_opinion else 0.0
 
     def _meet(self, stranger: Stranger | None, happening: Happening) -> Stranger:
         if not stranger:

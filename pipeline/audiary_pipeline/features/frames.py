@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from audiary_pipeline.features.layout import Floats
+from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features.stream import Stream
 from audiary_pipeline.units import FRAME, HOP
 
@@ -15,7 +15,7 @@ class FrameFeatures(Stream):
 
     def flush(self) -> Floats:
         """Return the whole frames that are left, and start afresh."""
-        return self._finish((self._held - FRAME) // HOP + 1)
+        return self.finish((self.held - FRAME) // HOP + 1)
 
 
 def frame_features(samples: Floats) -> Floats:

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features import lanes, layout, tables
 from audiary_pipeline.features.lanes import Lanes, Rows
-from audiary_pipeline.features.layout import BANDS, FEATURES, MEL_BANDS, MFCC_COUNT, VALUES, Floats
+from audiary_pipeline.features.layout import BANDS, FEATURES, MEL_BANDS, MFCC_COUNT, VALUES
 from audiary_pipeline.features.tables import BINS, FFT_SIZE, HARMONICS
 from audiary_pipeline.units import FRAME, FRAMES_PER_TICK, HOP, TICK
 

@@ -2,11 +2,6 @@
 
 from typing import Final
 
-import numpy as np
-from numpy.typing import NDArray
-
-Floats = NDArray[np.float32]
-
 BANDS: Final = 8
 MFCC_COUNT: Final = 8
 MEL_BANDS: Final = 40

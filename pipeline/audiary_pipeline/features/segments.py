@@ -3,7 +3,8 @@
 import numpy as np
 from numba import njit
 
-from audiary_pipeline.features.layout import SEGMENT_WIDTH, VALUES, Floats
+from audiary_pipeline.arrays import Floats
+from audiary_pipeline.features.layout import SEGMENT_WIDTH, VALUES
 from audiary_pipeline.units import SEGMENT_TICKS, STEP_TICKS
 
 

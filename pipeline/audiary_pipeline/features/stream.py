@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features.kernel import describe
-from audiary_pipeline.features.layout import FEATURES, WIDTH, Floats
+from audiary_pipeline.features.layout import FEATURES, WIDTH
 from audiary_pipeline.features.tables import BINS
 from audiary_pipeline.units import FRAMES_PER_TICK, HOP, TICK
 
@@ -17,34 +18,34 @@ class Stream:
         self._by_frame = by_frame
         self._rows, self._width = (FRAMES_PER_TICK, FEATURES) if by_frame else (1, WIDTH)
         self._samples = np.zeros(_BATCH * TICK + HOP, np.float32)
-        self._held = 0
+        self.held = 0
         self._previous = np.zeros(BINS, np.float32)
 
     def push(self, samples: Floats) -> Floats:
         """Take any number of 16 kHz mono samples, and return the rows of the ticks that they complete."""
-        out = np.empty((_whole_ticks(self._held + len(samples)) * self._rows, self._width), np.float32)
+        out = np.empty((_whole_ticks(self.held + len(samples)) * self._rows, self._width), np.float32)
         taken = row = 0
         while taken < len(samples):
-            part = samples[taken : taken + len(self._samples) - self._held]
-            end = self._held + len(part)
-            self._samples[self._held : end] = part
+            part = samples[taken : taken + len(self._samples) - self.held]
+            end = self.held + len(part)
+            self._samples[self.held : end] = part
             ticks = _whole_ticks(end)
-            self._held = end - ticks * TICK
+            self.held = end - ticks * TICK
             if ticks:
                 describe(self._samples, ticks, self._previous, out[row:], self._by_frame)
-                self._samples[: self._held] = self._samples[ticks * TICK : end]
+                self._samples[: self.held] = self._samples[ticks * TICK : end]
             taken += len(part)
             row += ticks * self._rows
         return out
 
-    def _finish(self, rows: int) -> Floats:
+    def finish(self, rows: int) -> Floats:
         """Return the first rows of the incomplete tick, and start afresh."""
         out = np.empty((0, self._width), np.float32)
         if rows > 0:
             # A mirror image, since zeros would make a click out of an offset or a hum.
-            padded = np.pad(self._samples[: self._held], (0, TICK + HOP - self._held), "reflect")
-            out = self.push(padded[self._held :])[:rows]
-        self._held = 0
+            padded = np.pad(self._samples[: self.held], (0, TICK + HOP - self.held), "reflect")
+            out = self.push(padded[self.held :])[:rows]
+        self.held = 0
         self._previous[:] = 0
         return out
 

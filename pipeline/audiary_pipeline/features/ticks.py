@@ -1,16 +1,35 @@
 """The front end: blocks of samples in, a row for each tick out."""
 
-from audiary_pipeline.features.layout import Floats
+import numpy as np
+
+from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features.stream import Stream
 from audiary_pipeline.units import TICK
 
 
-class FrontEnd(Stream):
-    """`push` returns [ticks, WIDTH], laid out as in `layout`, and the same bits whatever the block sizes."""
+class FrontEnd:
+    """`push` returns [ticks, WIDTH], laid out as in `layout`, and the same bits whatever the block sizes.
 
-    def __init__(self) -> None:
-        super().__init__(by_frame=False)
+    An engine with a tagger needs the audio too. `with_samples` adds each tick's TICK samples to the end of its row.
+    """
+
+    def __init__(self, *, with_samples: bool = False) -> None:
+        self._stream = Stream(by_frame=False)
+        self._waiting = np.zeros(0, np.float32) if with_samples else None  # the samples of ticks not yet returned
+
+    def push(self, samples: Floats) -> Floats:
+        return self._with_samples(self._stream.push(samples), samples)
 
     def flush(self) -> Floats:
         """Complete the last whole tick, so that n samples give n // TICK ticks in all, and start afresh."""
-        return self._finish(self._held // TICK)
+        ticks = self._with_samples(self._stream.finish(self._stream.held // TICK), np.zeros(0, np.float32))
+        if self._waiting is not None:
+            self._waiting = self._waiting[:0]
+        return ticks
+
+    def _with_samples(self, ticks: Floats, samples: Floats) -> Floats:
+        if self._waiting is None:
+            return ticks
+        samples = np.concatenate([self._waiting, samples], dtype=np.float32)
+        self._waiting = samples[len(ticks) * TICK :].copy()
+        return np.hstack([ticks, samples[: len(ticks) * TICK].reshape(len(ticks), TICK)])

@@ -7,7 +7,8 @@ while nothing sounds, and rises to whatever never pauses: after a minute if that
 import numpy as np
 from numba import njit
 
-from audiary_pipeline.features.layout import FLOOR, MEL_BANDS, POWER, Floats
+from audiary_pipeline.arrays import Floats
+from audiary_pipeline.features.layout import FLOOR, MEL_BANDS, POWER
 
 BANDS = 10
 _FIRST, _WIDTH = int(POWER.start), MEL_BANDS // BANDS

@@ -6,32 +6,30 @@ Activity with no pause of a second is a *run*. The background gets a segment eve
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
+from audiary_pipeline.arrays import Floats, Records
+from audiary_pipeline.blocks import Block, fingerprint, record_type
 from audiary_pipeline.features import layout
-from audiary_pipeline.features.layout import A_POWER, SEGMENT_WIDTH, VALUES, WIDTH, Floats
+from audiary_pipeline.features.layout import A_POWER, SEGMENT_WIDTH, VALUES, WIDTH
 from audiary_pipeline.features.segments import pool
+from audiary_pipeline.hearing.embedding import EMBEDDING, Embedder
 from audiary_pipeline.hearing.floor import SILENCE, Floor, band_powers
 from audiary_pipeline.units import SEGMENT_TICKS, STEP_TICKS, TICKS_PER_SECOND
 
-Segments = NDArray[np.void]
+Segments = Records
 SKETCH_BANDS = layout.MEL_BANDS // 2
-SEGMENT = np.dtype(
-    [
-        ("start", "f8"),  # of the first active tick in its half second, in stream seconds
-        ("end", "f8"),
-        ("at", "f8"),  # when all of it had been heard
-        ("run", "i8"),
-        ("sound", "i8"),
-        ("foreground", "?"),
-        ("prominence", "f4"),  # dB by which its best tick stood out
-        ("fill", "f4"),  # the share of its second that was active
-        ("energy", "f4"),  # A-weighted power times seconds, from start to end
-        ("values", "f4", SEGMENT_WIDTH),  # what it is compared by
-        ("sketch", "f4", (STEP_TICKS, SKETCH_BANDS)),  # power
-    ],
-    align=True,
-)
+FIELDS = [
+    ("start", "f8"),  # of the first active tick in its half second, in stream seconds
+    ("end", "f8"),
+    ("at", "f8"),  # when all of it had been heard
+    ("run", "i8"),
+    ("sound", "i8"),
+    ("foreground", "?"),
+    ("prominence", "f4"),  # dB by which its best tick stood out
+    ("fill", "f4"),  # the share of its second that was active
+    ("energy", "f4"),  # A-weighted power times seconds, from start to end
+    ("sketch", "f4", (STEP_TICKS, SKETCH_BANDS)),  # power
+]
 
 BEFORE = 3  # ticks of a segment's second that lie before its half second
 AFTER = SEGMENT_TICKS - STEP_TICKS - BEFORE
@@ -51,6 +49,10 @@ def _units() -> Floats:
 
 
 UNITS = _units()
+# The mean and deviation of each frame value over the active ticks, with the gain taken out. Change the text along with
+# any change to the front end or to `_normalise`: a test notices when the values move and the fingerprint does not.
+ACOUSTIC = Block("acoustic", SEGMENT_WIDTH, fingerprint("statistics of frames, 1", UNITS))
+SEGMENT = record_type(FIELDS, [ACOUSTIC])
 _MEL, _MFCC, _POWER = int(layout.LOG_MEL.start), int(layout.MFCC.start), int(layout.POWER.start)
 _RATIOS = (int(layout.BAND_RATIO.start), int(layout.BAND_RATIO.stop))
 
@@ -60,8 +62,12 @@ _RUN = np.dtype([("number", "i8"), ("began", "i8"), ("last_active", "i8"), ("las
 class Segmenter:
     """The result is the same however the ticks are divided among calls."""
 
-    def __init__(self, seconds: float = 0.0, runs: int = 0, floor: Floor | None = None) -> None:
-        self.floor = floor or Floor()
+    def __init__(
+        self, seconds: float = 0.0, runs: int = 0, floor: Floor | None = None, embedder: Embedder | None = None
+    ) -> None:
+        self.floor, self.embedder = floor or Floor(), embedder
+        self.blocks = (ACOUSTIC, EMBEDDING) if embedder else (ACOUSTIC,)
+        self.dtype = record_type(FIELDS, self.blocks)
         self._run = np.zeros(1, _RUN)
         self._run["number"] = runs
         self.restart(seconds)
@@ -69,6 +75,8 @@ class Segmenter:
     def restart(self, seconds: float) -> None:
         """Go on from this stream time, after `flush`. The floor is kept."""
         self._origin = seconds
+        if self.embedder:
+            self.embedder.restart(seconds)
         self._step = 0  # the first tick of the next half second, counted from the origin
         self._ticks = np.zeros((BEFORE, WIDTH), np.float32)
         self._prominence = np.zeros(BEFORE, np.float32)
@@ -93,6 +101,10 @@ class Segmenter:
         return bool(self._step - self._run["last_active"][0] <= PAUSE_TICKS)
 
     def push(self, ticks: Floats) -> Segments:
+        """With an embedder, take at most ten seconds at a time, and ticks that hold their samples."""
+        if self.embedder:
+            self.embedder.write(ticks[:, WIDTH:])
+        ticks = np.ascontiguousarray(ticks[:, :WIDTH])
         return self._cut(ticks, self.floor.prominence(ticks))
 
     def flush(self) -> Segments:
@@ -106,11 +118,14 @@ class Segmenter:
     def _cut(self, ticks: Floats, prominence: Floats) -> Segments:
         ticks, prominence = np.concatenate([self._ticks, ticks]), np.concatenate([self._prominence, prominence])
         steps = max(len(ticks) - BEFORE - AFTER, 0) // STEP_TICKS
-        segments = np.zeros(steps, SEGMENT)
+        segments = np.zeros(steps, self.dtype)
         count = _cut(ticks, prominence, self._step, self._origin, self._run, segments) if steps else 0
         self._step += steps * STEP_TICKS
         self._ticks, self._prominence = ticks[steps * STEP_TICKS :], prominence[steps * STEP_TICKS :]
-        return segments[:count]
+        segments = segments[:count]
+        if self.embedder and (foreground := segments["foreground"]).any():
+            segments["embedding"][foreground] = self.embedder.embed(segments["at"][foreground])
+        return segments
 
 
 def example_segments(ticks: Floats) -> Segments:
@@ -164,8 +179,8 @@ def _cut(ticks: Floats, prominence: Floats, step: int, origin: float, runs: np.n
                 segment.energy += row[A_POWER] / TICKS_PER_SECOND
             for band in range(SKETCH_BANDS):
                 segment.sketch[tick, band] = row[_POWER + 2 * band] + row[_POWER + 2 * band + 1]
-        pool(second, weights, segment["values"])
-        _normalise(segment["values"])
+        pool(second, weights, segment["acoustic"])
+        _normalise(segment["acoustic"])
     return count
 
 

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, Ints
+from audiary_pipeline.arrays import Floats, Ints
+
 from .coclustering_kernels import descend
 from .kmeans import far_apart, unit_rows
 from .tables import joint_distribution

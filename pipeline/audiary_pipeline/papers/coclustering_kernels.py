@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numba import njit
 
-from .arrays import Floats, Ints
+from audiary_pipeline.arrays import Floats, Ints
 
 TINY = 1e-300  # stands in for 0 under a logarithm
 LEAST_GAIN = 1e-12  # nats: a move that gains less may be a rounding error

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Floats
+from audiary_pipeline.arrays import Floats
 
 EXACT_ROWS = 700  # above this, iterating is quicker than finding every eigenvalue
 SPARE_VECTORS = 11  # beyond those asked for, since the last in a block converge slowly

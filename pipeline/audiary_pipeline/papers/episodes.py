@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from .arrays import Floats, Ints, Mask
+from audiary_pipeline.arrays import Floats, Ints, Mask
 
 MEMORY_SECONDS = 16.0  # T_m
 LEAST_AFFINITY = 0.01  # or two lone occurrences would be joined, however far apart: their affinity is the mean

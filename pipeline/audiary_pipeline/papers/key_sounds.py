@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from audiary_pipeline.arrays import Floats, Ints
+
 from ..settings import KeySettings
-from .arrays import Floats, Ints
 
 PAPER = KeySettings(alpha=1, beta=1, gamma=1, delta=1, eta=0.25)
 

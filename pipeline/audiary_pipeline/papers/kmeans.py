@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Floats, Ints
+from audiary_pipeline.arrays import Floats, Ints
 
 MAX_ITERATIONS = 100
 

@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .arrays import Floats, Ints
+from audiary_pipeline.arrays import Floats, Ints
+
 from .eigen import top_eigenpairs
 from .kmeans import cosine_kmeans
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from msgspec import Struct, field
 
+from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.events import CategoryMerged
 from audiary_pipeline.ids import UNKNOWN, NewId, inherit, owners_by_name
-from audiary_pipeline.papers.arrays import Floats, Ints
 from audiary_pipeline.scenes.rows import Columns, Tally
 
 MOST_CATEGORIES = 40
@@ -16,6 +16,10 @@ MOST_CATEGORIES = 40
 class Category(Struct):
     past: Tally = field(default_factory=Tally)
     name: str | None = None
+
+
+class SavedCategories(Struct):
+    categories: dict[int, Category]
 
 
 class Categories(dict[int, Category]):

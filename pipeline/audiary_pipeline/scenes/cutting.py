@@ -7,7 +7,7 @@ applause for laughter is clear, so the cells are decoded again, and the new scen
 import numpy as np
 from numba import njit
 
-from audiary_pipeline.papers.arrays import Floats, Ints
+from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.papers.coclustering import cocluster_by_bic
 from audiary_pipeline.papers.spectral import label_runs
 from audiary_pipeline.papers.tables import scale_columns

@@ -8,8 +8,9 @@ import numpy as np
 from audiary_pipeline.events import EpisodeEnded, Event
 from audiary_pipeline.ids import UNKNOWN, NewId
 from audiary_pipeline.papers.episodes import MEMORY_SECONDS, find_episodes
+from audiary_pipeline.saving import Format, Parts
 from audiary_pipeline.scenes import cutting, evidence
-from audiary_pipeline.scenes.categories import Categories
+from audiary_pipeline.scenes.categories import Categories, SavedCategories
 from audiary_pipeline.scenes.rows import Columns
 from audiary_pipeline.sounds.spans import Span
 
@@ -17,6 +18,7 @@ from audiary_pipeline.sounds.spans import Span
 # about 15 s, and unrelated ones only if they touch.
 LEAST_AFFINITY = 0.3
 LONGEST_SECONDS = 60.0
+FORMAT = Format("episodes", SavedCategories)
 
 
 class EpisodeTracker:
@@ -24,6 +26,13 @@ class EpisodeTracker:
         self.categories = Categories()
         self._new_id = new_id
         self._reported = 0.0  # the end of the last episode
+
+    def save(self) -> Parts:
+        return FORMAT.dump(SavedCategories(dict(self.categories)))
+
+    def restore(self, parts: Parts) -> None:
+        if saved := FORMAT.load(parts):
+            self.categories.update(saved.categories)
 
     def report(
         self, spans: Sequence[Span], keys: list[int], columns: Columns, now: float, *, final: bool

@@ -10,7 +10,7 @@ from math import lgamma, log
 import numpy as np
 from numba import njit
 
-from audiary_pipeline.papers.arrays import Floats, Ints
+from audiary_pipeline.arrays import Floats, Ints
 
 CONCENTRATION = 8.0  # tokens' worth of belief that a category has the mix of the whole stream
 RATE_TOKENS, RATE_SECONDS = 1.0, 6.0  # and that it has this rate

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.ids import UNKNOWN, NewId, inherit
-from audiary_pipeline.papers.arrays import Floats, Ints
 from audiary_pipeline.papers.coclustering import cocluster
 
 

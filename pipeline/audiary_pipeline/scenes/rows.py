@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from msgspec import Struct, field
 
+from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.hearing.segments import BACKGROUND_TICKS
 from audiary_pipeline.ids import UNKNOWN
-from audiary_pipeline.papers.arrays import Floats, Ints
 from audiary_pipeline.papers.tables import time_share_table
 from audiary_pipeline.sounds.spans import Span
 from audiary_pipeline.units import TICKS_PER_SECOND

@@ -9,12 +9,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from msgspec import Struct, field
 
+from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.events import Event, SceneEnded, SceneEvent, SceneRevised, SceneStarted, SceneWithdrawn
 from audiary_pipeline.ids import UNKNOWN, NewId
-from audiary_pipeline.papers.arrays import Floats, Ints
 from audiary_pipeline.papers.spectral import label_runs
+from audiary_pipeline.saving import Format, Parts
 from audiary_pipeline.scenes import cutting, evidence
-from audiary_pipeline.scenes.categories import Categories, Category
+from audiary_pipeline.scenes.categories import Categories, Category, SavedCategories
 from audiary_pipeline.scenes.rows import Columns, Tally
 from audiary_pipeline.sounds.spans import Span
 
@@ -22,6 +23,9 @@ Events = list[Event[float]]
 CELL_SECONDS = 5.0
 MOST_FIXED = 40  # scenes before the window that are kept apart,
 FIXED_SECONDS = 12 * 3600.0  # and for how long
+
+
+FORMAT = Format("scenes", SavedCategories)
 
 
 class Scene(Struct):
@@ -219,10 +223,16 @@ class SceneTracker:
         self._fixed, self._scenes = [], []
         return events
 
-    def remembered(self) -> Categories:
+    def save(self) -> Parts:
         """The categories as they would be if the ended scenes were summed up in them."""
         known = self._known if self._scenes else {}
-        return Categories((id, Category(known.get(id, it.past), it.name)) for id, it in self.categories.items())
+        categories = {id: Category(known.get(id, it.past), it.name) for id, it in self.categories.items()}
+        return FORMAT.dump(SavedCategories(categories))
+
+    def restore(self, parts: Parts, now: float) -> None:
+        if saved := FORMAT.load(parts):
+            self.categories.update(saved.categories)
+        self.skip(0.0, now)
 
     def _covering(self, times: Floats) -> Ints:
         return np.searchsorted([scene.start for scene in self._scenes], times, side="right") - 1

@@ -3,8 +3,8 @@
 import numpy as np
 from msgspec import Struct, field
 
+from audiary_pipeline.arrays import Floats, Ints, Mask
 from audiary_pipeline.ids import UNKNOWN, NewId, inherit, owners_by_name
-from audiary_pipeline.papers.arrays import Floats, Ints, Mask
 from audiary_pipeline.sounds.memory import MOST_SOUNDS
 from audiary_pipeline.sounds.refit import Fit
 

@@ -7,9 +7,9 @@ texture differs.
 
 import numpy as np
 
+from audiary_pipeline.arrays import Floats, Ints, Mask
 from audiary_pipeline.features.layout import DEVIATION, LOG_MEL, MFCC, MFCC_COUNT, VALUES
 from audiary_pipeline.ids import UNKNOWN
-from audiary_pipeline.papers.arrays import Floats, Ints, Mask
 from audiary_pipeline.sounds.memory import Exemplars
 from audiary_pipeline.sounds.metric import PLAIN_METRIC
 from audiary_pipeline.sounds.neighbours import nearest
@@ -40,8 +40,8 @@ def likeness(exemplars: Exemplars, ids: Ints) -> Floats:
     exemplars = exemplars[exemplars["foreground"] & (exemplars["sound"] != UNKNOWN)]
     member = (exemplars["sound"] == ids[:, None]).astype(np.float32)
     member /= np.maximum(member.sum(axis=1, keepdims=True), 1)
-    means = member @ exemplars["values"]
-    variance = (member @ exemplars["values"][:, LOG_MEL] ** 2 - means[:, LOG_MEL] ** 2).mean(axis=1)
+    means = member @ exemplars["acoustic"]
+    variance = (member @ exemplars["acoustic"][:, LOG_MEL] ** 2 - means[:, LOG_MEL] ** 2).mean(axis=1)
     wanders = np.interp(np.sqrt(np.maximum(variance, 0)), (STEADY, WANDERING), (0, 1))
     texture = np.array([_texture(means - mean) for mean in means])
     shares = LIKENESS * np.outer(wanders, wanders) * np.exp(-((texture / LIKE_TEXTURE) ** 2))
@@ -59,7 +59,7 @@ def join_kin(cluster: Ints, exemplars: Exemplars, owner: Ints, held: Ints, past:
     count = len(owner)
     size = np.bincount(cluster).astype(float)
     order = np.argsort(cluster, kind="stable")
-    sums = np.add.reduceat(exemplars["values"][order], np.searchsorted(cluster[order], np.arange(count)))
+    sums = np.add.reduceat(exemplars["acoustic"][order], np.searchsorted(cluster[order], np.arange(count)))
     runs_on, changes = np.diff(exemplars["run"]) == 0, np.diff(cluster) != 0
     edges = 2.0 * np.bincount(cluster[np.append(True, changes | ~runs_on)], minlength=count)
     successions = np.zeros((count, count))

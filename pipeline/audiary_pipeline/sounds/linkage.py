@@ -7,8 +7,7 @@ which serves one sound as well as a hundred.
 import numpy as np
 from numba import njit
 
-from audiary_pipeline.features.layout import Floats
-from audiary_pipeline.papers.arrays import Ints
+from audiary_pipeline.arrays import Floats, Ints
 
 FAINTEST = 0.02  # the weakest join that is made. Inside a large, even sound the first joins are weak too.
 LARGER = 0.3  # how much the larger part's size counts: 0.5 would leave crumbs beside large sounds

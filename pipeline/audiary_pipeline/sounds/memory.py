@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from audiary_pipeline.arrays import Ints, Mask
 from audiary_pipeline.features.layout import SEGMENT_WIDTH
 from audiary_pipeline.hearing.segments import Segments
 from audiary_pipeline.ids import UNKNOWN
-from audiary_pipeline.papers.arrays import Ints, Mask
 
 Exemplars = NDArray[np.void]
 EXEMPLAR = np.dtype(
@@ -16,7 +16,7 @@ EXEMPLAR = np.dtype(
         ("take", "i8"),
         ("sound", "i8"),
         ("foreground", "?"),
-        ("values", "f4", SEGMENT_WIDTH),
+        ("acoustic", "f4", SEGMENT_WIDTH),
     ],
     align=True,
 )
@@ -42,7 +42,7 @@ def exemplars_of(segments: Segments, take: Ints) -> Exemplars:
     blended = np.append((np.diff(take) != 0) & (np.diff(segments["run"]) == 0), False)
     chosen &= ~(blended & (np.bincount(take)[take] > 2))
     exemplars = np.zeros(np.count_nonzero(chosen), EXEMPLAR)
-    for field in ("start", "run", "sound", "foreground", "values"):
+    for field in ("start", "run", "sound", "foreground", "acoustic"):
         exemplars[field] = segments[field][chosen]
     exemplars["take"] = take[chosen]
     return exemplars

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features import layout
-from audiary_pipeline.features.layout import SEGMENT_WIDTH, VALUES, Floats
+from audiary_pipeline.features.layout import SEGMENT_WIDTH, VALUES
 from audiary_pipeline.hearing.segments import UNITS, Segments
-from audiary_pipeline.papers import arrays
 
 DIMENSIONS = 24
 RIDGE = 0.01  # noise that every direction is taken to have
@@ -21,17 +21,17 @@ REMEMBERED_PAIRS = 20_000.0  # about three hours of sound
 
 
 class Noise(NamedTuple):
-    scatter: arrays.Floats = np.zeros((SEGMENT_WIDTH, SEGMENT_WIDTH))
+    scatter: Floats = np.zeros((SEGMENT_WIDTH, SEGMENT_WIDTH))
     pairs: float = 0.0
 
     def plus(self, segments: Segments) -> "Noise":
         """Add the differences between segments of one run that do not overlap, and let older ones fade."""
-        values, run = segments["values"], segments["run"]
+        values, run = segments["acoustic"], segments["run"]
         differences = (values[2:] - values[:-2])[run[2:] == run[:-2]]
         kept = np.exp(-len(differences) / REMEMBERED_PAIRS)
         return Noise(kept * self.scatter + differences.T @ differences / 2, kept * self.pairs + len(differences))
 
-    def covariance(self, ridge: float) -> arrays.Floats:
+    def covariance(self, ridge: float) -> Floats:
         identity = np.eye(SEGMENT_WIDTH)
         return (self.scatter + PRIOR_PAIRS * PRIOR_NOISE * identity) / (self.pairs + PRIOR_PAIRS) + ridge * identity
 

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from audiary_pipeline.features.layout import Floats
+from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.ids import UNKNOWN
-from audiary_pipeline.papers.arrays import Ints
 from audiary_pipeline.sounds.metric import project
 from audiary_pipeline.sounds.neighbours import NONE, nearest
 from audiary_pipeline.sounds.refit import SCALE_NEIGHBOURS, affinities, local_scales

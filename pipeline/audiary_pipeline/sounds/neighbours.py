@@ -4,8 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from audiary_pipeline.features.layout import Floats
-from audiary_pipeline.papers.arrays import Ints
+from audiary_pipeline.arrays import Floats, Ints
 
 NONE = -1  # the index of a neighbour that does not exist, at an infinite distance
 _STRETCH = 32  # candidates that are ruled out together

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from audiary_pipeline.arrays import Floats
 from audiary_pipeline.events import Example, Profile
 from audiary_pipeline.features import layout
 from audiary_pipeline.features.tables import MEL_HERTZ
 from audiary_pipeline.hearing.segments import SKETCH_BANDS, UNITS, Segments
 from audiary_pipeline.levels import decibels
-from audiary_pipeline.papers.arrays import Floats
 from audiary_pipeline.units import STEP_TICKS, TICKS_PER_SECOND
 
 EXAMPLE_SEGMENTS = 6
@@ -22,7 +22,7 @@ def _stretches(segments: Segments) -> list[Segments]:
 
 def profile(segments: Segments, calibration_db: float) -> Profile:
     """From the segments of one sound, in order of time."""
-    values = segments["values"]
+    values = segments["acoustic"]
     mel: Floats = values[:, layout.LOG_MEL] * UNITS[layout.LOG_MEL]
     power = 10 ** (mel / 10)
     # The ear takes little notice of rumble, which in many rooms holds most of the power.
@@ -44,11 +44,11 @@ def profile(segments: Segments, calibration_db: float) -> Profile:
 
 def example(segments: Segments) -> Example[float]:
     """The start of the stretch that is most like the sound as a whole, and not one of its shorter ones."""
-    stretches, centre = _stretches(segments), segments["values"].mean(axis=0)
+    stretches, centre = _stretches(segments), segments["acoustic"].mean(axis=0)
     usual = np.median([len(stretch) for stretch in stretches])
     best = min(
         (stretch for stretch in stretches if len(stretch) >= usual),
-        key=lambda stretch: float(np.linalg.norm(stretch["values"].mean(axis=0) - centre)),
+        key=lambda stretch: float(np.linalg.norm(stretch["acoustic"].mean(axis=0) - centre)),
     )
     step = np.round((best["at"] - best["at"][0]) * TICKS_PER_SECOND / STEP_TICKS).astype(int)
     best, step = best[step < EXAMPLE_SEGMENTS], step[step < EXAMPLE_SEGMENTS]

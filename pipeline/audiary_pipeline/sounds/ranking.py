@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from audiary_pipeline.papers.arrays import Floats, Mask
+from audiary_pipeline.arrays import Floats, Mask
 from audiary_pipeline.papers.key_sounds import SoundStatistics, indicators, select_key
 from audiary_pipeline.settings import KeySettings
 

@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from audiary_pipeline.features.layout import Floats
+from audiary_pipeline.arrays import Floats, Ints, Mask
 from audiary_pipeline.hearing.segments import Segments
 from audiary_pipeline.ids import UNKNOWN
-from audiary_pipeline.papers.arrays import Ints, Mask
 from audiary_pipeline.sounds.kin import join_kin
 from audiary_pipeline.sounds.linkage import join
 from audiary_pipeline.sounds.memory import TAUGHT, Exemplars, exemplars_of
@@ -63,8 +62,8 @@ def local_scales(squared: Floats, dimensions: int) -> Floats:
 
 def refit(snapshot: Snapshot) -> Fit:
     memory, window, noise, owners, taught = snapshot
-    metric = learn_metric(np.concatenate([memory["values"], window["values"][::2]]), noise)
-    window_take = cut_takes(project(window["values"], metric), window["run"])
+    metric = learn_metric(np.concatenate([memory["acoustic"], window["acoustic"][::2]]), noise)
+    window_take = cut_takes(project(window["acoustic"], metric), window["run"])
     exemplars = np.concatenate([memory, exemplars_of(window, window_take)])
     take, sound = exemplars["take"], exemplars["sound"]
     # Were a taught sound to hold what it was heard in, each wrong take would pull in more.
@@ -72,7 +71,7 @@ def refit(snapshot: Snapshot) -> Fit:
     remembered, take[: len(memory)] = np.unique(memory["take"], return_inverse=True)
     take[len(memory) :] += len(remembered)
 
-    points = project(exemplars["values"], metric)
+    points = project(exemplars["acoustic"], metric)
     columns = np.ascontiguousarray(points.T)
     neighbour, squared = nearest(points, columns, NEIGHBOURS, (take, take))
     scales = local_scales(squared, len(columns))

@@ -3,8 +3,7 @@
 import numpy as np
 from numba import njit
 
-from audiary_pipeline.features.layout import Floats
-from audiary_pipeline.papers.arrays import Ints
+from audiary_pipeline.arrays import Floats, Ints
 
 CUT_COST = 3.0  # per dimension, in units of noise. A needless cut is harmless, and a missed one mixes two sounds.
 SHORTEST, LONGEST = 2, 24  # segments, but for a shorter run. An onset or an echo alone is no take.

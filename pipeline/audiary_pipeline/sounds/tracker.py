@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 
 import numpy as np
+from msgspec import Struct
 
+from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.events import Event, SoundDescribed, SoundDiscovered, SoundMerged, SoundRanked
 from audiary_pipeline.features import layout
-from audiary_pipeline.hearing.segments import SEGMENT, Segments
+from audiary_pipeline.hearing.segments import ACOUSTIC, SEGMENT, Segments
 from audiary_pipeline.ids import UNKNOWN, NewId
-from audiary_pipeline.papers.arrays import Floats, Ints
 from audiary_pipeline.papers.key_sounds import SoundStatistics
 from audiary_pipeline.papers.spectral import label_runs, smooth_labels
+from audiary_pipeline.saving import Format, Packed, Parts, pack, unpack
 from audiary_pipeline.settings import EngineSettings
 from audiary_pipeline.sounds import portrait
 from audiary_pipeline.sounds.catalogue import Catalogue, Sound
@@ -28,6 +30,16 @@ DESCRIBE_AGAIN = 3  # at so many times the segments
 IMPORTANCE_STEP = 0.1  # a smaller change is no news
 
 
+class SavedSounds(Struct):
+    catalogue: dict[int, Sound]
+    memory: Packed
+    scatter: bytes
+    pairs: float
+
+
+FORMAT = Format("sounds", SavedSounds)
+
+
 class SoundTracker:
     def __init__(self, settings: EngineSettings, new_id: NewId) -> None:
         self.catalogue = Catalogue()
@@ -42,12 +54,12 @@ class SoundTracker:
         self._moves: list[Moves] = []
 
     def hear(self, segments: Segments) -> Votes:
-        self._newer.append(segments)
+        self._newer.append(segments[list(SEGMENT.names or ())].astype(SEGMENT))
         if self.model:
-            return self.model.vote(segments["values"])
+            return self.model.vote(segments["acoustic"])
         return Votes(np.full(len(segments), UNKNOWN), np.ones(len(segments), np.float32))
 
-    def nearest(self, values: layout.Floats) -> tuple[int | None, bool]:
+    def nearest(self, values: Floats) -> tuple[int | None, bool]:
         """The known sound nearest to a segment, and whether the segment is of a sound that the user ignores."""
         if not self.model:
             return None, False
@@ -190,16 +202,23 @@ class SoundTracker:
         """The memory as it would be if the whole window had settled."""
         return remember(self.memory, exemplars_of(self._window[: len(self._take)], self._take))
 
-    def recall(self, memory: Exemplars) -> None:
-        """Start from what `remembered` gave, with a model at once."""
-        self.memory = memory
+    def save(self) -> Parts:
+        memory, scatter = pack(self.remembered(), [ACOUSTIC]), self.noise.scatter.astype("<f4").tobytes()
+        return FORMAT.dump(SavedSounds(dict(self.catalogue), memory, scatter, float(self.noise.pairs)))
+
+    def restore(self, parts: Parts) -> None:
+        if not (saved := FORMAT.load(parts)):
+            return
+        self.catalogue.update(saved.catalogue)
+        self.noise = Noise(np.frombuffer(saved.scatter, "<f4").reshape(ACOUSTIC.width, -1).astype(float), saved.pairs)
+        self.memory = memory = unpack(saved.memory, EXEMPLAR, [ACOUSTIC])
         if snapshot := self.snapshot():
             self._use(refit(snapshot), memory["sound"])
 
     def mean_features(self, ids: Ints) -> Floats:
         """A row for each sound, less the mean of all."""
         exemplars = self.remembered()
-        values = exemplars["values"][:, : layout.FEATURES].astype(float)
+        values = exemplars["acoustic"][:, : layout.FEATURES].astype(float)
         values -= values.sum(axis=0) / max(len(values), 1)
         member = exemplars["sound"] == ids[:, None]
         means: Floats = member @ values / np.maximum(member.sum(axis=1, keepdims=True), 1)

@@ -1,18 +1,15 @@
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
 from audiary import events as ev
 from audiary.describing import sound_title
 from audiary.errors import AudiaryError
 from audiary.settings.tagger import TaggerSettings
-from audiary.tagger.opinion import Opinion
 from audiary.tagger.yamnet import Yamnet, load
-from audiary.taps.recording.recent import Recent
 from support.happenings import at
-from support.recording import RATE, Room, audio_files, recording
+from support.recording import Room, audio_files, recording
 
 
 @pytest.fixture
@@ -60,27 +57,3 @@ def test_a_missing_or_wrong_model_or_extra_is_explained(tmp_path, monkeypatch):
 def test_loading_the_model_prints_nothing(tagger):
     script = f"from audiary.tagger.yamnet import Path, load; load(Path({str(tagger.model)!r}))"
     assert not subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stderr
-
-
-def test_the_second_opinion_tells_the_routine_from_a_stranger(shared, tagger):
-    recent = Recent(10)
-    opinion = Opinion(load(tagger.model), recent, learning_seconds=100)
-
-    def hear(label, index):
-        start = recent.end
-        recent.write(recording(shared, label, index)[: 5 * RATE], start)
-        opinion.heard(recent.end - start)
-        return start, recent.end
-
-    assert opinion(*hear("siren", 1)) == 0  # it knows nothing yet
-    for step in range(36):
-        opinion.occurred(*hear(*[("speech", step), ("rain", step % 3)][step % 2]))
-    assert opinion(*hear("rain", 1)) < -0.5
-    assert opinion(*hear("siren", 1)) > 0.5
-
-    opinion.occurred(*(raised := hear("siren", 1)))
-    opinion.alerted(*raised)
-    recent.write(np.zeros(0, np.float32), recent.end + 100)
-    assert opinion(*hear("siren", 1)) > 0.5  # what raised an alert has not become routine
-    opinion.erase(0, recent.end)
-    assert opinion(*hear("siren", 1)) == 0

@@ -89,15 +89,6 @@ def test_alerts_can_be_switched_off():
     assert engine.learning_seconds_left == 0
 
 
-def test_a_second_opinion_is_asked_about_candidates_alone():
-    place, engine, _ = trained()
-    asked = []
-    engine.consult(lambda start, end: asked.append(start) or 1.0)
-    alerts(engine, place.activity(ROUTINE, 100), place.sound("siren"), place.quiet(5))
-    assert asked[-1] == pytest.approx(place.truth[-1][0], abs=0.5)
-    assert len(asked) < 6
-
-
 @pytest.mark.parametrize("per_hour", [0.5, 2, 8])
 @pytest.mark.parametrize("slope", [0.12, 0.18])
 def test_the_threshold_gives_about_the_rate_asked_for(per_hour, slope):

@@ -7,9 +7,9 @@ from math import inf
 from audiary.settings.rules import Rule
 from audiary.station.station import Listener
 from audiary.taps.rules.watches import RECOGNITION_SECONDS, Alerts, Watch
+from audiary_pipeline.arrays import Floats
 from audiary_pipeline.engine import LONG_GAP_SECONDS
 from audiary_pipeline.events import Alert, Gap, SoundEnded
-from audiary_pipeline.features.layout import Floats
 from audiary_pipeline.units import TICKS_PER_SECOND
 
 SETTLING_SECONDS = 30.0  # after a start or a gap, for the engine to hear what is in the background

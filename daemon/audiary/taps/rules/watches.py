@@ -10,8 +10,9 @@ from audiary.settings.hours import Hours
 from audiary.settings.rules import Rule
 from audiary.station.station import Listener
 from audiary.taps.rules.spells import Spells
+from audiary_pipeline.arrays import Floats
 from audiary_pipeline.events import Alert, Gap, Occurrence, SoundEnded
-from audiary_pipeline.features.layout import A_POWER, Floats
+from audiary_pipeline.features.layout import A_POWER
 from audiary_pipeline.levels import decibels
 from audiary_pipeline.units import TICKS_PER_SECOND
 

@@ -12,7 +12,7 @@ from audiary.station.tap import Events, Tap
 from audiary.taps.rules.absence import AbsenceWatch
 from audiary.taps.rules.spells import SLACK
 from audiary.taps.rules.watches import LevelWatch, SoundWatch, Watch
-from audiary_pipeline.features.layout import Floats
+from audiary_pipeline.arrays import Floats
 
 log = logging.getLogger(__name__)
 

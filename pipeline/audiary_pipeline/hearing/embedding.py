@@ -1,0 +1,67 @@
+"""Asks a pretrained tagger what the latest seconds sound like. The tagger itself is loaded by the caller."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from audiary_pipeline.arrays import Floats
+from audiary_pipeline.blocks import Block, fingerprint
+from audiary_pipeline.units import SEGMENT_TICKS, TICK, TICKS_PER_SECOND
+
+WINDOW = 15_600  # samples that YAMNet takes
+# The square roots of YAMNet's last activations, which tell kinds of sound apart better than the activations do.
+EMBEDDING = Block("embedding", 1024, fingerprint("YAMNet at full level, square root"))
+HELD_TICKS = 160  # the ten seconds that the engine takes at a time, and six before them
+
+
+class Tagger(Protocol):
+    """YAMNet, as pure functions. A row's result must not depend on the rows that come with it."""
+
+    labels: Sequence[str]
+
+    def embed(self, windows: Floats) -> Floats:
+        """From samples [n, WINDOW] to the last layer's activations [n, 1024]."""
+
+    def scores(self, activations: Floats) -> Floats:
+        """From those to a confidence in each label [n, 521]."""
+
+    def effects(self, scores: Floats, *, recurring: bool) -> dict[str, float]:
+        """From one row of those to a few words for people, best first, with their confidences."""
+
+
+def embed(tagger: Tagger, windows: Floats) -> Floats:
+    """The EMBEDDING block of each window [n, WINDOW]. Each is brought to full level, so gain does not matter."""
+    peaks = np.abs(windows).max(axis=1, keepdims=True, initial=1e-9)
+    roots: Floats = np.sqrt(tagger.embed(windows / peaks))
+    return roots
+
+
+class Embedder:
+    """Holds the latest samples, to embed any second of them."""
+
+    def __init__(self, tagger: Tagger) -> None:
+        self.tagger = tagger
+        self._samples = np.zeros((HELD_TICKS, TICK), np.float32)  # a ring, with a row for each tick
+        self.restart(0.0)
+
+    def restart(self, seconds: float) -> None:
+        """Forget the samples. The next one is heard at this stream time."""
+        self._origin, self._written = seconds, 0
+
+    def write(self, samples: Floats) -> None:
+        """Take the samples of the next ticks, [ticks, TICK]."""
+        self._samples[(self._written + np.arange(len(samples))) % HELD_TICKS] = samples
+        self._written += len(samples)
+
+    def windows(self, ends: Floats) -> Floats:
+        """The WINDOW samples before each of these stream times, to the nearest tick. What is not held is silence."""
+        stops = np.round((ends - self._origin) * TICKS_PER_SECOND).astype(int)
+        ticks = stops[:, None] + np.arange(-SEGMENT_TICKS, 0)
+        samples = self._samples[ticks % HELD_TICKS]
+        samples[(ticks < max(self._written - HELD_TICKS, 0)) | (ticks >= self._written)] = 0
+        return samples.reshape(len(ends), SEGMENT_TICKS * TICK)[:, -WINDOW:]
+
+    def embed(self, ends: Floats) -> Floats:
+        """The EMBEDDING block of the second before each of these stream times."""
+        return embed(self.tagger, self.windows(ends))
