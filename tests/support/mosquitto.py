@@ -22,6 +22,18 @@ def certificate(folder, name="server"):
     return cert, key
 
 
+def signed_certificate(folder):
+    """An authority, and a certificate for localhost and its key, made by the steps of `man mosquitto-tls`."""
+    key = "-nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1"
+    for step in (
+        f"req -new -x509 -days 2 -extensions v3_ca -keyout ca.key -out ca.crt {key} -subj /CN=home",
+        f"req -new -out broker.csr -keyout broker.key {key} -subj /CN=localhost",
+        "x509 -req -in broker.csr -CA ca.crt -CAkey ca.key -CAcreateserial -out broker.crt -days 2",
+    ):
+        subprocess.run([need("openssl"), *step.split()], cwd=folder, check=True, capture_output=True)
+    return folder / "ca.crt", folder / "broker.crt", folder / "broker.key"
+
+
 class Mosquitto(Peer):
     def __init__(self, folder, tls=False):
         super().__init__(folder)
@@ -31,9 +43,9 @@ class Mosquitto(Peer):
         lines += ["persistence true", "max_queued_messages 0"]
         self.settings = {"host": "127.0.0.1", "port": self.port, "username": USER, "password": PASSWORD}
         if tls:
-            cert, key = certificate(folder)
+            authority, cert, key = signed_certificate(folder)
             lines += [f"certfile {cert}", f"keyfile {key}"]
-            self.settings["ca_file"] = cert
+            self.settings |= {"host": "localhost", "ca_file": authority}
         (folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
 
     def stop(self):
@@ -53,7 +65,7 @@ class Watcher:
         client.on_message = lambda _, __, message: self.messages.append((message.topic, message.payload.decode()))
         subscribed = []
         client.on_subscribe = lambda *_: subscribed.append(True)
-        client.connect("127.0.0.1", broker.port)
+        client.connect(broker.settings["host"], broker.port)
         client.subscribe("#", qos=1)
         client.loop_start()
         wait_until(lambda: subscribed)

@@ -23,6 +23,8 @@ def explain(error: msgspec.ValidationError, root: type) -> str:
         return f"{redact(wrong)!r} is not a setting; {_advice(unknown[1], kind, whole)}"
     if missing := re.search(r"missing required field `(.*)`", problem):
         return f"{key} needs {missing[1]}, which is {_describe(_fields(kind)[missing[1]], missing[1])}"
+    if most := re.fullmatch(r"Expected `array` of length <= (\d+)", problem):
+        return f"{key} may have at most {int(most[1]):,} entries"
     if problem.startswith(("Expected", "Invalid", "Number")):
         return f"{key} must be {_describe(kind, key)}"
     return f"{key}: {problem}"  # from a table's own check

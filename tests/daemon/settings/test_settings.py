@@ -69,6 +69,8 @@ def test_a_file_overrides_its_profile_key_by_key(load):
         ('timezone = "Paris"', '"Europe/Paris"'),
         ('profile = "home"', 'profile must be one of "lifelog", "surveillance"'),
         ("[engine]\nwindow_minutes = 7,5", "line 2"),
+        pytest.param('[[rules]]\nname = "a"\nsound = "b"\n' * 1001, "rules may have at most 1,000 entries", id="rules"),
+        pytest.param('[[webhooks]]\nurl = "http://a"\n' * 101, "webhooks may have at most 100 entries", id="webhooks"),
         (TEXT.encode("utf-16"), "save it as UTF-8"),
     ],
 )

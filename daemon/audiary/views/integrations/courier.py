@@ -93,6 +93,8 @@ def cause(error: BaseException) -> str:
 def tls_context(ca_file: Path | None, cert_file: Path | None = None, key_file: Path | None = None) -> ssl.SSLContext:
     try:
         context = ssl.create_default_context(cafile=ca_file)
+        # From 3.13 Python wants extensions that a home-made authority lacks, even one made as Mosquitto's manual says.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if cert_file:
             context.load_cert_chain(cert_file, key_file, password="")  # or OpenSSL would ask the terminal
     except OSError as error:

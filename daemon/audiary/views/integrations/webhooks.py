@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
@@ -82,12 +83,23 @@ class Poster(Courier):
         except httpx.HTTPError as error:
             raise Undelivered(cause(error)) from None
         if status >= 500 or status in PASSING:
-            raise Undelivered(
-                f"it answered {status}", min(float(after), LONGEST_RETRY_AFTER) if after.isdecimal() else 0
-            )
+            raise Undelivered(f"it answered {status}", retry_seconds(self._hook, after))
         if status < 300:
             self.succeeded()
         else:
             log.error(
                 "%s refused event %d with status %d. Check its url, format and headers.", self.name, event.seq, status
             )
+
+
+def retry_seconds(hook: Webhook, retry_after: str) -> float:
+    """The pause that this header asks for.
+
+    Discord counts it in milliseconds before version 8 of its API, and the URLs that it hands out get version 6.
+    """
+    if not re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after):
+        return 0
+    is_discord = hook.format == "discord" or re.search(r"\bdiscord(app)?\.com/api/", hook.url)
+    version = re.search(r"/api/v([0-9]+)/", hook.url)
+    in_milliseconds = is_discord and (not version or int(version[1]) < 8)
+    return min(float(retry_after) / (1000 if in_milliseconds else 1), LONGEST_RETRY_AFTER)

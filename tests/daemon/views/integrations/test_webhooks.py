@@ -11,6 +11,7 @@ from audiary import events as ev
 from audiary.journal.writer import NotWritten
 from audiary.settings.integrations import Webhook
 from audiary.views.integrations import messages
+from audiary.views.integrations.webhooks import retry_seconds
 from audiary.wire import hub
 from support.integrations import Receiver, idle_daemon, now
 from support.mosquitto import certificate
@@ -43,6 +44,22 @@ def test_alerts_arrive_in_order_through_failures(start, server):
     assert first.headers["Idempotency-Key"] == third.headers["Idempotency-Key"]
     assert third.at - limited.at >= 1
     assert [request.path for request in server.requests] == ["/"] * 6
+
+
+@pytest.mark.parametrize(
+    ("url", "format", "header", "seconds"),
+    [
+        ("https://discord.com/api/webhooks/1/token", "discord", "1800", 1.8),
+        ("https://discord.com/api/v6/webhooks/1/token", "discord", "1800", 1.8),
+        ("https://discordapp.com/api/webhooks/1/token/slack", "slack", "1800", 1.8),
+        ("https://discord.com/api/v10/webhooks/1/token", "discord", "2", 2),
+        ("https://ntfy.example/api/webhooks/1", "ntfy", "1800", 600),
+        ("https://ntfy.example/topic", "ntfy", "0.5", 0.5),
+        ("https://ntfy.example/topic", "ntfy", "nan", 0),
+    ],
+)
+def test_retry_after_is_read_in_the_unit_of_the_service(url, format, header, seconds):
+    assert retry_seconds(Webhook(url=url, format=format), header) == seconds
 
 
 def test_a_restart_loses_nothing_repeats_nothing_and_drops_the_stale(start, server, caplog):
