@@ -1,7 +1,8 @@
-"""Names as people type them."""
+"""Names as people type them, and as they pass through merges."""
 
 import unicodedata
 
+from audiary import events as ev
 from audiary.errors import AudiaryError
 from audiary.text import UNPRINTABLE
 
@@ -27,3 +28,22 @@ def folded(name: str) -> str:
 
 def same(name: str | None, other: str) -> bool:
     return name is not None and folded(name) == folded(other)
+
+
+# The events that can change what a sound is named.
+RENAMING = (ev.SoundNamed, ev.SoundDiscovered, ev.SoundMerged, ev.SoundForgotten)
+
+
+def follow(names: dict[int, str], event: object) -> None:
+    """Apply an event to the names of sounds, or of categories. In a merge, `into` keeps a name that it has."""
+    match event:
+        case ev.SoundNamed(sound=id, name=name) | ev.CategoryNamed(category=id, name=name):
+            names.pop(id, None)
+            if name:
+                names[id] = name
+        case ev.SoundDiscovered(sound=id, name=str(name)):
+            names[id] = name
+        case ev.SoundMerged(sound=id) | ev.CategoryMerged(category=id) if id in names:
+            names.setdefault(event.into, names.pop(id))
+        case ev.SoundForgotten(sound=id):
+            names.pop(id, None)

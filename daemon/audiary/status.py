@@ -28,6 +28,7 @@ class SourceStatus(Struct, kw_only=True):
     reason: str | None = None  # why it is down or failed
     last_heard: datetime | None = None
     level: float | None = None  # of the latest second
+    calibration_db: float = 0.0  # that is in the level
     samples: int = 0
     lag_seconds: float = 0.0  # how long the latest block waited for the engine
     gaps: int = 0

@@ -14,6 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 from audiary.journal.reader import Reader
+from audiary.running.host import send
 from audiary.views.web import access
 from audiary.views.web.server import serving
 from support.daemon import COMMAND, SLOW, Running, audiary, household_samples, household_wav
@@ -32,7 +33,7 @@ def browser():
 
 @pytest.fixture
 def made_up(tmp_path):
-    with serving(settings(), three_days(tmp_path)) as address:
+    with serving(settings(), three_days(tmp_path), send=send) as address:
         yield access.link(tmp_path, address)
 
 

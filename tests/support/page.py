@@ -6,6 +6,7 @@ import httpx
 
 from audiary import events as ev
 from audiary.journal.writer import Journal
+from audiary.running.host import send
 from audiary.settings import Settings
 from audiary.settings.web import WebSettings
 from audiary.views.web import access
@@ -48,7 +49,7 @@ def three_days(state):
 @contextmanager
 def visiting(state, chosen=None):
     """A client that has followed the link."""
-    with serving(chosen or settings(), state) as address, client_of(address) as client:
+    with serving(chosen or settings(), state, send=send) as address, client_of(address) as client:
         client.base_url = client.get(access.link(state, address), follow_redirects=True).url
         yield client
 

@@ -6,9 +6,10 @@ import numpy as np
 import soundfile
 
 from audiary.journal.writer import Journal
+from audiary.running.taps import tap_parts
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
-from audiary.station.station import Listener
+from audiary.station.station import Station
 from audiary_pipeline import events as ev
 from support.happenings import ORIGIN, PROFILE
 
@@ -34,28 +35,28 @@ def audio_files(state):
 class Room:
     def __init__(self, state, **settings):
         self.journal = Journal(state)
-        self.listener = Listener(SourceSettings(name="hall"), Settings(**settings), self.journal, state)
-        self.listener.begin(ORIGIN, "stopped")
+        self.station = Station(SourceSettings(name="hall"), Settings(**settings), self.journal, state, tap_parts())
+        self.station.begin(ORIGIN, "stopped")
         self.events = []
 
     @property
     def now(self):
-        return self.listener.seconds
+        return self.station.seconds
 
     def play(self, samples):
         for first in range(0, len(samples), RATE // 10):
             block = samples[first:][: RATE // 10]
-            for tap in self.listener.taps:
+            for tap in self.station.taps:
                 tap.on_samples(block, self.now)
-            self.listener.unticked += len(block)
+            self.station.unticked += len(block)
             self.say()
 
     def wait(self, seconds):
         self.play(np.zeros(round(seconds * RATE), np.float32))
 
     def say(self, *events):
-        self.listener.emit(list(events))
-        if taken := self.listener.take(save=False)[0]:
+        self.station.emit(list(events))
+        if taken := self.station.take(save=False)[0]:
             self.events += self.journal.append(taken)
 
     def discover(self, sound, example=None):
@@ -87,7 +88,7 @@ class Room:
         return self
 
     def __exit__(self, *_):
-        for tap in self.listener.taps:
+        for tap in self.station.taps:
             tap.close()
         self.journal.close()
-        assert not self.listener._failed
+        assert not self.station._failed

@@ -1,4 +1,4 @@
-"""A synthesised room in which a test says what sounds when, heard by a real listener into a real journal."""
+"""A synthesised room in which a test says what sounds when, heard by a real station into a real journal."""
 
 from datetime import timedelta
 from functools import cache
@@ -12,10 +12,11 @@ from audiary.demo.household import clock, noise, take, tone
 from audiary.journal.writer import Journal
 from audiary.naming.requests import Teach
 from audiary.naming.teaching import teach
-from audiary.running.host import Host
+from audiary.running.taps import tap_parts
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
-from audiary.station.station import Listener
+from audiary.station.host import Host
+from audiary.station.station import Station
 from support.happenings import ORIGIN
 
 RATE = 16_000
@@ -72,18 +73,18 @@ class Hall:
         self.journal.append(self.journal.left_open())
         for name in taught:
             teach(Host(self.settings, state, self.journal), lesson(name))
-        self.listener = Listener(SourceSettings(name="hall"), self.settings, self.journal, state)
-        self.listener.begin(ORIGIN + timedelta(seconds=at), "stopped")
+        self.station = Station(SourceSettings(name="hall"), self.settings, self.journal, state, tap_parts())
+        self.station.begin(ORIGIN + timedelta(seconds=at), "stopped")
 
     def hear(self, seconds, *played):
         samples, size = room(seconds, *played), round(self.block * RATE)
         for first in range(0, len(samples), size):
-            self.listener.hear(samples[first : first + size])
+            self.station.hear(samples[first : first + size])
             self.write()
         return self
 
     def write(self, save=None):
-        events, saved = self.listener.take(save=save)
+        events, saved = self.station.take(save=save)
         if events or saved:
             self.events += self.journal.append(events, saved=saved)
 
@@ -97,6 +98,6 @@ class Hall:
         return self
 
     def __exit__(self, *_):
-        self.listener.close()
+        self.station.close()
         self.write(save=True)
         self.journal.close()

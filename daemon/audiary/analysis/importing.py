@@ -21,11 +21,12 @@ from audiary.errors import AudiaryError
 from audiary.journal.fold import SEAMLESS
 from audiary.journal.rows import ImportedFile
 from audiary.journal.writer import Journal
+from audiary.running.taps import tap_parts
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
 from audiary.sources.items import Gap, Notice
 from audiary.sources.recordings import fingerprint
-from audiary.station.station import Listener
+from audiary.station.station import Station
 from audiary.timeline import Timeline, timeline
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.units import RATE, TICK
@@ -54,7 +55,7 @@ class Import:
         self.added = self.skipped = 0
         journal.append(journal.left_open(name))
         source = next((each for each in settings.sources if each.name == name), SourceSettings(name=name))
-        self._listener = Listener(source, settings, journal, state)
+        self._station = Station(source, settings, journal, state, tap_parts())
         self._known = {row.fingerprint: row for row in journal.reader.imported(name)}
         self._latest = {row.path: row for row in sorted(self._known.values(), key=lambda row: (row.start, row.seconds))}
         self._fingerprint = cache(fingerprint)
@@ -66,7 +67,7 @@ class Import:
 
     @property
     def needs_samples(self) -> bool:
-        return any(tap.needs_samples for tap in self._listener.taps)
+        return any(tap.needs_samples for tap in self._station.taps)
 
     def knows(self, recording: Recording) -> bool:
         """Whether `add` will skip it. One that cannot be read is left for `add` to complain of."""
@@ -86,7 +87,7 @@ class Import:
             if not Path(known.path).exists():  # it was moved, and sounds are played from it
                 self._imported.append(replace(known, path=str(recording.path.resolve())))
             return False
-        listener = self._listener
+        station = self._station
         start, before = recording.start or self._end or UNDATED, 0.0
         if part := self._part_heard(recording, start):
             self._cover(part.start, part.seconds)
@@ -108,7 +109,7 @@ class Import:
                     start = self._place(start)
                 length += more
                 if isinstance(block, Gap):
-                    listener.gap(block.seconds, block.reason)
+                    station.gap(block.seconds, block.reason)
                 else:
                     self._hear(block)
         except AudiaryError:
@@ -119,7 +120,7 @@ class Import:
 
     def finish(self) -> Timeline:
         if self.added:
-            self._listener.close()
+            self._station.close()
         if self.added or self._imported:
             self._commit()
         start = self.start or UNDATED
@@ -134,14 +135,14 @@ class Import:
 
     def _ahead(self, start: datetime) -> float:
         """The seconds by which the stream has passed this time."""
-        listener = self._listener
-        return (listener.clock.utc(listener.seconds) - start).total_seconds() if listener.seconds else 0.0
+        station = self._station
+        return (station.clock.utc(station.seconds) - start).total_seconds() if station.seconds else 0.0
 
     def _overlaps(self, start: datetime, seconds: float) -> bool:
         """Whether the source has heard more of this time than a recorder's rounding explains."""
         if self.added and self._ahead(start) > LONGEST_OVERLAP:  # recordings come in order of start
             return True
-        last_heard, end = self._listener.last_heard, start + timedelta(seconds=seconds)
+        last_heard, end = self._station.last_heard, start + timedelta(seconds=seconds)
         if last_heard is None or (last_heard - start).total_seconds() <= LONGEST_OVERLAP:
             return False
         minutes = self._journal.reader.levels(start, end, source=self.name)
@@ -150,28 +151,28 @@ class Import:
 
     def _place(self, start: datetime) -> datetime:
         """Bring the stream to where a recording begins."""
-        listener, ahead = self._listener, self._ahead(start)
-        earlier = listener.last_heard and (listener.last_heard - start).total_seconds() > LONGEST_OVERLAP
+        station, ahead = self._station, self._ahead(start)
+        earlier = station.last_heard and (station.last_heard - start).total_seconds() > LONGEST_OVERLAP
         if earlier and (ahead <= -SEAMLESS or not self.added):
-            listener.fill_in(start, NOT_RECORDED)
-        elif not listener.seconds or ahead <= -SEAMLESS:
-            listener.begin(start, NOT_RECORDED)
+            station.fill_in(start, NOT_RECORDED)
+        elif not station.seconds or ahead <= -SEAMLESS:
+            station.begin(start, NOT_RECORDED)
         elif ahead >= SEAMLESS and self._state:
-            listener.pause()
-            listener.clock.pin(listener.engine.seconds, start)
+            station.pause()
+            station.clock.pin(station.engine.seconds, start)
         else:
             start += timedelta(seconds=ahead)
         self.start = self.start or start
-        self._offset = (start - self.start).total_seconds() - listener.seconds
+        self._offset = (start - self.start).total_seconds() - station.seconds
         return start
 
     def _hear(self, block: Block) -> None:
-        listener = self._listener
+        station = self._station
         if len(block.ticks):
             self._last_tick = block.ticks[-1:]
             if self._watch:
-                self._watch(block.ticks, listener.engine.seconds + self._offset)
-        listener.hear_ticks(block.ticks, block.length, block.samples)
+                self._watch(block.ticks, station.engine.seconds + self._offset)
+        station.hear_ticks(block.ticks, block.length, block.samples)
         if not self._state and time.monotonic() >= self._commit_at:
             self._commit()  # a journal that is not kept need not wait for the recording's end
 
@@ -180,12 +181,12 @@ class Import:
         if not length:
             return
         # Each recording's end is short of a whole tick. Those ends add up, and a repeated tick keeps the time.
-        while self._listener.unticked >= TICK and self._last_tick is not None:
+        while self._station.unticked >= TICK and self._last_tick is not None:
             self._hear(Block(self._last_tick, 0))
-        end, first = start + timedelta(seconds=length / RATE), self._listener.first_heard
+        end, first = start + timedelta(seconds=length / RATE), self._station.first_heard
         if not self.added and first and (first - end).total_seconds() >= SEAMLESS:
             # It is older than all that the source has heard. The recordings after it fill in this gap.
-            self._listener.emit([events.Gap(time=end, start=end, end=first, reason=NOT_RECORDED)])
+            self._station.emit([events.Gap(time=end, start=end, end=first, reason=NOT_RECORDED)])
         self.added += 1
         self._cover(start, length / RATE)
         if self._state:
@@ -202,7 +203,7 @@ class Import:
         self.start, self._end = min(self.start or start, start), max(self._end or end, end)
 
     def _commit(self) -> None:
-        taken, saved = self._listener.take(save=self._state is not None)
+        taken, saved = self._station.take(save=self._state is not None)
         self._journal.append(taken, saved=saved, imported=self._imported)
         self._imported = []
         self._commit_at = time.monotonic() + COMMIT_SECONDS

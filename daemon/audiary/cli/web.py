@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from audiary.cli.options import Config, State
 from audiary.journal.reader import Reader
+from audiary.running.host import send
 from audiary.settings import load_settings
 from audiary.state import default_state, is_running
 from audiary.views.web import access
@@ -34,7 +35,7 @@ def web(*, state: State = None, config: Config = None, host: str | None = None, 
     chosen = replace(settings.web, host=host or settings.web.host, port=settings.web.port if port is None else port)
     endings = {signal.SIGINT, signal.SIGTERM}
     signal.pthread_sigmask(signal.SIG_BLOCK, endings)
-    with serving(replace(settings, web=chosen), state) as address:
+    with serving(replace(settings, web=chosen), state, send=send) as address:
         _show(state, address, "Serving the page until Ctrl-C")
         signal.sigwait(endings)
 

@@ -1,7 +1,5 @@
 """Each change goes to the source's engine and to the journal, in one transaction."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TypeVar
 
@@ -10,26 +8,29 @@ from audiary.errors import AudiaryError
 from audiary.journal import rows
 from audiary.names import checked
 from audiary.naming import requests
-from audiary.running.host import Host
+from audiary.station.host import Host
 from audiary.taps.recording.tidying import tidy_examples
 
 if TYPE_CHECKING:
-    from audiary.station.station import Listener
+    from audiary.station.station import Station
 
 Row = TypeVar("Row", rows.Sound, rows.Category)
 
 
 def name_sound(host: Host, request: requests.NameSound) -> rows.Sound:
     name = None if request.name is None else checked(request.name)
-    with _holding(host, _find_sound(host, request.sound).source) as listener:
+
+    def give_name(station: "Station") -> int:
         id = _find_sound(host, request.sound).id
-        listener.engine.name("sound", id, name)
-        listener.emit([events.SoundNamed(time=datetime.now(UTC), sound=id, name=name)])
-    return _latest(host, id)
+        station.engine.name("sound", id, name)
+        station.emit([events.SoundNamed(time=datetime.now(UTC), sound=id, name=name)])
+        return id
+
+    return _latest(host, host.change(_find_sound(host, request.sound).source, give_name))
 
 
 def merge_sounds(host: Host, request: requests.MergeSounds) -> rows.Sound:
-    with _holding(host, _find_sound(host, request.into).source) as listener:
+    def merge(station: "Station") -> int:
         sound, into = _find_sound(host, request.sound), _find_sound(host, request.into)
         if sound.id == into.id:
             raise AudiaryError(f"Both are sound {into.id} already. Give two different sounds.")
@@ -38,36 +39,44 @@ def merge_sounds(host: Host, request: requests.MergeSounds) -> rows.Sound:
                 f"Sound {sound.id} belongs to '{sound.source}' and sound {into.id} to '{into.source}', and each source "
                 "keeps its own sounds. Give both the same name instead."
             )
-        listener.emit(listener.engine.merge(sound.id, into.id))
-        listener.engine.name("sound", into.id, into.name or sound.name)
-    return _latest(host, into.id)
+        station.emit(station.engine.merge(sound.id, into.id))
+        station.engine.name("sound", into.id, into.name or sound.name)
+        return into.id
+
+    return _latest(host, host.change(_find_sound(host, request.into).source, merge))
 
 
 def ignore_sound(host: Host, request: requests.IgnoreSound) -> rows.Sound:
-    with _holding(host, _find_sound(host, request.sound).source) as listener:
+    def ignore(station: "Station") -> int:
         id = _find_sound(host, request.sound).id
         ignored = events.SoundIgnored(time=datetime.now(UTC), sound=id, ignored=request.ignored)
-        listener.emit([ignored, *listener.engine.ignore(id, request.ignored)])
-    return _latest(host, id)
+        station.emit([ignored, *station.engine.ignore(id, request.ignored)])
+        return id
+
+    return _latest(host, host.change(_find_sound(host, request.sound).source, ignore))
 
 
 def forget_sound(host: Host, request: requests.ForgetSound) -> rows.Sound:
-    with _holding(host, _find_sound(host, request.sound).source) as listener:
+    def forget(station: "Station") -> rows.Sound:
         sound = _find_sound(host, request.sound)
-        listener.emit(
-            [*listener.engine.forget(sound.id), events.SoundForgotten(time=datetime.now(UTC), sound=sound.id)]
-        )
+        station.emit([*station.engine.forget(sound.id), events.SoundForgotten(time=datetime.now(UTC), sound=sound.id)])
+        return sound
+
+    sound = host.change(_find_sound(host, request.sound).source, forget)
     tidy_examples(host.state, host.reader)
     return sound
 
 
 def name_category(host: Host, request: requests.NameCategory) -> rows.Category:
     name = None if request.name is None else checked(request.name)
-    with _holding(host, _find_category(host, request.category).source) as listener:
+
+    def give_name(station: "Station") -> rows.Category:
         category = _find_category(host, request.category)
-        listener.engine.name("category", category.id, name)
-        listener.emit([events.CategoryNamed(time=datetime.now(UTC), category=category.id, name=name)])
-    return rows.Category(category.id, category.source, name)
+        station.engine.name("category", category.id, name)
+        station.emit([events.CategoryNamed(time=datetime.now(UTC), category=category.id, name=name)])
+        return rows.Category(category.id, category.source, name)
+
+    return host.change(_find_category(host, request.category).source, give_name)
 
 
 def _find_sound(host: Host, id: int) -> rows.Sound:
@@ -90,11 +99,3 @@ def _meant(found: Row | None, id: int, kind: str, listing: str) -> Row:
 def _latest(host: Host, id: int) -> rows.Sound:
     """A refit may already have merged it again."""
     return host.reader.sound(id) or _find_sound(host, id)
-
-
-@contextmanager
-def _holding(host: Host, source: str) -> Iterator["Listener"]:
-    """Within this the journal agrees with the engine, so look ids up again: a refit may just have merged them."""
-    with host.listener(source) as listener:
-        host.write([])
-        yield listener

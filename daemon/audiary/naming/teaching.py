@@ -1,5 +1,7 @@
 """Learning a sound from a user's recordings of it."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -8,11 +10,14 @@ from audiary.errors import AudiaryError
 from audiary.journal import rows
 from audiary.names import checked, same
 from audiary.naming.requests import MOST_EXAMPLE_SECONDS, MOST_EXAMPLES, Teach
-from audiary.running.host import Host
 from audiary.settings.sources import SourceSettings, named
 from audiary.shelf import to_floats
 from audiary.sources.items import Samples
+from audiary.station.host import Host
 from audiary_pipeline.units import RATE, TICK
+
+if TYPE_CHECKING:
+    from audiary.station.station import Station
 
 PCM = np.dtype("<i2")
 ROOM_DB = -30  # of the noise that is added to a copy of each example, against its loudest tick
@@ -28,15 +33,18 @@ def teach(host: Host, request: Teach) -> list[rows.Sound]:
 
 def _teach_one(host: Host, source: str, name: str, examples: list[Samples]) -> int:
     name = next((sound.name for sound in host.reader.sounds(source) if same(sound.name, name)), None) or name
-    with host.listener(source) as listener:
+
+    def learn(station: "Station") -> int:
         try:
-            id, made = listener.engine.teach(examples, name)
+            id, made = station.engine.teach(examples, name)
         except ValueError:
             raise AudiaryError("The examples hold no sound. Give recordings in which it can be heard.") from None
-        listener.emit(
+        station.emit(
             [replace(e, name=name) if isinstance(e, events.SoundDiscovered) and e.sound == id else e for e in made]
         )
-    return id
+        return id
+
+    return host.change(source, learn)
 
 
 def _in_a_room(example: Samples) -> Samples:

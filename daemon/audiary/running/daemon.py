@@ -6,14 +6,13 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from copy import copy
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from pkgutil import resolve_name
 from queue import Empty, SimpleQueue
-from typing import Literal
+from typing import Literal, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -21,22 +20,27 @@ from audiary.errors import AudiaryError
 from audiary.events import Event, Heartbeat
 from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
-from audiary.running import parts
-from audiary.running.host import Host
+from audiary.running.handlers import HANDLERS
 from audiary.running.kernels import compiling_until, saying_if_compiling, warm_up
 from audiary.running.refits import Refits
+from audiary.running.services import SERVICES
 from audiary.running.systemd import notify, watchdog_seconds
+from audiary.running.taps import tap_parts
 from audiary.running.worker import Worker
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings, named
 from audiary.sources import open_source
 from audiary.sources.items import Source
-from audiary.station.station import Listener
-from audiary.status import AskStatus, Status
+from audiary.station.commands import Closed
+from audiary.station.host import Host
+from audiary.station.station import Station
+from audiary.status import AskStatus, SourceStatus, Status
+from audiary.taps.spectrum import Spectrum
 from audiary.text import readable
 from audiary.wire.hub import Hub
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 HEARTBEAT_SECONDS = 5.0
 STUCK_SECONDS = 30.0  # a worker that has taken nothing for this long, not even `Idle`, stops the watchdog's pings
@@ -54,10 +58,10 @@ class RunningDaemon(Host):
         self.workers: dict[str, Worker] = {}
         self._started = datetime.now(UTC)
         self._refits = Refits()
-        self._services: dict[parts.Part, ExitStack] = {}
+        self._services: dict[str, ExitStack] = {}
         self._orders: SimpleQueue[Literal["stop", "reload", "look"]] = SimpleQueue()  # safe in a signal handler
         self._stopping = False
-        self._changing = threading.RLock()  # held to replace a worker, or to use a listener that has none
+        self._changing = threading.Lock()  # so that no source ever has two stations
 
     def run(
         self,
@@ -115,8 +119,27 @@ class RunningDaemon(Host):
             disk_full=self.hub.disk_full,
             refits=self._refits.count,
             refit_seconds=self._refits.seconds,
-            sources=[copy(worker.status) for worker in list(self.workers.values())],
+            sources=list(self.sources().values()),
         )
+
+    def sources(self) -> dict[str, SourceStatus]:
+        return {name: copy(worker.status) for name, worker in list(self.workers.items())}
+
+    def problems(self) -> list[str]:
+        workers = list(self.workers.values())
+        found = ["the disk is full"] * self.hub.disk_full + ["starting"] * (not workers)
+        for worker in workers:
+            if worker.status.state not in ("up", "done"):
+                found.append(f"{worker.name} is {worker.status.state}")
+            elif not worker.ended and time.monotonic() - worker.progressed > STUCK_SECONDS:
+                found.append(f"{worker.name} is stuck")
+        return found
+
+    def spectrogram(self, source: str) -> tuple[int, bytes] | None:
+        """The one look at a tap that skips the queue, so that the page answers even while a worker is stuck."""
+        worker = self.workers.get(source)
+        spectrum = worker.station.tap(Spectrum) if worker else None
+        return spectrum.picture() if spectrum else None
 
     def write(self, events: Iterable[Event], saved: Iterable[Saved] = ()) -> None:
         self.hub.submit(list(events), saved=saved)
@@ -125,50 +148,50 @@ class RunningDaemon(Host):
     def erase(self, start: datetime, end: datetime, source: str | None = None) -> None:
         self.hub.erase(start, end, source)
 
-    @contextmanager
-    def listener(self, name: str) -> Iterator[Listener]:
-        """The source's worker waits meanwhile, and its ring fills."""
+    def change(self, source: str, command: Callable[[Station], T]) -> T:
         with self._changing:
-            if worker := self.workers.get(name):
-                with worker.lock:
-                    if lent := not worker.ended:
-                        yield worker.listener
-                        worker.submit(save=True)
-            self.hub.flush()
-            if not (worker and lent):
-                with super().listener(name) as listener:
-                    yield listener
+            try:
+                if worker := self.workers.get(source):
+                    with suppress(Closed):
+                        return worker.change(command)
+            finally:
+                self.hub.flush()
+            return super().change(source, command)
+
+    def look(self, source: str, command: Callable[[Station], T]) -> T | None:
+        if worker := self.workers.get(source):
+            with suppress(Closed):
+                return worker.station.commands.ask(command)
+        return None
 
     def _open(self, stack: ExitStack) -> None:
         stack.callback(self._refits.close)
         self.write(self.journal.left_open())
         self.hub.handle(AskStatus, lambda _: self.status(), changes=False)
-        for each in parts.HANDLERS:
-            self.hub.handle(resolve_name(each.request), partial(self._handle, each.target), changes=each.changes)
+        for each in HANDLERS:
+            self.hub.handle(each.request, partial(each.handle, self), changes=each.changes)
         self.hub.start_answering()
-        for part in parts.SERVICES:
-            self._services[part] = stack.enter_context(ExitStack())
-            self._start_service(part)
+        for name in SERVICES:
+            self._services[name] = stack.enter_context(ExitStack())
+            self._start_service(name)
         stack.callback(self.hub.flush)  # so that the services get the last events
 
-    def _handle(self, target: str, request: object) -> object:
-        return resolve_name(target)(self, request)
-
-    def _start_service(self, part: parts.Part) -> None:
-        if (service := part.make(self)) is not None:
-            self._services[part].enter_context(service)
+    def _start_service(self, name: str) -> None:
+        if (service := SERVICES[name].make(self)) is not None:
+            self._services[name].enter_context(service)
 
     def _worker(self, settings: SourceSettings, source: Source, *, strict: bool) -> Worker:
-        listener = Listener(
+        station = Station(
             settings,
             self.settings,
             self.journal,
             self.state,
+            tap_parts(),
             live=source.live,
             strict=strict,
             submit=self._refits.submit,
         )
-        return Worker(settings, source, listener, self.hub, partial(self._orders.put, "look"), self._start)
+        return Worker(settings, source, station, self.hub, partial(self._orders.put, "look"), self._start)
 
     def _start_worker(self, settings: SourceSettings, source: Source) -> None:
         with self._changing:
@@ -232,17 +255,15 @@ class RunningDaemon(Host):
         self._stop_workers([worker for name, worker in self.workers.items() if name not in kept])
         self.workers = dict(kept)
         for worker in kept.values():
-            with worker.lock:
-                if not worker.ended:
-                    worker.listener.reload(settings)
+            worker.reload(settings)
         for each, source in new:
             with _logged(each.name):
                 self._start_worker(each, source)
-        for part, stack in self._services.items():
-            if part.differs(old, settings):
-                with _logged(part.reads[0]):
+        for name, stack in self._services.items():
+            if SERVICES[name].differs(old, settings):
+                with _logged(name):
                     stack.close()
-                    self._start_service(part)
+                    self._start_service(name)
         log.info("Reloaded the settings.")
 
 

@@ -1,23 +1,18 @@
 """Removing a time range from everywhere that Audiary keeps anything of it."""
 
 from datetime import UTC, datetime
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING
 
 from audiary.errors import AudiaryError
 from audiary.events import SoundForgotten
 from audiary.journal import rows
-from audiary.running.host import Host
+from audiary.station.host import Host
 from audiary.taps.recording.requests import Erase, Erasure
 from audiary.taps.recording.tidying import erase_files, tidy_examples
 from audiary.views.diary.folder import rewrite
 
-
-@runtime_checkable
-class Holding(Protocol):
-    """A tap that holds something of the audio."""
-
-    def erase(self, start: float, end: float) -> None:
-        """Drop it for this stretch of stream time."""
+if TYPE_CHECKING:
+    from audiary.station.station import Station
 
 
 def erase(host: Host, request: Erase) -> Erasure:
@@ -40,22 +35,17 @@ def erase(host: Host, request: Erase) -> Erasure:
 
 def _erase_learned(host: Host, source: str, start: datetime, end: datetime) -> int:
     """From a source's taps and engine. Returns how many sounds went with the range."""
-    with host.listener(source) as listener:
-        stretches = [each for each in listener.clock.stretches(start, end) if each[0] < listener.seconds]
-        for stretch in stretches:
-            for tap in listener.taps:
-                if isinstance(tap, Holding):
-                    tap.erase(*stretch)
-            listener.pause()  # which reports the level of the minute so far, in time to be erased
-            listener.emit(listener.engine.erase(*stretch))
-    if not stretches or not any(_only_within(sound, start, end) for sound in host.reader.sounds(source)):
-        return 0
-    with host.listener(source) as listener:
-        host.write([])
+
+    def forget(station: "Station") -> int:
         gone = [sound.id for sound in host.reader.sounds(source) if _only_within(sound, start, end)]
         for id in gone:
-            listener.emit([*listener.engine.forget(id), SoundForgotten(time=datetime.now(UTC), sound=id)])
-    return len(gone)
+            station.emit([*station.engine.forget(id), SoundForgotten(time=datetime.now(UTC), sound=id)])
+        return len(gone)
+
+    reached = host.change(source, lambda station: station.erase(start, end))
+    if reached and any(_only_within(sound, start, end) for sound in host.reader.sounds(source)):
+        return host.change(source, forget)
+    return 0
 
 
 def _only_within(sound: rows.Sound, start: datetime, end: datetime) -> bool:

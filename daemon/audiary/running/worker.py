@@ -4,22 +4,27 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from audiary import events
 from audiary.errors import AudiaryError
+from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
 from audiary.sources import items
 from audiary.sources.clock import steady
-from audiary.station.station import Listener
+from audiary.station.commands import Closed
+from audiary.station.station import Station
 from audiary.status import Health, SourceStatus
 from audiary.wire.hub import Hub
 from audiary_pipeline.levels import LevelMeter
 from audiary_pipeline.units import RATE
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 LEVELS_APART = 0.25  # seconds of the wall clock, so that a file does not flood subscribers with live levels
 
 
@@ -28,20 +33,20 @@ class Worker(threading.Thread):
         self,
         settings: SourceSettings,
         source: items.Source,
-        listener: Listener,
+        station: Station,
         hub: Hub,
         on_end: Callable[[], None],
         start: datetime | None = None,
     ) -> None:
         """`start` is when a recording begins: now, by default."""
         super().__init__(name=settings.name, daemon=True)
-        self.settings, self.source, self.listener = settings, source, listener
-        self.status = SourceStatus(name=settings.name, input=settings.shown)
-        self.lock = threading.RLock()  # whoever holds it may use the listener
-        self.ended = False  # the listener is closed, and all that it made is submitted
+        self.settings, self.source, self.station = settings, source, station
+        calibration_db = station.engine_settings.calibration_db
+        self.status = SourceStatus(name=settings.name, input=settings.shown, calibration_db=calibration_db)
+        self.ended = False  # the station is closed, and all that it made is submitted
         self.progressed = time.monotonic()
         self._hub, self._on_end, self._start = hub, on_end, start
-        self._meter = LevelMeter(1, listener.engine_settings.calibration_db)
+        self._meter = LevelMeter(1, calibration_db)
         self._level_at = 0.0
         self._begun = False
 
@@ -52,17 +57,33 @@ class Worker(threading.Thread):
             # The engine may be half way through a change, so it is not saved: a new worker resumes as after a crash.
             log.exception("%s: internal error", self.name)
             self.source.stop()
-            with self.lock:
-                reason = f"internal error ({type(error).__name__})"
-                self._hub.submit([events.SourceDown(time=datetime.now(UTC), source=self.name, reason=reason)])
-                self._set("failed", reason)
-                self.ended = True
-                self.listener.close_taps()
+            reason = f"internal error ({type(error).__name__})"
+            self._hub.submit([events.SourceDown(time=datetime.now(UTC), source=self.name, reason=reason)])
+            self._set("failed", reason)
+            self.ended = True
+            self.station.close_taps()
         finally:
+            self.station.commands.close()
             self._on_end()
 
-    def submit(self, *, save: bool | None = None) -> None:
-        batch, saved = self.listener.take(save=save)
+    def change(self, command: Callable[[Station], T]) -> T:
+        """As `Host.change`, from another thread. The source's ring fills meanwhile. May raise `Closed`."""
+
+        def journalled(station: Station) -> T:
+            self._submit()
+            self._hub.flush()
+            result = command(station)
+            self._submit(save=True)
+            return result
+
+        return self.station.commands.ask(journalled)
+
+    def reload(self, settings: Settings) -> None:
+        with suppress(Closed):
+            self.station.commands.ask(lambda station: station.reload(settings))
+
+    def _submit(self, *, save: bool | None = None) -> None:
+        batch, saved = self.station.take(save=save)
         if batch or saved:
             self._hub.submit(batch, saved=saved)
         for event in batch:
@@ -74,45 +95,44 @@ class Worker(threading.Thread):
         failure = None
         try:
             for item in self.source:
-                with self.lock:
-                    self._take(item)
-                    self.submit()
+                self._take(item)
+                self._submit()
+                self.station.commands.serve()
                 self.progressed = time.monotonic()
         except AudiaryError as error:
             failure = str(error)
             log.error("%s: %s", self.name, failure)
-        with self.lock:
-            if failure:
-                self.listener.emit([events.SourceDown(time=self._now(), reason=failure)])
-            if self._begun:
-                self.listener.close()
-            else:
-                self.listener.close_taps()
-            self.submit(save=self._begun)
-            self._set("failed" if failure else "done", failure)
-            self.ended = True
+        if failure:
+            self.station.emit([events.SourceDown(time=self._now(), reason=failure)])
+        if self._begun:
+            self.station.close()
+        else:
+            self.station.close_taps()
+        self._submit(save=self._begun)
+        self._set("failed" if failure else "done", failure)
+        self.ended = True
 
     def _take(self, item: items.Item) -> None:
-        listener = self.listener
+        station = self.station
         match item:
             case items.Audio():
                 self._follow(item.at)
                 self._hear(item)
             case items.Gap():
                 self._follow(item.at)
-                listener.gap(item.seconds, item.reason)
+                station.gap(item.seconds, item.reason)
             case items.Down():
-                listener.pause()
+                station.pause()
                 self._set("down", item.reason)
-                listener.emit([events.SourceDown(time=self._now(), reason=item.reason)])
+                station.emit([events.SourceDown(time=self._now(), reason=item.reason)])
             case items.Up():
                 self._up(self._now())
             case items.Muted():
                 self._set("muted", "it sends only digital silence")
-                listener.emit([events.SourceMuted(time=self._now())])
+                station.emit([events.SourceMuted(time=self._now())])
             case items.Unmuted():
                 self._set("up")
-                listener.emit([events.SourceUnmuted(time=self._now())])
+                station.emit([events.SourceUnmuted(time=self._now())])
             case items.Notice():
                 log.warning("%s: %s", self.name, item.text)
 
@@ -120,29 +140,29 @@ class Worker(threading.Thread):
         if not self._begun:
             self._begun = True
             now = datetime.now(UTC)
-            self.listener.begin(self._start or now if at is None else now - timedelta(seconds=steady() - at), "stopped")
-        self.listener.follow(at)
+            self.station.begin(self._start or now if at is None else now - timedelta(seconds=steady() - at), "stopped")
+        self.station.follow(at)
 
     def _hear(self, audio: items.Audio) -> None:
-        listener, status = self.listener, self.status
+        station, status = self.station, self.status
         if status.state == "starting":
-            self._up(listener.clock.utc(listener.seconds))
-        start = listener.engine.seconds
-        ticks = listener.hear(audio.samples)
+            self._up(station.clock.utc(station.seconds))
+        start = station.engine.seconds
+        ticks = station.hear(audio.samples)
         status.samples += len(audio.samples)
         if audio.at is not None:
             status.lag_seconds = max(0.0, steady() - audio.at - len(audio.samples) / RATE)
         if len(ticks) and (levels := self._meter.push(ticks, start)):
             status.level = levels[-1].leq
-            status.last_heard = listener.clock.utc(listener.engine.seconds)
-            status.learning_seconds_left = listener.engine.learning_seconds_left
+            status.last_heard = station.clock.utc(station.engine.seconds)
+            status.learning_seconds_left = station.engine.learning_seconds_left
             if self.source.live or time.monotonic() >= self._level_at:
                 self._level_at = time.monotonic() + LEVELS_APART
-                self._hub.submit([replace(events.stamp(levels[-1], self.name, listener.clock.utc), durable=False)])
+                self._hub.submit([replace(events.stamp(levels[-1], self.name, station.clock.utc), durable=False)])
 
     def _up(self, time: datetime) -> None:
         self._set("up")
-        self.listener.emit([events.SourceUp(time=time)])
+        self.station.emit([events.SourceUp(time=time)])
 
     def _set(self, state: Health, reason: str | None = None) -> None:
         if state in ("up", "down", "muted"):
@@ -160,7 +180,7 @@ class Worker(threading.Thread):
     def _now(self) -> datetime:
         if self.source.live or not self._begun:
             return datetime.now(UTC)
-        return self.listener.clock.utc(self.listener.seconds)
+        return self.station.clock.utc(self.station.seconds)
 
     def _note(self, event: events.Event) -> None:
         status = self.status

@@ -1,7 +1,7 @@
 """One source's path from samples to stamped events: front end, engine, level meter, taps and clock."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,16 +9,18 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from audiary import events as wire
+from audiary import events as ev
+from audiary import names
 from audiary.errors import AudiaryError
 from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
-from audiary.running import parts
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
 from audiary.sources.clock import STEP, StreamClock
 from audiary.sources.items import Samples
-from audiary.station.tap import Events, Tap
+from audiary.station.commands import Commands
+from audiary.station.parts import Part
+from audiary.station.tap import Events, Tap, TapContext
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.engine import LONG_GAP_SECONDS, Engine, Pending
 from audiary_pipeline.features.ticks import FrontEnd
@@ -33,11 +35,11 @@ INSTANT = timedelta(milliseconds=1)  # less than this between two times is round
 LEVEL_SECONDS = 60
 SAVE_SECONDS = 3600  # a saved engine is large, and may be going to an SD card
 # Whoever has seen one of these must find the same ids after a crash, so the engine is saved along with it.
-LASTING = (wire.SoundDiscovered, wire.SoundMerged, wire.CategoryMerged, wire.SourceLearned)
+LASTING = (ev.SoundDiscovered, ev.SoundMerged, ev.CategoryMerged, ev.SourceLearned)
 
 
-class Listener:
-    """Not thread-safe. Events gather here until the owner calls `take`."""
+class Station:
+    """One thread drives it, and others reach it through `commands`. Events gather until the driver calls `take`."""
 
     def __init__(
         self,
@@ -45,17 +47,19 @@ class Listener:
         settings: Settings,
         journal: Journal,
         state: Path | None,
+        taps: Iterable[Part[TapContext, Tap]] = (),
         *,
         live: bool = False,
         hearing: bool = True,
         strict: bool = True,
         submit: Callable[..., Pending] | None = None,
     ) -> None:
-        """One that is not `hearing` only serves a command: it has no taps, and keeps the saved engine's settings.
+        """One that is not `hearing` only serves a command, and keeps the saved engine's settings.
 
         One that is not `strict` logs a tap that cannot be made, and listens without it.
         """
-        self.name, self.settings, self.state, self.live = source.name, settings, state, live
+        self.name, self.live = source.name, live
+        self.commands = Commands(self)
         self.reader = journal.reader
         saved = self.reader.saved(self.name)
         self.engine_settings = settings.engine
@@ -71,16 +75,27 @@ class Listener:
             raise AudiaryError(f"Cannot read what '{self.name}' has learned in {state}: {error}.") from None
         self.clock = StreamClock(None, self.engine.seconds, saved=saved.resume["clock"].encode() if saved else None)
         known = [(row.first_heard, row.last_heard) for row in self.reader.sources() if row.name == self.name]
-        self.first_heard, self.last_heard = known[0] if known else (None, None)  # before this listener
+        self.first_heard, self.last_heard = known[0] if known else (None, None)  # before this station
         self.unticked = 0  # samples that were heard, and have not reached the engine
         self._front_end = FrontEnd()
         self._meter = LevelMeter(LEVEL_SECONDS, self.engine_settings.calibration_db)
         self._categories = {category.id for category in self.reader.categories(self.name)}
-        self._events: list[wire.Event] = []
+        self._events: list[ev.Event] = []
         self._save_at = self.engine.seconds + SAVE_SECONDS
         self._failed: set[type] = set()
-        self._taps: dict[parts.Part, Tap | None] = {}
-        for part in parts.TAPS if hearing else ():
+        self._names = {sound.id: sound.name for sound in self.reader.sounds(self.name) if sound.name}
+        self._context = TapContext(
+            source=self.name,
+            settings=settings,
+            engine_settings=self.engine_settings,
+            state=state,
+            reader=self.reader,
+            names=self._names,
+            clock=self.clock,
+            engine=self.engine,
+        )
+        self._taps: dict[Part[TapContext, Tap], Tap | None] = {}
+        for part in taps:
             self._make(part, strict)
 
     @property
@@ -99,7 +114,7 @@ class Listener:
         """Say when the next sample was heard. The time since the source was last heard is a gap."""
         heard = self.last_heard or start
         if self.seconds == 0:
-            self.clock = StreamClock(heard)
+            self.clock = self._context.clock = StreamClock(heard)
         if (behind := self.clock.behind(self.seconds, max(start, heard))) > INSTANT.total_seconds():
             self._skip(behind, reason)
 
@@ -131,11 +146,10 @@ class Listener:
     def hear_ticks(self, ticks: Floats, count: int = 0, samples: "Samples | None" = None) -> None:
         """For a caller with a front end of its own, which made these ticks when it took `count` more samples."""
         start = self.engine.seconds
-        for tap in self.taps:
-            if samples is not None:
-                self._guarded(tap, tap.on_samples, samples, self.seconds)
-            if len(ticks):
-                self._guarded(tap, tap.on_ticks, ticks, start)
+        for tap in self.taps if samples is not None else ():
+            self._guarded(tap, tap.on_samples, samples, self.seconds)
+        for tap in self.taps if len(ticks) else ():
+            self._guarded(tap, tap.on_ticks, ticks, start)
         self.unticked += count - len(ticks) * TICK
         self.emit([*self.engine.feed_ticks(ticks), *self._meter.push(ticks, start)] if len(ticks) else [])
 
@@ -160,17 +174,42 @@ class Listener:
 
     def reload(self, settings: Settings) -> None:
         """Make anew the taps whose settings changed."""
-        old, self.settings = self.settings, settings
+        old, self._context.settings = self._context.settings, settings
         for part in self._taps:
             if part.differs(old, settings):
                 self._drop(part)
                 self._make(part, strict=False)
 
+    def erase(self, start: datetime, end: datetime) -> bool:
+        """Drop a time range from the taps and the engine. Returns whether the stream has reached any of it."""
+        stretches = [each for each in self.clock.stretches(start, end) if each[0] < self.seconds]
+        for stretch in stretches:
+            for tap in self.taps:
+                tap.erase(*stretch)
+            self.pause()  # which reports the level of the minute so far, in time to be erased
+            self.emit(self.engine.erase(*stretch))
+        return bool(stretches)
+
     def emit(self, events: Events) -> None:
-        """Pass events through the taps, and keep them for the journal."""
+        """Show events to the taps, and keep them for the journal, along with those that the taps then report."""
+        taps = self.taps
+        while True:
+            events = [self._amended(event) if isinstance(event, ev.Alert) else event for event in events]
+            for event in events:
+                if isinstance(event, names.RENAMING):
+                    names.follow(self._names, event)
+            for tap in taps:
+                self._guarded(tap, tap.on_events, events)
+            self._keep(events)
+            if not (events := [event for tap in taps for event in self._guarded(tap, tap.report) or ()]):
+                return
+
+    def _amended(self, alert: "ev.Alert[Any]") -> "ev.Alert[Any]":
         for tap in self.taps:
-            returned = self._guarded(tap, tap.on_events, events)
-            events = events if returned is None else returned
+            alert = self._guarded(tap, tap.amend, alert) or alert
+        return alert
+
+    def _keep(self, events: Events) -> None:
         for event in events:
             category = getattr(event, "category", None)
             if isinstance(event, LASTING) or (category is not None and category not in self._categories):
@@ -179,7 +218,7 @@ class Listener:
                 self._categories.add(category)
             self._events.append(self._stamp(event))
 
-    def take(self, *, save: bool | None = None) -> tuple[list[wire.Event], list[Saved]]:
+    def take(self, *, save: bool | None = None) -> tuple[list[ev.Event], list[Saved]]:
         """What belongs in the journal's next transaction. By default the engine is saved only when that is due."""
         events, self._events = self._events, []
         if not (self.engine.seconds >= self._save_at if save is None else save):
@@ -189,17 +228,17 @@ class Listener:
         resume = {"clock": self.clock.save().decode(), "settings": msgspec.to_builtins(self.engine_settings)}
         return events, [Saved(source=self.name, engine=self.engine.save(), resume=resume, heard=heard)]
 
-    def _stamp(self, event: Any) -> wire.Event:
+    def _stamp(self, event: Any) -> ev.Event:
         if isinstance(event.time, datetime):
             return replace(event, source=event.source or self.name)  # type: ignore[no-any-return]
-        return wire.stamp(event, self.name, self.clock.utc)
+        return ev.stamp(event, self.name, self.clock.utc)
 
     def _skip(self, seconds: float, reason: str) -> None:
         """A gap, reported only from where the journal ends: after a crash, that is later than the saved engine."""
         first, heard = len(self._events), self.last_heard
         self.gap(seconds, reason)
         for place, event in reversed(list(enumerate(self._events[first:], first))):
-            if heard and isinstance(event, wire.Gap) and min(event.start, event.end) < heard:
+            if heard and isinstance(event, ev.Gap) and min(event.start, event.end) < heard:
                 rest = [replace(event, time=heard, start=heard)] if heard + INSTANT < event.end else []
                 self._events[place : place + 1] = rest
 
@@ -207,16 +246,16 @@ class Listener:
         self.hear_ticks(self._front_end.flush())
         self.emit([*self._meter.flush()])
 
-    def _make(self, part: parts.Part, strict: bool) -> None:
+    def _make(self, part: Part[TapContext, Tap], strict: bool) -> None:
         self._taps[part] = None
         try:
-            self._taps[part] = part.make(self)
+            self._taps[part] = part.make(self._context)
         except (AudiaryError, OSError) as error:
             if strict:
                 raise
             log.error("%s: %s", self.name, error)
 
-    def _drop(self, part: parts.Part) -> None:
+    def _drop(self, part: Part[TapContext, Tap]) -> None:
         tap, self._taps[part] = self._taps[part], None
         if tap:
             self.emit(self._guarded(tap, tap.close) or [])

@@ -1,16 +1,58 @@
-"""What a part of the daemon may see of one source."""
+"""A tap sees one source's samples and events, and may add events.
 
-from typing import Any
+Every tap finishes a step before any tap takes the next, so the order of the taps does not matter. For each block the
+steps are `on_samples`, `on_ticks`, `amend`, `on_events` and `report`. What a tap reports goes through the last three
+steps in turn, so all taps see it.
+"""
 
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from audiary.journal.reader import Reader
+from audiary.settings import Settings
+from audiary.sources.clock import StreamClock
 from audiary.sources.items import Samples
 from audiary_pipeline.arrays import Floats
-from audiary_pipeline.events import Event
+from audiary_pipeline.events import Alert, Event, Occurrence
+from audiary_pipeline.settings import EngineSettings
 
 Events = list[Event[Any]]  # timed in seconds of the stream or, as the daemon's own events are, by UTC datetimes
 
 
+class EngineView(Protocol):
+    """The part of `Engine` that a tap may use."""
+
+    @property
+    def seconds(self) -> float: ...
+
+    @property
+    def open_occurrence(self) -> Occurrence[float] | None: ...
+
+    def last_heard(self, sounds: Collection[int], before: float, least_db: float) -> float: ...
+
+    def last_settled(self, sounds: Collection[int]) -> float: ...
+
+    def describe(self, sound: int, effects: Mapping[str, float]) -> None: ...
+
+
+@dataclass(kw_only=True)
+class TapContext:
+    """All that a tap is given. Its station keeps it up to date."""
+
+    source: str
+    settings: Settings
+    engine_settings: EngineSettings  # with the source's own calibration
+    state: Path | None  # None if nothing is to be kept
+    reader: Reader  # which lags behind the events
+    names: Mapping[int, str]  # of the sounds, with the events that the tap is seeing already applied
+    clock: StreamClock
+    engine: EngineView
+
+
 class Tap:
-    """Override what you need. Calls come one at a time and in this order for each block, so they must be quick.
+    """Override what you need. Calls come from the station's one thread, so they must be quick.
 
     `start` is in seconds of the stream, and jumps at a gap. A block is 100 ms when live, and longer from a file.
     """
@@ -23,9 +65,19 @@ class Tap:
     def on_ticks(self, ticks: Floats, start: float) -> None:
         """One or more rows, as in `features.layout`."""
 
-    def on_events(self, events: Events) -> Events:
-        """Return what is to be journalled. Called after every block, gap and command, even with no events."""
-        return events
+    def amend(self, alert: Alert[float]) -> Alert[float]:
+        """Fill in a field that no other tap's `amend` reads or sets."""
+        return alert
+
+    def on_events(self, events: Events) -> None:
+        """Called after every block, gap and command, even with no events."""
+
+    def report(self) -> Events:
+        """Return the tap's own new events."""
+        return []
+
+    def erase(self, start: float, end: float) -> None:
+        """Drop whatever is held of this stretch."""
 
     def close(self) -> Events:
         return []

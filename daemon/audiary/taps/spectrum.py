@@ -1,16 +1,11 @@
 """A source's latest half minute, for the scrolling spectrogram. It stays in memory."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from audiary.station.tap import Tap
+from audiary.station.tap import Tap, TapContext
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features import layout
 from audiary_pipeline.units import TICKS_PER_SECOND
-
-if TYPE_CHECKING:
-    from audiary.station.station import Listener
 
 TICKS = 32 * TICKS_PER_SECOND
 LEAST_RANGE_DB = 45  # so that the background of a quiet room is not blown up into a storm
@@ -47,5 +42,5 @@ class Spectrum(Tap):
         return end, (255 * shade.clip(0, 1)).astype(np.uint8).tobytes()
 
 
-def make_tap(listener: "Listener") -> Spectrum | None:
-    return Spectrum() if listener.state and listener.settings.web.enabled else None
+def make_tap(context: TapContext) -> Spectrum | None:
+    return Spectrum() if context.state and context.settings.web.enabled else None

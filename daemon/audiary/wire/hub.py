@@ -20,10 +20,10 @@ from audiary.errors import AudiaryError
 from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal, NotWritten
 from audiary.settings.publish import PublishSettings
-from audiary.wire.listener import Listener
 from audiary.wire.messages import Replay, Replayed
 from audiary.wire.server import Server
 from audiary.wire.sockets import Sockets
+from audiary.wire.subscriber import Subscriber
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -56,15 +56,15 @@ def _outliving_faults() -> Iterator[None]:
 
 
 class Hub:
-    """Takes stamped events from any thread. Its own thread journals them, publishes them and tells the listeners."""
+    """Takes stamped events from any thread. Its own thread journals them, publishes them and tells the subscribers."""
 
     def __init__(self, journal: Journal, settings: PublishSettings = PublishSettings(), *, answer: bool = True) -> None:  # noqa: B008
         """Unless it is to `answer` at once, requests wait for `start_answering`, so handlers can be added first."""
         self.journal = journal
         self.disk_full = False
         self._inbox: queue.Queue[Batch | Callable[[], object] | None] = queue.Queue(MAX_QUEUED)
-        self._listeners: tuple[Listener, ...] = ()
-        self._listeners_lock = threading.Lock()
+        self._subscribers: tuple[Subscriber, ...] = ()
+        self._subscribers_lock = threading.Lock()
         self._pending = Batch()
         self._dropped = 0
         self._due = math.inf
@@ -100,15 +100,15 @@ class Hub:
 
     def listen(self, callback: Callable[[ev.Event], object]) -> Callable[[], None]:
         """Call back with each event as it is published, until the returned function is called."""
-        listener = Listener(callback)
+        subscriber = Subscriber(callback)
 
         def stop() -> None:
-            with self._listeners_lock:
-                self._listeners = tuple(other for other in self._listeners if other is not listener)
-            listener.put(None)
+            with self._subscribers_lock:
+                self._subscribers = tuple(other for other in self._subscribers if other is not subscriber)
+            subscriber.put(None)
 
-        with self._listeners_lock:
-            self._listeners += (listener,)
+        with self._subscribers_lock:
+            self._subscribers += (subscriber,)
         return stop
 
     def left_open(self, source: str | None = None) -> list[ev.Event]:
@@ -139,10 +139,10 @@ class Hub:
         self._thread.join()
         self._sockets.close()
         deadline = time.monotonic() + 2
-        for listener in self._listeners:
-            listener.put(None)
-        for listener in self._listeners:
-            listener.thread.join(max(deadline - time.monotonic(), 0))
+        for subscriber in self._subscribers:
+            subscriber.put(None)
+        for subscriber in self._subscribers:
+            subscriber.thread.join(max(deadline - time.monotonic(), 0))
 
     def _call(self, function: Callable[[], T]) -> T:
         """Run a function on the hub's thread, after what was submitted before it."""
@@ -240,5 +240,5 @@ class Hub:
             frames = ev.topic(event).encode(), ev.encode(event)
             for publisher in self._sockets.publishers:
                 publisher.send_multipart(frames)
-            for listener in self._listeners:
-                listener.put(event)
+            for subscriber in self._subscribers:
+                subscriber.put(event)

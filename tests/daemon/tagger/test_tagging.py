@@ -20,7 +20,7 @@ def tagger(shared):
 def test_a_sound_gets_a_word_once_it_is_discovered_and_a_name_wins(tmp_path, shared, tagger, monkeypatch):
     with Room(tmp_path, tagger=tagger) as room:
         described = {}
-        monkeypatch.setattr(room.listener.engine, "describe", described.__setitem__)
+        monkeypatch.setattr(room.station.engine, "describe", described.__setitem__)
         for index in range(3):
             room.occur(1, recording(shared, "keyboard-typing", index))
         assert not described

@@ -3,18 +3,14 @@
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from audiary import events as ev
 from audiary.names import folded
 from audiary.sources.items import Samples
-from audiary.station.tap import Events, Tap
+from audiary.station.tap import Events, Tap, TapContext
 from audiary.taps.recording.keeping import Keeper
 from audiary.taps.recording.recent import Recent
 from audiary.taps.recording.tidying import keep_quota
-
-if TYPE_CHECKING:
-    from audiary.station.station import Listener
 
 QUOTA_SECONDS = 3600  # clips grow old even when no new one comes
 
@@ -29,25 +25,24 @@ class Wanted:
 class Clips(Tap):
     needs_samples = True
 
-    def __init__(self, listener: "Listener", state: Path) -> None:
-        self._settings = settings = listener.settings.clips
-        self._keeper = Keeper(listener, state, "clips")
+    def __init__(self, context: TapContext, state: Path) -> None:
+        self._settings = settings = context.settings.clips
+        self._keeper = Keeper(context, state, "clips")
         self._recent = Recent(settings.pre_roll_seconds + settings.longest_seconds + settings.post_roll_seconds)
         self._wanted: list[Wanted] = []
         self._open: Wanted | None = None  # of the open occurrence
         self._quota_at = 0.0
-        reader = listener.reader
-        now = reader.current_sounds()
+        now = context.reader.current_sounds()
         self._chosen_ids = {now.get(id, id) for id in settings.sounds if isinstance(id, int)} - {None}
         self._chosen_names = {folded(name) for name in settings.sounds if isinstance(name, str)}
-        self._names = {sound.id: sound.name for sound in reader.sounds(listener.name)}
+        self._names = context.names
 
     def on_samples(self, samples: Samples, start: float) -> None:
         if not self._recent.continues(start):
             self.close()
         self._recent.write(samples, start)
 
-    def on_events(self, events: Events) -> Events:
+    def on_events(self, events: Events) -> None:
         settings = self._settings
         for event in events:
             match event:
@@ -60,14 +55,9 @@ class Clips(Tap):
                     self._open = None
                 case ev.SourceDown():
                     self.close()
-                case ev.SoundNamed() | ev.SoundDiscovered():
-                    self._names[event.sound] = event.name
-                case ev.SoundMerged():
-                    self._names[event.into] = self._names.get(event.into) or self._names.pop(event.sound, None)
-                    if event.sound in self._chosen_ids:
-                        self._chosen_ids.add(event.into)
+                case ev.SoundMerged() if event.sound in self._chosen_ids:
+                    self._chosen_ids.add(event.into)
         self._write([clip for clip in self._wanted if clip.end <= self._recent.end])
-        return events
 
     def erase(self, start: float, end: float) -> None:
         self._wanted = [clip for clip in self._wanted if clip.start >= end or clip.end <= start]
@@ -98,6 +88,6 @@ class Clips(Tap):
             keep_quota(self._keeper.shelf, self._settings)
 
 
-def make_tap(listener: "Listener") -> Clips | None:
-    settings = listener.settings.clips
-    return Clips(listener, listener.state) if listener.state and (settings.alerts or settings.sounds) else None
+def make_tap(context: TapContext) -> Clips | None:
+    settings = context.settings.clips
+    return Clips(context, context.state) if context.state and (settings.alerts or settings.sounds) else None

@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING
 from audiary import events as ev
 from audiary.shelf import Pcm, encode
 from audiary.sources.items import Samples
+from audiary.station.host import Host
 from audiary.station.tap import Events, Tap
 from audiary.taps.recording.recent import Recent
 from audiary.taps.recording.requests import AskExample
 from audiary_pipeline.units import RATE
 
 if TYPE_CHECKING:
-    from audiary.running.daemon import RunningDaemon
-    from audiary.station.station import Listener
+    from audiary.station.station import Station
 
 PER_SOUND = 3
 MOST_EXAMPLES = 128  # of one source
@@ -45,6 +45,9 @@ class Snippet:
         first = max(0, round((self.start - MARGIN - self.origin) * RATE))
         return self.origin + first / RATE, self.held[first : round((self.end + MARGIN - self.origin) * RATE)]
 
+    def touches(self, start: float, end: float) -> bool:
+        return self.origin < end and self.origin + len(self.held) / RATE > start
+
     def shared(self, start: float, end: float) -> float:
         return min(self.end, end) - max(self.start, start)
 
@@ -65,9 +68,9 @@ class Examples(Tap):
         self._recent = self._recent or Recent(LONGEST + UNDECIDED)
         self._recent.write(samples, start)
 
-    def on_events(self, events: Events) -> Events:
+    def on_events(self, events: Events) -> None:
         if not (recent := self._recent):
-            return events
+            return
         changed = False
         for event in events:
             match event:
@@ -89,11 +92,10 @@ class Examples(Tap):
                         each.pictured |= each.shared(event.example.start, event.example.end) > 0
         if self._cut(recent, recent.end - LONGEST - UNDECIDED, recent.end) or changed:
             self._choose(self._all())
-        return events
 
     def erase(self, start: float, end: float) -> None:
         def outside(each: Snippet) -> bool:
-            return each.origin >= end or each.origin + len(each.held) / RATE <= start
+            return not each.touches(start, end)
 
         if self._recent:
             self._recent.erase(start, end)
@@ -150,17 +152,13 @@ class Examples(Tap):
         self.by_sound = {id: few for id, few in chosen.items() if few}
 
 
-def make_tap(listener: "Listener") -> Examples:
-    """In an import it gets samples, and so holds examples, only if saving or the tagger asks for them."""
-    return Examples()
+def answer(host: Host, request: AskExample) -> bytes | None:
+    def held(station: "Station") -> Pcm | None:
+        examples = station.tap(Examples)
+        few = examples.by_sound.get(request.sound, []) if examples else []
+        return few[request.index].audio()[1] if 0 <= request.index < len(few) else None
 
-
-def answer(daemon: "RunningDaemon", request: AskExample) -> bytes | None:
-    """Only a running daemon is asked."""
-    for worker in list(daemon.workers.values()):
-        with worker.lock:
-            examples = worker.listener.tap(Examples)
-            few = examples.by_sound.get(request.sound, []) if examples else []
-            if 0 <= request.index < len(few):
-                return encode(few[request.index].audio()[1], "WAV")
-    return None
+    host.write([])  # so that the journal knows the sound
+    sound = host.reader.sound(request.sound)
+    pcm = host.look(sound.source, held) if sound else None
+    return None if pcm is None else encode(pcm, "WAV")

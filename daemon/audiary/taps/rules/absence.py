@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from math import inf
 
 from audiary.settings.rules import Rule
-from audiary.station.station import Listener
+from audiary.station.tap import TapContext
 from audiary.taps.rules.watches import RECOGNITION_SECONDS, Alerts, Watch
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.engine import LONG_GAP_SECONDS
@@ -49,8 +49,8 @@ class Wait:
 
 
 class AbsenceWatch(Watch):
-    def __init__(self, rule: Rule, listener: Listener) -> None:
-        super().__init__(rule, listener)
+    def __init__(self, rule: Rule, context: TapContext) -> None:
+        super().__init__(rule, context)
         self._limit = 60 * (rule.absent_minutes or 0.0)
         self._wait = Wait()
         self._since = 0.0  # the stream time at which this absence began
@@ -62,12 +62,12 @@ class AbsenceWatch(Watch):
     def resume(self, first: datetime, heard: datetime) -> None:
         if not self.sounds:
             return
-        reader, source = self._listener.reader, self._listener.name
+        reader, source = self._context.reader, self._context.source
         sounds = [sound for sound in reader.sounds(source) if sound.id in self.sounds]
         times = [sound.last_heard for sound in sounds if sound.last_heard]
         taught = [sound.discovered for sound in sounds if sound.discovered and sound.discovered <= heard]
         since = max([first, *(times or taught)])
-        self._since = max(self._seconds(since), self._listener.engine.last_settled(self.sounds))
+        self._since = max(self._seconds(since), self._context.engine.last_settled(self.sounds))
         self._recall_levels()
         if alert := self._last_alert(since):
             self._raised = self._seconds(alert) > self._since + self._limit
@@ -77,11 +77,11 @@ class AbsenceWatch(Watch):
             self._count(start, gap.start.timestamp())
             start = max(start, gap.end.timestamp())
         self._count(start, heard.timestamp())
-        self._wait.restart(self._posix(min(self._since, self._listener.engine.seconds)))
+        self._wait.restart(self._posix(min(self._since, self._context.engine.seconds)))
 
     def follow(self, sounds: set[int]) -> None:
         if not self.sounds:
-            self._wait, self._since, self._raised = Wait(), self._listener.engine.seconds, False
+            self._wait, self._since, self._raised = Wait(), self._context.engine.seconds, False
         super().follow(sounds)
         self._recall_levels()
 
@@ -89,7 +89,7 @@ class AbsenceWatch(Watch):
         if isinstance(event, SoundEnded) and event.sound in self.sounds:
             self._recent.append((event.end - event.start, event.level))
         elif isinstance(event, Gap) and event.end - event.start > LONG_GAP_SECONDS:  # which empties the window
-            self._heard(self._listener.engine.last_settled(self.sounds))
+            self._heard(self._context.engine.last_settled(self.sounds))
         return iter(())
 
     def on_ticks(self, ticks: Floats, start: float) -> Alerts:
@@ -103,7 +103,7 @@ class AbsenceWatch(Watch):
 
     def after_block(self) -> Alerts:
         """It asks the engine and not the events, for the sake of revisions and of sounds that never pause."""
-        now = self._listener.engine.seconds
+        now = self._context.engine.seconds
         while self.sounds and now > self._cool and (moment := self._wait.reached(self._limit)) < inf:
             due = max(self._settled, self._cool, self._seconds(datetime.fromtimestamp(moment, UTC)))
             if (time := round(due + RECOGNITION_SECONDS, 3)) > now:
@@ -121,7 +121,7 @@ class AbsenceWatch(Watch):
 
     def _look(self, before: float) -> bool:
         least_db = max(self._recent)[1] - QUIETER_DB if self._recent else -inf
-        return self._heard(self._listener.engine.last_heard(self.sounds, before, least_db))
+        return self._heard(self._context.engine.last_heard(self.sounds, before, least_db))
 
     def _heard(self, seconds: float) -> bool:
         """Begin the wait anew, if this is news."""
@@ -131,7 +131,7 @@ class AbsenceWatch(Watch):
         return news
 
     def _recall_levels(self) -> None:
-        reader, source = self._listener.reader, self._listener.name
+        reader, source = self._context.reader, self._context.source
         self._recent.clear()
         for id in self.sounds:
             found = reader.occurrences(source=source, sound=id, limit=RECENT, newest_first=True)

@@ -17,7 +17,7 @@ from audiary.settings.sources import named, slug
 from audiary.wire.messages import Request
 
 if TYPE_CHECKING:
-    from audiary.running.host import Host
+    from audiary.station.host import Host
 
 LOUDEST_DB = 3.0  # no samples have a higher A-weighted level
 

@@ -4,26 +4,25 @@ import logging
 from functools import lru_cache
 
 from audiary.settings.rules import MOST_RULES, Rules
-from audiary.station.station import Listener
-from audiary.station.tap import Tap
+from audiary.station.tap import Tap, TapContext
 
 log = logging.getLogger(__name__)
 
 
-def make_tap(listener: Listener) -> Tap | None:
-    if not (rules := listener.settings.rules):
+def make_tap(context: TapContext) -> Tap | None:
+    if not (rules := context.settings.rules):
         return None
 
     from audiary.taps.rules.checking import check
     from audiary.taps.rules.watching import RuleTap
 
-    for checked in check(listener.settings, listener.reader, [listener.name]):
+    for checked in check(context.settings, context.reader, [context.source]):
         if checked.problem:
             _warn(checked.warning, rules)
-        elif listener.name in checked.unknown_to:
+        elif context.source in checked.unknown_to:
             advice = "Name or teach its sound there too, or give the rule a source."
-            _warn(f'The rule "{checked.rule}" cannot fire on {listener.name}. {advice}', rules)
-    return RuleTap([rule for rule in rules if rule.covers(listener.name)], listener)
+            _warn(f'The rule "{checked.rule}" cannot fire on {context.source}. {advice}', rules)
+    return RuleTap([rule for rule in rules if rule.covers(context.source)], context)
 
 
 @lru_cache(MOST_RULES)

@@ -8,7 +8,7 @@ import numpy as np
 
 from audiary.settings.hours import Hours
 from audiary.settings.rules import Rule
-from audiary.station.station import Listener
+from audiary.station.tap import TapContext
 from audiary.taps.rules.spells import Spells
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.events import Alert, Gap, Occurrence, SoundEnded
@@ -21,10 +21,10 @@ RECOGNITION_SECONDS = 1.2  # that the engine takes to say which sound it hears
 
 
 class Watch:
-    def __init__(self, rule: Rule, listener: Listener) -> None:
-        self.rule, self._listener = rule, listener
+    def __init__(self, rule: Rule, context: TapContext) -> None:
+        self.rule, self._context = rule, context
         self.sounds: set[int] = set()  # those that have the rule's name
-        self._hours = Hours(rule.hours, listener.settings.zone)
+        self._hours = Hours(rule.hours, context.settings.zone)
 
     def on_ticks(self, ticks: Floats, start: float) -> Alerts:
         return iter(())
@@ -43,21 +43,21 @@ class Watch:
         self.sounds = sounds
 
     def _posix(self, seconds: float) -> float:
-        return self._listener.clock.utc(seconds).timestamp()
+        return self._context.clock.utc(seconds).timestamp()
 
     def _seconds(self, time: datetime) -> float:
         """The stream time of a moment, or 0 if that is before the stream."""
-        stretches = self._listener.clock.stretches(time, time + timedelta(seconds=1))
+        stretches = self._context.clock.stretches(time, time + timedelta(seconds=1))
         return stretches[-1][0] if stretches else 0.0
 
     def _last_alert(self, since: datetime) -> datetime | None:
-        alerts = self._listener.reader.alerts(since, source=self._listener.name)
+        alerts = self._context.reader.alerts(since, source=self._context.source)
         return max((alert.time for alert in alerts if alert.rule == self.rule.title), default=None)
 
 
 class SpellWatch(Watch):
-    def __init__(self, rule: Rule, listener: Listener) -> None:
-        super().__init__(rule, listener)
+    def __init__(self, rule: Rule, context: TapContext) -> None:
+        super().__init__(rule, context)
         self._spells = Spells(rule, self._hours, self._posix)
 
     def resume(self, first: datetime, heard: datetime) -> None:
@@ -84,11 +84,11 @@ class SoundWatch(SpellWatch):
                 )
 
     def after_block(self) -> Alerts:
-        return self.on_event(self._listener.engine.open_occurrence)
+        return self.on_event(self._context.engine.open_occurrence)
 
     def follow(self, sounds: set[int]) -> None:
         if sounds - self.sounds:
-            self._spells.wait_until(self._listener.engine.seconds)  # no alert is raised in hindsight
+            self._spells.wait_until(self._context.engine.seconds)  # no alert is raised in hindsight
         super().follow(sounds)
 
 
@@ -99,7 +99,7 @@ class LevelWatch(SpellWatch):
         if abs(start - self._next) > 1e-6:
             self._spells.interrupt()
         self._next = start + len(ticks) / TICKS_PER_SECOND
-        calibration = self._listener.engine_settings.calibration_db
+        calibration = self._context.engine_settings.calibration_db
         powers = ticks[:, A_POWER].astype(float)
         for tick in np.flatnonzero(powers > 10 ** (((self.rule.above_db or 0.0) - calibration) / 10)).tolist():
             first, last = start + tick / TICKS_PER_SECOND, start + (tick + 1) / TICKS_PER_SECOND

@@ -5,10 +5,9 @@ import logging
 from msgspec.structs import replace
 
 from audiary import events as ev
-from audiary.names import same
+from audiary.names import RENAMING, same
 from audiary.settings.rules import Rule
-from audiary.station.station import Listener
-from audiary.station.tap import Events, Tap
+from audiary.station.tap import Events, Tap, TapContext
 from audiary.taps.rules.absence import AbsenceWatch
 from audiary.taps.rules.spells import SLACK
 from audiary.taps.rules.watches import LevelWatch, SoundWatch, Watch
@@ -18,17 +17,17 @@ log = logging.getLogger(__name__)
 
 
 class RuleTap(Tap):
-    def __init__(self, rules: list[Rule], listener: Listener) -> None:
-        self._listener = listener
-        self._names = {sound.id: sound.name for sound in listener.reader.sounds(listener.name)}
-        self._watches = [_watch(rule, listener) for rule in rules]
+    def __init__(self, rules: list[Rule], context: TapContext) -> None:
+        self._context = context
+        self._watches = [_watch(rule, context) for rule in rules]
         self._due: list[ev.Alert[float]] = []  # until the stream reaches their time
+        self._end: float | None = None  # of the audio, if it has just broken off
         for watch in self._watches:
             watch.sounds = self._meant(watch.rule)
-        for source in listener.reader.sources():
-            if source.name == listener.name and source.first_heard and (heard := source.last_heard):
-                if seconds := listener.engine.seconds:  # at a reload, the journal is up to a minute behind
-                    heard = max(heard, listener.clock.utc(seconds))
+        for source in context.reader.sources():
+            if source.name == context.source and source.first_heard and (heard := source.last_heard):
+                if seconds := context.engine.seconds:  # at a reload, the journal is up to a minute behind
+                    heard = max(heard, context.clock.utc(seconds))
                 for watch in self._watches:
                     watch.resume(source.first_heard, heard)
 
@@ -36,24 +35,24 @@ class RuleTap(Tap):
         for watch in self._watches:
             self._due += watch.on_ticks(ticks, start)
 
-    def on_events(self, events: Events) -> Events:
-        now = self._listener.engine.seconds
-        end = None  # of the audio, if it breaks off
+    def on_events(self, events: Events) -> None:
         for event in events:
-            if renamed := self._renamed(event):
-                self._names |= renamed
+            if isinstance(event, RENAMING):
                 for watch in self._watches:
                     self._follow(watch)
             elif isinstance(event, ev.Gap | ev.SourceDown):
-                end = event.start if isinstance(event, ev.Gap) else now
+                self._end = event.start if isinstance(event, ev.Gap) else self._context.engine.seconds
             for watch in self._watches:
                 self._due += watch.on_event(event)
+
+    def report(self) -> Events:
         for watch in self._watches:
             self._due += watch.after_block()
-        return [*events, *self._take(now, end)] if self._due else events
+        end, self._end = self._end, None
+        return self._take(self._context.engine.seconds, end) if self._due else []
 
     def close(self) -> Events:
-        now = self._listener.engine.seconds
+        now = self._context.engine.seconds
         return self._take(now, now)
 
     def _take(self, now: float, end: float | None) -> Events:
@@ -65,30 +64,20 @@ class RuleTap(Tap):
         self._due = [alert for alert in due if alert.time > now + SLACK]
         return [alert for alert in due if alert.time <= now + SLACK]
 
-    def _renamed(self, event: object) -> dict[int, str | None]:
-        match event:
-            case ev.SoundNamed() | ev.SoundDiscovered():
-                return {event.sound: event.name}
-            case ev.SoundForgotten():
-                return {event.sound: None}
-            case ev.SoundMerged():
-                return {event.sound: None, event.into: self._names.get(event.into) or self._names.get(event.sound)}
-        return {}
-
     def _follow(self, watch: Watch) -> None:
         sounds = self._meant(watch.rule)
         if watch.sounds and not sounds:
             rule = watch.rule
             log.warning(
-                '%s: the rule "%s" cannot fire: no sound is now "%s".', self._listener.name, rule.title, rule.sound
+                '%s: the rule "%s" cannot fire: no sound is now "%s".', self._context.source, rule.title, rule.sound
             )
         if sounds != watch.sounds:
             watch.follow(sounds)
 
     def _meant(self, rule: Rule) -> set[int]:
-        return {id for id, name in self._names.items() if rule.sound and same(name, rule.sound)}
+        return {id for id, name in self._context.names.items() if rule.sound and same(name, rule.sound)}
 
 
-def _watch(rule: Rule, listener: Listener) -> Watch:
+def _watch(rule: Rule, context: TapContext) -> Watch:
     kind = AbsenceWatch if rule.absent_minutes else SoundWatch if rule.sound else LevelWatch
-    return kind(rule, listener)
+    return kind(rule, context)

@@ -7,16 +7,13 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from audiary import events
 from audiary.errors import AudiaryError
 from audiary.settings.diary import FileFormat
+from audiary.views.context import ServiceContext
 from audiary.views.diary.days import at_hour, day_of, days_from
 from audiary.views.diary.folder import Edited, file_of, read_listing, write_day
-
-if TYPE_CHECKING:
-    from audiary.running.daemon import RunningDaemon
 
 log = logging.getLogger(__name__)
 
@@ -27,13 +24,13 @@ RENAMED_DAYS = 7  # how far back files follow a new name
 RENAMES = (events.SoundNamed, events.CategoryNamed, events.SoundIgnored, events.SoundForgotten)
 
 
-def serve(daemon: "RunningDaemon") -> AbstractContextManager[None] | None:
+def serve(daemon: ServiceContext) -> AbstractContextManager[None] | None:
     folder = daemon.settings.diary.folder
     return Scribe(daemon, folder).running() if folder else None
 
 
 class Scribe:
-    def __init__(self, daemon: "RunningDaemon", folder: Path) -> None:
+    def __init__(self, daemon: ServiceContext, folder: Path) -> None:
         self._daemon, self._folder = daemon, folder
         self._zone, self._formats = daemon.settings.zone, daemon.settings.diary.formats
         self._wake, self._stopping = threading.Event(), False

@@ -3,7 +3,6 @@
 import re
 import socket
 import threading
-import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -20,9 +19,9 @@ from prometheus_client.registry import Collector
 
 from audiary import events as ev
 from audiary.errors import AudiaryError
-from audiary.running.daemon import STUCK_SECONDS, RunningDaemon
 from audiary.settings.integrations import MetricsSettings
 from audiary.status import Health
+from audiary.views.context import ServiceContext
 
 # The name, its kind, the field of `SourceStatus`, and the help.
 OF_SOURCES: list[tuple[str, type[CounterMetricFamily | GaugeMetricFamily], str, str]] = [
@@ -38,7 +37,7 @@ LOCAL_HOST = re.compile(r"(localhost|[\d.]+|\[[0-9a-f:]+\])(:\d+)?", re.IGNORECA
 class Metrics(Collector):
     """Reads the daemon's status when it is asked, so it costs next to nothing between scrapes."""
 
-    def __init__(self, daemon: RunningDaemon) -> None:
+    def __init__(self, daemon: ServiceContext) -> None:
         self._daemon = daemon
         self._events: Counter[tuple[str, str]] = Counter()
 
@@ -67,22 +66,11 @@ class Metrics(Collector):
         yield SummaryMetricFamily("audiary_refit_seconds", "Time in refits.", status.refits, status.refit_seconds)
         yield GaugeMetricFamily("audiary_journal_bytes", "The journal's size on disk.", status.journal_bytes)
         yield GaugeMetricFamily("audiary_disk_full", "1 while the journal cannot be written.", status.disk_full)
-        yield GaugeMetricFamily("audiary_healthy", "1 if /health finds no problem.", not problems(self._daemon))
-
-
-def problems(daemon: RunningDaemon) -> list[str]:
-    workers = list(daemon.workers.values())
-    found = ["the disk is full"] * daemon.hub.disk_full + ["starting"] * (not workers)
-    for worker in workers:
-        if worker.status.state not in ("up", "done"):
-            found.append(f"{worker.name} is {worker.status.state}")
-        elif not worker.ended and time.monotonic() - worker.progressed > STUCK_SECONDS:
-            found.append(f"{worker.name} is stuck")
-    return found
+        yield GaugeMetricFamily("audiary_healthy", "1 if /health finds no problem.", not self._daemon.problems())
 
 
 @contextmanager
-def serve(daemon: RunningDaemon, settings: MetricsSettings) -> Iterator[None]:
+def serve(daemon: ServiceContext, settings: MetricsSettings) -> Iterator[None]:
     metrics, registry = Metrics(daemon), CollectorRegistry()
     registry.register(metrics)
     ProcessCollector(registry=registry)
@@ -99,7 +87,7 @@ def serve(daemon: RunningDaemon, settings: MetricsSettings) -> Iterator[None]:
                 encode, kind = choose_encoder(self.headers.get("Accept", ""))
                 self._answer(200, kind, encode(registry))
             elif path == "/health":
-                found = problems(daemon)
+                found = daemon.problems()
                 body = msgspec.json.encode({"healthy": not found, "problems": found})
                 self._answer(503 if found else 200, "application/json", body)
             else:

@@ -8,19 +8,16 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from audiary import events as ev
 from audiary.settings.integrations import MqttSettings
 from audiary.settings.sources import slug
 from audiary.state import open_file
+from audiary.views.context import ServiceContext
 from audiary.views.integrations import home_assistant
 from audiary.views.integrations.broker import Broker, Message
 from audiary.views.integrations.courier import Courier, running, tls_context
 from audiary.views.integrations.outbox import Outbox
-
-if TYPE_CHECKING:
-    from audiary.running.daemon import RunningDaemon
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +30,7 @@ RENAMING = (
 )  # fmt: skip
 
 
-def serve(daemon: "RunningDaemon", settings: MqttSettings) -> AbstractContextManager[None]:
+def serve(daemon: ServiceContext, settings: MqttSettings) -> AbstractContextManager[None]:
     return running([Mqtt(daemon, settings)])
 
 
@@ -46,7 +43,7 @@ def lasting_name(state: Path) -> str:
 
 
 class Mqtt(Courier):
-    def __init__(self, daemon: "RunningDaemon", settings: MqttSettings) -> None:
+    def __init__(self, daemon: ServiceContext, settings: MqttSettings) -> None:
         self._daemon, self._settings = daemon, settings
         self._tls = tls_context(settings.ca_file, settings.cert_file, settings.key_file) if settings.secure else None
         self._node = settings.name or lasting_name(daemon.state)
@@ -81,7 +78,7 @@ class Mqtt(Courier):
                 stopping = self.stopping.is_set()
                 events = outbox.owed()
                 # Until the daemon has its sources, their entities are not declared.
-                undeclared = settings.home_assistant and not self._daemon.workers
+                undeclared = settings.home_assistant and not self._daemon.sources()
                 if undeclared or (time.monotonic() < hold_until and not stopping):
                     events = []
                 broker.publish([*self._changes(events), *(each for event in events for each in self._tell(event))])
@@ -118,7 +115,7 @@ class Mqtt(Courier):
 
     def _declarations(self, events: list[ev.Event]) -> dict[str, bytes]:
         messages: dict[str, bytes] = {}
-        for source in list(self._daemon.workers) if self._settings.home_assistant else ():
+        for source in self._daemon.sources() if self._settings.home_assistant else ():
             # An event from the journal may bear a name that its sound has lost since.
             types = {kind for event in events if event.source == source and (kind := home_assistant.event_type(event))}
             if source not in self._types or not types <= self._types[source]:
@@ -128,7 +125,7 @@ class Mqtt(Courier):
         return messages
 
     def _states(self) -> Iterator[tuple[str, str]]:
-        statuses = {name: worker.status for name, worker in list(self._daemon.workers.items())}
+        statuses = self._daemon.sources()
         self._sources |= statuses.keys()
         if level_due := time.monotonic() >= self._level_at:
             self._level_at = time.monotonic() + self._settings.level_seconds

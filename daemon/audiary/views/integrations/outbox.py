@@ -5,16 +5,13 @@ import os
 import threading
 from collections import deque
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from audiary import events as ev
 from audiary.state import open_file
+from audiary.views.context import ServiceContext
 from audiary.wire.cursor import Cursor
-
-if TYPE_CHECKING:
-    from audiary.running.daemon import RunningDaemon
 
 PAGE = 100  # events; also the most that can come twice after a broken connection
 QUEUED = 1000  # older ones are read from the journal
@@ -30,7 +27,7 @@ class Place(msgspec.Struct):
 class Outbox:
     """For one thread, which calls `owed`, delivers, and calls `sent`. A new receiver is owed nothing from the past."""
 
-    def __init__(self, daemon: "RunningDaemon", name: str) -> None:
+    def __init__(self, daemon: ServiceContext, name: str) -> None:
         self._journal = journal = daemon.journal
         self._opened, self._opened_seq = datetime.now(UTC), journal.seq
         self._file = open_file(daemon.state, f"sent-{name}")

@@ -1,17 +1,14 @@
 """The integrations as parts of the daemon. One that is not in the settings is never imported."""
 
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
 
 from audiary.extras import needs_extra
-
-if TYPE_CHECKING:
-    from audiary.running.daemon import RunningDaemon
+from audiary.views.context import ServiceContext
 
 Service = AbstractContextManager[None] | None
 
 
-def mqtt(daemon: "RunningDaemon") -> Service:
+def mqtt(daemon: ServiceContext) -> Service:
     if daemon.settings.mqtt is None:
         return None
     with needs_extra("mqtt", "[mqtt]"):
@@ -19,7 +16,7 @@ def mqtt(daemon: "RunningDaemon") -> Service:
     return serve(daemon, daemon.settings.mqtt)
 
 
-def webhooks(daemon: "RunningDaemon") -> Service:
+def webhooks(daemon: ServiceContext) -> Service:
     if not daemon.settings.webhooks:
         return None
     with needs_extra("webhooks", "[[webhooks]]"):
@@ -27,7 +24,7 @@ def webhooks(daemon: "RunningDaemon") -> Service:
     return serve(daemon)
 
 
-def metrics(daemon: "RunningDaemon") -> Service:
+def metrics(daemon: ServiceContext) -> Service:
     if daemon.settings.metrics is None:
         return None
     with needs_extra("metrics", "[metrics]"):

@@ -4,19 +4,16 @@ import hashlib
 import logging
 import re
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
 
 import httpx
 
 from audiary import events as ev
 from audiary.errors import AudiaryError
 from audiary.settings.integrations import Webhook
+from audiary.views.context import ServiceContext
 from audiary.views.integrations import messages
 from audiary.views.integrations.courier import Courier, Undelivered, cause, running, tls_context
 from audiary.views.integrations.outbox import Outbox
-
-if TYPE_CHECKING:
-    from audiary.running.daemon import RunningDaemon
 
 log = logging.getLogger(__name__)
 
@@ -25,14 +22,14 @@ LONGEST_RETRY_AFTER = 600
 PASSING = (408, 425, 429)  # statuses below 500 that are worth another try
 
 
-def serve(daemon: "RunningDaemon") -> AbstractContextManager[None]:
+def serve(daemon: ServiceContext) -> AbstractContextManager[None]:
     for library in ("httpx", "httpcore"):
         logging.getLogger(library).setLevel(logging.WARNING)  # below this they log URLs and headers
     return running([Poster(daemon, hook, place) for place, hook in enumerate(daemon.settings.webhooks, 1)])
 
 
 class Poster(Courier):
-    def __init__(self, daemon: "RunningDaemon", hook: Webhook, place: int) -> None:
+    def __init__(self, daemon: ServiceContext, hook: Webhook, place: int) -> None:
         title = f"Webhook {place} ({hook.shown})"
         self._daemon, self._hook, self._tls = daemon, hook, tls_context(hook.ca_file)
         try:

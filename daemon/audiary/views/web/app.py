@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -14,13 +13,11 @@ from starlette.types import ASGIApp
 
 from audiary.errors import AudiaryError
 from audiary.settings import Settings
+from audiary.views.context import Send, ServiceContext, send_to_daemon
 from audiary.views.diary.html import STYLE
 from audiary.views.web import day, live, search, sounds
 from audiary.views.web.guard import Guard, private_path
 from audiary.views.web.site import Site, site_of
-
-if TYPE_CHECKING:
-    from audiary.running.daemon import RunningDaemon
 
 LARGEST_BODY = 16_384
 
@@ -42,10 +39,16 @@ ROUTES = [
 
 
 def make_app(
-    settings: Settings, state: Path, token: str, daemon: "RunningDaemon | None" = None, *, local: bool = True
+    settings: Settings,
+    state: Path,
+    token: str,
+    daemon: ServiceContext | None = None,
+    *,
+    local: bool = True,
+    send: Send = send_to_daemon,
 ) -> ASGIApp:
     app = Starlette(routes=ROUTES, exception_handlers={AudiaryError: _explain, HTTPException: _explain})
-    app.state.site = site = Site(settings, state, daemon, private_path(token))
+    app.state.site = site = Site(settings, state, daemon, private_path(token), send)
     locked = partial(site.page, "locked", 401, root="")  # a stranger must not learn the path
     return Guard(app, token=token, names=settings.web.names, local=local, locked=locked)
 

@@ -14,7 +14,6 @@ from audiary.describing import Titles, listed
 from audiary.journal import rows
 from audiary.journal.reader import Reader
 from audiary.status import SourceStatus
-from audiary.taps.spectrum import Spectrum
 from audiary.views.web.queries import json_response, query_of
 from audiary.views.web.site import Site, site_of
 
@@ -52,13 +51,12 @@ def now(request: Request) -> Response:
     parts: Any = site.templates.get_template("live_parts.html").make_module(present)
     html = {f"source-{each.name}": parts.source(each) for each in present["status"].sources}
     html |= {"notice": parts.notice(), "alerts": parts.alert_list(), "recent": parts.recent_list()}
-    workers = site.daemon.workers if site.daemon else {}
-    taps = {name: worker.listener.tap(Spectrum) for name in query.pictures.split(",") if (worker := workers.get(name))}
+    pictures = {name: site.daemon.spectrogram(name) for name in query.pictures.split(",")} if site.daemon else {}
     return json_response(
         {
             "html": {id: str(part) for id, part in html.items()},
-            "levels": {each.name: _level(site, each) for each in present["status"].sources},
-            "pictures": {name: tap.picture() for name, tap in taps.items() if tap},
+            "levels": {each.name: _level(each) for each in present["status"].sources},
+            "pictures": {name: picture for name, picture in pictures.items() if picture},
         }
     )
 
@@ -113,11 +111,9 @@ def _scene_in_words(reader: Reader, titles: Titles, source: str) -> str:
     return listed(titles.words(seconds, max(end - start, 1)))
 
 
-def _level(site: Site, source: SourceStatus) -> tuple[float, float] | None:
+def _level(source: SourceStatus) -> tuple[float, float] | None:
     """The level, and the same in dBFS, which is what the meter shows."""
-    worker = site.daemon.workers.get(source.name) if site.daemon else None
-    calibration = worker.listener.engine_settings.calibration_db if worker else 0
-    return None if source.level is None else (source.level, source.level - calibration)
+    return None if source.level is None else (source.level, source.level - source.calibration_db)
 
 
 def _latest_alerts(reader: Reader) -> list[rows.Alert]:

@@ -9,16 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from ipaddress import ip_address
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from audiary.errors import AudiaryError
 from audiary.settings import Settings
 from audiary.settings.web import WebSettings
 from audiary.state import is_running
+from audiary.views.context import Send, ServiceContext, send_to_daemon
 from audiary.views.web import access
-
-if TYPE_CHECKING:
-    from audiary.running.daemon import RunningDaemon
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +23,9 @@ MOST_CONNECTIONS = 200
 
 
 @contextmanager
-def serving(settings: Settings, state: Path, daemon: "RunningDaemon | None" = None) -> Iterator[str]:
+def serving(
+    settings: Settings, state: Path, daemon: ServiceContext | None = None, *, send: Send = send_to_daemon
+) -> Iterator[str]:
     """Serve the page of a state folder, and give its address."""
     stop, stopped = socket.socketpair()  # closing one end wakes whoever waits on the other
     with stop, stopped, _bind(settings.web) as listening:
@@ -46,7 +45,7 @@ def serving(settings: Settings, state: Path, daemon: "RunningDaemon | None" = No
             from audiary.views.web.app import make_app
 
             with listening:  # after a fault, a visitor is refused and not left waiting
-                _run(make_app(settings, state, token, daemon, local=local), listening, stopped)
+                _run(make_app(settings, state, token, daemon, local=local, send=send), listening, stopped)
 
         thread = threading.Thread(target=serve, name="web", daemon=True)
         thread.start()

@@ -4,20 +4,17 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
 
 from audiary.errors import AudiaryError
+from audiary.views.context import ServiceContext
 from audiary.views.web import access
 from audiary.views.web.server import serving
-
-if TYPE_CHECKING:
-    from audiary.running.daemon import RunningDaemon
 
 log = logging.getLogger(__name__)
 
 
 @contextmanager
-def serve(daemon: "RunningDaemon") -> Iterator[None]:
+def serve(daemon: ServiceContext) -> Iterator[None]:
     """Whatever keeps the page from being served, the daemon listens."""
     note = daemon.state / access.ADDRESS
     note.unlink(missing_ok=True)  # left by a crash

@@ -5,7 +5,7 @@ from base64 import b64encode
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
@@ -17,18 +17,17 @@ from audiary.names import LONGEST_NAME
 from audiary.settings import Settings
 from audiary.status import Status, read_status
 from audiary.tables import counted, duration
+from audiary.views.context import Send, ServiceContext
 from audiary.views.diary import days
-
-if TYPE_CHECKING:
-    from audiary.running.daemon import RunningDaemon
 
 
 @dataclass
 class Site:
     settings: Settings
     state: Path
-    daemon: "RunningDaemon | None"  # None in `audiary web`
+    daemon: ServiceContext | None  # None in `audiary web`
     root: str  # the private path that all addresses start with
+    send: Send
 
     def __post_init__(self) -> None:
         self.zone, self.reader = self.settings.zone, Reader(self.state)

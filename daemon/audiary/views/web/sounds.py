@@ -18,7 +18,6 @@ from audiary.describing import Titles, describe
 from audiary.errors import AudiaryError
 from audiary.journal import rows
 from audiary.naming.requests import IgnoreSound, MergeSounds, NameCategory, NameSound
-from audiary.running.host import send
 from audiary.views.playback import clip_wav, example_wav
 from audiary.views.web.queries import query_of
 from audiary.views.web.site import Site, site_of
@@ -110,7 +109,7 @@ async def change(request: Request) -> Response:
 
     def apply() -> None:
         with site.changing:
-            send(site.state, asked)
+            site.send(site.state, asked)
 
     await run_in_threadpool(apply)
     return Response(status_code=204)

@@ -55,7 +55,7 @@ def test_a_clip_ends_at_a_gap(tmp_path):
     with Room(tmp_path, clips=ClipSettings(alerts=True, keep_speech=True)) as room:
         room.wait(5)
         room.alert(tone(400, 1))
-        room.listener.unticked += 100 * RATE
+        room.station.unticked += 100 * RATE
         room.alert(tone(400, 1))
         room.wait(5)
     assert spans(tmp_path) == [(2, 6, None), (106, 110, None)]
@@ -65,7 +65,7 @@ def test_what_was_erased_is_in_no_later_clip(tmp_path):
     with Room(tmp_path, clips=ClipSettings(alerts=True, keep_speech=True)) as room:
         room.wait(5)
         room.alert(tone(400, 1))
-        room.listener.tap(Clips).erase(5.5, 6)
+        room.station.tap(Clips).erase(5.5, 6)
         room.alert(tone(400, 1))
         room.wait(5)
     assert spans(tmp_path) == [(6, 10, None)]

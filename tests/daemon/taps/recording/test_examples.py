@@ -19,7 +19,7 @@ SAVING = {"examples": ExampleSettings(save=True), "clips": ClipSettings(keep_spe
 
 
 def held(room):
-    by_sound = room.listener.tap(Examples).by_sound
+    by_sound = room.station.tap(Examples).by_sound
     return {sound: [pitch(each.audio()[1]) for each in few] for sound, few in by_sound.items()}
 
 
@@ -52,7 +52,7 @@ def test_a_sound_that_never_ends_has_short_examples(tmp_path):
         room.wait(1)
         room.say(ev.SoundStarted(time=room.now, sound=1))
         room.play(tone(400, 130))
-        assert [len(each.audio()[1]) / RATE for each in room.listener.tap(Examples).by_sound[1]] == [3.4] * 3
+        assert [len(each.audio()[1]) / RATE for each in room.station.tap(Examples).by_sound[1]] == [3.4] * 3
 
 
 def test_merging_and_forgetting_take_the_examples_along(tmp_path):
@@ -104,7 +104,7 @@ def test_memory_is_bounded_and_every_sound_keeps_one_while_there_is_room(tmp_pat
             room.occur(1 + step % 8, tone(400, 0.2))
         assert set(held(room)) == set(range(1, 9))
         assert sum(map(len, held(room).values())) == 10
-        assert len(room.listener.tap(Examples)._all()) <= 15
+        assert len(room.station.tap(Examples)._all()) <= 15
 
 
 @given(st.lists(st.tuples(st.integers(1, 9 * RATE), st.booleans()), min_size=1, max_size=8), st.floats(0, 30))

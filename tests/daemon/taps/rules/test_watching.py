@@ -48,7 +48,7 @@ def test_a_level_is_calibrated_and_must_last(tmp_path):
     rule = {"above_db": 70, "min_seconds": 3, "cooldown_minutes": 0}
     with Hall(tmp_path, rule, engine={"calibration_db": 100}) as hall:
         hall.hear(32, (5, "pump", 5), (15, "kettle", 2), (30, "kettle", 2))
-        hall.listener.gap(1, "stalled")
+        hall.station.gap(1, "stalled")
         hall.hear(20, (0, "kettle", 2), (10, "kettle", 6))
     (alert,) = hall.alerts()
     assert (alert.reason, alert.rule, alert.level) == ("level", "above 70 dB for 3 s", approx(76, abs=2))
@@ -78,7 +78,7 @@ def test_a_rule_follows_its_name(tmp_path, caplog):
         (kettle,) = hall.journal.reader.sounds()
         for name in ("tea", None):
             hall.hear(15, (5, "kettle"))
-            hall.listener.emit([ev.SoundNamed(time=datetime.now(UTC), sound=kettle.id, name=name)])
+            hall.station.emit([ev.SoundNamed(time=datetime.now(UTC), sound=kettle.id, name=name)])
         hall.hear(15, (5, "kettle"))
     assert hall.times() == approx([21.2], abs=ONSET)
     assert 'no sound is now "tea"' in caplog.text
@@ -99,7 +99,7 @@ def test_an_absence_is_raised_once_until_the_sound_is_back(tmp_path):
 def test_a_gap_is_not_silence(tmp_path):
     with Hall(tmp_path, PUMP, taught=["pump"]) as hall:
         hall.hear(30, (5, "pump", 5))
-        hall.listener.gap(1000, "stalled")
+        hall.station.gap(1000, "stalled")
         hall.hear(50)
     assert hall.times() == approx([1071.2], abs=0.3)
 
@@ -127,7 +127,7 @@ def test_the_wait_for_a_taught_sound_begins_with_the_listening(tmp_path):
 def test_a_reload_does_not_reset_the_wait(tmp_path):
     with Hall(tmp_path, taught=["pump"]) as hall:
         hall.hear(120, (5, "pump", 5))
-        hall.listener.reload(replace(hall.settings, rules=(Rule(sound="pump", absent_minutes=3),)))
+        hall.station.reload(replace(hall.settings, rules=(Rule(sound="pump", absent_minutes=3),)))
         assert hall.hear(100).times() == approx([191.2], abs=0.3)
 
 

@@ -1,27 +1,29 @@
 """Taps, services and handlers on a daemon in this process, and what happens when a part of it fails."""
 
-import sys
 import threading
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
 
 import audiary
 from audiary import events
+from audiary.analysis import importing
 from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
 from audiary.journal.writer import Journal
 from audiary.running import daemon as daemon_module
-from audiary.running import parts
+from audiary.running import handlers
 from audiary.running.daemon import open_daemon
 from audiary.running.host import send
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
 from audiary.sources.clock import steady
-from audiary.station.station import Listener
+from audiary.station.parts import Part
+from audiary.station.station import Station
 from audiary.station.tap import Tap
 from audiary.wire.messages import Request
 from audiary_pipeline.engine import Engine
@@ -31,10 +33,15 @@ from support.stalling import StallingServer
 
 
 @pytest.fixture(autouse=True)
-def only_these_parts(monkeypatch):
-    monkeypatch.setitem(sys.modules, "these", sys.modules[__name__])
-    for name in ("TAPS", "SERVICES", "HANDLERS"):
-        monkeypatch.setattr(parts, name, [])
+def parts(monkeypatch):
+    """The only ones that are attached."""
+    these = SimpleNamespace(taps=[], services={}, handlers=[])
+    for module in daemon_module, importing:
+        monkeypatch.setattr(module, "tap_parts", lambda: these.taps)
+    for module in daemon_module, handlers:
+        monkeypatch.setattr(module, "HANDLERS", these.handlers)
+    monkeypatch.setattr(daemon_module, "SERVICES", these.services)
+    return these
 
 
 @pytest.fixture
@@ -59,7 +66,7 @@ def running(settings, state, **options):
 class Counting(Tap):
     needs_samples = True
 
-    def __init__(self, listener):
+    def __init__(self, context):
         self.samples = self.ticks = 0
 
     def on_samples(self, samples, start):
@@ -74,19 +81,50 @@ class Counting(Tap):
 
 
 class Broken(Tap):
-    def __init__(self, listener):
+    def __init__(self, context):
         pass
 
     def on_events(self, events):
         raise ValueError
 
 
-def test_a_tap_sees_everything_and_adds_events_though_another_fails(caplog):
-    parts.TAPS += [parts.Part("these:Broken"), parts.Part("these:Counting")]
+def test_a_tap_sees_everything_and_adds_events_though_another_fails(parts, caplog):
+    parts.taps += [Part(Broken), Part(Counting)]
     found = audiary.analyze(household_samples(2), 16_000)
     assert [(alert.at, alert.end) for alert in found.alerts] == [(120, 60)]
     assert found.occurrences
     assert caplog.messages == ["recordings: Broken failed"]
+
+
+class Echoing(Tap):
+    """Answers the first alert that it has not raised itself."""
+
+    def __init__(self, rule):
+        self.rule, self.seen, self.answered = rule, [], False
+
+    def on_events(self, events):
+        self.seen += [event.rule for event in events]
+
+    def report(self):
+        due, self.answered = self.seen and not self.answered, bool(self.seen)
+        return [events.Alert(time=0.0, start=0.0, end=0.0, rule=self.rule)] if due else []
+
+
+def test_each_tap_sees_what_the_others_report_whichever_comes_first():
+    taps = [Echoing("first"), Echoing("second")]
+    with Journal(None) as journal:
+        parts = [Part(lambda _, tap=tap: tap) for tap in taps]
+        station = Station(SourceSettings(name="hall"), Settings(), journal, None, parts)
+        station.emit([events.Alert(time=0.0, start=0.0, end=0.0, rule="engine")])
+    assert taps[0].seen == taps[1].seen == [alert.rule for alert in station.take()[0]] == ["engine", "first", "second"]
+
+
+def test_a_command_runs_on_the_thread_of_its_source_and_its_failure_stops_nothing(tmp_path, settings):
+    with running(settings, tmp_path / "state") as daemon:
+        with pytest.raises(ZeroDivisionError):
+            daemon.change("hall", lambda _: 1 / 0)
+        assert daemon.change("hall", lambda _: threading.current_thread()) is daemon.workers["hall"]
+        assert daemon.look("attic", lambda _: True) is None
 
 
 class Christen(Request, frozen=True, tag="christen"):
@@ -97,14 +135,17 @@ def christen(host, request):
     if not (sound := host.reader.sound(request.sound)):
         raise AudiaryError("no such sound")
     name = "running" if host.running else "stopped"
-    with host.listener(sound.source) as listener:
-        listener.engine.name("sound", sound.id, name)
-        listener.emit([events.SoundNamed(time=datetime.now(UTC), sound=sound.id, name=name)])
+
+    def give_name(station):
+        station.engine.name("sound", sound.id, name)
+        station.emit([events.SoundNamed(time=datetime.now(UTC), sound=sound.id, name=name)])
+
+    host.change(sound.source, give_name)
     return host.reader.sound(sound.id).name
 
 
-def test_one_handler_serves_a_stopped_daemon_and_a_running_one(tmp_path, settings):
-    parts.HANDLERS.append(parts.Handler("these:Christen", "these:christen"))
+def test_one_handler_serves_a_stopped_daemon_and_a_running_one(parts, tmp_path, settings):
+    parts.handlers.append(handlers.on(Christen, christen))
     state, path = tmp_path / "state", str(household_wav(tmp_path / "a.wav", 3))
     with open_daemon(
         Settings(sources=(SourceSettings(name="hall", input=path), SourceSettings(input=path))), state
@@ -131,14 +172,14 @@ def service(daemon):
     STORY.append(("stop", zone))
 
 
-def test_a_reload_makes_anew_only_the_parts_whose_settings_changed(tmp_path, settings):
-    parts.SERVICES += [parts.Part("these:service", reads=("timezone",))]
-    parts.TAPS += [parts.Part("these:Counting", reads=("engine",))]
+def test_a_reload_makes_anew_only_the_parts_whose_settings_changed(parts, tmp_path, settings):
+    parts.services["story"] = Part(service, lambda settings: settings.timezone)
+    parts.taps += [Part(Counting, lambda settings: settings.engine)]
     with running(settings, tmp_path / "state", reread=lambda: replace(settings, timezone="UTC")) as daemon:
-        tap = daemon.workers["hall"].listener.tap(Counting)
+        tap = daemon.workers["hall"].station.tap(Counting)
         daemon.reload()
         wait_until(lambda: len(STORY) == 3)
-        assert daemon.workers["hall"].listener.tap(Counting) is tap
+        assert daemon.workers["hall"].station.tap(Counting) is tap
     assert STORY == [("start", None), ("stop", None), ("start", "UTC"), ("stop", "UTC")]
 
 
@@ -148,7 +189,7 @@ def test_a_source_whose_engine_fails_comes_back_and_disturbs_no_other(tmp_path, 
     with running(settings, tmp_path / "state") as daemon:
         broken, feed = daemon.workers["hall"], Engine.feed_ticks
         monkeypatch.setattr(
-            Engine, "feed_ticks", lambda e, ticks: 1 / 0 if e is broken.listener.engine else feed(e, ticks)
+            Engine, "feed_ticks", lambda e, ticks: 1 / 0 if e is broken.station.engine else feed(e, ticks)
         )
         wait_until(lambda: daemon.workers["hall"] is not broken and daemon.workers["hall"].status.samples)
     health = [(e.source, type(e)) for e in Reader(tmp_path / "state").replay(0) if "Source" in type(e).__name__]
@@ -166,19 +207,18 @@ def test_the_watchdog_is_not_fed_while_a_worker_is_stuck(tmp_path, settings, mon
     monkeypatch.setattr(daemon_module, "HEARTBEAT_SECONDS", 0.05)
     monkeypatch.setattr(daemon_module, "STUCK_SECONDS", 1)
     with running(settings, tmp_path / "state") as daemon:
-        with daemon.workers["hall"].lock:
-            wait_until(lambda: len(told) > 10 and "WATCHDOG=1" not in told[-10:])
+        daemon.look("hall", lambda _: wait_until(lambda: len(told) > 10 and "WATCHDOG=1" not in told[-10:]))
         told.clear()
         wait_until(lambda: "WATCHDOG=1" in told)
 
 
-def fussy(listener):
-    if listener.settings.timezone:
+def fussy(context):
+    if context.settings.timezone:
         raise AudiaryError("No zones here.")
 
 
-def test_a_tap_that_refuses_new_settings_leaves_no_source_deaf(tmp_path, settings, caplog):
-    parts.TAPS.append(parts.Part("these:fussy", reads=("timezone",)))
+def test_a_tap_that_refuses_new_settings_leaves_no_source_deaf(parts, tmp_path, settings, caplog):
+    parts.taps.append(Part(fussy, lambda settings: settings.timezone))
     changed = replace(settings, timezone="UTC", sources=(settings.sources[0], replace(settings.sources[1], name="new")))
     with running(settings, tmp_path / "state", reread=lambda: changed) as daemon:
         daemon.reload()
@@ -190,7 +230,7 @@ def test_a_tap_that_refuses_new_settings_leaves_no_source_deaf(tmp_path, setting
 def test_the_time_that_a_step_of_the_clock_skips_is_a_gap_and_not_quiet(tmp_path, settings, step):
     with running(settings, tmp_path / "state") as daemon:
         hall = daemon.workers["hall"]
-        hall.listener.clock._wall = lambda: time.time() + step
+        hall.station.clock._wall = lambda: time.time() + step
         heard = hall.status.samples
         wait_until(lambda: hall.status.samples > heard + 32_000)
     reader = Reader(tmp_path / "state")
@@ -202,8 +242,8 @@ def test_the_time_that_a_step_of_the_clock_skips_is_a_gap_and_not_quiet(tmp_path
 @pytest.mark.parametrize(("late", "gaps"), [(20, []), (8 * 3600, [8 * 3600])])
 def test_a_recorders_pipe_that_stops_for_long_leaves_a_gap(late, gaps):
     with Journal(None) as journal:
-        listener = Listener(SourceSettings(input="-", name="pipe"), Settings(), journal, None)
-        listener.begin(datetime.now(UTC), "stopped")
-        listener.follow(steady() + late)
-        found = [(it.end - it.start).total_seconds() for it in listener.take()[0] if isinstance(it, events.Gap)]
+        station = Station(SourceSettings(input="-", name="pipe"), Settings(), journal, None)
+        station.begin(datetime.now(UTC), "stopped")
+        station.follow(steady() + late)
+        found = [(it.end - it.start).total_seconds() for it in station.take()[0] if isinstance(it, events.Gap)]
     assert found == pytest.approx(gaps, abs=5)

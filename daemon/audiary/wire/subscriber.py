@@ -13,13 +13,13 @@ log = logging.getLogger(__name__)
 QUEUED_EVENTS = 10_000
 
 
-class Listener:
+class Subscriber:
     """Calls back on a thread of its own. One that falls behind loses its oldest events, and sees a jump in `seq`."""
 
     def __init__(self, callback: Callable[[Event], object]) -> None:
         self._callback = callback
         self._queue: queue.Queue[Event | None] = queue.Queue(QUEUED_EVENTS)
-        self.thread = threading.Thread(target=self._run, name="listener", daemon=True)
+        self.thread = threading.Thread(target=self._run, name="subscriber", daemon=True)
         self.thread.start()
 
     def put(self, event: Event | None) -> None:
@@ -36,4 +36,4 @@ class Listener:
             try:
                 self._callback(event)
             except Exception:
-                log.exception("A listener failed on event %d", event.seq)
+                log.exception("A subscriber failed on event %d", event.seq)

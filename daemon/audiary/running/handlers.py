@@ -1,0 +1,38 @@
+"""Which function answers each request. The same one serves a running daemon and a stopped one."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from audiary.naming import handlers as naming
+from audiary.naming import requests, teaching
+from audiary.running import erasing
+from audiary.station.host import Host
+from audiary.taps.recording import examples
+from audiary.taps.recording.requests import AskExample, Erase
+from audiary.taps.rules import checking
+from audiary.wire.messages import Request
+
+R = TypeVar("R", bound=Request)
+
+
+class Handler(NamedTuple):
+    request: type[Request]
+    handle: Callable[[Host, Any], object]  # returns a reply that msgspec can encode
+    changes: bool  # such requests are taken only from the private socket or an allowed key
+
+
+def on(request: type[R], handle: Callable[[Host, R], object], *, changes: bool = True) -> Handler:
+    return Handler(request, handle, changes)
+
+
+HANDLERS = [
+    on(requests.NameSound, naming.name_sound),
+    on(requests.MergeSounds, naming.merge_sounds),
+    on(requests.IgnoreSound, naming.ignore_sound),
+    on(requests.ForgetSound, naming.forget_sound),
+    on(requests.NameCategory, naming.name_category),
+    on(requests.Teach, teaching.teach),
+    on(Erase, erasing.erase),
+    on(AskExample, examples.answer),  # audio is as private as a change
+    on(checking.AskRules, checking.answer, changes=False),
+]

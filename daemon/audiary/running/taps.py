@@ -1,0 +1,24 @@
+"""Which taps a source has, live or in an import."""
+
+from functools import partial
+
+from audiary.station.parts import Part
+from audiary.station.tap import Tap, TapContext
+from audiary.tagger import tap as tagger
+from audiary.taps import spectrum
+from audiary.taps.recording import clips, saving
+from audiary.taps.recording.examples import Examples
+from audiary.taps.rules import tap as rules
+
+
+def tap_parts() -> list[Part[TapContext, Tap]]:
+    """A new list for each station."""
+    examples = Examples()  # in an import it gets samples only if another tap asks for them
+    return [
+        Part(lambda _: examples),
+        Part(rules.make_tap, lambda settings: (settings.rules, settings.timezone)),
+        Part(partial(saving.make_tap, examples=examples), lambda settings: settings.examples),
+        Part(partial(tagger.make_tap, examples=examples), lambda settings: settings.tagger),
+        Part(clips.make_tap, lambda settings: settings.clips),
+        Part(spectrum.make_tap, lambda settings: settings.web),
+    ]
