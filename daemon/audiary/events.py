@@ -65,15 +65,19 @@ __all__ = [
     "SceneWithdrawn",
     "SoundDescribed",
     "SoundDiscovered",
+    "SoundEdited",
     "SoundEnded",
     "SoundForgotten",
     "SoundIgnored",
     "SoundMerged",
     "SoundNamed",
     "SoundRanked",
+    "SoundRelabelled",
+    "SoundRestored",
     "SoundRevised",
     "SoundStarted",
     "SoundSuggested",
+    "SoundTaught",
     "SourceDown",
     "SourceLearned",
     "SourceMuted",
@@ -145,6 +149,41 @@ class SoundForgotten(Event, frozen=True, kw_only=True, tag="sound.forgotten"):
     name: str | None = None
 
 
+class SoundRestored(Event, frozen=True, kw_only=True, tag="sound.restored"):
+    """A merge or a forgetting of this sound was undone. Events that give back its name and its occurrences follow."""
+
+    sound: int
+    private: bytes = b""
+
+
+class SoundRelabelled(Event, frozen=True, kw_only=True, tag="sound.relabelled"):
+    """After a user's change, the occurrences with these `ids` are of `sound`."""
+
+    sound: int | None
+    ids: tuple[int, ...]
+    sure: tuple[float | None, ...]  # for each
+    checked: bool = False  # the user said so of these very occurrences, or said what they are not
+    name: str | None = None
+
+
+class SoundTaught(Event, frozen=True, kw_only=True, tag="sound.taught"):
+    """A sound learned from the recordings that the user gave in this `edit`."""
+
+    sound: int
+    edit: int
+    private: bytes = b""  # the lesson, if sources that are added later are to learn it
+    name: str | None = None
+
+
+class SoundEdited(Event, frozen=True, kw_only=True, tag="sound.edited"):
+    """The user made a change that can be undone, or undid it. The events before this one say what changed."""
+
+    edit: int
+    summary: str
+    undone: bool = False
+    private: bytes = b""  # what undoing takes
+
+
 class CategoryNamed(Event, frozen=True, kw_only=True, tag="scene.category_named"):
     """The user gave a category, of scenes or of episodes, a name, or took it away."""
 
@@ -206,6 +245,7 @@ Known: TypeAlias = (
     SoundDiscovered[datetime] | SoundDescribed[datetime] | SoundRanked[datetime] | SoundMerged[datetime]
     | SoundStarted[datetime] | SoundEnded[datetime] | SoundRevised[datetime]
     | SoundNamed | SoundSuggested | SoundIgnored | SoundForgotten
+    | SoundRestored | SoundRelabelled | SoundTaught | SoundEdited
     | BackdropStarted[datetime] | BackdropEnded[datetime] | Masked[datetime]
     | EpisodeEnded[datetime] | SceneStarted[datetime] | SceneEnded[datetime] | SceneRevised[datetime]
     | SceneWithdrawn[datetime] | CategoryMerged[datetime] | CategoryNamed | Alert[datetime] | Gap[datetime]

@@ -49,6 +49,10 @@ def _details(event: Any) -> str:
             return f"{called('sound', event.sound)}, from {_clock(event.start)}{until} at {event.level:.0f} dB"
         case ev.Masked():
             return f"{_length(event)} from {_clock(event.start)} were too loud to hear other sounds"
+        case ev.SoundRelabelled():
+            return f"{counted(len(event.ids), 'occurrence')} of {called('sound', event.sound)}"
+        case ev.SoundEdited():
+            return f"{'undid' if event.undone else 'change'} {event.edit}: {event.summary}"
         case ev.EpisodeEnded():
             return f"{called('category', event.category)}, {_length(event)}, sounds {', '.join(map(str, event.sounds))}"
         case ev.SceneEvent():

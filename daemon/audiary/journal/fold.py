@@ -9,6 +9,7 @@ from typing import Any
 from msgspec.json import encode
 
 from audiary import events as ev
+from audiary.journal import edits
 
 Db = sqlite3.Connection
 
@@ -181,6 +182,7 @@ def _merged(db: Db, event: ev.SoundMerged[datetime]) -> None:
 def _forgotten(db: Db, event: ev.SoundForgotten) -> None:
     _set(db, "sounds", event.sound, event.source, name=None, suggestion=None, forgotten=True)
     _move(db, SOUND_COLUMNS, event.sound, None)
+    edits.drop_unused_lessons(db)
     db.execute("DELETE FROM looks WHERE sound = ?", (event.sound,))
 
 
@@ -226,6 +228,10 @@ STEPS: dict[type, Callable[[Db, Any], object]] = {
     ev.SoundMerged: _merged,
     ev.SoundForgotten: _forgotten,
     ev.SoundRevised: _revised,
+    ev.SoundRelabelled: edits.fold_relabelled,
+    ev.SoundRestored: edits.fold_restored,
+    ev.SoundTaught: edits.fold_taught,
+    ev.SoundEdited: edits.fold_edited,
     ev.BackdropStarted: _backdrop_started,
     ev.BackdropEnded: _backdrop_ended,
     ev.Masked: _masked,

@@ -58,14 +58,20 @@ class Reader:
 
     @classmethod
     def sharing(cls, db: sqlite3.Connection, lock: AbstractContextManager[Any]) -> Self:
-        """A reader of a journal in memory, which has only one connection."""
+        """A reader that uses this one connection, as that of a journal in memory must."""
         reader = cls.__new__(cls)
         reader._shared = db, lock
         return reader
 
+    @contextlib.contextmanager
+    def at_one_moment(self) -> Iterator[Self]:
+        """A reader, for this thread, whose answers all agree: it sees nothing that is written meanwhile."""
+        with self._open() as db:
+            yield self.sharing(db, contextlib.nullcontext())
+
     def head(self) -> tuple[str, int]:
         """The journal's id and its latest `seq`."""
-        ((id, seq),) = self._all("SELECT id, coalesce((SELECT max(seq) FROM events), 0) FROM journal")
+        ((id, seq),) = self.select("SELECT id, coalesce((SELECT max(seq) FROM events), 0) FROM journal")
         return id, seq
 
     def size(self) -> int:
@@ -96,7 +102,7 @@ class Reader:
         """`heard` is the source's `last_heard`, which may be later than the save."""
         query = """SELECT engine, json_remove(CAST(resume AS TEXT), '$.crc32'), last_heard
             FROM saved LEFT JOIN sources ON name = source WHERE source = ?"""
-        for engine, resume, heard in self._all(query, source):
+        for engine, resume, heard in self.select(query, source):
             return rows.Saved(source=source, engine=engine, resume=msgspec.json.decode(resume), heard=_maybe_utc(heard))
         return None
 
@@ -104,12 +110,12 @@ class Reader:
         query = "SELECT * FROM imported WHERE ?1 IS NULL OR source = ?1 ORDER BY start"
         return [
             rows.ImportedFile(source=name, fingerprint=mark, path=os.fsdecode(path), start=utc(start), seconds=seconds)
-            for name, mark, path, start, seconds in self._all(query, source)
+            for name, mark, path, start, seconds in self.select(query, source)
         ]
 
     def sources(self, only: str | None = None) -> list[rows.Source]:
         """All of them, or the one that a user asked for, which must exist."""
-        found = self._all("SELECT name, first_heard, last_heard, learned FROM sources ORDER BY name")
+        found = self.select("SELECT name, first_heard, last_heard, learned FROM sources ORDER BY name")
         if only is not None and only not in (names := [row[0] for row in found]):
             raise AudiaryError(f"The journal has no source {only!r}; it has {', '.join(names) or 'none'}.")
         return [
@@ -127,7 +133,7 @@ class Reader:
     def current_sounds(self) -> dict[int, int | None]:
         """What each id that a sound ever had stands for today. None if it was forgotten."""
         return dict(
-            self._all(
+            self.select(
                 """SELECT old.id, CASE WHEN new.forgotten THEN NULL ELSE new.id END FROM sounds AS old
                 JOIN sounds AS new ON new.id = coalesce(old.merged_into, old.id)"""
             )
@@ -266,7 +272,7 @@ class Reader:
         return found[:limit]
 
     def _sounds(self, where: str, value: object) -> list[rows.Sound]:
-        found = self._all(
+        found = self.select(
             f"""SELECT id, source, name, suggestion, key, importance, "group", ignored, count, seconds, discovered,
                 (SELECT min(start) FROM occurrences WHERE sound = sounds.id),
                 (SELECT end FROM occurrences WHERE sound = sounds.id ORDER BY start DESC LIMIT 1), profile, example
@@ -284,7 +290,7 @@ class Reader:
             for (id, source, name, suggestion, key, importance, group, ignored, count, seconds, discovered, first, last,
                  profile, example) in found
         ]  # fmt: skip
-        backdrops = self._all(
+        backdrops = self.select(
             """SELECT sound, count(*), total(until - start), min(start), max(until) FROM (
                 SELECT sound, start, coalesce(end, max(start, coalesce(last_heard, start))) AS until
                 FROM backdrops JOIN sources ON name = source) GROUP BY sound"""
@@ -294,9 +300,10 @@ class Reader:
 
     def _categories(self, where: str, value: object) -> list[rows.Category]:
         query = f"SELECT id, source, name FROM categories WHERE merged_into IS NULL AND {where} ORDER BY id"
-        return [rows.Category(*row) for row in self._all(query, value)]
+        return [rows.Category(*row) for row in self.select(query, value)]
 
-    def _all(self, query: str, *values: object) -> list[Any]:
+    def select(self, query: str, *values: object) -> list[Any]:
+        """For the journal's own modules: the tables may change between releases."""
         with self._open() as db:
             return db.execute(query, values).fetchall()
 

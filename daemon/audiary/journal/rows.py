@@ -51,6 +51,14 @@ class Sound(Struct, frozen=True):
     backdrop: bool = False  # it has been one, and then its count and times take in its backdrops
 
 
+class Edit(Struct, frozen=True):
+    """A user's change, which can be undone."""
+
+    id: int
+    time: datetime
+    summary: str
+
+
 class Category(Struct, frozen=True):
     id: int
     source: str

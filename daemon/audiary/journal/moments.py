@@ -1,0 +1,123 @@
+"""Occurrences and alerts by id, and their vectors. Nothing here loads NumPy."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from audiary.errors import AudiaryError
+from audiary.journal import rows
+from audiary.journal.reader import Reader, utc
+
+BLOCK = 4096  # ids that are read at once. Raising it spares queries, until a block no longer fits the processor's cache
+AMONG = "id IN (SELECT value FROM json_each(?))"
+COLUMNS = "source, start, end, sound, level, id, sure"
+
+
+class Block(NamedTuple):
+    """Vectors of one width, end to end."""
+
+    ids: str  # with commas between them, since a million numbers take longer to hand over than to search
+    width: int
+    vectors: bytes
+
+
+class Label(NamedTuple):
+    """What an occurrence is taken for."""
+
+    id: int
+    sound: int | None
+    sure: float | None
+    checked: bool  # the user said so, or said what it is not
+
+
+def occurrences(reader: Reader, ids: Iterable[int]) -> list[rows.Occurrence]:
+    """Those that exist, in the order of `ids`."""
+    ids = list(dict.fromkeys(ids))
+    found = {it.id: it for it in _occurrences(reader, f"{AMONG} ORDER BY start DESC", json.dumps(ids))}
+    return [found[id] for id in ids if id in found]
+
+
+def occurrence(reader: Reader, id: int) -> rows.Occurrence:
+    if not (found := occurrences(reader, [id])):
+        raise AudiaryError(f"There is no occurrence {id}. `audiary occurrences` lists them.")
+    return found[0]
+
+
+def latest_before(reader: Reader, id: int | None, sound: int, limit: int) -> list[rows.Occurrence]:
+    """A sound's occurrences, the latest first, from the one before occurrence `id`."""
+    before = occurrence(reader, id).start.timestamp() if id else 1e18
+    return _occurrences(reader, "sound = ? AND start < ? ORDER BY start DESC LIMIT ?", sound, before, limit)
+
+
+def least_sure(reader: Reader, source: str | None, latest: int, limit: int) -> list[rows.Occurrence]:
+    """Of the `latest` occurrences, those of named sounds that the user has not checked, the least sure first."""
+    return _occurrences(
+        reader,
+        """id > (SELECT max(id) FROM occurrences) - ?2 AND (?1 IS NULL OR source = ?1) AND NOT checked AND sure NOT NULL
+        AND +sound IN (SELECT id FROM sounds WHERE name NOT NULL AND NOT ignored) ORDER BY sure, id DESC LIMIT ?3""",
+        source,
+        latest,
+        limit,
+    )
+
+
+def labels(reader: Reader, ids: Iterable[int], source: str) -> list[Label]:
+    """Of those occurrences that are this source's."""
+    query = f"SELECT DISTINCT id, sound, sure, checked FROM occurrences WHERE {AMONG} AND +source = ?"
+    return _labels(reader, query, json.dumps(list(ids)), source)
+
+
+def labels_of(reader: Reader, sound: int) -> list[Label]:
+    """Of all the occurrences of a sound, the earliest first."""
+    return _labels(reader, "SELECT id, sound, sure, checked FROM occurrences WHERE sound = ? ORDER BY start", sound)
+
+
+def alert(reader: Reader, id: int) -> tuple[rows.Occurrence | None, bytes | None]:
+    """The occurrence that an alert is mostly about, and the alert's own vector or else that occurrence's."""
+    found = reader.select(f"SELECT source, start, end, vector FROM alerts WHERE {AMONG}", json.dumps([id]))
+    if not found:
+        raise AudiaryError(f"There is no alert {id}. `audiary listen alert --since 0` lists them.")
+    source, start, end, vector = found[0]
+    during = reader.occurrences(utc(start), utc(end), source=source)
+    most = max(during, key=lambda it: min(it.end.timestamp(), end) - max(it.start.timestamp(), start), default=None)
+    return most, vector or (vectors(reader, [most.id]).get(most.id) if most else None)
+
+
+def vectors(reader: Reader, ids: Iterable[int]) -> dict[int, bytes]:
+    """Release 0.1.0 kept none, and an occurrence loses its own to a crash or when any of it is erased."""
+    return dict(reader.select(f"SELECT id, vector FROM vectors WHERE {AMONG}", json.dumps(list(ids))))
+
+
+def latest_vectors(reader: Reader, source: str, count: int) -> list[tuple[int, bytes]]:
+    """Of each of a source's sounds, as pairs of sound and vector."""
+    return reader.select(
+        """SELECT sounds.id, vector FROM sounds JOIN vectors ON vectors.id IN (
+            SELECT id FROM occurrences WHERE sound = sounds.id ORDER BY start DESC LIMIT ?)
+        WHERE source = ? AND count > 0 ORDER BY sounds.id""",
+        count,
+        source,
+    )
+
+
+def all_vectors(reader: Reader) -> Iterator[Block]:
+    """Those that were made with the model are wider than the rest, so they come in blocks of their own."""
+    # SQLite joins them, which is several times quicker than making a Python object of each.
+    query = """SELECT group_concat(id), length(vector), CAST(group_concat(vector, '') AS BLOB), min(length(vector)) <
+        max(length(vector)) FROM vectors WHERE id >= ? AND id < ?"""
+    with reader.at_one_moment() as now:
+        first = 0
+        while (first := now.select("SELECT min(id) FROM vectors WHERE id >= ?", first)[0][0]) is not None:
+            found = now.select(query, first, first + BLOCK)
+            if found[0][-1]:
+                found = now.select(f"{query} GROUP BY length(vector)", first, first + BLOCK)
+            yield from (Block(*row[:-1]) for row in found)
+            first += BLOCK
+
+
+def _occurrences(reader: Reader, where: str, *values: object) -> list[rows.Occurrence]:
+    found = reader.select(f"SELECT {COLUMNS} FROM occurrences WHERE {where}", *values)
+    return [rows.Occurrence(source, utc(start), utc(end), *rest) for source, start, end, *rest in found]
+
+
+def _labels(reader: Reader, query: str, *values: object) -> list[Label]:
+    return [Label(id, sound, sure, bool(checked)) for id, sound, sure, checked in reader.select(query, *values)]
