@@ -39,7 +39,9 @@ class Site:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        self.templates.globals.update(root=self.root, longest_name=LONGEST_NAME, moment_link=self.moment_link)
+        self.templates.globals.update(
+            root=self.root, zone=self.zone, longest_name=LONGEST_NAME, moment_link=self.moment_link
+        )
         self.templates.filters.update(
             base64=lambda data: b64encode(data).decode(),
             clock=self.clock,

@@ -15,11 +15,16 @@ function inSight(card) {
   return bottom > 0 && top < innerHeight;
 }
 
+/** The focus stays on its row, or on the row that is nearest once that has gone. */
 function replace(id, html) {
+  if (shown[id] === html) return;
   const part = document.getElementById(id);
-  // Replacing a part would take the focus from it, which only an alert is worth.
-  const busy = id !== "alerts" && part.contains(document.activeElement);
-  if (shown[id] !== html && !busy) part.innerHTML = shown[id] = html;
+  const controls = () => [...part.querySelectorAll("a, button")];
+  const place = controls().indexOf(document.activeElement);
+  const key = (control) => `${control.tagName} ${control.closest("[data-key]")?.dataset.key}`;
+  const focused = place >= 0 && key(document.activeElement);
+  part.innerHTML = shown[id] = html;
+  if (focused) (controls().find((each) => key(each) === focused) ?? controls()[place] ?? controls().at(-1))?.focus({ preventScroll: true });
 }
 
 function scroll(canvas, name, [end, shades]) {

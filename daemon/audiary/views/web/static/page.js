@@ -2,6 +2,8 @@
 
 const TOAST_MS = 9000;
 const ALERTS_MS = 2000;
+const PATIENCE_MS = 5000; // for an update, before the page says that it is out of date
+const TIMEOUT_MS = 65_000; // for any answer; the server gives the daemon a minute
 const MOST_GAIN = 100;
 
 export const root = `/${location.pathname.split("/")[1]}`; // the private path that all addresses start with
@@ -15,19 +17,21 @@ export function toast(text, link) {
 
 /** Throws a sentence for the user. */
 export async function ask(address, options) {
-  const response = await fetch(root + address, options).catch(() => null);
-  find("#lost").hidden = response !== null;
-  if (response === null) throw new Error("Audiary does not answer.");
-  if (response.status === 401) location.reload();
+  const response = await fetch(root + address, { signal: AbortSignal.timeout(TIMEOUT_MS), ...options }).catch(() => null);
+  // A proxy answers for a dead daemon, with a page of its own.
+  if (response === null || response.status > 500) throw new Error("Audiary does not answer.");
+  if (response.status === 401) throw Object.assign(new Error("This browser is signed out."), { signedOut: true });
   if (!response.ok) throw new Error(await response.text());
   return response;
 }
 
+// `keepalive`, since leaving a name field by following a link must still save it. The policy sends the Origin.
+const post = (request) => ask("/change", { method: "POST", body: JSON.stringify(request), keepalive: true, referrerPolicy: "origin" });
+
 /** Sends one of the daemon's requests, and says whether it was carried out. */
 export async function change(request) {
   try {
-    // `keepalive`, since leaving a name field by following a link must still save it. The policy sends the Origin.
-    await ask("/change", { method: "POST", body: JSON.stringify(request), keepalive: true, referrerPolicy: "origin" });
+    await post(request);
     return true;
   } catch (error) {
     toast(error.message);
@@ -41,10 +45,30 @@ export async function reread() {
   return new DOMParser().parseFromString(await (await ask(here)).text(), "text/html");
 }
 
-/** Calls `step` again and again while the page is in sight. */
+const behind = new Set(); // the repeated steps that failed or are late
+
+/** Calls `step` again and again while the page is in sight. While it fails or is late, the page looks stale. */
 export async function repeat(step, milliseconds) {
+  let answered = new Date();
+  const mark = (stale) => {
+    if (stale && !behind.size) find("#lost time").textContent = answered.toLocaleTimeString("en-GB", { timeZone: document.body.dataset.zone });
+    behind[stale ? "add" : "delete"](step);
+    find("#lost").hidden = !document.body.classList.toggle("stale", behind.size > 0);
+  };
   for (;;) {
-    if (!document.hidden) await step().catch(console.warn);
+    if (!document.hidden) {
+      const late = setTimeout(mark, PATIENCE_MS, true);
+      try {
+        await step();
+        answered = new Date();
+        mark(false);
+      } catch (error) {
+        if (error.signedOut && !unsaved()) location.reload();
+        console.warn(error);
+        mark(true);
+      }
+      clearTimeout(late);
+    }
     await new Promise((wake) => setTimeout(wake, milliseconds));
   }
 }
@@ -81,24 +105,59 @@ async function play(button) {
 
 document.addEventListener("click", ({ target }) => target.closest(".play") && play(target.closest(".play")));
 
-// A name is saved by Enter or by leaving its field, and Escape takes the typing back.
-for (const form of document.querySelectorAll(".naming")) {
+// A name is saved by Enter or by leaving its field, and Escape takes the typing back. A field's `defaultValue` is the
+// name that is stored, and its form's `data-state` is "typed", "saving", "saved" or "failed".
+
+/** Whether leaving the page would lose a name. One that is being saved is sent all the same. */
+const unsaved = () => find('.naming:is([data-state="typed"], [data-state="failed"])') !== null;
+
+function show(form, state, problem = "") {
+  form.dataset.state = state;
+  form.ariaBusy = state === "saving";
+  find("input", form).ariaInvalid = state === "failed";
+  find(".problem", form).textContent = problem;
+}
+
+const sending = new WeakMap(); // each form's latest request, so that its names arrive in order
+
+function save(form) {
+  if (!["typed", "failed"].includes(form.dataset.state)) return;
   const field = find("input", form);
   const { kind, id } = form.dataset;
-  form.onsubmit = (event) => event.preventDefault();
-  field.oninput = () => form.classList.remove("saved");
-  field.addEventListener("keydown", ({ key }) => key === "Escape" && form.reset());
-  field.onchange = async () => {
-    const name = field.value.trim();
-    form.classList.add("saving");
-    const saved = await change({ command: kind === "sound" ? "name" : "name_category", [kind]: +id, name: name || null });
-    form.classList.remove("saving");
-    if (!saved) return;
+  const name = field.value.trim();
+  const untouched = () => form.dataset.state === "saving" && field.value.trim() === name;
+  show(form, "saving");
+  const send = async () => {
+    try {
+      await post({ command: kind === "sound" ? "name" : "name_category", [kind]: +id, name: name || null });
+    } catch (error) {
+      return untouched() && show(form, "failed", `Not saved. ${error.message} Press Enter to try again.`);
+    }
     field.defaultValue = name;
-    form.classList.add("saved");
+    if (untouched()) show(form, "saved");
     form.dispatchEvent(new Event("named", { bubbles: true }));
   };
+  sending.set(form, Promise.resolve(sending.get(form)).then(send));
 }
+
+const onNaming = (type, act) =>
+  document.addEventListener(type, (event) => {
+    const form = event.target.closest?.(".naming");
+    if (form) act(form, event);
+  });
+
+onNaming("input", (form) => show(form, "typed"));
+onNaming("focusout", save);
+onNaming("submit", (form, event) => {
+  event.preventDefault();
+  save(form);
+});
+onNaming("keydown", (form, { key }) => {
+  if (key !== "Escape" || form.dataset.state === "saving") return;
+  form.reset();
+  show(form, "");
+});
+addEventListener("beforeunload", (event) => unsaved() && event.preventDefault());
 
 let seq = "";
 repeat(async () => {
@@ -106,3 +165,6 @@ repeat(async () => {
   for (const { text, link } of news.alerts) toast(`Alert at ${text}`, link);
   seq = news.seq;
 }, ALERTS_MS);
+
+// The view's own script runs straight after this one, before any click or key.
+document.documentElement.classList.remove("loading");
