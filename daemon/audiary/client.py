@@ -21,8 +21,9 @@ from audiary import state as folder
 from audiary.errors import AudiaryError
 from audiary.journal.reader import NoJournal, Reader
 from audiary.wire import keys
-from audiary.wire.cursor import Cursor
+from audiary.wire.cursor import Cursor, Since
 from audiary.wire.messages import Replay, Replayed, Reply, Request
+from audiary.wire.snapshot import AskSnapshot, Snapshot, snapshot
 from audiary.wire.sockets import Socket, tcp_endpoints
 
 log = logging.getLogger(__name__)
@@ -82,8 +83,12 @@ class Daemon:
             raise AudiaryError(reply.error)
         return msgspec.json.decode(reply.result, type=reply_type)
 
+    def snapshot(self) -> Snapshot:
+        """The present sounds, names, scenes and mode. Pass it to `listen` as `since` to get every later change."""
+        return snapshot(Reader(self.state)) if self.state else self.request(AskSnapshot(), Snapshot)
+
     def events(
-        self, *, since: int | ev.Event | None = None, follow: bool = True, stop: threading.Event | None = None
+        self, *, since: Since = None, follow: bool = True, stop: threading.Event | None = None
     ) -> Iterator[ev.Event]:
         """See `listen`."""
         cursor = Cursor(since)
@@ -155,15 +160,15 @@ class Daemon:
 def listen(
     *daemons: Daemon | Path | str,
     topics: Iterable[str] = (),
-    since: int | ev.Event | None = None,
+    since: Since = None,
     follow: bool = True,
     stop: threading.Event | None = None,
 ) -> Iterator[ev.Event]:
     """The events of these daemons (by default the user's own), through slow reading, restarts and a new journal.
 
-    `topics` are prefixes of `TYPE/SOURCE/`. `since` is the `seq`, or better the event, to start after; with None it
-    starts from now. With `follow` false it ends at the end of the journal; otherwise it waits for more, and for a
-    daemon that is away, until `stop` is set.
+    `topics` are prefixes of `TYPE/SOURCE/`. `since` is the `seq`, or better the event or the snapshot, to start
+    after; with None it starts from now. With `follow` false it ends at the end of the journal; otherwise it waits for
+    more, and for a daemon that is away, until `stop` is set.
     """
     return (event for _, event in listen_each(*daemons, topics=topics, since=since, follow=follow, stop=stop))
 
@@ -171,7 +176,7 @@ def listen(
 def listen_each(
     *daemons: Daemon | Path | str,
     topics: Iterable[str] = (),
-    since: int | ev.Event | None = None,
+    since: Since = None,
     follow: bool = True,
     stop: threading.Event | None = None,
 ) -> Iterator[tuple[Daemon, ev.Event]]:

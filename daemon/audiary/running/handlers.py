@@ -8,7 +8,7 @@ from audiary.naming import requests, teaching
 from audiary.running import erasing
 from audiary.station.host import Host
 from audiary.taps.recording import examples
-from audiary.taps.recording.requests import AskExample, Erase
+from audiary.taps.recording.requests import AskAudio, AskExample, AskHeld, Erase
 from audiary.taps.rules import checking
 from audiary.wire.messages import Request
 
@@ -34,5 +34,7 @@ HANDLERS = [
     on(requests.Teach, teaching.teach),
     on(Erase, erasing.erase),
     on(AskExample, examples.answer),  # audio is as private as a change
+    on(AskAudio, examples.answer_audio),
+    on(AskHeld, examples.answer_held),
     on(checking.AskRules, checking.answer, changes=False),
 ]

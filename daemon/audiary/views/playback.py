@@ -1,21 +1,68 @@
 """Something to listen to, as a 16 kHz mono WAV file. These work in any process, with the daemon running or not."""
 
 import contextlib
+import os
+from bisect import bisect, bisect_left
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from audiary.client import Daemon
 from audiary.errors import AudiaryError
 from audiary.journal import rows
 from audiary.journal.reader import Reader
 from audiary.shelf import Pcm, Shelf, Stored, encode, read, to_pcm
-from audiary.taps.recording.requests import AskExample
+from audiary.taps.recording.requests import LEAST_SHARED, AskAudio, AskExample, AskHeld, Held
 
 MARGIN = timedelta(seconds=0.3)  # around a stretch of an original
 LONGEST = timedelta(seconds=10)
 TRIED = 20  # occurrences whose original is looked for
+HELD_TIMEOUT = 2.0  # seconds for which a page waits to hear what a busy daemon holds
+
+Stretch = TypeVar("Stretch", Stored, Held)
+
+
+class Playable:
+    """Which sounds and stretches have audio at present, so that Play is offered only for those. It reads no audio."""
+
+    def __init__(self, state: Path, reader: Reader) -> None:
+        self._state, self._reader = state, reader
+        self._imported = cache(reader.imported)
+        self._clips = cache(Shelf(state, "clips").files)
+        self._examples = cache(Shelf(state, "examples").files)
+        self._current = cache(reader.current_sounds)
+
+    def sound(self, sound: rows.Sound) -> bool:
+        """Whether `example_wav` has one."""
+        if any(each.example_of == sound.id for each in self._held):
+            return True
+        files = self._examples(sound.source)
+        if files and _examples_of(sound, files, self._current(), self._reader):
+            return True
+        return bool(self._imported(sound.source)) and any(
+            self._has_original(sound.source, start) for start, _ in _stretches(self._reader, sound)
+        )
+
+    def stretch(self, source: str, start: datetime, end: datetime) -> bool:
+        """Whether `clip_wav` has it."""
+        return bool(
+            _clips_of(self._clips(source), start, end)
+            or self._has_original(source, start)
+            or _sharing(self._examples(source), start, end)
+            or _sharing((each for each in self._held if each.source == source), start, end)
+        )
+
+    @cached_property
+    def _held(self) -> list[Held]:
+        with contextlib.suppress(AudiaryError):  # as when no daemon is running
+            return list(Daemon(self._state).request(AskHeld(), list[Held], timeout=HELD_TIMEOUT))
+        return []
+
+    def _has_original(self, source: str, start: datetime) -> bool:
+        return any(os.access(file.path, os.R_OK) for file in _holding(self._imported(source), start))
 
 
 def example_wav(state: Path, sound: int, index: int = 0) -> bytes | None:
@@ -39,44 +86,86 @@ def examples_at_rest(state: Path, reader: Reader, sound: rows.Sound) -> Iterator
         if (pcm := read(file.path)) is not None:
             yield pcm
     if imported := reader.imported(sound.source):
-        stretches = [(sound.example.start, sound.example.end)] if sound.example else []
-        for each in reader.occurrences(source=sound.source, sound=sound.id, limit=TRIED, newest_first=True):
-            if not any(each.start < end and each.end > start for start, end in stretches):
-                stretches.append((each.start, each.end))
-        for start, end in stretches:
+        for start, end in _stretches(reader, sound):
             if (pcm := _from_original(imported, start, end)) is not None:
                 yield pcm
 
 
 def saved_examples(state: Path, reader: Reader, sound: rows.Sound) -> list[Stored]:
+    return _examples_of(sound, Shelf(state, "examples").files(sound.source), reader.current_sounds(), reader)
+
+
+def _examples_of(sound: rows.Sound, files: list[Stored], now: dict[int, int | None], reader: Reader) -> list[Stored]:
     """Files keep the id that they were saved with, so those of a sound that was merged into this one count too."""
-    files = Shelf(state, "examples").files(sound.source)
-    now = reader.current_sounds()
-    return [file for file in files if file.sound is not None and now.get(file.sound) == sound.id]
+    own = [file for file in files if file.sound is not None and now.get(file.sound) == sound.id]
+    return [file for file in own if not _corrected(reader, sound, file.start, file.end)]
+
+
+def _stretches(reader: Reader, sound: rows.Sound) -> Iterator[tuple[datetime, datetime]]:
+    """Where a sound was heard: its pictured example, and then its latest occurrences."""
+    example = sound.example
+    if example and not _corrected(reader, sound, example.start, example.end):
+        yield example.start, example.end
+    for each in reader.occurrences(source=sound.source, sound=sound.id, limit=TRIED, newest_first=True):
+        if not (example and each.start < example.end and each.end > example.start):
+            yield each.start, each.end
+    if sound.backdrop:
+        for backdrop in reversed(reader.backdrops(source=sound.source, sound=sound.id)[-TRIED:]):
+            yield backdrop.start, backdrop.start + LONGEST
+
+
+def _corrected(reader: Reader, sound: rows.Sound, start: datetime, end: datetime) -> bool:
+    """Whether what was once an example of this sound is now taken for other sounds."""
+    heard = {each.sound for each in reader.occurrences(start, end, source=sound.source)}
+    return not sound.backdrop and bool(heard - {None}) and sound.id not in heard
 
 
 def clip_wav(state: Path, source: str, start: datetime, end: datetime) -> bytes | None:
-    """An alert's clip, or else that stretch of an imported recording. Give the alert's source, start and end."""
+    """An alert or an occurrence: from its clip or an imported recording, or else as much as an example holds of it."""
     reader = Reader(state)
     if source not in (each.name for each in reader.sources()):
         return None
-    clips = [file for file in Shelf(state, "clips").files(source) if file.start < end and file.end >= end - MARGIN]
+    clips = _clips_of(Shelf(state, "clips").files(source), start, end)
     pcm = read(clips[0].path) if clips else _from_original(reader.imported(source), start, end)
-    return None if pcm is None else encode(pcm, "WAV")
+    if pcm is None and (saved := _sharing(Shelf(state, "examples").files(source), start, end)):
+        pcm = read(saved[0].path)
+    if pcm is not None:
+        return encode(pcm, "WAV")
+    with contextlib.suppress(AudiaryError):
+        if held := Daemon(state).request(AskAudio(source=source, start=start, end=end), bytes | None):
+            return bytes(held)
+    return None
 
 
-def _from_original(imported: Iterable[rows.ImportedFile], start: datetime, end: datetime) -> Pcm | None:
+def _clips_of(clips: Iterable[Stored], start: datetime, end: datetime) -> list[Stored]:
+    return [file for file in clips if file.start < end and file.end >= end - MARGIN]
+
+
+def _sharing(audio: Iterable[Stretch], start: datetime, end: datetime) -> list[Stretch]:
+    """Those that hold some of a stretch, the one with most of it first."""
+
+    def shared(each: Stretch) -> float:
+        return (min(each.end, end) - max(each.start, start)).total_seconds()
+
+    return sorted((each for each in audio if shared(each) > LEAST_SHARED), key=shared, reverse=True)
+
+
+def _holding(imported: list[rows.ImportedFile], moment: datetime) -> Iterator[rows.ImportedFile]:
+    """`imported` is in order of start. A file that grew and was imported again is there twice."""
+    latest = bisect(imported, moment, key=lambda file: file.start)
+    first = bisect_left(imported, imported[latest - 1].start, key=lambda file: file.start) if latest else 0
+    return (file for file in imported[first:latest] if (moment - file.start).total_seconds() < file.seconds)
+
+
+def _from_original(imported: list[rows.ImportedFile], start: datetime, end: datetime) -> Pcm | None:
     """None if the file was moved or changed, since another recording's audio would be a wrong answer."""
-    for file in imported:
-        if 0 <= (start - file.start).total_seconds() < file.seconds:
-            from audiary.sources.files import read_stretch
-            from audiary.sources.recordings import fingerprint
+    for file in _holding(imported, start):
+        from audiary.sources.files import read_stretch
+        from audiary.sources.recordings import fingerprint
 
-            first, last = (
-                (t - file.start).total_seconds() for t in (start - MARGIN, min(end, start + LONGEST) + MARGIN)
-            )
-            path = Path(file.path)
-            with contextlib.suppress(AudiaryError):
-                if fingerprint(path) == file.fingerprint and len(samples := read_stretch(path, max(0, first), last)):
-                    return to_pcm(samples)
+        first, last = ((t - file.start).total_seconds() for t in (start - MARGIN, min(end, start + LONGEST) + MARGIN))
+        path = Path(file.path)
+        with contextlib.suppress(AudiaryError):
+            if fingerprint(path) == file.fingerprint and len(samples := read_stretch(path, max(0, first), last)):
+                return to_pcm(samples)
     return None

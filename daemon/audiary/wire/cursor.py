@@ -3,12 +3,15 @@
 from msgspec.structs import replace
 
 from audiary import events as ev
+from audiary.wire.snapshot import Snapshot
+
+Since = int | ev.Event | Snapshot | None
 
 MAX_REMEMBERED = 400_000
 
 
 class Cursor:
-    def __init__(self, since: int | ev.Event | None) -> None:
+    def __init__(self, since: Since) -> None:
         self.journal: str | None = None
         self.seq: int | None = None  # None until the daemon says where "now" is
         if isinstance(since, int):

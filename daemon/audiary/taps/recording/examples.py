@@ -5,7 +5,7 @@ for a while as a candidate, and follows the revisions of its label. The best can
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ from audiary.sources.items import Samples
 from audiary.station.host import Host
 from audiary.station.tap import Events, Tap
 from audiary.taps.recording.recent import Recent
-from audiary.taps.recording.requests import AskExample
+from audiary.taps.recording.requests import LEAST_SHARED, AskAudio, AskExample, AskHeld, Held
 from audiary_pipeline.units import RATE
 
 if TYPE_CHECKING:
@@ -88,10 +88,10 @@ class Examples(Tap):
                     self._relabel(event.sound, None)
                     changed = True
                 case ev.SoundDiscovered() if event.example:
-                    for each in self._all():
+                    for each in self.held():
                         each.pictured |= each.shared(event.example.start, event.example.end) > 0
         if self._cut(recent, recent.end - LONGEST - UNDECIDED, recent.end) or changed:
-            self._choose(self._all())
+            self._choose(self.held())
 
     def erase(self, start: float, end: float) -> None:
         def outside(each: Snippet) -> bool:
@@ -100,9 +100,15 @@ class Examples(Tap):
         if self._recent:
             self._recent.erase(start, end)
         self._candidates = list(filter(outside, self._candidates))
-        self._choose(filter(outside, self._all()))
+        self._choose(filter(outside, self.held()))
 
-    def _all(self) -> list[Snippet]:
+    def relabel(self, sound_of: Callable[[Snippet], int | None]) -> None:
+        """After a user's change, which reaches further back than the engine's revisions do."""
+        for each in self.held():
+            each.sound = sound_of(each)
+        self._choose(self.held())
+
+    def held(self) -> list[Snippet]:
         return list(dict.fromkeys(chain(self._candidates, *self.by_sound.values())))
 
     def _cut(self, recent: Recent, before: float, end: float) -> bool:
@@ -123,7 +129,7 @@ class Examples(Tap):
         return better
 
     def _revise(self, event: "ev.SoundRevised[float]") -> bool:
-        revised = [each for each in self._all() if event.start <= each.start < event.end]
+        revised = [each for each in self.held() if event.start <= each.start < event.end]
         for each in revised:
             touching = [it for it in event.occurrences if it.start < each.end and it.end > each.start]
             if best := max(touching, key=lambda it: each.shared(it.start, it.end), default=None):
@@ -135,7 +141,7 @@ class Examples(Tap):
     def _relabel(self, sound: int, into: int | None) -> bool:
         if self._sound == sound:
             self._sound = into
-        moved = [each for each in self._all() if each.sound == sound]
+        moved = [each for each in self.held() if each.sound == sound]
         for each in moved:
             each.sound = into
         return bool(moved)
@@ -161,4 +167,30 @@ def answer(host: Host, request: AskExample) -> bytes | None:
     host.write([])  # so that the journal knows the sound
     sound = host.reader.sound(request.sound)
     pcm = host.look(sound.source, held) if sound else None
+    return None if pcm is None else encode(pcm, "WAV")
+
+
+def answer_held(host: Host, request: AskHeld) -> list[Held]:
+    def held(station: "Station") -> list[Held]:
+        if not (examples := station.tap(Examples)):
+            return []
+        chosen = {each: sound for sound, few in examples.by_sound.items() for each in few}
+        utc = station.clock.utc
+        return [Held(station.name, utc(each.start), utc(each.end), chosen.get(each)) for each in examples.held()]
+
+    return [each for source in host.reader.sources() for each in host.look(source.name, held) or ()]
+
+
+def answer_audio(host: Host, request: AskAudio) -> bytes | None:
+    def best(station: "Station") -> Pcm | None:
+        examples = station.tap(Examples)
+        shares = [
+            (each.shared(*stretch), each)
+            for stretch in station.clock.stretches(request.start, request.end)
+            for each in (examples.held() if examples else ())
+            if each.shared(*stretch) > LEAST_SHARED
+        ]
+        return max(shares, key=lambda pair: pair[0])[1].audio()[1] if shares else None
+
+    pcm = host.look(request.source, best)
     return None if pcm is None else encode(pcm, "WAV")

@@ -7,12 +7,35 @@ from msgspec import Meta, Struct
 
 from audiary.wire.messages import Request
 
+LEAST_SHARED = 0.05  # seconds; audio that shares less with a stretch is that of its neighbour
+
 
 class AskExample(Request, frozen=True, kw_only=True, tag="example"):
     """The reply is a WAV file from the daemon's memory, or None."""
 
     sound: int
     index: int = 0
+
+
+class AskHeld(Request, frozen=True, tag="held"):
+    """The reply is a list of `Held`."""
+
+
+class Held(Struct, frozen=True):
+    """A stretch of audio in the daemon's memory."""
+
+    source: str
+    start: datetime
+    end: datetime
+    example_of: int | None
+
+
+class AskAudio(Request, frozen=True, kw_only=True, tag="audio"):
+    """The reply is a WAV file of the held audio that shares most with this stretch, or None."""
+
+    source: str
+    start: Annotated[datetime, Meta(tz=True)]
+    end: Annotated[datetime, Meta(tz=True)]
 
 
 class Erase(Request, frozen=True, kw_only=True, tag="erase"):

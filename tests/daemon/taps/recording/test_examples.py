@@ -104,7 +104,7 @@ def test_memory_is_bounded_and_every_sound_keeps_one_while_there_is_room(tmp_pat
             room.occur(1 + step % 8, tone(400, 0.2))
         assert set(held(room)) == set(range(1, 9))
         assert sum(map(len, held(room).values())) == 10
-        assert len(room.station.tap(Examples)._all()) <= 15
+        assert len(room.station.tap(Examples).held()) <= 15
 
 
 @given(st.lists(st.tuples(st.integers(1, 9 * RATE), st.booleans()), min_size=1, max_size=8), st.floats(0, 30))
