@@ -2,8 +2,9 @@
 
 from collections import deque
 
+import numpy as np
+
 from audiary.sources.items import Audio, Down, Gap, Samples, Up
-from audiary_pipeline.ring import Ring
 from audiary_pipeline.units import RATE
 
 SECONDS = 60  # how far the consumer may fall behind before audio is lost
@@ -14,37 +15,58 @@ Captured = Audio | Down | Gap | Up
 
 
 class Backlog:
-    """A ring of samples, with what happened between them. It has no lock."""
+    """A bounded queue, which takes no memory while the consumer keeps up. It has no lock."""
 
     def __init__(self, seconds: float = SECONDS) -> None:
-        self._ring = Ring(round(seconds * RATE))
-        self._marks: deque[tuple[int, Down | Gap | Up]] = deque()  # each before this position in the ring
-        self._taken = 0  # the position that the consumer has reached
-        self._skipped = 0  # the samples of the gaps that it has passed
+        self._capacity = round(seconds * RATE)
+        self._items: deque[Captured] = deque()
+        self._waiting = 0  # samples
+        self._burst = (
+            0  # the most samples written at once since the queue was empty, which are not the consumer's fault
+        )
+        self._position = 0  # the samples of audio and gaps that the consumer has taken
 
     def write(self, samples: Samples) -> None:
-        self._ring.write(samples)
+        self._burst = max(self._burst, len(samples)) if self._waiting else len(samples)
+        self._items.extend(Audio(samples[at : at + LARGEST_BLOCK]) for at in range(0, len(samples), LARGEST_BLOCK))
+        self._waiting += len(samples)
+        if self._waiting > self._capacity + self._burst:
+            # Leave room, or a consumer that is barely too slow would get a gap before every block.
+            self._drop_oldest(self._waiting - self._burst - self._capacity * 3 // 4)
 
     def mark(self, item: Down | Gap | Up) -> None:
-        self._marks.append((self._ring.written, item))
+        self._items.append(item)
 
     def take(self, origin: float) -> Captured | None:
         """The next item, if any. `origin` is the steady time at which the stream began."""
-        at = origin + (self._taken + self._skipped) / RATE
-        end = self._marks[0][0] if self._marks else self._ring.written
-        if end > self._taken:
-            if self._ring.oldest > self._taken:
-                # Leave room, or a consumer that is barely too slow would get a gap before every block.
-                lost = min(end, self._ring.oldest + self._ring.capacity // 4) - self._taken
-                self._taken += lost
-                return Gap(lost / RATE, OVERRUN, at)
-            _, samples = self._ring.copy(self._taken, min(end, self._taken + LARGEST_BLOCK))
-            self._taken += len(samples)
-            return Audio(samples, at)
-        if not self._marks:
+        if not self._items:
             return None
-        item = self._marks.popleft()[1]
+        item, at = self._items.popleft(), origin + self._position / RATE
         if isinstance(item, Gap):
-            self._skipped += round(item.seconds * RATE)
+            self._position += round(item.seconds * RATE)
             return Gap(item.seconds, item.reason, at)
-        return item
+        if not isinstance(item, Audio):
+            return item
+        blocks, count = [item.samples], len(item.samples)
+        while self._items and isinstance(more := self._items[0], Audio) and count + len(more.samples) <= LARGEST_BLOCK:
+            self._items.popleft()
+            blocks.append(more.samples)
+            count += len(more.samples)
+        self._waiting -= count
+        self._position += count
+        return Audio(np.concatenate(blocks), at)
+
+    def _drop_oldest(self, count: int) -> None:
+        """Put gaps in the place of at least this many samples."""
+        front: list[Captured] = []
+        keep = self._waiting - count
+        while self._waiting > keep:
+            item = self._items.popleft()
+            if isinstance(item, Audio):
+                self._waiting -= (lost := len(item.samples))
+                if front and isinstance(last := front[-1], Gap) and last.reason == OVERRUN:
+                    front.pop()
+                    lost += round(last.seconds * RATE)
+                item = Gap(lost / RATE, OVERRUN)
+            front.append(item)
+        self._items.extendleft(reversed(front))

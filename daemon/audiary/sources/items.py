@@ -1,7 +1,8 @@
 """What a source yields.
 
 Stream time is the sum of every `Audio` and `Gap`. An outage is one `Down`, then `Up`, then its `Gap` (none if the
-audio was only late); a source that is stopped while down ends with the `Gap` alone. No text here holds a secret.
+audio was only late); a source that is stopped while down ends with the `Gap` alone. A source that keeps failing
+gives audio and gaps while it is down. No text here holds a secret.
 """
 
 from collections.abc import Iterator
@@ -36,6 +37,13 @@ class Down:
 
 
 @dataclass(frozen=True, slots=True)
+class StillDown:
+    """The audio broke off again, or for another reason, before the source was `Up`."""
+
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
 class Up:
     """Samples arrive again after `Down`."""
 
@@ -62,7 +70,7 @@ class Idle:
     """Nothing happened for `IDLE_SECONDS`."""
 
 
-Item = Audio | Gap | Down | Up | Muted | Unmuted | Notice | Idle
+Item = Audio | Gap | Down | StillDown | Up | Muted | Unmuted | Notice | Idle
 
 
 class IsRecording(Exception):

@@ -9,6 +9,7 @@ from audiary.errors import AudiaryError
 from audiary.settings.sources import SourceSettings
 from audiary.sources.backlog import Backlog
 from audiary.sources.clock import steady
+from audiary.sources.flapping import without_flapping
 from audiary.sources.items import IDLE_SECONDS, Idle, IsRecording, Item, Samples, Source
 from audiary.sources.muting import with_muting
 from audiary.sources.pacer import Pacer
@@ -45,7 +46,7 @@ class LiveSource:
 
     def __iter__(self) -> Iterator[Item]:
         try:
-            yield from with_muting(self._take(), self._settings.mute_seconds)
+            yield from with_muting(without_flapping(self._take()), self._settings.mute_seconds)
             if self._recording and not self._stopped.is_set():
                 yield from self._recording
         finally:

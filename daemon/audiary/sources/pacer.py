@@ -3,13 +3,15 @@
 The lag of a block is how long after its place in the stream it arrived. Lag that builds up slowly is the drift of the
 sample clock, and moves the origin. Sudden lag is either a delay, which a burst of blocks then makes up, or a loss. So
 after a connection or sudden lag, blocks are held until the lag stops shrinking, and what remains of it is a gap.
+A source whose lag never stops shrinking is faster than time. Its audio has no true place, so it counts as down.
 """
 
 import numpy as np
 
-from audiary.sources.backlog import SECONDS, Backlog
+from audiary.sources.backlog import Backlog
 from audiary.sources.child import START_SECONDS
 from audiary.sources.clock import TILT
+from audiary.sources.haste import Haste
 from audiary.sources.items import Down, Gap, Samples, Up
 from audiary_pipeline.units import RATE
 
@@ -18,6 +20,7 @@ SETTLE = 0.5  # seconds for which the lag must stop shrinking after a connection
 PATIENCE = 2.0  # and later on, when a busy computer or network is the likelier cause
 PROGRESS = 0.15  # seconds by which it must shrink for that to count
 SCRAP = 0.4  # seconds. Less late audio than this is what a dying connection had left, and is counted in the gap
+LONGEST_DELAY = 300  # seconds of late audio that are held. Raising it costs 64 kB a second while a delay is made up
 DROPOUT = "audio was lost on the way"
 
 
@@ -39,6 +42,9 @@ class Pacer:
         self._lag = 0.0  # the least that a held block had
         self._last_progress = 0.0  # the lag when it last shrank enough to count
         self._settled_at = 0.0
+        self._haste = Haste()
+        self._too_fast = False  # that is why it is down
+        self._awake = now  # when this process was last seen to run
 
     def hear(self, samples: Samples, now: float) -> None:
         if not len(samples):
@@ -49,21 +55,30 @@ class Pacer:
             self._settled_at, self._last_progress = now + (SETTLE if self._connecting else PATIENCE), lag
         self._lag = min(self._lag, lag) if self._held else lag
         self._held.append(samples)
-        self._arrived = now
+        self._arrived = self._awake = now
         self._held_samples += len(samples)
+        # Making up a delay is no haste, but a new connection has no delay to make up.
+        if times := self._haste.verdict(-self.origin - (self._lag if self._connecting else min(self._lag, 0)), now):
+            self._refuse(times)
         in_time = lag < LATE and not self._connecting and not self._down
-        if in_time or now >= self._settled_at or self._held_samples > SECONDS * RATE // 2:
+        settled = now >= self._settled_at
+        if ((in_time or settled) and not self._is_suspect()) or self._held_samples > LONGEST_DELAY * RATE:
             self._release()
 
     def fail(self, reason: str) -> None:
         """The connection is lost."""
         self._release()
         self._connecting = True
+        self._haste = Haste()
         self._go_down(reason)
 
     def wait(self, now: float) -> None:
         """Call often while nothing arrives."""
-        if now >= self._settled_at:
+        if now - self._awake > PATIENCE:  # it was this process that stood still, and the audio may be waiting for it
+            self._deadline = max(self._deadline, now + PATIENCE)
+            self._settled_at = max(self._settled_at, now + PATIENCE)
+        self._awake = now
+        if now >= self._settled_at and (not self._is_suspect() or now >= self._arrived + self._stall):
             self._release()
         if now >= self._deadline and not self._held:
             self._go_down(f"no audio arrived for {self._stall:g} s")
@@ -84,12 +99,23 @@ class Pacer:
             self._down = reason
             self._backlog.mark(Down(reason))
 
+    def _is_suspect(self) -> bool:
+        """A burst at the start of a connection is the server's past, unless the source has been too fast before."""
+        return self._haste.suspect and (self._too_fast or not self._connecting)
+
+    def _refuse(self, times: float) -> None:
+        self._held, self._held_samples, self._connecting = [], 0, True
+        if not self._too_fast:
+            self._too_fast = True
+            self._down = f"it sends audio {times:.2f} times as fast as it should; check the sample rate that it states"
+            self._backlog.mark(Down(self._down))
+
     def _release(self) -> None:
         if not self._held:
             return
         samples, lag = np.concatenate(self._held), self._lag
         self._held, self._held_samples = [], 0
-        if len(samples) < SCRAP * RATE and (self._down or lag >= LATE):
+        if (len(samples) < SCRAP * RATE and (self._down or lag >= LATE)) or (self._too_fast and self._haste.suspect):
             return
         self._deadline = self._arrived + self._stall
         if self._connecting and lag < 0:  # servers start with some of their past, which is already accounted for
@@ -103,7 +129,9 @@ class Pacer:
             self._skip(lag, DROPOUT)
         else:
             self.origin += min(lag, TILT * len(samples) / RATE)
-        self._down, self._connecting = None, False
+        if self._connecting:
+            self._haste = Haste()
+        self._down, self._connecting, self._too_fast = None, False, False
         self._backlog.write(samples)
         self._position += len(samples)
 

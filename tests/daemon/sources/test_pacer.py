@@ -1,11 +1,15 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from audiary.sources.backlog import OVERRUN, Backlog
+from audiary.sources.convert import Converter
 from audiary.sources.finite import _timed
-from audiary.sources.items import Audio, Down, Gap, Muted, Unmuted, Up
+from audiary.sources.flapping import without_flapping
+from audiary.sources.items import Audio, Down, Gap, Muted, StillDown, Unmuted, Up
 from audiary.sources.muting import with_muting
 from audiary.sources.pacer import DROPOUT, Pacer
 from support.listening import audio_of, seconds_of
@@ -69,6 +73,49 @@ def test_a_computer_that_catches_up_slowly_makes_no_gap():
     line.send(2, pace=0.8)
     assert line.take() == []
     assert seconds_of(line.items) == pytest.approx(6)
+
+
+def test_a_process_that_stood_still_while_its_audio_waited_has_no_gap_and_keeps_time():
+    line = Line()
+    line.send(5)
+    line.now += 70
+    line.pacer.wait(line.now)  # the consumer may wake before the capture does
+    line.send(70.7, pace=0.01, taken=False)
+    line.send(3)
+    assert line.take() == []
+    assert seconds_of(line.items) == pytest.approx(78.7)
+    assert largest_step(line.items) < 0.05
+
+
+def largest_step(items):
+    timed = [item for item in items if isinstance(item, Audio | Gap)]
+    return max(abs(after.at - item.at - seconds_of([item])) for item, after in pairwise(timed))
+
+
+@pytest.mark.parametrize("times", [1.04, 48_000 / 44_100, 2, 6])
+@pytest.mark.parametrize("healthy", [0, 20])
+def test_a_source_that_is_faster_than_time_is_down_until_it_is_not(times, healthy):
+    line = Line()
+    line.send(healthy)
+    line.send(120 * times, pace=1 / times)
+    assert line.take() == [(Down, None)]
+    assert f"{times:.2f} times as fast" in line.items[-1].reason
+    line.send(20)
+    assert [kind for kind, _ in line.take()] == [Down, Up, Gap]
+    assert largest_step(line.items) < 0.5
+    assert abs(line.error()) < 0.15
+
+
+@pytest.mark.parametrize("seconds", [1, 2, 4, 6, 10])
+def test_a_playlist_that_comes_in_uneven_bursts_is_not_too_fast(seconds):
+    line = Line()
+    line.pacer = Pacer(line.backlog, 3 * seconds, line.now)
+    line.send(3 * seconds, pace=0.02)
+    began = line.now
+    for count, jitter in enumerate(np.random.default_rng(0).uniform(0, 0.4, 60), 1):
+        line.pause(began + count * seconds + jitter - line.now)
+        line.send(seconds, pace=0.02)
+    assert line.take() == []
 
 
 def test_a_short_loss_is_a_gap_alone():
@@ -146,13 +193,43 @@ def test_whatever_happens_the_stream_keeps_time(steps):
 
 
 def test_only_long_digital_silence_is_muted():
-    quiet = np.random.default_rng(0).integers(-1, 2, 1600).astype(np.float32) / 32_768
+    quiet = (
+        np.random.default_rng(0).normal(0, 10 ** (-87 / 20), 1600).astype(np.float32)
+    )  # a MEMS microphone in silence
     blocks = [quiet] * 30 + [0 * quiet] * 15 + [quiet] + [0 * quiet] * 50 + [quiet] * 2
     items = list(with_muting(map(Audio, blocks), 2))
     assert [(i, item) for i, item in enumerate(items) if not isinstance(item, Audio)] == [
         (65, Muted(2)),
         (97, Unmuted()),
     ]
+
+
+@pytest.mark.parametrize("rate", [8000, 16_000, 22_050, 44_100, 48_000])
+@pytest.mark.parametrize("steps", [(-1, 0, 1), (-1, 1), (499, 500, 501)])
+def test_a_dead_input_whose_last_bit_flickers_is_muted(rate, steps):
+    flicker = np.random.default_rng(0).choice(np.array(steps, np.int16), (175, 1, rate // 5))
+    converter = Converter()
+    items = with_muting((Audio(converter.convert(block, rate)) for block in flicker), 30)
+    assert [type(item) for item in items if type(item) is not Audio] == [Muted]
+
+
+def test_a_source_that_flaps_is_heard_but_told_of_only_at_first_and_when_it_has_recovered():
+    second = Audio(np.arange(16_000, dtype=np.float32))
+    flaps = [*[second] * 5, Down("gone"), Up(), Gap(3, "gone")] * 12
+    items = list(with_muting(without_flapping([*flaps, *[second] * 400, Down("gone"), Up()]), 1))
+    health = [item for item in items if isinstance(item, Down | Up)]
+    assert [type(item) for item in health] == [Down, Up] * 4
+    assert ["keeps failing" in down.reason for down in health[::2]] == [False, False, True, False]
+    assert sum(isinstance(item, StillDown) for item in items) == 9
+    assert seconds_of(items) == 12 * 8 + 400
+    recovered = next(place for place, item in enumerate(items) if item is health[5])
+    assert seconds_of(items[:recovered]) == 12 * 8 + 30
+
+
+def test_a_silent_source_that_flaps_never_looks_healthy():
+    flaps = [Audio(np.zeros(32_000, np.float32)), Down("gone"), Up()] * 6
+    items = with_muting(without_flapping([*flaps, Audio(np.arange(16_000, dtype=np.float32))]), 1)
+    assert [type(item) for item in items if isinstance(item, Down | Up | Muted | Unmuted)][-1] is Down
 
 
 def test_a_muted_source_that_returns_from_an_outage_is_not_taken_for_healthy():
