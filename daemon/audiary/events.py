@@ -1,7 +1,7 @@
 """Every event as it is on the wire: the engine's, with UTC datetimes for times, and the daemon's own."""
 
 from collections.abc import Callable, Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, TypeAlias, get_args
 
 import msgspec
@@ -58,6 +58,7 @@ __all__ = [
     "Masked",
     "Occurrence",
     "Profile",
+    "Redated",
     "SceneEnded",
     "SceneEvent",
     "SceneRevised",
@@ -116,6 +117,21 @@ class SourceMuted(Event, frozen=True, kw_only=True, tag="source.muted"):
 
 class SourceUnmuted(Event, frozen=True, kw_only=True, tag="source.unmuted"):
     """A muted source has a signal again."""
+
+
+class Redated(Event, frozen=True, kw_only=True, tag="source.redated"):
+    """The clock was wrong: all that the source had dated from `since` to `until` is now dated `seconds` later."""
+
+    since: datetime
+    until: datetime
+    seconds: float
+
+    @property
+    def shift(self) -> timedelta:
+        return timedelta(seconds=self.seconds)
+
+    def moved(self, time: datetime) -> datetime:
+        return time + self.shift if self.since <= time <= self.until else time
 
 
 class SoundNamed(Event, frozen=True, kw_only=True, tag="sound.named"):
@@ -250,7 +266,7 @@ Known: TypeAlias = (
     | EpisodeEnded[datetime] | SceneStarted[datetime] | SceneEnded[datetime] | SceneRevised[datetime]
     | SceneWithdrawn[datetime] | CategoryMerged[datetime] | CategoryNamed | Alert[datetime] | Gap[datetime]
     | Level[datetime] | Heartbeat | SourceUp | SourceDown | SourceMuted | SourceUnmuted | SourceLearned[datetime]
-    | DiskFull | DiskRecovered | JournalDamaged | Erased | EventsRemoved
+    | Redated | DiskFull | DiskRecovered | JournalDamaged | Erased | EventsRemoved
 )  # fmt: skip
 TYPES = tuple(str(kind.__struct_config__.tag) for kind in (getattr(k, "__origin__", k) for k in get_args(Known)))
 
@@ -258,7 +274,7 @@ _encoder = msgspec.json.Encoder()
 _decoder = msgspec.json.Decoder(Known)
 
 
-def stamp(event: engine.Event[float], source: str, when: Callable[[float], datetime]) -> Event:
+def stamp(event: engine.Event[Any], source: str, when: Callable[[Any], datetime]) -> Event:
     """Give an engine's event its source and UTC times.
 
     `when` must keep giving the same answer for the same second, since revisions find occurrences by their start.

@@ -71,6 +71,9 @@ def _details(event: Any) -> str:
             return f"{_length(event)} from {_clock(event.start)}: {event.reason}"
         case ev.Level():
             return f"{event.leq:.1f} dB over {event.seconds:g} s, peak {event.peak:.1f} dB"
+        case ev.Redated():
+            way = "later" if event.seconds > 0 else "earlier"
+            return f"the clock was wrong, so what was heard under it is now dated {duration(abs(event.seconds))} {way}"
         case ev.EventsRemoved():
             return f"events {event.first} to {event.seq} were erased or have expired"
     fields = msgspec.json.decode(ev.encode(event))

@@ -14,6 +14,8 @@ from audiary.journal import edits
 Db = sqlite3.Connection
 
 SEAMLESS = 1.0  # recorders give times in whole seconds, so a smaller difference is no gap
+DAMAGED = "lost to damage"  # the reason of a gap where the journal lost what was heard
+FILLABLE = ("not recorded", "stopped", DAMAGED)  # gaps that an import may fill in
 # These prove that their source was listening, or account for the time when it was not.
 HEARD = frozenset(
     {ev.SoundStarted, ev.SoundEnded, ev.SceneStarted, ev.SceneEnded, ev.Level, ev.Gap, ev.SourceUp, ev.EpisodeEnded}
@@ -53,8 +55,8 @@ def note_heard(db: Db, source: str, first: float, last: float) -> None:
 
 
 def fill_gaps(db: Db, source: str, start: float, end: float) -> None:
-    """A recording of this time was imported, so it is no longer a gap between recordings or runs."""
-    where = "FROM gaps WHERE source = ? AND end > ? AND start < ? AND reason IN ('not recorded', 'stopped')"
+    """A recording of this time was imported, so it is no longer a gap."""
+    where = f"FROM gaps WHERE source = ? AND end > ? AND start < ? AND reason IN {FILLABLE}"
     inside = source, start + SEAMLESS / 2, end - SEAMLESS / 2  # the gap after a recording takes in its last, short tick
     gaps = db.execute(f"SELECT start, seq, end, reason {where}", inside).fetchall()
     db.execute(f"DELETE {where}", inside)

@@ -37,6 +37,8 @@ class Numbering:
             numbered = (replace(it, id=id) for it, id in zip(event.occurrences, ids, strict=True))
             return replace(event, occurrences=tuple(numbered))
         else:
+            if kind is ev.Redated:
+                self._by_start[source] = OrderedDict((event.moved(at), id) for at, id in self._by_start[source].items())
             return event
         return replace(event, id=id)
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
@@ -73,6 +74,18 @@ class Reader:
         """The journal's id and its latest `seq`."""
         ((id, seq),) = self.select("SELECT id, coalesce((SELECT max(seq) FROM events), 0) FROM journal")
         return id, seq
+
+    def vouched(self) -> float:
+        """The present, in seconds since 1970, as far as it is sure enough to delete by. See `journal.ageing`."""
+        stored = self.select("SELECT last FROM counters WHERE kind = 'vouched'")
+        return min([time.time(), *(float(seconds) for (seconds,) in stored)])
+
+    def last_written(self) -> float | None:
+        """What the clock read, at the most, while the latest events were written."""
+        ((seconds,),) = self.select(
+            "SELECT max(written) FROM (SELECT written FROM events ORDER BY seq DESC LIMIT 1000)"
+        )
+        return None if seconds is None else float(seconds)
 
     def size(self) -> int:
         """Bytes on disk."""

@@ -4,12 +4,12 @@ import contextlib
 import os
 import sqlite3
 import threading
-import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import msgspec
 from msgspec.structs import replace
@@ -17,13 +17,15 @@ from msgspec.structs import replace
 from audiary import events as ev
 from audiary import state as folder
 from audiary.errors import AudiaryError
-from audiary.journal import files, fold, removal
+from audiary.journal import files, fold, redating, removal, salvage
+from audiary.journal.ageing import Ageing
 from audiary.journal.ids import Ids
 from audiary.journal.names import Names
 from audiary.journal.numbering import Numbering
 from audiary.journal.reader import Reader, utc
 from audiary.journal.rows import ImportedFile, Saved
 from audiary.settings.journal import JournalSettings
+from audiary.wall import Computer
 
 UNKNOWN_LEVEL = -100.0
 
@@ -38,9 +40,15 @@ class Journal:
     With no `state` folder it lives in memory.
     """
 
-    def __init__(self, state: Path | None, settings: JournalSettings = JournalSettings()) -> None:  # noqa: B008
+    def __init__(
+        self,
+        state: Path | None,
+        settings: JournalSettings = JournalSettings(),  # noqa: B008
+        computer: Computer = Computer(),  # noqa: B008
+    ) -> None:
         self.state = state
         self.settings = settings
+        self.computer = computer
         self._lock = threading.RLock()
         with contextlib.ExitStack() as stack:
             descriptor = kept = None
@@ -51,12 +59,14 @@ class Journal:
                     folder.create(state)
                     descriptor = folder.lock(state)
                     stack.callback(os.close, descriptor)
-                    self._db, kept = files.open_for_writing(state)
+                    kept = salvage.mend(state)
+                    self._db = files.open_for_writing(state)
                     stack.callback(files.close, self._db, state)
                 self.reader = Reader(state) if state else Reader.sharing(self._db, self._lock)
                 self.id, self.seq = self.reader.head()
                 self._counters = dict(self._db.execute("SELECT kind, last FROM counters"))
                 self._names = Names(self._db)
+                self._ageing = Ageing(self._counters.get("vouched", self.reader.last_written()), computer)
             except (OSError, sqlite3.Error) as error:
                 if state and isinstance(error, PermissionError) and os.path.isdir(state) and folder.admits_group(state):
                     advice = "Start the service to change things, or choose a --state of your own."
@@ -100,7 +110,6 @@ class Journal:
     ) -> list[ev.Event]:
         """The second half of `append`, which may be tried again after `NotWritten`."""
         with self._lock:
-            counters = self._ids.counters()
             with self._transaction() as db:
                 numbered = self._store(events)
                 for item in saved:
@@ -113,10 +122,7 @@ class Journal:
                     row = file.source, file.fingerprint, os.fsencode(file.path), start, file.seconds
                     db.execute("INSERT OR REPLACE INTO imported VALUES (?, ?, ?, ?, ?)", row)
                     fold.fill_gaps(db, file.source, start, start + file.seconds)
-                db.executemany(
-                    "INSERT OR REPLACE INTO counters VALUES (?, ?)", counters.items() - self._counters.items()
-                )
-            self._counters = counters
+                    self._ageing.confirm(start + file.seconds)
             self.seq += len(numbered)
             return numbered
 
@@ -186,10 +192,10 @@ class Journal:
             raise AudiaryError(f"The range is removed, but traces may remain in the file ({problem}). Erase it again.")
 
     def expire(self, now: datetime | None = None) -> None:
-        """Apply the retention settings."""
+        """Apply the retention settings, by default as of the time that is sure to have come."""
         with self._lock:
             with self._transaction() as db:
-                removal.expire(db, self.settings, now.timestamp() if now else time.time())
+                removal.expire(db, self.settings, now.timestamp() if now else self._ageing.advance())
             # Free pages are used again, so the file needs shrinking only when it is well over the limit.
             limit = max((self.settings.max_megabytes or 0) * 1e6, removal.used_bytes(db))
             if self.settings.max_megabytes and self.reader.size() > 1.25 * limit:
@@ -200,13 +206,18 @@ class Journal:
 
     def _store(self, events: Iterable[ev.Event]) -> list[ev.Event]:
         numbered = [replace(e, seq=seq, journal=self.id, durable=True) for seq, e in enumerate(events, self.seq + 1)]
-        spans = [fold.span(event) for event in numbered]
-        now = int(time.time())
-        self._db.executemany(
-            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)",
-            [(e.seq, now, e.source, *span, ev.encode(e)) for e, span in zip(numbered, spans, strict=True)],
-        )
-        fold.fold(self._db, numbered, spans)
+        now = int(max(sum(self.computer.read()), self._ageing.vouched))
+        # A move applies to all that came before it, and to nothing after.
+        for is_move, group in groupby(numbered, lambda event: type(event) is ev.Redated):
+            run = list(group)
+            spans = [fold.span(event) for event in run]
+            self._db.executemany(
+                "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)",
+                [(e.seq, now, e.source, *span, ev.encode(e)) for e, span in zip(run, spans, strict=True)],
+            )
+            fold.fold(self._db, run, spans)
+            for event in run if is_move else ():
+                redating.redate(self._db, cast(ev.Redated, event), now)
         return numbered
 
     def _likely_level(self, source: str, sound: int | None) -> float:
@@ -221,6 +232,10 @@ class Journal:
             with self._db:
                 self._db.execute("BEGIN IMMEDIATE")
                 yield self._db
+                counters = self._ids.counters() | {"vouched": int(self._ageing.vouched)}
+                changed = counters.items() - self._counters.items()
+                self._db.executemany("INSERT OR REPLACE INTO counters VALUES (?, ?)", changed)
+            self._counters = counters
         except sqlite3.DatabaseError as error:
             if self.state and files.is_damage(error):
                 files.suspect(self.state)
