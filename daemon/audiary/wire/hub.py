@@ -33,6 +33,7 @@ COMMIT_SPACING = 0.05  # seconds from one commit to the next, at least; what com
 LEVEL_WAIT = 10.0  # levels wait this long for another event to share a commit with
 RETRY_SECONDS = 5.0
 EXPIRY_SECONDS = 600.0
+REFUSED_SECONDS = 3600.0  # for which the daemon counts as unhealthy after an internal error has lost something
 MAX_HELD = 100_000  # events; past this, levels and occurrences are dropped, and past twice this, all
 MAX_QUEUED = 10_000  # submissions; past this, a source that outruns the disk waits
 ROUTINE = (ev.Level, ev.SoundStarted, ev.SoundEnded, ev.SoundRevised, ev.SoundRanked, ev.EpisodeEnded)
@@ -45,6 +46,12 @@ class Batch:
 
     def __bool__(self) -> bool:
         return bool(self.events or self.saved)
+
+    def halves(self) -> tuple["Batch", "Batch"]:
+        if self.events and self.saved:
+            return Batch(self.events), Batch(saved=self.saved)
+        saved, half = list(self.saved.items()), (len(self.events) + len(self.saved)) // 2
+        return Batch(self.events[:half], dict(saved[:half])), Batch(self.events[half:], dict(saved[half:]))
 
 
 @contextlib.contextmanager
@@ -70,6 +77,7 @@ class Hub:
         self._dropped = 0
         self._due = math.inf
         self._committed = -math.inf
+        self._refused_at = -math.inf
         self._closed = False
         self._sockets = Sockets(journal.state, settings)
         self.endpoints = self._sockets.endpoints
@@ -88,6 +96,11 @@ class Hub:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    @property
+    def refusing(self) -> bool:
+        """Whether an internal error has lately kept something out of the journal."""
+        return time.monotonic() < self._refused_at + REFUSED_SECONDS
 
     def submit(self, events: Iterable[ev.Event], *, saved: Iterable[Saved] = ()) -> None:
         """All of it goes into one transaction, but for events that say `durable=False`, which are only published."""
@@ -213,26 +226,52 @@ class Hub:
         self._due = math.inf
         if not self._pending:
             return
-        batch, self._pending = self._pending, Batch()
-        held = len(batch.events)
-        recovered = [ev.DiskRecovered(time=datetime.now(UTC), held=held, dropped=self._dropped)] * self.disk_full
-        try:
-            written = self.journal.write([*batch.events, *recovered], saved=batch.saved.values())
-        except NotWritten as error:
-            self._pending, self._due = batch, time.monotonic() + RETRY_SECONDS
-            if not self.disk_full:
-                self.disk_full = True
-                log.error("%s Listening goes on, and events are held in memory meanwhile.", error)
-                batch.events.append(ev.DiskFull(time=datetime.now(UTC), reason=str(error)))
-                self._publish_undurable(batch.events)
-            return
-        self._committed = time.monotonic()
+        parts, self._pending = [self._pending], Batch()
+        if self.disk_full:
+            held = len(parts[0].events)
+            parts[0].events.append(ev.DiskRecovered(time=datetime.now(UTC), held=held, dropped=self._dropped))
+        while parts:
+            part = parts.pop()
+            try:
+                self._write(part)
+            except NotWritten as error:
+                return self._put_off([part, *reversed(parts)], error)
+            except Exception as error:
+                # Something in it is at fault, and must not take the rest with it.
+                if len(part.events) + len(part.saved) > 1:
+                    parts += reversed(part.halves())
+                else:
+                    self._refuse(part, error)
         if self.disk_full:
             log.warning("The journal can be written again: %d events were held, and %d dropped.", held, self._dropped)
-            # They were published once already, and a second time would ring every alarm again.
-            written = written[held:]
             self.disk_full, self._dropped = False, 0
+
+    def _write(self, batch: Batch) -> None:
+        written = self.journal.write(batch.events, saved=batch.saved.values())
+        self._committed = time.monotonic()
+        if self.disk_full:  # they were published once already, and a second time would ring every alarm again
+            written = [event for event in written if isinstance(event, ev.DiskRecovered)]
         self._publish(written)
+
+    def _put_off(self, parts: list[Batch], error: NotWritten) -> None:
+        for part in parts:
+            self._pending.events += (event for event in part.events if not isinstance(event, ev.DiskRecovered))
+            self._pending.saved |= part.saved
+        self._due = time.monotonic() + RETRY_SECONDS
+        if not self.disk_full:
+            self.disk_full = True
+            log.error("%s Listening goes on, and events are held in memory meanwhile.", error)
+            self._pending.events.append(ev.DiskFull(time=datetime.now(UTC), reason=str(error)))
+            self._publish_undurable(self._pending.events)
+
+    def _refuse(self, single: Batch, error: Exception) -> None:
+        """It is still published, since it may be an alert."""
+        what = ev.topic(single.events[0]) if single.events else f"what {next(iter(single.saved))} has learned"
+        if time.monotonic() > self._refused_at + REFUSED_SECONDS:
+            log.error("Could not journal %s", what, exc_info=error)
+        self._refused_at = time.monotonic()
+        if not self.disk_full:
+            self._publish_undurable(single.events)
 
     def _publish_undurable(self, events: Iterable[ev.Event]) -> None:
         self._publish(replace(event, durable=False, seq=self.journal.seq, journal=self.journal.id) for event in events)

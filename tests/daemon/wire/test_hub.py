@@ -9,10 +9,11 @@ import zmq
 from audiary import events as ev
 from audiary.client import Daemon
 from audiary.journal.reader import Reader
+from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal, NotWritten
 from audiary.status import AskStatus
 from audiary.wire import hub as hub_module
-from audiary.wire import listener
+from audiary.wire import subscriber as subscriber_module
 from audiary.wire.cursor import Cursor
 from audiary.wire.hub import Hub
 from support.happenings import alert, at, heard, make
@@ -51,7 +52,7 @@ def test_levels_wait_for_company_and_live_events_repeat_the_seq(monkeypatch):
 
 
 def test_stuck_and_failing_listeners_harm_nobody(monkeypatch):
-    monkeypatch.setattr(listener, "QUEUED_EVENTS", 5)
+    monkeypatch.setattr(subscriber_module, "QUEUED_EVENTS", 5)
     release, late = threading.Event(), []
     with Journal(None) as journal, Hub(journal) as hub:
         hub.listen(lambda event: (release.wait(), late.append(event.seq)))
@@ -143,3 +144,17 @@ def test_a_request_during_start_up_waits_for_its_handler(tmp_path):
         hub.handle(AskStatus, lambda _: "fine", changes=False)
         hub.start_answering()
         assert socket.recv_json() == {"ok": True, "result": "fine"}
+
+
+def test_an_event_that_cannot_be_journalled_costs_no_other_and_is_still_published():
+    seen = []
+    with Journal(None) as journal, Hub(journal) as hub:
+        hub.listen(seen.append)
+        unfit = make(ev.EpisodeEnded, 3, start=0, end=3, category="no id", sounds=())
+        saved = [Saved(source=name, engine=b"learned") for name in ("hall", "shed")]
+        hub.submit([alert(1), alert(2, source="shed"), unfit, alert(4)], saved=saved)
+        hub.flush()
+        assert [(row.source, row.seq) for row in journal.reader.alerts()] == [("hall", 1), ("shed", 2), ("hall", 3)]
+        assert all(journal.reader.saved(name) for name in ("hall", "shed"))
+        assert hub.refusing
+    assert [event.durable for event in seen] == [True, True, False, True]
