@@ -14,11 +14,10 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, suppress
 from itertools import cycle, islice
 from multiprocessing.connection import Connection
-from pathlib import Path
 
 from audiary.analysis.plan import Recording, total_seconds
 from audiary.analysis.processes import LOST, Process
-from audiary.analysis.ticks import Item, read_ticks, size
+from audiary.analysis.ticks import Item, Needs, read_ticks, size
 from audiary.errors import AudiaryError
 
 log = logging.getLogger(__name__)
@@ -28,7 +27,7 @@ WORTH_A_PROCESS = 3600.0  # seconds of audio that take about as long to read as 
 MOST_PROCESSES = 12  # one engine keeps up with no more, even for the costliest formats
 
 
-def read_ahead(recordings: list[Recording], keep_samples: bool, cores: int) -> Generator[Iterator[Item], None, None]:
+def read_ahead(recordings: list[Recording], needs: Needs, cores: int) -> Generator[Iterator[Item], None, None]:
     """What `read_ticks` gives for each recording, in order. The caller need not read each to its end."""
     own, seconds = 0, 0.0  # the first few are read here, while the processes start
     while own < len(recordings) and seconds < WORTH_A_PROCESS / 2 and (recordings[own].seconds or 0) <= 2 * 3600:
@@ -36,20 +35,19 @@ def read_ahead(recordings: list[Recording], keep_samples: bool, cores: int) -> G
     count = min(cores, MOST_PROCESSES, len(recordings) - own, int(total_seconds(recordings[own:]) / WORTH_A_PROCESS))
     if not count or min(cores, len(recordings)) < 2:
         own, count = len(recordings), 0
-    paths = [recording.path for recording in recordings]
     with ExitStack() as stack:
-        shares = (paths[own + turn :: count] for turn in range(count))
-        processes = [stack.enter_context(closing(Process(serve, share, keep_samples))) for share in shares]
-        for path in paths[:own]:
-            yield read_ticks(path, keep_samples)
-        for process, path in zip(cycle(processes), paths[own:]):
-            items = _receive(process.connection, path, keep_samples)
+        shares = (recordings[own + turn :: count] for turn in range(count))
+        processes = [stack.enter_context(closing(Process(serve, share, needs))) for share in shares]
+        for recording in recordings[:own]:
+            yield read_ticks(recording, needs)
+        for process, recording in zip(cycle(processes), recordings[own:]):
+            items = _receive(process.connection, recording, needs)
             yield items
             with suppress(AudiaryError):
                 deque(items, 0)
 
 
-def _receive(connection: Connection, path: Path, keep_samples: bool) -> Iterator[Item]:
+def _receive(connection: Connection, recording: Recording, needs: Needs) -> Iterator[Item]:
     taken = 0
     while True:
         try:
@@ -58,7 +56,7 @@ def _receive(connection: Connection, path: Path, keep_samples: bool) -> Iterator
             if not connection.closed:
                 log.warning("A process that read ahead has died, so its recordings are read without it.")
                 connection.close()
-            yield from islice(read_ticks(path, keep_samples), taken, None)
+            yield from islice(read_ticks(recording, needs), taken, None)
             return
         taken += len(parcel)
         yield from parcel
@@ -68,7 +66,7 @@ def _receive(connection: Connection, path: Path, keep_samples: bool) -> Iterator
             return
 
 
-def serve(connection: Connection, paths: list[Path], keep_samples: bool) -> None:
+def serve(connection: Connection, recordings: list[Recording], needs: Needs) -> None:
     os.nice(5)  # everything waits for the engine
     parcels: queue.Queue[bytes] = queue.Queue(PARCELS)
 
@@ -79,18 +77,18 @@ def serve(connection: Connection, paths: list[Path], keep_samples: bool) -> None
                 parcels.task_done()
 
     threading.Thread(target=send, daemon=True).start()
-    for path in paths:
-        for parcel in _parcels(path, keep_samples):
+    for recording in recordings:
+        for parcel in _parcels(recording, needs):
             parcels.put(pickle.dumps(parcel))
     parcels.join()
 
 
-def _parcels(path: Path, keep_samples: bool) -> Iterator[tuple[list[Item], bool | AudiaryError]]:
+def _parcels(recording: Recording, needs: Needs) -> Iterator[tuple[list[Item], bool | AudiaryError]]:
     """Each with whether it is the last, or with the error that makes it so."""
     parcel: list[Item] = []
     held = 0
     try:
-        for item in read_ticks(path, keep_samples):
+        for item in read_ticks(recording, needs):
             parcel.append(item)
             if (held := held + size(item)) >= PARCEL_BYTES:
                 yield parcel, False

@@ -1,5 +1,6 @@
 """`audiary.analyze`."""
 
+import logging
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
@@ -19,6 +20,8 @@ from audiary.sources.convert import Converter
 from audiary.sources.items import Audio
 from audiary.timeline import Timeline
 
+log = logging.getLogger(__name__)
+
 
 def analyze(
     audio: str | PathLike[str] | NDArray[Any], rate: int | None = None, *, settings: Settings | None = None
@@ -28,26 +31,31 @@ def analyze(
     An array needs its `rate`. It holds floats within ±1 or integer PCM. If it has two axes, the longer is time.
     """
     settings = settings or Settings()
+    shift = settings.source("recordings").shift_hertz
     with Journal(None) as journal, threadpool_limits(1):
         job = Import("recordings", settings, journal, None)
         if isinstance(audio, str | PathLike):
-            for recording in plan([Path(audio)], start=None, zone=settings.zone, dated=False, fail=_raise):
+            for recording in plan(
+                [Path(audio)], start=None, zone=settings.zone, dated=False, shift=shift, fail=_raise, warn=log.warning
+            ):
                 job.add(recording)
         elif rate is None:
             raise AudiaryError("An array needs its sample rate, as in analyze(samples, 48000)")
         else:
-            items = _read_array(np.asarray(audio), int(rate))
-            job.add(Recording(Path("array"), None, None), to_ticks(items, job.needs_samples))
+            items = _read_array(np.asarray(audio), int(rate), shift)
+            job.add(Recording(Path("array"), None, None), to_ticks(items, job.needs))
         return job.finish()
 
 
-def _read_array(samples: NDArray[Any], rate: int) -> Iterator[Audio]:
+def _read_array(samples: NDArray[Any], rate: int, shift: int) -> Iterator[Audio]:
     if samples.ndim not in (1, 2) or samples.dtype.kind not in "fiu":
         raise AudiaryError("Audio must be numbers, with an axis for time and perhaps one for channels.")
     if not 1000 <= rate <= 768_000:
         raise AudiaryError(f"{rate} is no sample rate; give the samples in a second, such as 48000.")
+    if shift >= rate / 2:
+        raise AudiaryError(f"At a sample rate of {rate} Hz there is nothing above the shift of {shift} Hz.")
     channels = np.atleast_2d(samples.T if samples.shape[0] > samples.shape[-1] else samples)
-    converter, size = Converter(), 30 * rate
+    converter, size = Converter(shift), 30 * rate
     for first in range(0, channels.shape[1] if samples.size else 0, size):
         yield Audio(converter.convert(channels[:, first : first + size], rate))
     yield Audio(converter.flush())

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from importlib.metadata import version
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from audiary.analysis.jobs import Job, Report, run_job
 from audiary.analysis.plan import Recording, total_seconds
-from audiary.analysis.ticks import Item, read_ticks, size
+from audiary.analysis.ticks import Item, Needs, read_ticks, size
 from audiary.errors import AudiaryError
 from audiary.extras import needs_extra
 from audiary.redacting import redact
@@ -33,15 +32,13 @@ Task = tuple[Any, ...] | None  # a function and its arguments, or nothing to do
 
 
 def read_on_cluster(
-    scheduler: str, recordings: list[Recording], keep_samples: bool, report: Report
+    scheduler: str, recordings: list[Recording], needs: Needs, report: Report
 ) -> Generator[Iterator[Item], None, None]:
     """What `read_ticks` gives for each recording, in order."""
-    longest = LARGEST_RESULT / (4 * (WIDTH * TICKS_PER_SECOND + RATE * keep_samples))
-    tasks = (
-        (_read, each.path.absolute(), keep_samples) if (each.seconds or 0) <= longest else None for each in recordings
-    )
+    longest = LARGEST_RESULT / (4 * (WIDTH * TICKS_PER_SECOND + RATE * sum(needs)))
+    tasks = ((_read, _absolute(each), needs) if (each.seconds or 0) <= longest else None for each in recordings)
     for recording, items in zip(recordings, _results(scheduler, tasks, report), strict=True):
-        yield read_ticks(recording.path, keep_samples) if items is None else iter(items)
+        yield read_ticks(recording, needs) if items is None else iter(items)
 
 
 def run_on_cluster(scheduler: str, jobs: list[Job], report: Report) -> Generator[Timeline | None, None, None]:
@@ -100,11 +97,15 @@ def _results(scheduler: str, tasks: Iterable[Task], report: Report, ahead: int =
             yield future and attempt(future.result)
 
 
+def _absolute(recording: Recording) -> Recording:
+    return recording._replace(path=recording.path.absolute())
+
+
 def _portable(job: Job) -> Job:
     """With paths that hold anywhere, and with no password."""
     sources = tuple(replace(each, input="default") for each in job.settings.sources if each.name == job.name)
     return job._replace(
-        recordings=[each._replace(path=each.path.absolute()) for each in job.recordings],
+        recordings=[_absolute(each) for each in job.recordings],
         settings=replace(job.settings, sources=sources, mqtt=None, webhooks=()),
         cores=1,
         scheduler=None,
@@ -120,9 +121,9 @@ def _checked(release: str, function: Callable[..., Any], *arguments: Any) -> Any
     return function(*arguments)
 
 
-def _read(path: Path, keep_samples: bool) -> tuple[Item, ...] | None:
+def _read(recording: Recording, needs: Needs) -> tuple[Item, ...] | None:
     items, held = [], 0
-    for item in read_ticks(path, keep_samples):
+    for item in read_ticks(recording, needs):
         items.append(item)
         if (held := held + size(item)) > LARGEST_RESULT:  # its header did not say so
             return None

@@ -9,23 +9,23 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from audiary import events
+from audiary.analysis.ledger import Ledger
 from audiary.analysis.plan import Recording
-from audiary.analysis.ticks import Block, Item, read_rest, read_ticks
+from audiary.analysis.ticks import Block, Item, Needs, read_ticks
 from audiary.errors import AudiaryError
 from audiary.journal.fold import SEAMLESS
 from audiary.journal.rows import ImportedFile
 from audiary.journal.writer import Journal
 from audiary.running.taps import tap_parts
 from audiary.settings import Settings
-from audiary.settings.sources import SourceSettings
+from audiary.sources.bands import OutOfBand
+from audiary.sources.files import true_seconds
 from audiary.sources.items import Gap, Notice
-from audiary.sources.recordings import fingerprint
 from audiary.station.station import Station
 from audiary.timeline import Timeline, timeline
 from audiary_pipeline.arrays import Floats
@@ -53,12 +53,10 @@ class Import:
         self.name, self._journal, self._state, self._watch, self._warn = name, journal, state, watch, warn
         self.start: datetime | None = None  # of the timeline
         self.added = self.skipped = 0
+        self._too_high = 0  # recordings whose sound lay above the band
         journal.append(journal.left_open(name))
-        source = next((each for each in settings.sources if each.name == name), SourceSettings(name=name))
-        self._station = Station(source, settings, journal, state, tap_parts())
-        self._known = {row.fingerprint: row for row in journal.reader.imported(name)}
-        self._latest = {row.path: row for row in sorted(self._known.values(), key=lambda row: (row.start, row.seconds))}
-        self._fingerprint = cache(fingerprint)
+        self._station = Station(settings.source(name), settings, journal, state, tap_parts())
+        self._ledger = Ledger(journal.reader.imported(name))
         self._imported: list[ImportedFile] = []  # since the last transaction
         self._end: datetime | None = None  # of the latest recording
         self._offset = 0.0  # from stream time to the timeline's
@@ -66,13 +64,13 @@ class Import:
         self._commit_at = time.monotonic() + COMMIT_SECONDS
 
     @property
-    def needs_samples(self) -> bool:
-        return any(tap.needs_samples for tap in self._station.taps)
+    def needs(self) -> Needs:
+        return Needs(any(tap.needs_samples for tap in self._station.taps), self._station.engine.needs_samples)
 
     def knows(self, recording: Recording) -> bool:
         """Whether `add` will skip it. One that cannot be read is left for `add` to complain of."""
         with suppress(AudiaryError):
-            return bool(self._known) and self._fingerprint(recording.path) in self._known
+            return self._ledger.find(recording) is not None
         return False
 
     def add(self, recording: Recording, items: Iterable[Item] | None = None) -> bool:
@@ -80,8 +78,8 @@ class Import:
 
         `items` are what `read_ticks` gives for it, if they come from elsewhere.
         """
-        mark = self._fingerprint(recording.path) if self._state else ""
-        if known := self._known.get(mark):
+        mark = self._ledger.mark(recording) if self._state else ""
+        if known := self._ledger.find(recording):
             self.skipped += 1
             self._cover(known.start, known.seconds)
             if not Path(known.path).exists():  # it was moved, and sounds are played from it
@@ -92,17 +90,17 @@ class Import:
         if part := self._part_heard(recording, start):
             self._cover(part.start, part.seconds)
             start, before = part.start + timedelta(seconds=part.seconds), part.seconds
-            items = read_rest(recording.path, before, self.needs_samples)
-        if self._state and self._overlaps(start, (recording.seconds or 0) - before):
+            items = read_ticks(recording, self.needs, before)
+        if self._state and self._overlaps(recording, start, before):
             raise AudiaryError(
                 f"{recording.path} begins at {start:%Y-%m-%d %H:%M:%S %Z}, and overlaps what '{self.name}' has "
-                "heard; import it under another --source."
+                "heard; import it under another --source, or take a wrong import back with --undo."
             )
         length = 0
         try:
-            for block in read_ticks(recording.path, self.needs_samples) if items is None else items:
+            for block in read_ticks(recording, self.needs) if items is None else items:
                 if isinstance(block, Notice):
-                    self._warn(block.text)
+                    self._notice(block)
                     continue
                 more = round(block.seconds * RATE) if isinstance(block, Gap) else block.length
                 if more and not length:
@@ -123,12 +121,20 @@ class Import:
             self._station.close()
         if self.added or self._imported:
             self._commit()
+        if self._too_high > 1:
+            self._warn(f"Most of the sound lies above 8 kHz in {self._too_high} of the {self.added} recordings.")
         start = self.start or UNDATED
         return timeline(self._journal.reader, self.name, start, ((self._end or start) - start).total_seconds())
 
+    def _notice(self, notice: Notice) -> None:
+        """A bat detector's card would say the same of every file."""
+        self._too_high += isinstance(notice, OutOfBand)
+        if not isinstance(notice, OutOfBand) or self._too_high == 1:
+            self._warn(notice.text)
+
     def _part_heard(self, recording: Recording, start: datetime) -> ImportedFile | None:
         """The same file, as it was imported while it was still being recorded or copied."""
-        part = self._latest.get(str(recording.path.resolve()))
+        part = self._ledger.at_path(recording) if self._state else None
         if part and abs((part.start - start).total_seconds()) <= SEAMLESS <= (recording.seconds or 0) - part.seconds:
             return part
         return None
@@ -138,13 +144,15 @@ class Import:
         station = self._station
         return (station.clock.utc(station.seconds) - start).total_seconds() if station.seconds else 0.0
 
-    def _overlaps(self, start: datetime, seconds: float) -> bool:
+    def _overlaps(self, recording: Recording, start: datetime, before: float) -> bool:
         """Whether the source has heard more of this time than a recorder's rounding explains."""
         if self.added and self._ahead(start) > LONGEST_OVERLAP:  # recordings come in order of start
             return True
-        last_heard, end = self._station.last_heard, start + timedelta(seconds=seconds)
+        last_heard = self._station.last_heard
         if last_heard is None or (last_heard - start).total_seconds() <= LONGEST_OVERLAP:
             return False
+        seconds = true_seconds(recording.path) - before  # a header may claim any length
+        end = start + timedelta(seconds=seconds)
         minutes = self._journal.reader.levels(start, end, source=self.name)
         heard = sum((min(each.end, end) - max(each.start, start)).total_seconds() for each in minutes)
         return heard > min(LONGEST_OVERLAP, seconds / 2)
@@ -155,9 +163,9 @@ class Import:
         earlier = station.last_heard and (station.last_heard - start).total_seconds() > LONGEST_OVERLAP
         if earlier and (ahead <= -SEAMLESS or not self.added):
             station.fill_in(start, NOT_RECORDED)
-        elif not station.seconds or ahead <= -SEAMLESS:
+        elif not station.seconds or (ahead <= -SEAMLESS and (self.added or station.last_heard)):
             station.begin(start, NOT_RECORDED)
-        elif ahead >= SEAMLESS and self._state:
+        elif abs(ahead) >= SEAMLESS and self._state:
             station.pause()
             station.clock.pin(station.engine.seconds, start)
         else:
@@ -192,8 +200,10 @@ class Import:
         if self._state:
             path = str(recording.path.resolve())
             start, seconds = start - timedelta(seconds=before), before + length / RATE
-            row = ImportedFile(source=self.name, fingerprint=mark, path=path, start=start, seconds=seconds)
-            self._known[mark] = row
+            row = ImportedFile(
+                source=self.name, fingerprint=mark, path=path, start=start, seconds=seconds, shift=recording.shift
+            )
+            self._ledger.add(row)
             self._imported.append(row)
             if time.monotonic() >= self._commit_at:
                 self._commit()

@@ -13,7 +13,7 @@ from audiary.timeline import Timeline
 from audiary_pipeline.units import TICKS_PER_SECOND
 
 if TYPE_CHECKING:
-    from audiary.analysis.ticks import Item
+    from audiary.analysis.ticks import Item, Needs
     from audiary_pipeline.arrays import Floats
 
 STEP_SECONDS = 60.0  # of audio, between reports of progress
@@ -63,7 +63,7 @@ def run_job(job: Job, journal: Journal | None, report: Report) -> Timeline | Non
     run = Import(job.name, job.settings, journal, job.state, watch, report.warn)
     known = [run.knows(recording) for recording in job.recordings]
     new = [recording for recording, skip in zip(job.recordings, known, strict=True) if not skip]
-    with closing(_read(job, new, run.needs_samples, report)) as readings:
+    with closing(_read(job, new, run.needs, report)) as readings:
         for recording, skip in zip(job.recordings, known, strict=True):
             items = None if skip else next(readings)
             try:
@@ -75,7 +75,10 @@ def run_job(job: Job, journal: Journal | None, report: Report) -> Timeline | Non
                 report.fail(str(error))
     timeline = run.finish()
     if run.skipped:
-        report.warn(f"{run.skipped} of {len(job.recordings)} recordings were imported before, and add nothing.")
+        report.warn(
+            f"{run.skipped} of {len(job.recordings)} recordings were imported before, and add nothing. "
+            "To import them anew, first take them back with --undo."
+        )
     if run.start is None:
         return None
     if job.picture:
@@ -84,12 +87,12 @@ def run_job(job: Job, journal: Journal | None, report: Report) -> Timeline | Non
 
 
 def _read(
-    job: Job, recordings: list[Recording], keep_samples: bool, report: Report
+    job: Job, recordings: list[Recording], needs: "Needs", report: Report
 ) -> "Generator[Iterator[Item], None, None]":
     if job.scheduler:
         from audiary.analysis.cluster import read_on_cluster
 
-        return read_on_cluster(job.scheduler, recordings, keep_samples, report)
+        return read_on_cluster(job.scheduler, recordings, needs, report)
     from audiary.analysis.ahead import read_ahead
 
-    return read_ahead(recordings, keep_samples, job.cores)
+    return read_ahead(recordings, needs, job.cores)

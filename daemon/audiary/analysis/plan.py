@@ -1,28 +1,37 @@
 """Which recordings there are, in what order, and when each began."""
 
 from collections.abc import Callable, Iterable
-from datetime import datetime
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from audiary.errors import AudiaryError
-from audiary.sources.files import file_seconds
-from audiary.sources.recordings import list_recordings, start_time
+from audiary.journal.fold import SEAMLESS
+from audiary.sources.files import read_header
+from audiary.sources.recordings import list_recordings
+from audiary.sources.times import start_time
 
 
 class Recording(NamedTuple):
     path: Path
     seconds: float | None  # as its header says
     start: datetime | None  # None: where the one before it ends
+    shift: int = 0  # the frequency that is heard as 0 Hz
 
 
 def plan(
-    paths: Iterable[Path], *, start: datetime | None, zone: ZoneInfo | None, dated: bool, fail: Callable[[str], None]
+    paths: Iterable[Path],
+    *,
+    start: datetime | None,
+    zone: tzinfo | None,
+    dated: bool,
+    shift: int,
+    fail: Callable[[str], None],
+    warn: Callable[[str], None],
 ) -> list[Recording]:
     """Recordings that all say when they began are put in that order. Otherwise they follow on in the order given.
 
-    `start` is when the first began, whatever it says itself. If they must be `dated`, none is placed by a guess.
+    `start` is when the first began, whatever it says itself. If they must be `dated`, those with no time are refused.
     """
     recordings = []
     for given in paths:
@@ -33,30 +42,65 @@ def plan(
             continue
         for path in found:
             try:
-                recordings.append(Recording(path, file_seconds(path), _start(path, zone, dated and start is None)))
+                header = read_header(path)
             except AudiaryError as error:
                 fail(str(error))
-    starts = [recording.start for recording in recordings if recording.start]
-    if len(starts) < len(recordings):
+                continue
+            if (own := start_time(path, header)) or start or not dated:
+                recordings.append(Recording(path, header.seconds, own, shift))
+            else:
+                fail(
+                    f"{path} does not say when it began. Put the time in its name, as in 20250314_093000, "
+                    "or import such files by themselves and give --start."
+                )
+    if undated := [each.path for each in recordings if not each.start]:
+        if len(undated) < len(recordings):
+            warn(f"{undated[0]} does not say when it began, so all the recordings follow one another with no gaps.")
         return [each._replace(start=None if index else start) for index, each in enumerate(recordings)]
-    ordered = sorted(zip(starts, recordings, strict=True), key=lambda pair: pair[0])
-    return [each._replace(start=start + (own - ordered[0][0])) if start else each for own, each in ordered]
+    if start and len(recordings) == 1:
+        return [recordings[0]._replace(start=start)]
+    ordered = sorted(zip(_in_utc(recordings, zone, warn), recordings, strict=True), key=lambda pair: pair[0])
+    return [each._replace(start=start + (own - ordered[0][0]) if start else own) for own, each in ordered]
 
 
 def total_seconds(recordings: Iterable[Recording]) -> float:
     return sum(recording.seconds or 0 for recording in recordings)
 
 
-def _start(path: Path, zone: ZoneInfo | None, needed: bool) -> datetime | None:
-    try:
-        start = start_time(path, zone)
-    except AudiaryError:
-        if needed:
-            raise
-        return None
-    if needed and start is None:
-        raise AudiaryError(
-            f"{path} does not say when it began. Put the time in its name, as in 20250314_093000, "
-            "or import such files by themselves and give --start."
+def _in_utc(recordings: list[Recording], zone: tzinfo | None, warn: Callable[[str], None]) -> list[datetime]:
+    """The starts of recordings that all have one. Those that name no zone are in `zone`, or else in local time."""
+    stamps = [each.start for each in recordings if each.start]
+
+    def readings(stamp: datetime) -> list[datetime]:
+        """By the clock before a change, and by the clock after it."""
+        aware = (stamp.replace(tzinfo=stamp.tzinfo or zone, fold=fold) for fold in (0, 1))
+        return [datetime.fromtimestamp(each.timestamp(), UTC) for each in aware]
+
+    for recording, stamp in zip(recordings, stamps, strict=True):
+        before, after = readings(stamp)
+        if before > after:  # only a clock that was never put forward shows such a time
+            zone = timezone(stamp.replace(tzinfo=UTC) - before)
+            warn(
+                f"The clocks skipped {stamp:%Y-%m-%d %H:%M}, when {recording.path} says it began. So its recorder "
+                f"keeps no summer time, and all times without a zone are read as {zone}."
+            )
+            break
+
+    starts = [readings(stamp)[0] for stamp in stamps]
+    doubtful = sorted(
+        (index for index, stamp in enumerate(stamps) if len({*readings(stamp)}) > 1), key=starts.__getitem__
+    )
+    taken_until = datetime.min.replace(tzinfo=UTC)  # in the first pass through the hour
+    for index in doubtful:
+        if starts[index] < taken_until:
+            starts[index] = readings(stamps[index])[1]
+        else:
+            taken_until = starts[index] + timedelta(seconds=max((recordings[index].seconds or 0) - SEAMLESS, SEAMLESS))
+    if doubtful:
+        others = f" So may {len(doubtful) - 1} more." if len(doubtful) > 1 else ""
+        warn(
+            f"The clocks went back, so {stamps[doubtful[0]]:%Y-%m-%d %H:%M} came twice, and "
+            f"{recordings[doubtful[0]].path} may be an hour out.{others} The earlier time is taken, unless another "
+            "recording fills it. To settle it, put an offset such as UTC+1 after the time in the name."
         )
-    return start
+    return starts

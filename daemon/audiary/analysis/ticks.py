@@ -1,14 +1,27 @@
-"""From a recording to its ticks. This needs nothing but the path, so it can run in any process."""
+"""From a recording to its ticks. This needs nothing but the file, so it can run in any process."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from audiary.analysis.plan import Recording
+from audiary.settings.sources import SourceSettings
 from audiary.sources.files import read_file
 from audiary.sources.items import Audio, Gap, Notice, Samples
 from audiary_pipeline.arrays import Floats
-from audiary_pipeline.features.ticks import FrontEnd
+from audiary_pipeline.features.ticks import FrontEnd, mend_edge
 from audiary_pipeline.units import RATE
+
+LOSSLESS = frozenset({".aif", ".aiff", ".bwf", ".flac", ".rf64", ".w64", ".wav", ".wave", ".wv"})
+EDGE_TICKS = 2  # at each end of a compressed file, that its encoder's delay and padding may reach
+
+
+class Needs(NamedTuple):
+    """Whether the audio itself is wanted too."""
+
+    samples: bool = False  # in each block, for taps
+    tick_samples: bool = False  # in each tick's row, for an engine with a model
 
 
 class Block(NamedTuple):
@@ -26,13 +39,11 @@ def size(item: Item) -> int:
     return 200 + sum(array.nbytes for array in arrays if array is not None)
 
 
-def read_ticks(path: Path, keep_samples: bool = False) -> Iterator[Item]:
-    return to_ticks(read_file(path), keep_samples)
-
-
-def read_rest(path: Path, seconds: float, keep_samples: bool = False) -> Iterator[Item]:
-    """What follows a recording's first `seconds`."""
-    return to_ticks(_after(read_file(path), round(seconds * RATE)), keep_samples)
+def read_ticks(recording: Recording, needs: Needs, skip: float = 0.0) -> Iterator[Item]:
+    """All that follows the first `skip` seconds."""
+    items = read_file(recording.path, SourceSettings(shift_hertz=recording.shift) if recording.shift else None)
+    ticks = to_ticks(_after(items, round(skip * RATE)) if skip else items, needs)
+    return ticks if recording.path.suffix.lower() in LOSSLESS else _with_mended_edges(ticks)
 
 
 def _after(items: Iterable[Audio | Gap | Notice], skip: int) -> Iterator[Audio | Gap | Notice]:
@@ -47,13 +58,37 @@ def _after(items: Iterable[Audio | Gap | Notice], skip: int) -> Iterator[Audio |
             yield Gap(-skip / RATE, item.reason)
 
 
-def to_ticks(items: Iterable[Audio | Gap | Notice], keep_samples: bool = False) -> Iterator[Item]:
-    front_end = FrontEnd()
+def to_ticks(items: Iterable[Audio | Gap | Notice], needs: Needs) -> Iterator[Item]:
+    front_end = FrontEnd(with_samples=needs.tick_samples)
     for item in items:
         if isinstance(item, Audio):
-            yield Block(front_end.push(item.samples), len(item.samples), item.samples if keep_samples else None)
+            yield Block(front_end.push(item.samples), len(item.samples), item.samples if needs.samples else None)
             continue
         if isinstance(item, Gap):
             yield Block(front_end.flush(), 0)
         yield item
     yield Block(front_end.flush(), 0)
+
+
+def _with_mended_edges(items: Iterable[Item]) -> Iterator[Item]:
+    """An encoder puts silence before and after the audio, and the steps between the two must not pass for sounds.
+
+    Ticks that may be the last are held back until more come.
+    """
+    held, begun = None, False
+    for item in items:
+        if isinstance(item, Block):
+            ticks = item.ticks if held is None else np.concatenate([held, item.ticks])
+            if not begun and len(ticks) > EDGE_TICKS:
+                mend_edge(ticks[:EDGE_TICKS], ticks[EDGE_TICKS])
+                begun = True
+            held = ticks[-EDGE_TICKS - 1 :]
+            yield item._replace(ticks=ticks[: -EDGE_TICKS - 1])
+            continue
+        if isinstance(item, Gap) and held is not None:
+            yield Block(held, 0)
+            held = None
+        yield item
+    if held is not None and len(held):
+        mend_edge(held[1:], held[0])
+        yield Block(held, 0)

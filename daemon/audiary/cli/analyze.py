@@ -13,8 +13,10 @@ from cyclopts import Parameter, validators
 from audiary.cli.options import Config, Json, State
 from audiary.cli.output import print_json
 from audiary.errors import AudiaryError
-from audiary.settings import load_settings
-from audiary.settings.sources import SourceSettings, named, redact, slug
+from audiary.phrases import counted
+from audiary.settings import Settings, load_settings
+from audiary.settings.sources import HIGHEST_SHIFT, SourceSettings, named, redact, slug
+from audiary.state import JOURNAL
 from audiary.text import readable
 
 log = logging.getLogger(__name__)
@@ -30,6 +32,8 @@ def analyze(
     start: str | None = None,
     source: str | None = None,
     each: bool = False,
+    undo: bool = False,
+    shift: Annotated[int | None, Parameter(validator=validators.Number(gte=0, lte=HIGHEST_SHIFT))] = None,
     plot: Path | None = None,
     jobs: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None,
     scheduler: str | None = None,
@@ -46,6 +50,10 @@ def analyze(
         The source's name: recordings by default. A later import under the same name goes on with the same sounds.
     each
         Make each path a source of its own, with one line of JSON each.
+    undo
+        Take these recordings back out of --state, as after a wrong --start or --source, to import them again.
+    shift
+        Analyse the 8 kHz above this frequency in hertz, as for bats. By default, the source's shift_hertz.
     plot
         Draw the spectrogram, sounds and scenes in this file: PNG, SVG or PDF.
     jobs
@@ -56,6 +64,8 @@ def analyze(
     settings = load_settings(config)
     sources = _sources(paths, source, each, lasting=state is not None)
     begin = None if start is None else _parse_start(start, settings.zone)
+    if undo:
+        return _undo([Path(path) for path in paths], source, state, settings)
     if plot:
         from audiary.analysis.plot import check_target
 
@@ -69,7 +79,17 @@ def analyze(
 
     report, planned = _Report(), []
     for name, own_paths in sources.items():
-        if recordings := plan(own_paths, start=begin, zone=settings.zone, dated=state is not None, fail=report.fail):
+        own_shift = settings.source(name).shift_hertz if shift is None else shift
+        recordings = plan(
+            own_paths,
+            start=begin,
+            zone=settings.zone,
+            dated=bool(state),
+            shift=own_shift,
+            fail=report.fail,
+            warn=report.warn,
+        )
+        if recordings:
             title = readable(own_paths[0]) if len(own_paths) == 1 else name
             picture = plot.with_stem(f"{plot.stem}-{name}") if plot and each else plot
             planned.append(Job(name, title, recordings, settings, state, picture, jobs or usable_cores(), scheduler))
@@ -90,6 +110,31 @@ def analyze(
 
                 print_summary(plain_console(), job.title, timeline)
                 print(end="\n" * each)
+    return int(report.failed)
+
+
+def _undo(paths: list[Path], source: str | None, state: Path | None, settings: Settings) -> int:
+    """With no `source`, from the one source that has the recordings."""
+    if state is None or not (state / JOURNAL).exists():
+        raise AudiaryError("--undo needs the --state folder that the recordings were imported into.")
+
+    from audiary.analysis.plan import plan
+    from audiary.analysis.undoing import imported_as, take_back
+    from audiary.journal.writer import Journal
+    from audiary.station.host import Host
+
+    report = _Report()
+    recordings = plan(paths, start=None, zone=settings.zone, dated=False, shift=0, fail=report.fail, warn=log.debug)
+    with Journal(state, settings.journal) as journal:
+        found = imported_as(journal.reader, recordings, source)
+        if not found:
+            raise AudiaryError(f"{source or state} has imported none of these recordings.")
+        if len(found) > 1:
+            raise AudiaryError(f"These recordings are in several sources: {', '.join(found)}. Choose with --source.")
+        [(name, files)] = found.items()
+        take_back(Host(settings, state, journal), files)
+    count, first = len({file.path for file in files}), files[0].start.astimezone(settings.zone)
+    print(f"Took back {counted(count, 'recording')} from '{name}', which had them from {first:%Y-%m-%d %H:%M %Z}.")
     return int(report.failed)
 
 

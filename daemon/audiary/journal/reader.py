@@ -122,9 +122,16 @@ class Reader:
     def imported(self, source: str | None = None) -> list[rows.ImportedFile]:
         query = "SELECT * FROM imported WHERE ?1 IS NULL OR source = ?1 ORDER BY start"
         return [
-            rows.ImportedFile(source=name, fingerprint=mark, path=os.fsdecode(path), start=utc(start), seconds=seconds)
-            for name, mark, path, start, seconds in self.select(query, source)
+            rows.ImportedFile(
+                source=name, fingerprint=mark, path=os.fsdecode(path), start=utc(start), seconds=seconds, shift=shift
+            )
+            for name, mark, path, start, seconds, shift in self.select(query, source)
         ]
+
+    def last_level(self, source: str) -> datetime | None:
+        """The end of the latest audio that a source still has a level for."""
+        found = self.select("SELECT end FROM levels WHERE source = ? ORDER BY start DESC LIMIT 1", source)
+        return utc(found[0][0]) if found else None
 
     def sources(self, only: str | None = None) -> list[rows.Source]:
         """All of them, or the one that a user asked for, which must exist."""

@@ -1,12 +1,15 @@
 """Taking things out of the journal: an erased time range, and what has expired. Both run inside a transaction."""
 
 import sqlite3
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
 from msgspec.structs import replace
 
 from audiary import events as ev
+from audiary.journal.fold import SEAMLESS
+from audiary.journal.rows import ImportedFile
 from audiary.journal.schema import TALLY_SECONDS, TIMED_TABLES
 from audiary.settings.journal import JournalSettings
 
@@ -103,6 +106,39 @@ def _erase_within_events(db: Db, start: datetime, end: datetime, values: dict[st
             changed.append((ev.encode(cleaned), seq))
     db.executemany("UPDATE events SET body = ? WHERE seq = ?", changed)
     db.executemany("DELETE FROM events WHERE seq = ?", gone)
+
+
+def forget_imports(db: Db, files: Sequence[ImportedFile], erased: Iterable[tuple[datetime, datetime]]) -> None:
+    """Their time becomes time that was not recorded. A source left with no audio and no work of the user's goes too."""
+    source = files[0].source
+    db.executemany(
+        "DELETE FROM imported WHERE source = ? AND fingerprint = ?", [(source, f.fingerprint) for f in files]
+    )
+    for start, end in erased:
+        around = "FROM gaps WHERE source = ? AND end >= ? AND start <= ? AND reason IN ('erased', 'not recorded')"
+        values = source, start.timestamp() - SEAMLESS, end.timestamp() + SEAMLESS
+        joined = db.execute(
+            f"SELECT source, min(start), max(seq), max(end) {around} GROUP BY source", values
+        ).fetchall()
+        db.execute(f"DELETE {around}", values)
+        db.executemany("INSERT INTO gaps VALUES (?, ?, ?, ?, 'not recorded')", joined)
+    first, last = db.execute("SELECT min(start), max(end) FROM levels WHERE source = ?", (source,)).fetchone()
+    db.execute("UPDATE sources SET first_heard = ?, last_heard = ? WHERE name = ?", (first, last, source))
+    db.execute(
+        "DELETE FROM gaps WHERE source = ? AND NOT coalesce(end > ? AND start < ?, FALSE)",
+        (source, first and first + SEAMLESS, last and last - SEAMLESS),
+    )
+    is_users = db.execute(
+        """SELECT 1 FROM sounds WHERE source = ?1 AND (name NOT NULL OR ignored)
+        UNION ALL SELECT 1 FROM categories WHERE source = ?1 AND name NOT NULL""",
+        (source,),
+    ).fetchone()
+    if first is None and not is_users:
+        db.execute("UPDATE sounds SET forgotten = TRUE WHERE source = ? AND merged_into IS NULL", (source,))
+        db.execute("DELETE FROM looks WHERE sound IN (SELECT id FROM sounds WHERE source = ?)", (source,))
+        for table in ("saved", "categories", *TIMED_TABLES):
+            db.execute(f"DELETE FROM {table} WHERE source = ?", (source,))
+        db.execute("DELETE FROM sources WHERE name = ?", (source,))
 
 
 def expire(db: Db, settings: JournalSettings, now: float) -> None:

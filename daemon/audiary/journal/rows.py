@@ -23,6 +23,7 @@ class ImportedFile(Struct, frozen=True, kw_only=True):
     path: str
     start: datetime
     seconds: float
+    shift: int = 0  # the frequency that was heard as 0 Hz
 
 
 class Source(Struct, frozen=True):

@@ -96,6 +96,7 @@ MIGRATIONS = [
     {_number("occurrences", "occurrence")}
     {_number("alerts", "alert")}
     ALTER TABLE sources ADD open_id INTEGER;
+    ALTER TABLE imported ADD shift INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE occurrences ADD sure REAL;
     ALTER TABLE occurrences ADD checked INTEGER NOT NULL DEFAULT 0;  -- the user said what it is, or is not
     ALTER TABLE alerts ADD vector BLOB;

@@ -119,8 +119,8 @@ class Journal:
                         fold.note_heard(db, item.source, item.heard.timestamp(), item.heard.timestamp())
                 for file in imported:
                     start = file.start.timestamp()
-                    row = file.source, file.fingerprint, os.fsencode(file.path), start, file.seconds
-                    db.execute("INSERT OR REPLACE INTO imported VALUES (?, ?, ?, ?, ?)", row)
+                    row = file.source, file.fingerprint, os.fsencode(file.path), start, file.seconds, file.shift
+                    db.execute("INSERT OR REPLACE INTO imported VALUES (?, ?, ?, ?, ?, ?)", row)
                     fold.fill_gaps(db, file.source, start, start + file.seconds)
                     self._ageing.confirm(start + file.seconds)
             self.seq += len(numbered)
@@ -179,6 +179,11 @@ class Journal:
                 notice = self._store([ev.Erased(time=datetime.now(UTC), start=start, end=end, of=source)])
             self.seq += 1
             return notice
+
+    def forget_imports(self, files: Sequence[ImportedFile], erased: Iterable[tuple[datetime, datetime]]) -> None:
+        """Make it as if these files of one source, whose stretches of time are erased, had never been imported."""
+        with self._lock, self._transaction() as db:
+            removal.forget_imports(db, files, erased)
 
     def scrub(self) -> None:
         """The second half of `erase`: rewrite the file and empty the log, since both keep stale copies of rows."""

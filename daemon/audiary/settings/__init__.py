@@ -52,6 +52,10 @@ class Settings(Section, frozen=True):
             raise AudiaryError(f'timezone {self.timezone!r} is unknown; use a name such as "Europe/Paris"') from None
         named(self.sources)
 
+    def source(self, name: str) -> SourceSettings:
+        """What the settings say of a source, or else the defaults."""
+        return next((each for each in self.sources if each.name == name), SourceSettings(name=name))
+
     @property
     def zone(self) -> ZoneInfo | None:
         """None stands for this machine's zone, as it does in `datetime.astimezone`."""

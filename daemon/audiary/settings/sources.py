@@ -25,6 +25,7 @@ AUDIO_SUFFIXES = frozenset(
     ".mp4 .mpeg .mpg .mts .oga .ogg .opus .rf64 .ts .w64 .wav .wave .webm .wma .wmv .wv".split()
 )
 NAME_LENGTH = 48
+HIGHEST_SHIFT = 380_000  # hertz: the top band at the highest sample rate
 CARD = re.compile(r"\(hw:\d+,\d+\)")  # the part of an ALSA name that changes at a reboot
 
 
@@ -34,6 +35,7 @@ class SourceSettings(Section, frozen=True):
     format: RawFormat | None = None  # for raw PCM, which has no header to say this, its rate and its channels
     rate: Annotated[int, Meta(ge=1000, le=768_000)] = 16_000
     channels: Annotated[int, Meta(ge=1, le=64)] = 1
+    shift_hertz: Annotated[int, Meta(ge=0, le=HIGHEST_SHIFT)] = 0  # the 8 kHz from here up are analysed, as for bats
     calibration_db: Annotated[float, Meta(ge=-200, le=200)] | None = None  # None: the engine's own setting
     verify_tls: bool = True  # off for a camera with a self-signed certificate
     stall_seconds: Annotated[float, Meta(ge=0.5, le=300)] = 5.0  # down after this long with no samples

@@ -8,6 +8,8 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
+from audiary.errors import AudiaryError
+from audiary.sources.bands import Shifter, Survey
 from audiary.sources.items import Samples
 from audiary_pipeline.units import RATE, TICKS_PER_SECOND
 
@@ -16,6 +18,10 @@ STRIDE = 7  # the weights need only some of the samples
 VOTE = 1 << 30  # votes are integers, so that their running sums are exact
 LIMIT = 1e6  # a float beyond this is damage, and would overflow when squared
 NOTHING: Samples = np.zeros(0, np.float32)
+
+
+class Unreadable(AudiaryError):
+    """Its text is the cause alone, with no path or URL."""
 
 
 class Mixer:
@@ -67,8 +73,11 @@ class Mixer:
 
 
 class Converter:
-    def __init__(self) -> None:
-        self._shape = (RATE, 1)
+    def __init__(self, shift: int = 0, *, survey: bool = False) -> None:
+        """`shift` is the frequency that becomes 0 Hz. With `survey`, it looks at what resampling leaves out."""
+        self.survey: Survey | None = None
+        self._shift, self._wants_survey = shift, survey and not shift
+        self._shape = (0, 1)
         self._mixer = Mixer(1, 1)
         self._resampler: Any = None
         _converters.add(self)
@@ -80,18 +89,27 @@ class Converter:
             before = self.flush()
             self._shape = rate, len(block)
             self._mixer = Mixer(len(block), max(1, rate // TICKS_PER_SECOND))
-            self._resampler = None if rate == RATE else soxr.ResampleStream(rate, RATE, 1)
+            if self._shift >= rate / 2:
+                raise Unreadable(f"at its rate of {rate} Hz it holds nothing above the shift of {self._shift} Hz")
+            if self._shift:
+                self._resampler = Shifter(rate, self._shift)
+            elif rate != RATE:
+                self._resampler = soxr.ResampleStream(rate, RATE, 1)
+            if self._wants_survey and rate > RATE and not (self.survey and self.survey.rate == rate):
+                self.survey = Survey(rate)
         samples = self._pass(_floats(block), last=False)
         return np.concatenate([before, samples]) if len(before) else samples
 
     def flush(self) -> Samples:
         """What was held back. The next block starts afresh."""
         samples = self._pass(np.zeros((self._shape[1], 0), np.float32), last=True)
-        self._shape, self._resampler = (RATE, 1), None
+        self._shape, self._resampler = (0, 1), None
         return samples
 
     def _pass(self, block: Samples, last: bool) -> Samples:
         mono = self._mixer.mix(block, last)
+        if self.survey and self.survey.rate == self._shape[0]:
+            self.survey.add(mono)
         return self._resampler.resample_chunk(mono, last) if self._resampler else mono
 
 

@@ -1,40 +1,24 @@
 """How far a file's header can be believed: a recorder that loses power leaves it unfinished."""
 
-import os
-import re
+import mmap
+from itertools import pairwise
 from pathlib import Path
-from typing import Literal
 
 from av.container import InputContainer
 
 _OGG_PAGE = 65_307  # the most bytes in one
-_CHUNK_NAME = re.compile(rb"\0?([ -~]{4}(?P<size>.{4})|ID3|TAG)", re.DOTALL)
+_FIRST_PAGE = b"OggS\0\2" + bytes(8)  # of a track: its flag, and a position of 0
 
 
-def wav_header(path: Path) -> Literal["right", "long", "short"]:
-    """How the length in a WAV header compares with the audio that follows. Any other file is "right"."""
-    with path.open("rb") as file:
-        head = file.read(12)
-        if head[:4] != b"RIFF" or head[8:] != b"WAVE":
-            return "right"
-        total = os.fstat(file.fileno()).st_size
-        for _ in range(1000):
-            chunk = file.read(8)
-            size = int.from_bytes(chunk[4:], "little")
-            if chunk[:4] == b"data":
-                break
-            file.seek(size + size % 2, os.SEEK_CUR)
-        else:
-            return "right"
-        left = total - file.tell() - size
-        if size == 0xFFFFFFFF:  # written to a pipe, with no length on purpose
-            return "short" if total > size else "right"
-        if left < 0:
-            return "long"
-        file.seek(size, os.SEEK_CUR)
-        after = _CHUNK_NAME.match(file.read(9))
-        is_chunk = after and int.from_bytes(after["size"] or b"", "little") <= left
-        return "right" if left <= 8 or is_chunk else "short"
+def ogg_links(path: Path) -> list[range]:
+    """The bytes of each recording in an Ogg file, since a radio's dump or a `cat` chains several."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        starts, at = [0], 0
+        while (at := content.find(_FIRST_PAGE, at + 1)) >= 0:
+            before = content.rfind(b"OggS\0", 0, at)
+            if content[before : before + len(_FIRST_PAGE)] != _FIRST_PAGE:  # else it is another track of one link
+                starts.append(at)
+        return [range(*ends) for ends in pairwise([*starts, len(content)])]
 
 
 def ogg_is_unfinished(path: Path) -> bool:

@@ -13,7 +13,7 @@ from av.stream import Discard
 from numpy.typing import NDArray
 
 from audiary.settings.sources import SourceSettings
-from audiary.sources.convert import Converter
+from audiary.sources.convert import Converter, Unreadable
 from audiary.sources.items import Audio, Gap
 from audiary_pipeline.units import RATE, TICKS_PER_SECOND
 
@@ -32,10 +32,6 @@ if av.__version__.startswith("18."):  # later ones accept tags that are not UTF-
     _ANY_TAGS["metadata_errors"] = "replace"
 else:  # the format is known only once it is open, so each is offered the options of all
     warnings.filterwarnings("ignore", category=getattr(av, "UnusedOptionWarning"))  # noqa: B009
-
-
-class Unreadable(Exception):
-    """Its text is the cause alone, with no path or URL."""
 
 
 FAULTS = (Unreadable, av.FFmpegError, OSError)
@@ -86,7 +82,7 @@ def open_url(settings: SourceSettings) -> InputContainer:
 class Decoder:
     """The first audio track of a container, as 16 kHz mono."""
 
-    def __init__(self, container: InputContainer) -> None:
+    def __init__(self, container: InputContainer, converter: Converter | None = None) -> None:
         if not container.streams.audio:
             raise Unreadable("it has no audio track")
         playable = [stream for stream in container.streams.audio if stream.codec_context]
@@ -96,7 +92,7 @@ class Decoder:
         self.damaged = False  # some of it could not be decoded
         self.start = 0.0  # of the first block, in seconds from the start of the track: for after a seek
         self._container = container
-        self._converter = Converter()
+        self._converter = converter or Converter()
         for stream in container.streams:
             if stream is not self.stream:  # besides saving work, this keeps video from restarting the read timeout
                 stream.discard = Discard.all
@@ -153,10 +149,14 @@ class Decoder:
             yield Audio(samples)
 
 
+def check_rate(rate: int) -> None:
+    if rate not in RATES:
+        raise Unreadable(f"its sample rate of {rate} Hz is outside 1 to 768 kHz")
+
+
 def _block_size(frame: av.AudioFrame, seconds: float) -> int:
     """Whole windows of the mixer, so that it holds nothing back."""
-    if frame.sample_rate not in RATES:
-        raise Unreadable(f"its sample rate of {frame.sample_rate} Hz is outside 1 to 768 kHz")
+    check_rate(frame.sample_rate)
     window = frame.sample_rate // TICKS_PER_SECOND
     return window * max(1, min(round(seconds * TICKS_PER_SECOND), CACHE // (window * frame.layout.nb_channels)))
 

@@ -1,9 +1,10 @@
 """Reading a recording, whole or in part, as 16 kHz mono. One that cannot be read is an `AudiaryError`."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from av.container import InputContainer
@@ -11,15 +12,35 @@ from av.container import InputContainer
 from audiary.errors import AudiaryError
 from audiary.redacting import redact
 from audiary.settings.sources import SourceSettings
-from audiary.sources.convert import NOTHING, Converter
-from audiary.sources.damage import ogg_is_unfinished, stated_seconds, wav_header
-from audiary.sources.decode import FAULTS, FILE_BLOCK, Decoder, Unreadable, cause, open_container
+from audiary.sources.convert import NOTHING, Converter, Unreadable
+from audiary.sources.damage import ogg_is_unfinished, ogg_links, stated_seconds
+from audiary.sources.decode import CACHE, FAULTS, FILE_BLOCK, Decoder, cause, check_rate, open_container
 from audiary.sources.items import Audio, Gap, Notice, Samples
+from audiary.sources.wav import Wav, inspect_wav, triggered_pieces
 from audiary_pipeline.units import RATE
 
 PLAYLISTS = ("concat", "dash", "hls", "sdp")
+NOT_TRIGGERED = "not triggered"
 SHORTFALL = 0.25  # seconds by which the padding of a codec may make a whole file seem short
 RUN_UP = 1.0  # seconds for a decoder and the resampler to settle after a seek
+
+
+class Header(NamedTuple):
+    seconds: float | None  # as the header gives it or FFmpeg estimates it. Only reading the file tells for sure
+    tags: dict[str, str]
+
+
+class _Layout(NamedTuple):
+    """What must be known of a file before FFmpeg sees it."""
+
+    big_endian: bool  # FFmpeg refuses some such WAV files, and reads others in the wrong byte order
+    wav: Wav | None
+    links: list[range]  # of an Ogg file. FFmpeg stops at a link whose rate or channels differ
+
+    @property
+    def is_plain(self) -> bool:
+        """FFmpeg reads it whole, and its times are the recording's."""
+        return not (self.big_endian or len(self.links) > 1 or (self.wav and self.wav.triggered_rate))
 
 
 @contextmanager
@@ -38,48 +59,59 @@ def check_file(path: Path) -> None:
             raise Unreadable("it is empty")
 
 
-@contextmanager
-def open_file(path: Path, settings: SourceSettings | None = None) -> Iterator[InputContainer]:
-    check_file(path)
-    with explained(path):
-        options = {"protocol_whitelist": "file"}
-        if path.suffix.lower() == ".wav":
-            options |= {"max_size": str(1 << 16), "max_probe_packets": "1"}
-        if wav_header(path) == "short":
-            options["ignore_length"] = "1"
-        # With the prefix, no name can be taken for a protocol.
-        with open_container(f"file:{path.absolute()}", options, settings) as container:
-            if container.format.name in PLAYLISTS:
-                raise Unreadable("it is a playlist, not a recording")
-            yield container
-
-
 def read_file(path: Path, settings: SourceSettings | None = None) -> Iterator[Audio | Gap | Notice]:
-    """There is a gap only where the file's own timestamps skip. `settings` describe raw PCM, if it is that."""
-    if _is_big_endian_wav(path):
-        yield from _read_big_endian_wav(path)
-        return
-    with open_file(path, settings) as container:
-        unfinished = wav_header(path) != "right" or (container.format.name == "ogg" and ogg_is_unfinished(path))
-        yield from read_container(container, str(path), FILE_BLOCK, unfinished=unfinished)
+    """There is a gap only where the file says that time passed. `settings` describe raw PCM, and may shift a band."""
+    check_file(path)
+    converter = Converter(settings.shift_hertz if settings else 0, survey=True)
+    with explained(path):
+        layout = _layout(path)
+        if layout.big_endian:
+            yield from _read_big_endian_wav(path, converter)
+        elif layout.wav and layout.wav.triggered_rate:
+            yield from _read_triggered(path, layout.wav.data, layout.wav.triggered_rate, converter)
+        else:
+            parts = (_open(path, layout, settings, link) for link in range(max(1, len(layout.links))))
+            unfinished = layout.wav.length != "right" if layout.wav else bool(layout.links) and ogg_is_unfinished(path)
+            yield from _read_parts(parts, str(path), FILE_BLOCK, converter, unfinished=unfinished)
+    if converter.survey and (notice := converter.survey.notice(str(path))):
+        yield notice
 
 
 def read_container(
-    container: InputContainer, shown: str, block: float, *, unfinished: bool = False, piped: bool = False
+    container: InputContainer, shown: str, block: float, shift: int, *, piped: bool = False
 ) -> Iterator[Audio | Gap | Notice]:
-    """As far as it goes, with a warning if that is not all. A `piped` header may give any length."""
-    decoder, seconds = Decoder(container), 0.0
-    try:
-        for item in decoder.read(block):
-            seconds += len(item.samples) / RATE if isinstance(item, Audio) else item.seconds
-            yield item
-    except FAULTS:
-        if not seconds:
-            raise
-        unfinished = True
+    """A `piped` header may give any length."""
+    converter = Converter(shift, survey=True)
+    yield from _read_parts([nullcontext(container)], shown, block, converter, piped=piped)
+    if converter.survey and (notice := converter.survey.notice(shown)):
+        yield notice
+
+
+def _read_parts(
+    parts: Iterable[AbstractContextManager[InputContainer]],
+    shown: str,
+    block: float,
+    converter: Converter,
+    *,
+    unfinished: bool = False,
+    piped: bool = False,
+) -> Iterator[Audio | Gap | Notice]:
+    """One after another and each as far as it goes, with a warning if that is not all."""
+    seconds, stated, damaged, fault = 0.0, 0.0, False, None
+    for part in parts:
+        try:
+            with part as container:
+                decoder = Decoder(container, converter)
+                stated += stated_seconds(container) or 0
+                for item in decoder.read(block):
+                    seconds += _seconds(item)
+                    yield item
+                damaged |= decoder.damaged
+        except FAULTS as error:
+            fault = fault or error
     if not seconds:
-        raise Unreadable("its audio cannot be decoded" if decoder.damaged else "it holds no audio")
-    if unfinished or decoder.damaged or (not piped and seconds < (stated_seconds(container) or 0) - SHORTFALL):
+        raise fault or Unreadable("its audio cannot be decoded" if damaged else "it holds no audio")
+    if unfinished or damaged or fault or (not piped and seconds < stated - SHORTFALL):
         yield Notice(f"{shown} is cut off or damaged, and was read as far as it goes: {seconds:.1f} s.")
 
 
@@ -87,35 +119,75 @@ def read_all(path: Path) -> Samples:
     return _cut(read_file(path), 0, float("inf"))
 
 
-def read_stretch(path: Path, start: float, end: float) -> Samples:
+def read_stretch(path: Path, start: float, end: float, shift: int = 0) -> Samples:
     """The audio between two times in seconds, or as much of it as the file has."""
-    if start > RUN_UP and not _is_big_endian_wav(path):
-        with open_file(path) as container:
-            decoder = Decoder(container)
-            stream = decoder.stream
-            if stream.time_base and start < (stated_seconds(container) or 0):
-                container.seek(int((start - RUN_UP) / stream.time_base) + (stream.start_time or 0), stream=stream)
-                items = decoder.read(RUN_UP)
-                first = [*islice(items, 1)]  # which tells where the seek landed
-                if first and decoder.start <= start:
-                    return _cut(chain(first, items), start - decoder.start, end - decoder.start)
-    return _cut(read_file(path), start, end)
+    check_file(path)
+    with explained(path):
+        if start > RUN_UP and (layout := _layout(path)).is_plain:
+            with _open(path, layout) as container:
+                decoder = Decoder(container, Converter(shift))
+                stream = decoder.stream
+                if stream.time_base and start < (stated_seconds(container) or 0):
+                    container.seek(int((start - RUN_UP) / stream.time_base) + (stream.start_time or 0), stream=stream)
+                    items = decoder.read(RUN_UP)
+                    first = [*islice(items, 1)]  # which tells where the seek landed
+                    if first and decoder.start <= start:
+                        return _cut(chain(first, items), start - decoder.start, end - decoder.start)
+    return _cut(read_file(path, SourceSettings(shift_hertz=shift)), start, end)
 
 
-def file_seconds(path: Path) -> float | None:
-    """The length that the header gives or FFmpeg estimates, if any. Only reading the file tells for sure."""
-    if _is_big_endian_wav(path) or wav_header(path) != "right":
-        return sum(len(item.samples) for item in read_file(path) if isinstance(item, Audio)) / RATE
-    with open_file(path) as container:
-        Decoder(container)
-        return stated_seconds(container) or (container.duration / 1e6 if container.duration else None)
+def read_header(path: Path) -> Header:
+    check_file(path)
+    with explained(path):
+        layout = _layout(path)
+        if layout.big_endian:
+            return Header(true_seconds(path), {})
+        with _open(path, layout) as container:
+            stream = Decoder(container).stream
+            seconds = stated_seconds(container) or (container.duration / 1e6 if container.duration else None)
+            tags = {name.lower(): text for name, text in (stream.metadata | container.metadata).items()}
+        if layout.wav and layout.wav.guano_time:
+            tags["guano_time"] = layout.wav.guano_time
+        if layout.wav and layout.wav.triggered_rate:
+            pieces = triggered_pieces(path, layout.wav.data)
+            seconds = sum(len(piece.data) // 2 + piece.pause for piece in pieces) / layout.wav.triggered_rate
+        elif not layout.is_plain or (layout.wav and layout.wav.length != "right"):
+            seconds = true_seconds(path)
+    return Header(seconds, tags)
 
 
-def file_tags(path: Path) -> dict[str, str]:
-    if _is_big_endian_wav(path):
-        return {}
-    with open_file(path) as container:
-        return dict(container.metadata)
+def true_seconds(path: Path) -> float:
+    """The length, by decoding all of it."""
+    return sum(_seconds(item) for item in read_file(path) if not isinstance(item, Notice))
+
+
+def _seconds(item: Audio | Gap) -> float:
+    return len(item.samples) / RATE if isinstance(item, Audio) else item.seconds
+
+
+def _layout(path: Path) -> _Layout:
+    with path.open("rb") as file:
+        magic = file.read(4)
+    return _Layout(magic == b"RIFX", inspect_wav(path), ogg_links(path) if magic == b"OggS" else [])
+
+
+@contextmanager
+def _open(
+    path: Path, layout: _Layout, settings: SourceSettings | None = None, link: int = 0
+) -> Iterator[InputContainer]:
+    url = f"file:{path.absolute()}"  # with the prefix, no name can be taken for a protocol
+    options = {"protocol_whitelist": "file"}
+    if path.suffix.lower() == ".wav":
+        options |= {"max_size": str(1 << 16), "max_probe_packets": "1"}
+    if layout.wav and layout.wav.length == "short":
+        options["ignore_length"] = "1"
+    if len(layout.links) > 1:
+        url, part = f"subfile:{url}", layout.links[link]
+        options |= {"protocol_whitelist": "file,subfile", "start": str(part.start), "end": str(part.stop)}
+    with open_container(url, options, settings) as container:
+        if container.format.name in PLAYLISTS:
+            raise Unreadable("it is a playlist, not a recording")
+        yield container
 
 
 def _cut(items: Iterable[Audio | Gap | Notice], start: float, end: float) -> Samples:
@@ -132,22 +204,34 @@ def _cut(items: Iterable[Audio | Gap | Notice], start: float, end: float) -> Sam
     return np.concatenate(parts)
 
 
-def _is_big_endian_wav(path: Path) -> bool:
-    """FFmpeg refuses some of these, and reads others in the wrong byte order."""
-    check_file(path)
-    with explained(path), path.open("rb") as file:
-        return file.read(4) == b"RIFX"
-
-
-def _read_big_endian_wav(path: Path) -> Iterator[Audio]:
+def _read_big_endian_wav(path: Path, converter: Converter) -> Iterator[Audio]:
     import soundfile
 
-    converter = Converter()
-    with explained(path):
-        try:
-            with soundfile.SoundFile(bytes(path)) as file:
-                for block in file.blocks(int(FILE_BLOCK * file.samplerate), dtype="float32", always_2d=True):
-                    yield Audio(converter.convert(block.T, file.samplerate))
-        except soundfile.SoundFileError:
-            raise Unreadable("its header is damaged") from None
+    try:
+        with soundfile.SoundFile(bytes(path)) as file:
+            for block in file.blocks(int(FILE_BLOCK * file.samplerate), dtype="float32", always_2d=True):
+                yield Audio(converter.convert(block.T, file.samplerate))
+    except soundfile.SoundFileError:
+        raise Unreadable("its header is damaged") from None
     yield Audio(converter.flush())
+
+
+def _read_triggered(path: Path, data: range, rate: int, converter: Converter) -> Iterator[Audio | Gap]:
+    check_rate(rate)
+    owed = 0.0  # samples at 16 kHz, so that the rounding of thousands of pieces does not add up
+    with path.open("rb") as file:
+        for piece in triggered_pieces(path, data):
+            if piece.data and round(owed) > 1:
+                yield Gap(round(owed) / RATE, NOT_TRIGGERED)
+                owed -= round(owed)
+            file.seek(piece.data.start)
+            for first in piece.data[:: 2 * CACHE]:
+                block = np.frombuffer(file.read(min(2 * CACHE, piece.data.stop - first)), "<i2")
+                samples = converter.convert(block[None], rate)
+                if first + 2 * CACHE >= piece.data.stop:
+                    samples = np.concatenate([samples, converter.flush()])
+                owed += len(block) * RATE / rate - len(samples)
+                yield Audio(samples)
+            owed += piece.pause * RATE / rate
+    if round(owed) > 1:
+        yield Gap(round(owed) / RATE, NOT_TRIGGERED)

@@ -14,8 +14,9 @@ import numpy as np
 
 from audiary.settings.sources import SourceSettings
 from audiary.sources.clock import TILT, steady
+from audiary.sources.convert import Unreadable
 from audiary.sources.damage import states_wav_length
-from audiary.sources.decode import FILE_BLOCK, LIVE_BLOCK, QUICK_START, Unreadable, open_container, open_url
+from audiary.sources.decode import FILE_BLOCK, LIVE_BLOCK, QUICK_START, open_container, open_url
 from audiary.sources.files import check_file, explained, read_container, read_file
 from audiary.sources.items import IDLE_SECONDS, Audio, Gap, Idle, Item
 from audiary.sources.muting import with_muting
@@ -55,7 +56,7 @@ class FiniteSource:
 
     def _read_url(self) -> Iterator[Item]:
         with explained(self._settings.shown), open_url(self._settings) as container:
-            yield from read_container(container, self._settings.shown, FILE_BLOCK)
+            yield from read_container(container, self._settings.shown, FILE_BLOCK, self._settings.shift_hertz)
 
     def _read_pipe(self) -> Iterator[Item]:
         is_stdin = self._settings.kind == "stdin"
@@ -72,7 +73,8 @@ class FiniteSource:
             except (ValueError, EOFError):
                 raise Unreadable("it is empty or not audio. For raw PCM, give its format, rate and channels") from None
             with container:
-                yield from read_container(container, shown, LIVE_BLOCK if piped else FILE_BLOCK, piped=piped)
+                block = LIVE_BLOCK if piped else FILE_BLOCK
+                yield from read_container(container, shown, block, self._settings.shift_hertz, piped=piped)
 
     def _from_thread(self, items: Iterator[Item]) -> Iterator[Item]:
         """A read may block for ever, so another thread does it. Blocks that have piled up are joined."""

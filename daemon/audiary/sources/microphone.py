@@ -96,7 +96,7 @@ class MicrophoneCapture:
             device = choose(_answer(child).devices, self._settings.shown)
             child.write(msgspec.json.encode(device))
             _answer(child)
-            converter, data = Converter(), b""
+            converter, data = Converter(self._settings.shift_hertz), b""
             while True:
                 data += child.read(device.rate * device.channels, self._settings.stall_seconds)
                 frames = len(data) // (4 * device.channels)

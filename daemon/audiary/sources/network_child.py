@@ -13,6 +13,7 @@ from av.container import InputContainer
 
 from audiary.redacting import address
 from audiary.settings.sources import SourceSettings
+from audiary.sources.convert import Converter
 from audiary.sources.decode import FAULTS, LIVE_BLOCK, Decoder, cause, open_url
 from audiary.sources.items import Audio
 from audiary.sources.network import AUDIO, FAULT, HEADER, RECORDING
@@ -27,7 +28,7 @@ def main() -> None:
         settings = msgspec.json.decode(line, type=SourceSettings)
         try:
             with open_url(settings) as container:
-                decoder = Decoder(container)
+                decoder = Decoder(container, Converter(settings.shift_hertz))
                 if _is_recording(container):
                     _send(RECORDING)
                     continue

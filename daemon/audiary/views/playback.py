@@ -166,6 +166,7 @@ def _from_original(imported: list[rows.ImportedFile], start: datetime, end: date
         first, last = ((t - file.start).total_seconds() for t in (start - MARGIN, min(end, start + LONGEST) + MARGIN))
         path = Path(file.path)
         with contextlib.suppress(AudiaryError):
-            if fingerprint(path) == file.fingerprint and len(samples := read_stretch(path, max(0, first), last)):
+            is_same = file.fingerprint.startswith(fingerprint(path))
+            if is_same and len(samples := read_stretch(path, max(0, first), last, file.shift)):
                 return to_pcm(samples)
     return None

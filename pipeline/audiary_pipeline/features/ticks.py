@@ -3,8 +3,21 @@
 import numpy as np
 
 from audiary_pipeline.arrays import Floats
+from audiary_pipeline.features.layout import PEAK, WIDTH
 from audiary_pipeline.features.stream import Stream
 from audiary_pipeline.units import TICK
+
+ALIKE = 2.0  # ratio of peaks within which a tick at an edge holds nothing new: more loses more sounds of one tick
+
+
+def mend_edge(edge: Floats, inner: Floats) -> None:
+    """Give ticks at an edge of the audio the values of the `inner` tick beside them, unless they are of another level.
+
+    A cut spreads a steady sound, such as a hum, into bands that are otherwise empty, where it would be taken for a
+    new sound. It adds no level, as a true sound would.
+    """
+    peaks = edge[:, PEAK]
+    edge[(peaks <= ALIKE * inner[PEAK]) & (inner[PEAK] <= ALIKE * peaks), :WIDTH] = inner[:WIDTH]
 
 
 class FrontEnd:
@@ -15,14 +28,21 @@ class FrontEnd:
 
     def __init__(self, *, with_samples: bool = False) -> None:
         self._stream = Stream(by_frame=False)
+        self._latest: Floats | None = None  # tick
         self._waiting = np.zeros(0, np.float32) if with_samples else None  # the samples of ticks not yet returned
 
     def push(self, samples: Floats) -> Floats:
-        return self._with_samples(self._stream.push(samples), samples)
+        ticks = self._stream.push(samples)
+        if len(ticks):
+            self._latest = ticks[-1].copy()
+        return self._with_samples(ticks, samples)
 
     def flush(self) -> Floats:
         """Complete the last whole tick, so that n samples give n // TICK ticks in all, and start afresh."""
         ticks = self._with_samples(self._stream.finish(self._stream.held // TICK), np.zeros(0, np.float32))
+        if self._latest is not None:
+            mend_edge(ticks, self._latest)
+        self._latest = None
         if self._waiting is not None:
             self._waiting = self._waiting[:0]
         return ticks

@@ -14,7 +14,7 @@ import soundfile
 
 from audiary.analysis import ahead, cluster, importing, processes, spreading
 from audiary.analysis.plan import Recording
-from audiary.analysis.ticks import read_ticks
+from audiary.analysis.ticks import Needs, read_ticks
 from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
 from audiary.journal.writer import Journal, NotWritten
@@ -88,7 +88,7 @@ def test_a_bad_file_an_unread_one_and_a_dead_process_spoil_nothing_else(card, st
     (tmp_path / "bad.wav").write_text("not audio")
     paths = [tmp_path / "bad.wav", *good, *good * 60]
     recordings = [Recording(path, 10_000 if place < 2 else 0, None) for place, path in enumerate(paths)]
-    with closing(ahead.read_ahead(recordings, True, 2)) as readings:
+    with closing(ahead.read_ahead(recordings, Needs(True), 2)) as readings:
         with pytest.raises(AudiaryError, match=r"bad\.wav"):
             list(next(readings))
         next(next(readings))
@@ -97,7 +97,7 @@ def test_a_bad_file_an_unread_one_and_a_dead_process_spoil_nothing_else(card, st
             if place == 2:
                 psutil.Process(started[0]).kill()
             if place < 6 or place > 117:
-                assert content([first, *items]) == content(read_ticks(path, True))
+                assert content([first, *items]) == content(read_ticks(Recording(path, 0, None), Needs(True)))
 
 
 def test_sources_run_side_by_side_into_one_journal(card, analyze, started, tmp_path):
@@ -168,7 +168,7 @@ def test_a_cluster_gives_the_serial_timeline_though_a_worker_and_then_the_schedu
     paths = [card, shutil.copytree(card, tmp_path / "south")]
     serial = analyze(*paths, "--each")
     here, add = [], importing.Import.add
-    monkeypatch.setattr(cluster, "read_ticks", lambda path, keep: here.append(path) or read_ticks(path, keep))
+    monkeypatch.setattr(cluster, "read_ticks", lambda each, keep: here.append(each.path) or read_ticks(each, keep))
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 3)
 
     def at_second_recording(action):

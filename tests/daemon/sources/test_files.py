@@ -10,7 +10,7 @@ import soundfile
 
 from audiary.errors import AudiaryError
 from audiary.sources import SourceSettings, open_source
-from audiary.sources.files import file_seconds, read_all, read_file, read_stretch
+from audiary.sources.files import read_all, read_file, read_header, read_stretch
 from audiary.sources.items import Audio, Gap, Idle, Notice
 from support.broadcast import encode, pitch, tone
 from support.listening import Listener, audio_of, seconds_of
@@ -34,7 +34,7 @@ def test_every_public_format_has_the_right_length(shared, capfd):
         padding = 0.08 if path.suffix in (".m4a", ".mp3") else 0  # the encoder's, which FFmpeg 9 leaves out
         assert -padding - 2e-4 <= seconds_of(items) - float(row["seconds"]) <= 2e-4, path
         assert all(isinstance(item, Audio) for item in items), path
-        assert file_seconds(path) == pytest.approx(float(row["seconds"]), abs=0.08), path
+        assert read_header(path).seconds == pytest.approx(float(row["seconds"]), abs=0.08), path
     assert capfd.readouterr().err == ""
 
 
@@ -92,7 +92,7 @@ def test_a_wav_header_that_was_never_brought_up_to_date(tmp_path, stated, sample
     data[4:8], data[40:44] = (stated + 36).to_bytes(4, "little"), stated.to_bytes(4, "little")
     path.write_bytes(data)
     items = list(read_file(path))
-    assert (seconds_of(items), len(notices(items)), file_seconds(path)) == (20, 1, 20)
+    assert (seconds_of(items), len(notices(items)), read_header(path).seconds) == (20, 1, 20)
 
 
 def test_damage_in_the_middle_is_a_gap_and_keeps_the_time(tmp_path):

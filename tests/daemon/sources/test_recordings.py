@@ -6,8 +6,11 @@ import pytest
 import soundfile
 
 from audiary.errors import AudiaryError
-from audiary.sources.recordings import fingerprint, list_recordings, start_time
-from support.broadcast import tone
+from audiary.sources.files import read_header
+from audiary.sources.recordings import fingerprint, list_recordings
+from audiary.sources.times import start_time
+from support.broadcast import Encoder, tone
+from support.cards import guano, noise, wav
 
 BERLIN = ZoneInfo("Europe/Berlin")
 
@@ -19,6 +22,11 @@ def record(path, comment="", hertz=440):
             file.comment = comment
         file.write(tone(0.1, hertz))
     return path
+
+
+def began(path):
+    start = start_time(path, read_header(path))
+    return start and start.replace(tzinfo=start.tzinfo or BERLIN)
 
 
 def utc(text):
@@ -41,6 +49,13 @@ def utc(text):
         ("Recording 2024-01-31 at 2.05.09 PM", "2024-01-31 13:05:09"),
         ("2024-07-31 14.05", "2024-07-31 12:05:00"),
         ("2024-01-31_14h05m09s", "2024-01-31 13:05:09"),
+        ("20240131T140509+00", "2024-01-31 14:05:09"),
+        ("20240131T140509-05", "2024-01-31 19:05:09"),
+        ("Site_20240131_140509(-0500)", "2024-01-31 19:05:09"),
+        ("Site 20240131_140509 (UTC+2)", "2024-01-31 12:05:09"),
+        ("S20240131T140509250+1000_E20240131T140511250+1000", "2024-01-31 04:05:09.25"),
+        ("2024-01-31-birdnet-RTSP_1-14:05:09", "2024-01-31 13:05:09"),
+        ("2024-01-31/14/hall/05.09", "2024-01-31 14:05:09"),
         ("PXL_20240131_140509123", None),
         ("2024-01-31", None),
         ("20240131_0012", None),
@@ -52,25 +67,58 @@ def utc(text):
     ],
 )
 def test_a_time_in_the_name(tmp_path, name, expected):
-    assert start_time(record(tmp_path / f"{name}.wav"), BERLIN) == utc(expected)
+    assert began(record(tmp_path / f"{name}.wav")) == utc(expected)
 
 
-@pytest.mark.parametrize("name", ["20241027_023000.wav", "20240331_023000.wav"])
-def test_a_time_that_the_clocks_repeat_or_skip_is_not_guessed(tmp_path, name):
-    with pytest.raises(AudiaryError, match="clocks changed"):
-        start_time(record(tmp_path / name), BERLIN)
+@pytest.mark.parametrize(
+    ("name", "timestamp", "expected"),
+    [
+        ("SMM001_20250301_061500", "2025-03-01 06:15:00+11:00", "2025-02-28 19:15"),
+        ("bat", "2025-03-01T06:15:00.5Z", "2025-03-01 06:15:00.5"),
+        ("bat", "2025-03-01T06:15:00", "2025-03-01 05:15"),
+        ("20250301T061500Z", "2025-03-01T06:15:00", "2025-03-01 06:15"),
+        ("20250301_061500", "soon", "2025-03-01 05:15"),
+    ],
+)
+def test_a_guano_timestamp(tmp_path, name, timestamp, expected):
+    for place in ("before", "after"):
+        assert began(wav(tmp_path / f"{name}.wav", noise(0.1), **{place: guano(timestamp)})) == utc(expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "tags", "expected"),
+    [
+        ("memo.m4a", {}, "2025-03-01 06:15"),
+        ("film.mkv", {}, "2025-03-01 06:15"),
+        ("IMG_1.mov", {"com.apple.quicktime.creationdate": "2025-02-01T10:00:00-0600"}, "2025-02-01 16:00"),
+        ("android.mp4", {"com.android.version": "14"}, "2025-03-01 06:14:58"),
+        ("20240131_140509.mp4", {}, "2024-01-31 13:05:09"),
+    ],
+)
+def test_the_creation_time_of_a_video_or_memo(tmp_path, name, tags, expected):
+    options = {"movflags": "use_metadata_tags"} if tags else {}
+    encoder = Encoder(str(tmp_path / name), "aac", 16_000, 1, container_options=options)
+    encoder.container.metadata.update(tags | {"creation_time": "2025-03-01T06:15:00Z"})
+    encoder.write(tone(2))
+    encoder.close()
+    assert abs((began(tmp_path / name) - utc(expected)).total_seconds()) < 0.2
+
+
+def test_early_audiomoth_firmware_names_no_zone(tmp_path):
+    path = record(tmp_path / "5E90A4D4.WAV", "Recorded at 06:15:00 01/03/2025 by AudioMoth 1")
+    assert began(path) == utc("2025-03-01 06:15")
 
 
 @pytest.mark.parametrize(("zone", "expected"), [("UTC", "10:25"), ("UTC+1", "09:25"), ("UTC-3:30", "13:55")])
 def test_an_audiomoth_comment_beats_the_name(tmp_path, zone, expected):
     path = record(tmp_path / "20200404_102500.WAV", f"Recorded at 10:25:00 04/03/2020 ({zone}) by AudioMoth 1")
-    assert start_time(path, BERLIN) == utc(f"2020-03-04 {expected}")
+    assert began(path) == utc(f"2020-03-04 {expected}")
 
 
 def test_real_recorders(shared):
-    assert start_time(shared / "formats/audiomoth/metadata.wav", BERLIN) == utc("2020-04-04 10:25")
-    assert start_time(shared / "formats/bwf/STE-000.wav", BERLIN) == utc("2023-11-05 16:54:35")
-    assert start_time(shared / "formats/mediafile/full.wav", BERLIN) is None
+    assert began(shared / "formats/audiomoth/metadata.wav") == utc("2020-04-04 10:25")
+    assert began(shared / "formats/bwf/STE-000.wav") == utc("2023-11-05 16:54:35")
+    assert began(shared / "formats/mediafile/full.wav") is None
 
 
 def test_a_folder_lists_its_recordings_in_order(tmp_path):

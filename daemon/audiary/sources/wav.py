@@ -1,0 +1,98 @@
+"""What FFmpeg does not read in a WAV file: its true length, GUANO metadata, and the pauses of a triggered recording."""
+
+import mmap
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+MOST_CHUNKS = 1000
+MOST_TEXT = 1 << 20  # bytes of a chunk of metadata
+UNSTATED = 0xFFFFFFFF  # the size that a pipe gives its data, and that RF64 gives in place of the true one
+BLOCK_BYTES = 512  # AudioMoth counts its pauses in these
+
+_CHUNK_NAME = re.compile(rb"\0?([ -~]{4}(?P<size>.{4})|ID3|TAG)", re.DOTALL)
+_GUANO_TIME = re.compile(rb"^[ \t]*Timestamp[ \t]*:(.*)$", re.MULTILINE)
+_TRIGGER = re.compile(rb"AudioMoth.*(Amplitude threshold|Frequency trigger)")
+_COUNT_BYTES = 64  # of a pause's block: 32 samples of 1 or -1, lowest bit first. Zeros fill the rest
+_ZEROS = bytes(BLOCK_BYTES - _COUNT_BYTES)
+_NOT_ZERO = re.compile(rb"[^\0]")
+
+
+class Wav(NamedTuple):
+    length: Literal["right", "long", "short"]  # the header's, compared with the audio that follows
+    data: range  # the bytes that hold the audio
+    guano_time: str | None
+    triggered_rate: int | None  # the sample rate, if this is an AudioMoth's triggered recording
+
+
+class Piece(NamedTuple):
+    """Of a triggered recording: some audio, and the pause that follows it."""
+
+    data: range  # bytes
+    pause: int  # samples
+
+
+def inspect_wav(path: Path) -> Wav | None:
+    """None for any other kind of file, and for one with no data chunk."""
+    with path.open("rb") as file:
+        head = file.read(12)
+        if head[:4] not in (b"RIFF", b"RF64", b"BW64") or head[8:] != b"WAVE":
+            return None
+        total = os.fstat(file.fileno()).st_size
+        chunks: dict[bytes, bytes] = {}
+        length: Literal["right", "long", "short"] = "right"
+        data = None
+        for _ in range(MOST_CHUNKS):
+            if len(head := file.read(8)) < 8:
+                break
+            name, size, start = head[:4], int.from_bytes(head[4:], "little"), file.tell()
+            if name == b"data" and data is None:
+                if b"ds64" in chunks:
+                    size = int.from_bytes(chunks[b"ds64"][8:16], "little")
+                elif size == UNSTATED:
+                    size = min(size, total - start)
+                left = total - start - size
+                file.seek(min(start + size, total))
+                after = _CHUNK_NAME.match(file.read(9))
+                if left < 0:
+                    length = "long"
+                elif left > 8 and not (after and int.from_bytes(after["size"] or b"", "little") <= left):
+                    length = "short"
+                data = range(start, start + size if length == "right" else total)
+                size = len(data)
+            elif name in (b"ds64", b"fmt ", b"guan", b"LIST"):
+                chunks.setdefault(name, file.read(min(size, MOST_TEXT)))
+            file.seek(start + size + size % 2)
+    if data is None:
+        return None
+    form, time = chunks.get(b"fmt ", b""), _GUANO_TIME.search(chunks.get(b"guan", b""))
+    is_triggered = re.search(r"\dT\b", path.stem) or _TRIGGER.search(chunks.get(b"LIST", b""))
+    is_mono_pcm16 = form[:4] == b"\1\0\1\0" and form[14:16] == b"\x10\0"
+    return Wav(
+        length,
+        data,
+        time[1].decode(errors="replace").strip("\0\r\t ") if time else None,
+        int.from_bytes(form[4:8], "little") if is_triggered and is_mono_pcm16 else None,
+    )
+
+
+def triggered_pieces(path: Path, data: range) -> Iterator[Piece]:
+    """AudioMoth writes a long pause as one block that counts the blocks it stands for, and a short one as zeros."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        at, stop = data.start, data.stop - len(data) % 2
+        while (zeros := content.find(_ZEROS, at, stop)) >= 0:
+            zeros += (zeros - at) % 2
+            sound = _NOT_ZERO.search(content, zeros, stop)
+            end = zeros + ((sound.start() if sound else stop) - zeros) // 2 * 2
+            bits = np.frombuffer(content[max(at, zeros - _COUNT_BYTES) : zeros], "<i2")
+            if bits.nbytes == _COUNT_BYTES and (np.abs(bits) == 1).all():
+                blocks = int.from_bytes(np.packbits(bits > 0, bitorder="little").tobytes(), "little")
+                yield Piece(range(at, zeros - _COUNT_BYTES), (blocks * BLOCK_BYTES + end - zeros - len(_ZEROS)) // 2)
+            else:
+                yield Piece(range(at, zeros), (end - zeros) // 2)
+            at = end
+        yield Piece(range(at, stop), 0)

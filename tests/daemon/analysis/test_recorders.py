@@ -1,0 +1,136 @@
+"""Whole cards, as real recorders leave them."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+import soundfile
+
+from audiary.cli import app
+from audiary.errors import AudiaryError
+from audiary.journal.reader import Reader
+from audiary.views.playback import example_wav
+from support.broadcast import encode
+from support.cards import RATE, noise, sine, wav
+from support.daemon import household_samples
+
+
+@pytest.fixture
+def paris(tmp_path):
+    (tmp_path / "paris.toml").write_text('timezone = "Europe/Paris"')
+    return "--config", tmp_path / "paris.toml"
+
+
+def starts(state):
+    return [f"{file.start:%d %H:%M}" for file in Reader(state).imported()]
+
+
+@pytest.mark.parametrize(
+    ("names", "expected", "doubt"),
+    [
+        ("20251026_013000 20251026_023000 20251026_033000", ["25 23:30", "26 00:30", "26 02:30"], "came twice"),
+        ("20251026_023000 20251026_023000_1 20251026_024000", ["26 00:30", "26 00:40", "26 01:30"], "came twice"),
+        ("20250330_013000 20250330_023000 20250330_033000", ["30 00:30", "30 01:30", "30 02:30"], "no summer time"),
+    ],
+)
+def test_a_change_of_the_clocks_keeps_the_order_and_is_named(tmp_path, analyze, caplog, paris, names, expected, doubt):
+    for seed, name in enumerate(names.split()):
+        wav(tmp_path / f"card/{name}.wav", noise(2, seed=seed))
+    [found] = analyze(tmp_path / "card", "--state", tmp_path / "state", *paris)
+    assert (starts(tmp_path / "state"), len(found["gaps"])) == (expected, 2)
+    assert [doubt in message for message in caplog.messages] == [True]
+    assert analyze(tmp_path / "card", *paris) == [found]
+
+
+def test_one_recording_with_no_time_is_named(tmp_path, analyze, caplog):
+    for name in ("20250301_060000", "20250301_070000", "extra"):
+        wav(tmp_path / f"{name}.wav", noise(2))
+    assert analyze(tmp_path)[0]["seconds"] == 6
+    assert "extra.wav does not say when it began" in caplog.text
+
+
+def test_files_from_behind_a_noise_gate_all_go_in_once(tmp_path, analyze, caplog):
+    for hour in range(4):  # two with a blip where no probe looks, and two with nothing at all
+        samples = np.zeros(100 * RATE)
+        samples[16_000:17_000] = sine(1000 / RATE, 500 + 200 * hour) * (hour < 2)
+        wav(tmp_path / f"card/20250301T0{hour}0000Z.wav", samples)
+    analyze(tmp_path / "card", "--state", tmp_path / "state")
+    assert (len(starts(tmp_path / "state")), caplog.text) == (4, "")
+    analyze((tmp_path / "card").rename(tmp_path / "moved"), "--state", tmp_path / "state")
+    assert "4 of 4 recordings were imported before" in caplog.text
+
+
+def test_a_false_length_is_no_overlap(tmp_path, analyze):
+    for minute in (2, 0):
+        soundfile.write(path := tmp_path / f"20250401T000{minute}00Z.flac", noise(120, seed=minute), RATE)
+        data = path.read_bytes()
+        path.write_bytes(data[:22] + (240 * RATE).to_bytes(4, "big") + data[26:])
+        assert analyze(path, "--state", tmp_path / "state")[0]["seconds"] == 120
+    assert starts(tmp_path / "state") == ["01 00:00", "01 00:02"]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "codec", "rate"),
+    [("wav", "pcm_s16le", 16_000), ("wav", "pcm_s16le", 8000), ("flac", "flac", 44_100), ("m4a", "aac", 44_100)],
+)
+def test_the_ends_of_files_are_no_sounds(tmp_path, analyze, suffix, codec, rate):
+    for number in range(16):
+        hum = noise(12, -65, rate, number) + sine(13, 100.3 + number / 50, -30, rate)[37 * number :][: 12 * rate]
+        encode(tmp_path / f"20250301T{number:02}0000Z.{suffix}", hum.astype("f4")[:, None], codec, rate)
+    [found] = analyze(tmp_path)
+    assert (found["occurrences"], len(found["gaps"])) == ([], 15)
+
+
+def test_bats_are_found_when_told_where_to_listen(tmp_path, analyze, caplog):
+    rate = 96_000
+    passes = sine(60, 45_000, rate=rate) * ((np.arange(60 * rate) / rate + 3) % 5 < 1)
+    path = wav(tmp_path / "20250301T210000Z.wav", noise(60, rate=rate) + passes, rate)
+    analyze(path, path)
+    assert ["--shift 41000" in caplog.messages[0], "in 2 of the 2" in caplog.messages[1]] == [True, True]
+    (tmp_path / "bats.toml").write_text('[[sources]]\nname = "recordings"\nshift_hertz = 41000')
+    [found] = analyze(path, "--config", tmp_path / "bats.toml")
+    assert [round(each["start"]) for each in found["occurrences"]] == list(range(2, 60, 5))
+    assert analyze(path, "--shift", 41_000, "--state", tmp_path / "state") == [found]
+    assert example_wav(tmp_path / "state", found["occurrences"][0]["sound"])
+
+
+def undo(*arguments):
+    return app(["analyze", "--undo", *map(str, arguments)])
+
+
+def test_an_import_into_the_wrong_source_is_taken_back(tmp_path, analyze):
+    state, path = tmp_path / "state", wav(tmp_path / "a.wav", household_samples(2))
+    [wrong] = analyze(path, "--state", state, "--start", "2025-03-01T06:00Z", "--source", "hall")
+    assert undo(path, "--state", state) == 0
+    reader = Reader(state)
+    assert not any([reader.sources(), reader.sounds(), reader.occurrences(), reader.gaps(), reader.imported()])
+    with pytest.raises(AudiaryError, match="none of these"):
+        undo(path, "--state", state)
+    assert wrong["occurrences"]
+
+
+@pytest.mark.parametrize("wrong", ["2015-03-01T07:00Z", "2025-03-01T06:02Z", "2025-03-01T06:30Z", "2035-03-01T07:00Z"])
+def test_an_import_with_a_wrong_start_is_taken_back_and_done_again(tmp_path, analyze, capsys, wrong):
+    state, samples = tmp_path / "state", household_samples(6).reshape(3, -1)
+    first, last, late = (wav(tmp_path / f"{n}.wav", part) for n, part in enumerate(samples))
+    analyze(first, "--state", state, "--start", "2025-03-01T06:00Z")
+    analyze(last, "--state", state, "--start", "2025-03-01T06:50Z")
+    reader = Reader(state)
+
+    def content():
+        spans = [[(row.start, row.end) for row in rows] for rows in (reader.gaps(), reader.levels())]
+        return spans, [row.start for row in reader.occurrences()], reader.imported(), reader.sources()[0].first_heard
+
+    before = content()
+    analyze(late, "--state", state, "--start", wrong)
+    assert undo(late, "--state", state) == 0
+    assert "Took back 1 recording from 'recordings'" in capsys.readouterr().out
+    assert content() == before
+
+    [found] = analyze(late, "--state", state, "--start", "2025-03-01T07:00Z")
+    assert found["occurrences"]
+    assert [f"{gap.start:%Y %H:%M} {gap.end:%Y %H:%M}" for gap in reader.gaps()] == [
+        "2025 06:02 2025 06:50",
+        "2025 06:52 2025 07:00",
+    ]
+    assert reader.sources()[0].last_heard == datetime(2025, 3, 1, 7, 2, tzinfo=UTC)
