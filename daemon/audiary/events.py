@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
-from typing import Any, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import msgspec
 from msgspec.structs import replace
@@ -56,6 +56,7 @@ __all__ = [
     "JournalDamaged",
     "Level",
     "Masked",
+    "ModeChanged",
     "Occurrence",
     "Profile",
     "Redated",
@@ -218,6 +219,14 @@ class Heartbeat(DaemonEvent, frozen=True, kw_only=True, tag="heartbeat"):
     sources: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
 
 
+class ModeChanged(DaemonEvent, frozen=True, kw_only=True, tag="source.mode"):
+    """The mode is now this one. `away` takes effect at `leave_until`, or at once if that is None."""
+
+    mode: Literal["home", "away"]
+    by: Literal["user", "schedule"]
+    leave_until: datetime | None = None
+
+
 class DiskFull(DaemonEvent, frozen=True, kw_only=True, tag="source.disk_full"):
     """The journal cannot be written. Events are published as not durable, and held back for it."""
 
@@ -266,7 +275,7 @@ Known: TypeAlias = (
     | EpisodeEnded[datetime] | SceneStarted[datetime] | SceneEnded[datetime] | SceneRevised[datetime]
     | SceneWithdrawn[datetime] | CategoryMerged[datetime] | CategoryNamed | Alert[datetime] | Gap[datetime]
     | Level[datetime] | Heartbeat | SourceUp | SourceDown | SourceMuted | SourceUnmuted | SourceLearned[datetime]
-    | Redated | DiskFull | DiskRecovered | JournalDamaged | Erased | EventsRemoved
+    | Redated | DiskFull | DiskRecovered | JournalDamaged | Erased | EventsRemoved | ModeChanged
 )  # fmt: skip
 TYPES = tuple(str(kind.__struct_config__.tag) for kind in (getattr(k, "__origin__", k) for k in get_args(Known)))
 

@@ -1,5 +1,6 @@
 """What `audiary status` shows."""
 
+import time
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -7,7 +8,10 @@ from typing import Literal
 from msgspec import Struct
 
 from audiary.client import Daemon, NotRunning
+from audiary.describing import listed
 from audiary.journal.reader import Reader
+from audiary.modes import Modes, ModeStatus, stored_mode
+from audiary.settings import Settings
 from audiary.state import JOURNAL
 from audiary.text import readable
 from audiary.wire.messages import Request
@@ -37,6 +41,8 @@ class SourceStatus(Struct, kw_only=True):
     sounding: bool = False  # an occurrence is open
     sound: int | None = None  # of that occurrence
     category: int | None = None  # of the present scene
+    dangers_needing_model: list[str] = []  # which it therefore cannot recognise
+    dangers_off: list[str] = []  # in the settings
 
 
 class Status(Struct, kw_only=True):
@@ -49,17 +55,27 @@ class Status(Struct, kw_only=True):
     seq: int = 0
     journal_bytes: int = 0
     disk_full: bool = False
+    mode: ModeStatus = ModeStatus()
     refits: int = 0
     refit_seconds: float = 0.0  # of them all
     sources: list[SourceStatus] = []
 
 
-def read_status(state: Path) -> Status:
-    """Ask the daemon or, if none is running, its journal."""
+def danger_notes(status: Status) -> list[str]:
+    """Sentences on the dangers that a running daemon would miss."""
+    unknown = list(dict.fromkeys(label for each in status.sources for label in each.dangers_needing_model))
+    off = list(dict.fromkeys(label for each in status.sources for label in each.dangers_off))
+    notes = [f"Without the model, these dangers cannot be recognised: {listed(unknown)}. `audiary setup` adds it."]
+    return notes * bool(unknown) + [f"These dangers are switched off in the settings: {listed(off)}."] * bool(off)
+
+
+def read_status(state: Path, settings: Settings | None = None) -> Status:
+    """Ask the daemon or, if none is running, its journal. The settings then give the mode's schedule."""
     try:
         status: Status = Daemon(state).request(AskStatus(), Status)
     except NotRunning:
         status = Status(running=False, state=readable(state))
+        status.mode = Modes(settings, state).status(time.time()) if settings else stored_mode(state)
         if (state / JOURNAL).exists():
             reader = Reader(state)
             status.journal, status.seq = reader.head()

@@ -55,6 +55,8 @@ class Alert(Struct, frozen=True):
     score: float | None = None
     sound: int | None = None
     label: str | None = None
+    urgent: bool = False
+    rule: str | None = None
 
 
 class Timeline(Struct, frozen=True, kw_only=True):
@@ -97,7 +99,9 @@ def timeline(reader: Reader, source: str, start: datetime, seconds: float) -> Ti
         gaps=[Gap(*row) for row in during("gaps", "reason")],
         scenes=[Stretch(*row) for row in during("scenes", "category")],
         alerts=[
-            Alert(round(time - origin, 4), a, b, *rest)
-            for a, b, time, *rest in during("alerts", "time, reason, score, sound, label")
+            Alert(round(time - origin, 4), a, b, reason, score, sound, label, bool(urgent), rule)
+            for a, b, time, reason, score, sound, label, urgent, rule in during(
+                "alerts", "time, reason, score, sound, label, urgent, rule"
+            )
         ],
     )

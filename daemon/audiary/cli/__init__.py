@@ -19,6 +19,7 @@ COMMANDS = [
     ("analyze", "analyze:analyze", "Find the sounds and scenes in recordings."),
     ("listen", "listen:listen", "Print a daemon's events."),
     ("status", "status:status", "Show whether the daemon is running and what it hears."),
+    ("mode", "mode:mode", "Show or set the mode: home or away."),
     ("sounds", "sounds:sounds", "List the sounds that were found."),
     ("play", "play:play", "Play an example of a sound."),
     ("name", "naming:name", "Name a sound."),

@@ -1,9 +1,10 @@
 from datetime import UTC, datetime
 
+from audiary.cli.mode import mode_in_words
 from audiary.cli.options import Json, State
 from audiary.cli.output import print_json
 from audiary.state import default_state
-from audiary.status import SourceStatus, Status, read_status
+from audiary.status import SourceStatus, Status, danger_notes, read_status
 from audiary.tables import counted, duration, plain_console, table
 from audiary.taps.rules.checking import read_rules
 
@@ -32,10 +33,13 @@ def _print(status: Status) -> None:
         console.print("Not running. Start it with `audiary run`.")
     held = f"{counted(status.seq, 'event')}, {status.journal_bytes / 1e6:.1f} MB" if status.journal else "no journal"
     console.print(f"State: {status.state} ({held})")
+    console.print(f"Mode: {mode_in_words(status.mode)}")
     if status.endpoints:
         console.print(f"Events: {', '.join(status.endpoints)}")
     if status.disk_full:
         console.print("The disk is full. Events are held back until there is room.", style="bold red")
+    for note in danger_notes(status):
+        console.print(note, style="yellow")
     if status.sources:
         console.print()
         rows = (
@@ -51,7 +55,7 @@ def _notes(source: SourceStatus, now: datetime) -> str:
         if source.sounding:
             notes.append("hears an unknown sound" if source.sound is None else f"hears sound {source.sound}")
         if source.learning_seconds_left:
-            notes.append(f"alerts begin in {duration(source.learning_seconds_left)}")
+            notes.append(f"alerts for unusual sounds begin in {duration(source.learning_seconds_left)}")
     elif source.state != "muted" and source.last_heard and source.last_heard < now:
         notes.append(f"for {duration((now - source.last_heard).total_seconds())}")
     if source.reason:

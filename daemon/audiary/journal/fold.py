@@ -207,10 +207,9 @@ def _category_merged(db: Db, event: ev.CategoryMerged[datetime]) -> None:
 
 
 def _alert(db: Db, e: ev.Alert[datetime]) -> None:
-    values = *_place(e), e.time.timestamp(), e.reason, e.score, e.sound, e.level, e.repeat, e.rule, e.label
-    db.execute(
-        "INSERT INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*values, e.id, e.vector or None)
-    )
+    about = e.reason, e.score, e.sound, e.level, e.repeat, e.rule, e.label
+    values = *_place(e), e.time.timestamp(), *about, e.id, e.vector or None, e.urgent
+    db.execute(f"INSERT INTO alerts VALUES ({'?, ' * len(values)} 0)", values)
 
 
 def _level(db: Db, event: ev.Level[datetime]) -> None:

@@ -210,9 +210,9 @@ class Reader:
         return [rows.Scene(name, utc(a), _maybe_utc(b), *rest) for name, a, b, *rest in found]
 
     def alerts(self, start: Time = None, end: Time = None, *, source: str | None = None) -> list[rows.Alert]:
-        columns = "end, time, seq, reason, score, sound, level, repeat, rule, label, id"
+        columns = "end, time, seq, reason, score, sound, level, repeat, rule, label, id, urgent, normal"
         found = self.during("alerts", columns, start, end, source)
-        return [rows.Alert(name, utc(a), utc(b), utc(time), *rest) for name, a, b, time, *rest in found]
+        return [_alert(*row) for row in found]
 
     def gaps(self, start: Time = None, end: Time = None, *, source: str | None = None) -> list[rows.Gap]:
         found = self.during("gaps", "end, reason", start, end, source)
@@ -367,6 +367,11 @@ def _with_backdrops(sound: rows.Sound, count: int, seconds: float, first: float,
         first_heard=min(utc(first), sound.first_heard or utc(first)),
         last_heard=max(utc(last), sound.last_heard or utc(last)),
     )
+
+
+def _alert(source: str, start: float, end: float, time: float, *rest: Any) -> rows.Alert:
+    *middle, urgent, normal = rest
+    return rows.Alert(source, utc(start), utc(end), utc(time), *middle, urgent=bool(urgent), normal=bool(normal))
 
 
 def _current(table: str) -> str:

@@ -122,6 +122,8 @@ class Alert(Struct, frozen=True):
     rule: str | None
     label: str | None
     id: int
+    urgent: bool = False
+    normal: bool = False  # the user said so
 
 
 class Gap(Struct, frozen=True):

@@ -100,6 +100,9 @@ MIGRATIONS = [
     ALTER TABLE occurrences ADD sure REAL;
     ALTER TABLE occurrences ADD checked INTEGER NOT NULL DEFAULT 0;  -- the user said what it is, or is not
     ALTER TABLE alerts ADD vector BLOB;
+    ALTER TABLE alerts ADD urgent INTEGER NOT NULL DEFAULT 0;
+    UPDATE alerts SET urgent = 1 WHERE rule NOT NULL;
+    ALTER TABLE alerts ADD normal INTEGER NOT NULL DEFAULT 0;  -- the user said so
     -- Apart from the occurrences, so that a search reads nothing else and the diary never reads these.
     CREATE TABLE vectors (id INTEGER PRIMARY KEY, vector BLOB NOT NULL);
     CREATE TRIGGER vector_removed AFTER DELETE ON occurrences BEGIN DELETE FROM vectors WHERE id = old.id; END;

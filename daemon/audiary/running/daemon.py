@@ -117,6 +117,7 @@ class RunningDaemon(Host):
             seq=self.journal.seq,
             journal_bytes=self.reader.size(),
             disk_full=self.hub.disk_full,
+            mode=self.modes.status(time.time()),
             refits=self._refits.count,
             refit_seconds=self._refits.seconds,
             sources=list(self.sources().values()),
@@ -190,6 +191,7 @@ class RunningDaemon(Host):
             live=source.live,
             strict=strict,
             submit=self._refits.submit,
+            modes=self.modes,
         )
         return Worker(settings, source, station, self.hub, partial(self._orders.put, "look"), self._start)
 
@@ -228,6 +230,7 @@ class RunningDaemon(Host):
     def _beat(self, now: float) -> None:
         workers = list(self.workers.values())
         states = {worker.name: str(worker.status.state) for worker in workers}
+        self.hub.submit(self.modes.follow_clock(time.time()))
         self.hub.submit([Heartbeat(time=datetime.now(UTC), sources=states)])
         notify("STATUS=" + ", ".join(f"{name} is {state}" for name, state in states.items()))
         if all(worker.ended or now - worker.progressed < STUCK_SECONDS for worker in workers):
@@ -242,14 +245,15 @@ class RunningDaemon(Host):
         if self.hub.disk_full:
             raise AudiaryError("the disk is full, so what the sources have learned could not be saved.")
         old, wanted = self.settings, named(settings.sources)
+        same_engine = (old.engine, old.tagger) == (settings.engine, settings.tagger)
         kept = {
             name: worker
             for name, worker in self.workers.items()
             # A file or a pipe cannot be opened again where it was left, so it keeps its engine.
-            if worker.settings in wanted and (old.engine == settings.engine or worker.source.finite)
+            if worker.settings in wanted and (same_engine or worker.source.finite)
         }
         new = [(each, self._open_source(each)) for each in wanted if each.name not in kept]  # may refuse the reload
-        self.settings = settings
+        self.settings = self.modes.settings = settings
         if (old.journal, old.publish) != (settings.journal, settings.publish):
             log.warning("Changes to [journal] and [publish] take effect at the next start.")
         self._stop_workers([worker for name, worker in self.workers.items() if name not in kept])

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+from audiary.modes import SetMode
 from audiary.naming import handlers as naming
 from audiary.naming import requests, teaching
-from audiary.running import erasing
+from audiary.running import erasing, switching
 from audiary.station.host import Host
 from audiary.taps.recording import examples
 from audiary.taps.recording.requests import AskAudio, AskExample, AskHeld, Erase
@@ -32,6 +33,7 @@ HANDLERS = [
     on(requests.ForgetSound, naming.forget_sound),
     on(requests.NameCategory, naming.name_category),
     on(requests.Teach, teaching.teach),
+    on(SetMode, switching.set_mode),
     on(Erase, erasing.erase),
     on(AskExample, examples.answer),  # audio is as private as a change
     on(AskAudio, examples.answer_audio),

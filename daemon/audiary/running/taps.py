@@ -4,11 +4,11 @@ from functools import partial
 
 from audiary.station.parts import Part
 from audiary.station.tap import Tap, TapContext
-from audiary.tagger import tap as tagger
 from audiary.taps import spectrum
 from audiary.taps.recording import clips, saving
 from audiary.taps.recording.examples import Examples
 from audiary.taps.rules import tap as rules
+from audiary.taps.urgency import Urgency
 
 
 def tap_parts() -> list[Part[TapContext, Tap]]:
@@ -18,7 +18,7 @@ def tap_parts() -> list[Part[TapContext, Tap]]:
         Part(lambda _: examples),
         Part(rules.make_tap, lambda settings: (settings.rules, settings.timezone)),
         Part(partial(saving.make_tap, examples=examples), lambda settings: settings.examples),
-        Part(partial(tagger.make_tap, examples=examples), lambda settings: settings.tagger),
+        Part(Urgency),
         Part(clips.make_tap, lambda settings: settings.clips),
         Part(spectrum.make_tap, lambda settings: settings.web),
     ]

@@ -20,6 +20,7 @@ from audiary.station.commands import Closed
 from audiary.station.station import Station
 from audiary.status import Health, SourceStatus
 from audiary.wire.hub import Hub
+from audiary_pipeline.dangers.kinds import DANGERS, wanted
 from audiary_pipeline.levels import LevelMeter
 from audiary_pipeline.units import RATE
 
@@ -43,6 +44,10 @@ class Worker(threading.Thread):
         self.settings, self.source, self.station = settings, source, station
         calibration_db = station.engine_settings.calibration_db
         self.status = SourceStatus(name=settings.name, input=settings.shown, calibration_db=calibration_db)
+        dangers = wanted(station.engine_settings.dangers)
+        self.status.dangers_off = [each.label for each in DANGERS if each not in dangers]
+        if not station.engine.needs_samples:  # it has no model
+            self.status.dangers_needing_model = [each.label for each in dangers if each.needs_model]
         self.ended = False  # the station is closed, and all that it made is submitted
         self.progressed = time.monotonic()
         self._hub, self._on_end, self._start = hub, on_end, start

@@ -16,6 +16,7 @@ from audiary.settings.diary import DiarySettings
 from audiary.settings.errors import explain
 from audiary.settings.integrations import MetricsSettings, MqttSettings, Webhooks
 from audiary.settings.journal import JournalSettings
+from audiary.settings.mode import ModeSettings
 from audiary.settings.publish import PublishSettings
 from audiary.settings.recording import ClipSettings, ExampleSettings
 from audiary.settings.rules import Rules
@@ -33,6 +34,7 @@ class Settings(Section, frozen=True):
     timezone: str | None = None  # None: this machine's
     sources: tuple[SourceSettings, ...] = ()
     engine: EngineSettings = EngineSettings()
+    mode: ModeSettings = ModeSettings()
     rules: Rules = ()
     examples: ExampleSettings = ExampleSettings()
     clips: ClipSettings = ClipSettings()

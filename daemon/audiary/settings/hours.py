@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 
 from audiary.errors import AudiaryError
 
@@ -31,6 +31,12 @@ class Hours:
             if start in self:
                 yield start, until
             start = until
+
+    def beginning_on(self, day: datetime) -> Iterator[tuple[float, float]]:
+        """The ranges that begin on the day of this naive midnight."""
+        for first, length in self._ranges:
+            start, end = ((day + timedelta(minutes=m)).replace(tzinfo=self._zone) for m in (first, first + length))
+            yield start.timestamp(), end.timestamp()
 
 
 def next_minute(moment: float) -> float:

@@ -7,6 +7,7 @@ from msgspec import Meta
 from audiary.errors import AudiaryError
 from audiary.names import checked
 from audiary.settings.hours import Hours
+from audiary.settings.mode import Mode
 from audiary.settings.sources import slug
 from audiary_pipeline.settings import Section
 
@@ -21,6 +22,7 @@ class Rule(Section, frozen=True):
     absent_minutes: Annotated[float, Meta(ge=0.1, le=LONGEST_MINUTES)] | None = None
     source: str | None = None  # None: each source by itself
     hours: str | None = None
+    mode: Mode | None = None  # None: in both
     min_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 0.0
     pause_seconds: Annotated[float, Meta(ge=0, le=3600)] = 2.0
     cooldown_minutes: Annotated[float, Meta(ge=0, le=LONGEST_MINUTES)] = 1.0
@@ -35,8 +37,8 @@ class Rule(Section, frozen=True):
     def _check(self) -> None:
         if (self.sound is None) == (self.above_db is None):
             raise AudiaryError('give either sound = "its name" or above_db = a level')
-        if self.absent_minutes and (self.sound is None or self.min_seconds):
-            raise AudiaryError("absent_minutes goes with a sound, and with neither above_db nor min_seconds")
+        if self.absent_minutes and self.sound is None:
+            raise AudiaryError("absent_minutes goes with a sound, and not with above_db")
         for name in (self.name, self.sound):
             if name is not None:
                 checked(name)
@@ -46,10 +48,12 @@ class Rule(Section, frozen=True):
     def condition(self) -> str:
         what = f"above {self.above_db:g} dB" if self.sound is None else checked(self.sound)
         if self.absent_minutes:
+            what += f" of {self.min_seconds:g} s or more" * bool(self.min_seconds)
             what = f"no {what} for {self.absent_minutes:g} min"
-        if self.min_seconds:
+        elif self.min_seconds:
             what += f" for {self.min_seconds:g} s"
-        return f"{what}, {' '.join(self.hours.split())}" if self.hours else what
+        when = [" ".join(self.hours.split())] if self.hours else []
+        return ", ".join([what, *when, *[f"when {self.mode}"] * bool(self.mode)])
 
     @property
     def title(self) -> str:

@@ -5,9 +5,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from audiary.errors import AudiaryError
 from audiary.events import Event
 from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
+from audiary.modes import Modes
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
 
@@ -17,6 +19,10 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+class UnreadableState(AudiaryError):
+    """What a source has learned is damaged, or comes from a newer Audiary."""
+
+
 class Host:
     """All that a request's handler is given."""
 
@@ -24,6 +30,7 @@ class Host:
 
     def __init__(self, settings: Settings, state: Path, journal: Journal) -> None:
         self.settings, self.state, self.journal, self.reader = settings, state, journal, journal.reader
+        self.modes = Modes(settings, state)
 
     def write(self, events: Iterable[Event], saved: Iterable[Saved] = ()) -> None:
         """Journal stamped events in one transaction, and wait for it."""
@@ -37,7 +44,7 @@ class Host:
         """Have a source's station run a command, and journal what it emitted along with its engine.
 
         While the command runs, the journal agrees with the engine. Look ids up in it, since a refit may have just
-        merged them.
+        merged them. May raise `UnreadableState`.
         """
         from audiary.station.station import Station  # which loads Numba
 

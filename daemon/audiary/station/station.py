@@ -14,13 +14,16 @@ from audiary import names
 from audiary.errors import AudiaryError
 from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
+from audiary.modes import Modes
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
 from audiary.sources.clock import STEP, StreamClock
 from audiary.sources.items import Samples
 from audiary.station.commands import Commands
+from audiary.station.host import UnreadableState
 from audiary.station.parts import Part
 from audiary.station.tap import Events, Tap, TapContext
+from audiary.tagger import yamnet
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.engine import LONG_GAP_SECONDS, Engine, Pending
 from audiary_pipeline.features.ticks import FrontEnd
@@ -53,31 +56,39 @@ class Station:
         hearing: bool = True,
         strict: bool = True,
         submit: Callable[..., Pending] | None = None,
+        modes: Modes | None = None,
     ) -> None:
-        """One that is not `hearing` only serves a command, and keeps the saved engine's settings.
+        """One that is not `hearing` only serves a command, and keeps the saved engine's settings and model.
 
-        One that is not `strict` logs a tap that cannot be made, and listens without it.
+        One that is not `strict` logs a tap or a model that cannot be made, and listens without it.
         """
         self.name, self.live = source.name, live
         self.commands = Commands(self)
         self.reader = journal.reader
-        saved = self.reader.saved(self.name)
-        self.engine_settings = settings.engine
-        if saved and not hearing:
-            self.engine_settings = msgspec.convert(saved.resume["settings"], EngineSettings)
-        elif source.calibration_db is not None:
+        self.engine_settings, self._model = settings.engine, settings.tagger.model
+        if source.calibration_db is not None:
             self.engine_settings = replace(settings.engine, calibration_db=source.calibration_db)
         try:
+            if (saved := self.reader.saved(self.name)) and not hearing:
+                self.engine_settings = msgspec.convert(saved.resume["settings"], EngineSettings)
+                self._model = Path(model) if (model := saved.resume.get("model")) else self._model
             self.engine = Engine(
-                self.engine_settings, new_id=journal.new_id, submit=submit, saved=saved.engine if saved else None
+                self.engine_settings,
+                new_id=journal.new_id,
+                submit=submit,
+                saved=saved.engine if saved else None,
+                tagger=self._tagger(strict=strict and hearing),
             )
-        except ValueError as error:
-            raise AudiaryError(f"Cannot read what '{self.name}' has learned in {state}: {error}.") from None
-        self.clock = StreamClock(None, self.engine.seconds, saved=saved.resume["clock"].encode() if saved else None)
+            self.clock = StreamClock(None, self.engine.seconds, saved=saved.resume["clock"].encode() if saved else None)
+        except (ValueError, KeyError, TypeError, IndexError) as error:
+            raise UnreadableState(
+                f"Cannot read what '{self.name}' has learned in {state}: {error}. "
+                f"`audiary relearn {self.name}` starts its learning again, and keeps the diary and the names."
+            ) from None
         known = [(row.first_heard, row.last_heard) for row in self.reader.sources() if row.name == self.name]
         self.first_heard, self.last_heard = known[0] if known else (None, None)  # before this station
         self.unticked = 0  # samples that were heard, and have not reached the engine
-        self._front_end = FrontEnd()
+        self._front_end = FrontEnd(with_samples=self.engine.needs_samples)
         self._meter = LevelMeter(LEVEL_SECONDS, self.engine_settings.calibration_db)
         self._categories = {category.id for category in self.reader.categories(self.name)}
         self._events: list[ev.Event] = []
@@ -91,12 +102,22 @@ class Station:
             state=state,
             reader=self.reader,
             names=self._names,
+            modes=modes or Modes(settings, state),
             clock=self.clock,
             engine=self.engine,
         )
         self._taps: dict[Part[TapContext, Tap], Tap | None] = {}
         for part in taps:
             self._make(part, strict)
+
+    def _tagger(self, *, strict: bool) -> yamnet.Yamnet | None:
+        try:
+            return yamnet.load(self._model) if self._model else None
+        except AudiaryError as error:
+            if strict:
+                raise
+            log.error("%s: %s", self.name, error)
+            return None
 
     @property
     def seconds(self) -> float:
@@ -226,6 +247,7 @@ class Station:
         self._save_at = self.engine.seconds + SAVE_SECONDS
         heard = self.clock.utc(self.engine.seconds) if self.engine.seconds else None
         resume = {"clock": self.clock.save().decode(), "settings": msgspec.to_builtins(self.engine_settings)}
+        resume["model"] = self._model and str(self._model)
         return events, [Saved(source=self.name, engine=self.engine.save(), resume=resume, heard=heard)]
 
     def _stamp(self, event: Any) -> ev.Event:

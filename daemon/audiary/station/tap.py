@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from audiary.journal.reader import Reader
+from audiary.modes import Modes
 from audiary.settings import Settings
 from audiary.sources.clock import StreamClock
 from audiary.sources.items import Samples
@@ -34,8 +35,6 @@ class EngineView(Protocol):
 
     def last_settled(self, sounds: Collection[int]) -> float: ...
 
-    def describe(self, sound: int, effects: Mapping[str, float]) -> None: ...
-
 
 @dataclass(kw_only=True)
 class TapContext:
@@ -47,6 +46,7 @@ class TapContext:
     state: Path | None  # None if nothing is to be kept
     reader: Reader  # which lags behind the events
     names: Mapping[int, str]  # of the sounds, with the events that the tap is seeing already applied
+    modes: Modes
     clock: StreamClock
     engine: EngineView
 
