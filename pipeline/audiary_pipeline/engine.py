@@ -18,6 +18,7 @@ import numpy as np
 from audiary_pipeline import saving
 from audiary_pipeline.alerts.tracker import AlertTracker
 from audiary_pipeline.arrays import Floats
+from audiary_pipeline.dangers.tracker import DangerTracker
 from audiary_pipeline.events import Event, Gap, Occurrence
 from audiary_pipeline.features.ticks import FrontEnd
 from audiary_pipeline.hearing.embedding import Embedder, Tagger
@@ -88,6 +89,7 @@ class Engine:
         self._scenes = SceneTracker(self._new_id)
         self._episodes = EpisodeTracker(self._new_id)
         self._alerts = AlertTracker(settings, self._sounds.nearest)
+        self._dangers = DangerTracker(settings, tagger)
         self._run = 0
         self._heard_ticks = 0
         self._settled_ticks = 0  # that had been heard when the window was last empty
@@ -146,7 +148,9 @@ class Engine:
             room = BEAT_TICKS - self._heard_ticks % BEAT_TICKS
             taken, ticks = ticks[:room], ticks[room:]
             self._heard_ticks += len(taken)
-            self._hear(self._segmenter.push(taken), events)
+            for part, danger in self._dangers.split(taken, self.seconds):
+                self._hear(self._segmenter.push(part), events)
+                events += [danger] if danger else []
             if len(taken) == room:
                 events += self._alerts.beat(self._heard, self._now, self._segmenter.floor.decibels) + self._beat()
         return events
