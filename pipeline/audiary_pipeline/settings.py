@@ -38,10 +38,16 @@ class DangerSettings(Section, frozen=True):
     scream: bool = True
 
 
+class BackdropSettings(Section, frozen=True):
+    enabled: bool = True
+    minutes: Annotated[float, Meta(ge=2, le=20)] = 5.0  # that something must go on to be one
+
+
 class EngineSettings(Section, frozen=True):
     window_minutes: Annotated[float, Meta(ge=5, le=120)] = 30.0
     table: Literal["time-share", "acoustic", "effects"] = "time-share"  # what scenes are categorised by
     calibration_db: Annotated[float, Meta(ge=-200, le=200)] = 0.0  # added to every level, which is in dBFS
     key: KeySettings = KeySettings()
+    backdrops: BackdropSettings = BackdropSettings()
     alerts: AlertSettings = AlertSettings()
     dangers: DangerSettings = DangerSettings()

@@ -11,6 +11,7 @@ from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features.layout import FLOOR, MEL_BANDS, POWER
 
 BANDS = 10
+FINE_BANDS = MEL_BANDS // 2  # those in which a backdrop is followed
 _FIRST, _WIDTH = int(POWER.start), MEL_BANDS // BANDS
 
 MARGIN_DB = (4.0, 10.0)  # a band is active this far above its floor: more where the background itself wavers
@@ -46,6 +47,7 @@ def band_powers(ticks: Floats) -> Floats:
 class Floor:
     def __init__(self, known: Floats | None = None) -> None:
         """`known` is the background's power in each band, if it need not be found."""
+        self.ceiling: Floats | None = None  # the power in each fine band under which a backdrop makes all background
         self._state = np.zeros(1, STATE)
         if known is not None:
             self._state["floor"], self._state["recent"], self._state["ticks"] = known, known, SETTLING_TICKS
@@ -63,6 +65,10 @@ class Floor:
         """For each tick, the dB by which its best band passes the margin above the floor: 0 for background."""
         out = np.zeros(len(ticks), np.float32)
         _track(ticks, self._state, out)
+        if self.ceiling is not None:
+            mel = ticks[:, POWER]
+            over = ((mel[:, 0::2] + mel[:, 1::2]) / self.ceiling).max(axis=1, initial=1)
+            np.minimum(out, 10 * np.log10(over), out=out)
         return out
 
 

@@ -1,0 +1,69 @@
+"""One stretch of a backdrop: how loud it is in each band, and so what stands out of it."""
+
+from collections import deque
+
+import numpy as np
+from msgspec import Struct, field
+
+from audiary_pipeline.arrays import Floats, Mask, Records
+from audiary_pipeline.backdrops.looks import Look
+from audiary_pipeline.backdrops.steps import MINUTE, STEP_SECONDS, SUSTAINED_TICKS
+from audiary_pipeline.features.layout import FLOOR
+from audiary_pipeline.hearing.floor import FINE_BANDS
+from audiary_pipeline.hearing.segments import Segments
+
+PROGRAMME_LOUD = 0.9  # the quantile of a minute's steps that is its loud level. Higher hides more sounds with it
+STEADY_LOUD = 0.25  # the same for a steady backdrop, which is as loud between the room's sounds as during them
+# Sounds in the room raise that level too, so the backdrop's own is that of the quieter minutes.
+QUIETER = 0.25  # their quantile. Higher lets a busy room hide its own sounds
+RECENT_MINUTES = 30  # that count. Higher bears longer bustle, and takes longer to follow the volume upwards
+PROGRAMME_MARGIN_DB = 6.0  # a sound must be this far over the loud level. Higher lets less of the programme through
+STEADY_MARGIN_DB = 4.0
+
+
+class Backdrop(Struct):
+    start: float
+    steady: bool
+    end: float = np.inf
+    look: Look | None = None  # None while it is only suspected, and once it is forgotten
+    loud: Floats = field(default_factory=lambda: np.zeros(FINE_BANDS))  # dB in each band
+    loudest: float = 0.0  # the same, A-weighted
+    power: float = 0.0  # its mean, A-weighted
+    # A row for each recent minute, of those three and of the share of it that is sustained.
+    minutes: deque[Floats] = field(default_factory=lambda: deque(maxlen=RECENT_MINUTES))
+
+    @property
+    def margin(self) -> float:
+        return STEADY_MARGIN_DB if self.steady else PROGRAMME_MARGIN_DB
+
+    @property
+    def traits(self) -> Floats:
+        """What it is known by. A few minutes of a programme are too varied for the quieter ones to stand for it."""
+        few = not self.steady and len(self.minutes) < RECENT_MINUTES / 3
+        mean = np.mean(self.minutes, axis=0)
+        return np.append(mean[:FINE_BANDS] if few else self.loud, mean[-1])
+
+    def measure(self, steps: Records) -> None:
+        for minute in np.array_split(steps, max(len(steps) // MINUTE, 1)):
+            levels = np.sort(np.column_stack([minute["peak"], minute["loudest"]]), axis=0)
+            loud = int((STEADY_LOUD if self.steady else PROGRAMME_LOUD) * len(levels))
+            power = np.sort(minute["power"])[loud] if self.steady else minute["power"].mean()
+            self.minutes.append(np.append(levels[loud], [power, np.mean(minute["unbroken"] >= SUSTAINED_TICKS)]))
+        usual = np.sort(np.array(self.minutes), axis=0)[int(QUIETER * len(self.minutes))]
+        self.loud, self.loudest, self.power = usual[:FINE_BANDS], float(usual[-3]), float(usual[-2])
+
+    def holds(self, segments: Segments) -> Mask:
+        inside: Mask = (segments["end"] > self.start - STEP_SECONDS) & (segments["start"] < self.end)
+        return inside
+
+    def above(self, segments: Segments) -> Floats:
+        """The dB by which each segment's loudest tick passes the loud level, in each band."""
+        above: Floats = 10 * np.log10(segments["sketch"].max(axis=1).astype(np.float32) + FLOOR) - self.loud
+        return above
+
+    def drowns(self, segments: Segments) -> Mask:
+        """Which segments are this and nothing more. A steady one leaves the samples of the background."""
+        inside = self.holds(segments)
+        heard = inside & segments["foreground"]
+        inside[heard] = self.above(segments[heard]).max(axis=1, initial=-np.inf) <= self.margin
+        return inside & heard if self.steady else inside

@@ -1,0 +1,81 @@
+"""Finds a *programme*: a backdrop whose content keeps changing, as that of a television, a radio or a playlist does.
+
+Broadcasters avoid dead air, and fill it with music and effects. People pause, and so does what they do. Each step is
+therefore evidence for or against a programme, and a running sum that stops at zero (Page's CUSUM) says both that one
+has begun and when. A second sum finds its end. Neither looks at the level, which a programme may change at will.
+"""
+
+import numpy as np
+
+from audiary_pipeline.arrays import Floats, Ints, Records
+from audiary_pipeline.backdrops.steps import MINUTE, STEP_SECONDS, SUSTAINED_TICKS
+
+PAUSE_STEPS = 2  # still steps in a row that are a pause
+# What a second adds to the evidence for a beginning, if it is sustained, if it is broken as speech is, and in a pause.
+# Speech alone thus gains while under one part in twenty of it is pause.
+BEGINNING = (1.0, 0.25, -5.0)
+SUSPECTED = 30.0  # evidence from which no sounds are founded. Higher lets a programme found more before it is known
+CONVINCED = 120.0  # higher mistakes less for a programme, and misses more of those with long silences
+# The same for an end. It takes far more pause to end a programme than to prevent one, for the sake of quiet passages.
+ENDING = (-0.5, -0.08, 1.0)
+ENDED = 40.0  # higher bridges longer silences
+# Once it is known to be on, pauses count for less against its having been on before.
+HINDSIGHT = (1.0, 0.25, -2.0)
+
+# A drama has long silences, which the first sum never overcomes. Its music and effects show over a longer time.
+DRAMA_STEPS = 10 * MINUTE
+DRAMA_PAUSES = 0.1  # the most of that time in pauses. Higher takes a busy room for a television
+DRAMA_SUSTAINED = 0.1  # the least of it that is sustained. Lower takes a lively conversation for one
+
+# Without the room at rest to compare it with, a stream that seldom pauses may be the very thing to listen to, such as
+# a recorded show or a walk through town. It then has to go on for much longer, with almost no long pause at all.
+RELENTLESS_STEPS = 15 * MINUTE
+LONG_PAUSE_STEPS = 4
+RELENTLESS_PAUSES = 0.015  # the most of that time in long pauses. Higher takes a recorded show for a television
+
+
+class Programme:
+    def __init__(self) -> None:
+        self.on = False
+        self.evidence = 0.0  # for a beginning or, while it is on, for an end
+        self.since = 0.0  # when that evidence began to gather
+
+    def hear(self, steps: Records) -> None:
+        gains = _gains(steps, ENDING if self.on else BEGINNING)
+        for start, gain in zip(steps["start"].tolist(), gains.tolist(), strict=True):
+            if not self.evidence:
+                self.since = start - STEP_SECONDS * (PAUSE_STEPS - 1) * self.on
+            self.evidence = max(self.evidence + gain, 0.0)
+
+    def switch(self) -> None:
+        self.on, self.evidence = not self.on, 0.0
+
+
+def _paused(steps: Records, shortest: int = PAUSE_STEPS) -> Ints:
+    """The steps of pause that each step proves. A pause is known once it has lasted, and then all of it counts."""
+    still = steps["still"]
+    return np.where(still == shortest, shortest, still > shortest)
+
+
+def _gains(steps: Records, weights: tuple[float, float, float]) -> Floats:
+    sustained, broken, pause = weights
+    sounding = np.where(steps["unbroken"] >= SUSTAINED_TICKS, sustained, broken)
+    gains: Floats = STEP_SECONDS * np.where(steps["still"], pause * _paused(steps), sounding)
+    return gains
+
+
+def beginning(steps: Records) -> float:
+    """When the programme that is on in the last of these steps began."""
+    return float(steps["start"][-1 - np.cumsum(_gains(steps, HINDSIGHT)[::-1]).argmax()])
+
+
+def is_drama(steps: Records) -> bool:
+    steps = steps[-DRAMA_STEPS:]
+    if len(steps) < DRAMA_STEPS or _paused(steps).sum() > DRAMA_PAUSES * DRAMA_STEPS:
+        return False
+    return bool(np.count_nonzero(steps["unbroken"] >= SUSTAINED_TICKS) >= DRAMA_SUSTAINED * DRAMA_STEPS)
+
+
+def is_relentless(steps: Records) -> bool:
+    steps = steps[-RELENTLESS_STEPS:]
+    return len(steps) == RELENTLESS_STEPS and bool(_paused(steps, LONG_PAUSE_STEPS).mean() <= RELENTLESS_PAUSES)
