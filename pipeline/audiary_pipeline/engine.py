@@ -18,6 +18,7 @@ import numpy as np
 from audiary_pipeline import saving
 from audiary_pipeline.alerts.tracker import AlertTracker
 from audiary_pipeline.arrays import Floats
+from audiary_pipeline.backdrops.tracker import BackdropTracker
 from audiary_pipeline.dangers.tracker import DangerTracker
 from audiary_pipeline.events import Event, Gap, Occurrence
 from audiary_pipeline.features.ticks import FrontEnd
@@ -85,6 +86,7 @@ class Engine:
         self.needs_samples = tagger is not None
         self._front = FrontEnd(with_samples=self.needs_samples)
         self._segmenter = Segmenter(embedder=self._embedder)
+        self.backdrops = BackdropTracker(settings, self._new_id)
         self._sounds = SoundTracker(settings, self._new_id)
         self._scenes = SceneTracker(self._new_id)
         self._episodes = EpisodeTracker(self._new_id)
@@ -148,10 +150,13 @@ class Engine:
             room = BEAT_TICKS - self._heard_ticks % BEAT_TICKS
             taken, ticks = ticks[:room], ticks[room:]
             self._heard_ticks += len(taken)
+            self.backdrops.push(taken, self.seconds)
             for part, danger in self._dangers.split(taken, self.seconds):
                 self._hear(self._segmenter.push(part), events)
                 events += [danger] if danger else []
             if len(taken) == room:
+                events += self.backdrops.beat(self._now)
+                self._segmenter.floor.ceiling = self.backdrops.ceiling
                 events += self._alerts.beat(self._heard, self._now, self._segmenter.floor.decibels) + self._beat()
         return events
 
@@ -171,7 +176,8 @@ class Engine:
 
     def close(self) -> Events:
         """Refit once more, end the open occurrence and scene, and empty the window. The engine may go on afterwards."""
-        events = self.pause()
+        events = self.pause() + self.backdrops.close(self._now)
+        self._segmenter.floor.ceiling = None
         if self._heard_ticks - self._settled_ticks >= SEGMENT_TICKS:
             events += self._refit_now(final=True)
             events += self._scenes.close(self._sounds.spans.ended, self._now)
@@ -180,7 +186,7 @@ class Engine:
         return events
 
     def _hear(self, segments: Segments, events: Events) -> None:
-        if len(segments):
+        if len(segments := self.backdrops.sift(segments)):
             votes = self._sounds.hear(segments)
             columns = [segments[field] for field in ("start", "end", "run", "foreground", "energy")]
             steps = map(Step._make, zip(*(column.tolist() for column in (*columns, *votes)), strict=True))
@@ -270,7 +276,9 @@ class Engine:
             for categories in (self._scenes.categories, self._episodes.categories):
                 if id in categories:
                     categories[id].name = name
-        elif id in self._sounds.catalogue:
+            return
+        self.backdrops.pin(id)
+        if id in self._sounds.catalogue:
             self._shape(id)
             self._sounds.catalogue[id].name = name
 
@@ -281,12 +289,14 @@ class Engine:
 
     def ignore(self, sound: int, ignored: bool = True) -> Events:
         """An ignored sound is still recognised, but is never key or unusual."""
+        self.backdrops.pin(sound)
         if sound in self._sounds.catalogue:
             self._shape(sound)
             self._sounds.catalogue[sound].ignored = ignored
         return self._rank()
 
     def merge(self, sound: int, into: int) -> Events:
+        self.backdrops.merge(sound, into)
         self._shape(into)
         self._sounds.catalogue[into].taught = False
         events = self._sounds.merge(sound, into, self._now)
@@ -297,6 +307,7 @@ class Engine:
         """Drop all that was learned of a sound. If it recurs, it is found again under a new id."""
         events: Events = []
         self._discard_refit()
+        self.backdrops.forget(sound)
         self._sounds.forget(sound, events)
         self._follow_sounds()
         return events
@@ -315,6 +326,7 @@ class Engine:
     def erase(self, start: float, end: float) -> Events:
         """Drop all that was kept from this stretch of stream time. Only the events returned may still mention it."""
         events = self.close() if end > self._scenes.earliest else []
+        self.backdrops.erase(start, end)
         self._sounds.erase(start, end)
         self._alerts.erase(start, end)
         self._follow_sounds()
@@ -335,7 +347,7 @@ class Engine:
     def save(self) -> bytes:
         """All that was learned and the stream time. Nothing is open in an engine made from it."""
         parts = TIMES.dump(SavedTimes(self.seconds, self._heard, self._segmenter.runs))
-        for tracker in (self._sounds, self._scenes, self._episodes, self._alerts):
+        for tracker in (self.backdrops, self._sounds, self._scenes, self._episodes, self._alerts):
             parts |= tracker.save()
         return saving.encode(parts)
 
@@ -344,6 +356,7 @@ class Engine:
             self._segmenter = Segmenter(times.seconds, times.runs, embedder=self._embedder)
             self._heard_ticks = self._settled_ticks = round(times.heard * TICKS_PER_SECOND)
             self._refitted = times.heard
+        self.backdrops.restore(parts, self._now)
         self._sounds.restore(parts)
         self._scenes.restore(parts, self._now)
         self._episodes.restore(parts)

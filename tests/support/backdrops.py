@@ -9,7 +9,7 @@ from support.place import band, pulsed, tone
 
 def utterance(rng, seconds):
     voice = tone(rng, rng.uniform(100, 250), seconds, harmonics=4) + 0.5 * rng.standard_normal(int(seconds * RATE))
-    return pulsed(voice, rng.uniform(3, 5), 0.6)
+    return pulsed(voice, rng.uniform(2, 3), 0.6)
 
 
 def programme(rng, seconds, speaker=(200, 6000), gain=0.01, swing_db=3):

@@ -34,7 +34,7 @@ class Room:
             self.known &= bool((self.level - usual).max() < UNDERCUT_DB)
             excess = base - self.level
             near = bool(excess.max() < KEPT_UP_DB)
-            self.known |= near and np.count_nonzero(minute["still"]) >= RESTING_SHARE * MINUTE
+            self.known |= near and bool(np.count_nonzero(minute["still"]) >= RESTING_SHARE * MINUTE)
             change = excess.clip(-DRIFT_DB, DRIFT_DB) if near else excess.clip(0, HABIT_DB)
             self.level = np.minimum(self.level + change, usual)
 
