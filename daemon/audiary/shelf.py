@@ -7,6 +7,8 @@ could disagree with the files, and users may delete any of them.
 import io
 import os
 import re
+import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -14,6 +16,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from audiary.events import Redated
 from audiary.state import admits_group, open_file
 from audiary_pipeline.units import RATE
 
@@ -66,6 +69,16 @@ def read(path: Path) -> Pcm | None:
     return pcm
 
 
+def moved(path: Path, event: Redated) -> Path:
+    """Where `Shelf.move` puts a file."""
+    when, rest = path.name.split("_", 1)
+    return path.with_name(f"{_when(event.moved(datetime.fromisoformat(when)))}_{rest}")
+
+
+def _when(start: datetime) -> str:
+    return f"{start.astimezone(UTC):%Y%m%dT%H%M%S.%f}"[:-3] + "Z"
+
+
 class Shelf:
     def __init__(self, state: Path, kind: Kind) -> None:
         self._state, self.folder = state, state / kind
@@ -80,12 +93,20 @@ class Shelf:
                 found.append(Stored(start, start + timedelta(milliseconds=int(match[2])), sound, path))
         return sorted(found, key=lambda each: (each.start, each.path))
 
+    def move(self, event: Redated) -> None:
+        """Give a source's misdated files their true times. Their age counts from now, as it was misdated too."""
+        now = time.time()
+        for file in self.files(event.source)[:: -1 if event.seconds > 0 else 1]:  # so that none lands on another
+            if (path := moved(file.path, event)) != file.path:
+                with suppress(FileNotFoundError):  # the user or the quota was quicker
+                    os.utime(file.path, (now, now))
+                    file.path.rename(path)
+
     def put(self, source: str, start: datetime, pcm: Pcm, sound: int | None) -> Path:
         folder = self.folder / source
         for each in self.folder, folder:
             each.mkdir(mode=0o750 if admits_group(self._state) else 0o700, exist_ok=True)
-        when = f"{start.astimezone(UTC):%Y%m%dT%H%M%S.%f}"[:-3]
-        name = f"{when}Z_{len(pcm) * 1000 // RATE}ms_{'alert' if sound is None else f'sound-{sound}'}.flac"
+        name = f"{_when(start)}_{len(pcm) * 1000 // RATE}ms_{'alert' if sound is None else f'sound-{sound}'}.flac"
         part = folder / f"{name}.part"
         try:
             with os.fdopen(open_file(self._state, str(part.relative_to(self._state))), "wb") as file:

@@ -35,6 +35,7 @@ class SourceStatus(Struct, kw_only=True):
     calibration_db: float = 0.0  # that is in the level
     samples: int = 0
     lag_seconds: float = 0.0  # how long the latest block waited for the engine
+    clock_behind_seconds: float = 0.0  # by which the wall clock reads earlier than the times that it is given
     gaps: int = 0
     gap_seconds: float = 0.0
     learning_seconds_left: float | None = None

@@ -57,7 +57,10 @@ def erase(
         print("The range ends in the future, but what is heard from now on is kept. Stop the daemon to prevent that.")
     for path in done.left:
         print(f"audiary: {path} may still hold some of that time. Edit or delete it yourself.", file=sys.stderr)
-    return 1 if done.left else 0
+    for name in done.misdated:
+        advice = "may not lie in that range. Set the clock, and erase again."
+        print(f"audiary: the computer's clock is wrong, so what '{name}' heard then {advice}", file=sys.stderr)
+    return 1 if done.left or done.misdated else 0
 
 
 def parse_moment(text: str, zone: ZoneInfo | None, option: str, after: datetime | None = None) -> datetime:

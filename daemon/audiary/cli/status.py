@@ -60,6 +60,8 @@ def _notes(source: SourceStatus, now: datetime) -> str:
         notes.append(f"for {duration((now - source.last_heard).total_seconds())}")
     if source.reason:
         notes.append(source.reason)
+    if source.clock_behind_seconds:
+        notes.append(f"the computer's clock is {duration(source.clock_behind_seconds)} behind what was already heard")
     if source.gaps:
         notes.append(f"{counted(source.gaps, 'gap')} ({duration(source.gap_seconds)})")
     return "; ".join(notes)

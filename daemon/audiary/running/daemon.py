@@ -37,6 +37,7 @@ from audiary.station.station import Station
 from audiary.status import AskStatus, SourceStatus, Status
 from audiary.taps.spectrum import Spectrum
 from audiary.text import readable
+from audiary.views.diary.service import follow_moves
 from audiary.wire.hub import Hub
 
 log = logging.getLogger(__name__)
@@ -168,6 +169,7 @@ class RunningDaemon(Host):
     def _open(self, stack: ExitStack) -> None:
         stack.callback(self._refits.close)
         self.write(self.journal.left_open())
+        self.hub.listen(partial(follow_moves, self.reader))
         self.hub.handle(AskStatus, lambda _: self.status(), changes=False)
         for each in HANDLERS:
             self.hub.handle(each.request, partial(each.handle, self), changes=each.changes)

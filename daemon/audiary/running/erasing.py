@@ -4,12 +4,13 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from audiary.errors import AudiaryError
-from audiary.events import SoundForgotten
+from audiary.events import Redated, SoundForgotten
 from audiary.journal import rows
 from audiary.station.host import Host
 from audiary.taps.recording.requests import Erase, Erasure
 from audiary.taps.recording.tidying import erase_files, tidy_examples
 from audiary.views.diary.folder import rewrite
+from audiary.views.diary.service import follow_moves
 
 if TYPE_CHECKING:
     from audiary.station.station import Station
@@ -22,19 +23,31 @@ def erase(host: Host, request: Erase) -> Erasure:
         raise AudiaryError("The range to erase must end after it starts.")
     host.write([])  # so that the journal knows of every source
     sources = host.reader.sources(source)
+    misdated: list[str] = []
     try:
-        forgotten = sum(_erase_learned(host, each.name, start, end) for each in sources)
+        forgotten = sum(_erase_learned(host, each.name, start, end, misdated) for each in sources)
     finally:  # on a full disk, this is what makes room
         clips = erase_files(host.state, "clips", start, end, source)
         examples = erase_files(host.state, "examples", start, end, source)
     tidy_examples(host.state, host.reader)
     host.erase(start, end, source)
     left = [*rewrite(host.state, host.reader, start, end), *sorted(host.state.glob("journal-damaged-*"))]
-    return Erasure(clips=clips, examples=examples, sounds=forgotten, left=list(map(str, left)))
+    return Erasure(clips=clips, examples=examples, sounds=forgotten, left=list(map(str, left)), misdated=misdated)
 
 
-def _erase_learned(host: Host, source: str, start: datetime, end: datetime) -> int:
-    """From a source's taps and engine. Returns how many sounds went with the range."""
+def _erase_learned(host: Host, source: str, start: datetime, end: datetime, misdated: list[str]) -> int:
+    """From a source's taps and engine. Returns how many sounds went with the range.
+
+    The source is added to `misdated` if its true times are not known.
+    """
+    moves: list[Redated] = []
+
+    def erase_range(station: "Station") -> bool:
+        if station.timekeeper.has_eras:  # the clock may have been corrected since the daemon stopped
+            moves.extend(station.keep_time())
+        if station.timekeeper.is_wrong:
+            misdated.append(source)
+        return station.erase(start, end)
 
     def forget(station: "Station") -> int:
         gone = [sound.id for sound in host.reader.sounds(source) if _only_within(sound, start, end)]
@@ -42,7 +55,9 @@ def _erase_learned(host: Host, source: str, start: datetime, end: datetime) -> i
             station.emit([*station.engine.forget(id), SoundForgotten(time=datetime.now(UTC), sound=id)])
         return len(gone)
 
-    reached = host.change(source, lambda station: station.erase(start, end))
+    reached = host.change(source, erase_range)
+    for move in moves:
+        follow_moves(host.reader, move)
     if reached and any(_only_within(sound, start, end) for sound in host.reader.sounds(source)):
         return host.change(source, forget)
     return 0

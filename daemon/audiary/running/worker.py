@@ -5,20 +5,21 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from audiary import events
 from audiary.errors import AudiaryError
+from audiary.journal.reader import utc
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
 from audiary.sources import items
-from audiary.sources.clock import steady
 from audiary.station.commands import Closed
 from audiary.station.station import Station
 from audiary.status import Health, SourceStatus
+from audiary.wall import steady
 from audiary.wire.hub import Hub
 from audiary_pipeline.dangers.kinds import DANGERS, wanted
 from audiary_pipeline.levels import LevelMeter
@@ -26,6 +27,7 @@ from audiary_pipeline.units import RATE
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+MUTED_SECONDS = 600.0  # a longer silence is reported in pieces of this length, so that a crash loses little of it
 LEVELS_APART = 0.25  # seconds of the wall clock, so that a file does not flood subscribers with live levels
 
 
@@ -53,7 +55,9 @@ class Worker(threading.Thread):
         self._hub, self._on_end, self._start = hub, on_end, start
         self._meter = LevelMeter(1, calibration_db)
         self._level_at = 0.0
-        self._begun = False
+        self._timed = False  # the source has said when it heard something, as no recording does
+        self._muted_since: float | None = None  # the stream time from which the silence is not yet reported
+        self._reported = 0.0  # the stream time up to which gaps are
 
     def run(self) -> None:
         try:
@@ -63,7 +67,7 @@ class Worker(threading.Thread):
             log.exception("%s: internal error", self.name)
             self.source.stop()
             reason = f"internal error ({type(error).__name__})"
-            self._hub.submit([events.SourceDown(time=datetime.now(UTC), source=self.name, reason=reason)])
+            self._hub.submit([events.SourceDown(time=self._now(), source=self.name, reason=reason)])
             self._set("failed", reason)
             self.ended = True
             self.station.close_taps()
@@ -99,7 +103,9 @@ class Worker(threading.Thread):
     def _listen(self) -> None:
         failure = None
         try:
+            self._keep_time()
             for item in self.source:
+                self._keep_time()
                 self._take(item)
                 self._submit()
                 self.station.commands.serve()
@@ -109,11 +115,12 @@ class Worker(threading.Thread):
             log.error("%s: %s", self.name, failure)
         if failure:
             self.station.emit([events.SourceDown(time=self._now(), reason=failure)])
-        if self._begun:
+        self._report_silence()
+        if self.station.begun:
             self.station.close()
         else:
             self.station.close_taps()
-        self._submit(save=self._begun)
+        self._submit(save=self.station.begun or None)
         self._set("failed" if failure else "done", failure)
         self.ended = True
 
@@ -125,8 +132,12 @@ class Worker(threading.Thread):
                 self._hear(item)
             case items.Gap():
                 self._follow(item.at)
+                self._report_silence()
                 station.gap(item.seconds, item.reason)
+                self._reported = station.seconds
             case items.Down():
+                self._report_silence()
+                self._muted_since = None
                 station.pause()
                 self._set("down", item.reason)
                 station.emit([events.SourceDown(time=self._now(), reason=item.reason)])
@@ -135,18 +146,42 @@ class Worker(threading.Thread):
             case items.Muted():
                 self._set("muted", "it sends only digital silence")
                 station.emit([events.SourceMuted(time=self._now())])
+                self._muted_since = station.seconds - item.seconds if self._timed else None
+                self._report_silence()
             case items.Unmuted():
+                self._report_silence()
+                self._muted_since = None
                 self._set("up")
                 station.emit([events.SourceUnmuted(time=self._now())])
             case items.Notice():
                 log.warning("%s: %s", self.name, item.text)
 
+    def _keep_time(self) -> None:
+        """A file, or a recording whose start was given, is not dated by the wall clock."""
+        if not (self.source.live or self._timed or (self._start is None and self.settings.kind != "file")):
+            return
+        self.station.keep_time()
+        behind = max(self.station.timekeeper.lead, 0.0)
+        if behind and not self.status.clock_behind_seconds:
+            log.warning("%s: the clock is %.0f s behind what was already heard, so times count on.", self.name, behind)
+        self.status.clock_behind_seconds = behind
+
     def _follow(self, at: float | None) -> None:
-        if not self._begun:
-            self._begun = True
-            now = datetime.now(UTC)
-            self.station.begin(self._start or now if at is None else now - timedelta(seconds=steady() - at), "stopped")
-        self.station.follow(at)
+        station = self.station
+        if at is not None and not self._timed:
+            self._timed = True
+            self._keep_time()
+        if not station.begun:
+            station.begin(self._start or self._now() if at is None else utc(station.timekeeper.posix(at)), "stopped")
+            self._reported = station.seconds
+        if at is not None:
+            station.follow(at)
+
+    def _report_silence(self) -> None:
+        """A dead microphone must not pass for a quiet room."""
+        if self._muted_since is not None and (start := max(self._muted_since, self._reported)) < self.station.seconds:
+            self.station.report_deaf(start, "muted")
+            self._reported = self.station.seconds
 
     def _hear(self, audio: items.Audio) -> None:
         station, status = self.station, self.status
@@ -154,6 +189,8 @@ class Worker(threading.Thread):
             self._up(station.clock.utc(station.seconds))
         start = station.engine.seconds
         ticks = station.hear(audio.samples)
+        if self._muted_since is not None and station.seconds > self._reported + MUTED_SECONDS:
+            self._report_silence()
         status.samples += len(audio.samples)
         if audio.at is not None:
             status.lag_seconds = max(0.0, steady() - audio.at - len(audio.samples) / RATE)
@@ -183,9 +220,10 @@ class Worker(threading.Thread):
             self.status.level = None
 
     def _now(self) -> datetime:
-        if self.source.live or not self._begun:
-            return datetime.now(UTC)
-        return self.station.clock.utc(self.station.seconds)
+        station = self.station
+        if station.begun and not self.source.live:
+            return station.clock.utc(station.seconds)
+        return utc(station.timekeeper.posix()) if station.timekeeper.started else datetime.now(UTC)
 
     def _note(self, event: events.Event) -> None:
         status = self.status

@@ -1,31 +1,26 @@
 """The map from a source's stream seconds to UTC.
 
-The map is a chain of straight pieces. It only ever changes beyond the latest stream time that it has been asked
-about, so the engine can revise its past and name the same instants. Drift is taken up by a slightly tilted piece.
-Only a step of the wall clock makes the map jump, and only a step back makes it decrease.
+The map is a chain of straight pieces. But for a `move`, it only ever changes beyond the latest stream time that it has
+been asked about, so the engine can revise its past and name the same instants. Drift is taken up by a slightly tilted
+piece, and a larger error by a jump. Old pieces are joined where that is nearly exact, and none is ever dropped.
 """
 
 import math
-import sys
-import time
 from bisect import bisect_left
-from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 import msgspec
 
+from audiary.wall import steady as steady
+
 TOLERANCE = 0.2  # seconds of error that are left alone
 STEP = 0.8  # an error beyond this is corrected at once
 TILT = 0.02  # seconds corrected in each second
-MAX_PIECES = 4096  # about two months of a sound card that is 100 ppm off
-
-_STEADY = time.CLOCK_BOOTTIME if sys.platform == "linux" else time.CLOCK_MONOTONIC
-
-
-def steady() -> float:
-    """Seconds on a clock that is never set and that runs on through suspend."""
-    return time.clock_gettime(_STEADY)
+EXACT_PIECES = 512  # past this many, old ones are joined; raising it makes the saved clock larger
+EXACT_SECONDS = 86400.0  # of the latest stream time, in which none are joined; it must outlast the engine's window
+JOINED_ERROR = 0.5  # seconds by which joining may change the map; raising it saves pieces, and erasing takes more
 
 
 class Piece(NamedTuple):
@@ -34,43 +29,40 @@ class Piece(NamedTuple):
     seconds: float
     posix: float
     slope: float = 1.0
+    edge: bool = False  # a move may take this piece and leave the one before, so the two are never joined
+
+    def at(self, seconds: float) -> float:
+        return self.posix + (seconds - self.seconds) * self.slope
 
 
 class Saved(msgspec.Struct):
     pieces: list[Piece]
     version: int = 1
+    joined: int = 0  # how many of the first pieces come from joining
 
 
 class StreamClock:
     """Not thread-safe. For a recording, give `start` and do no more."""
 
-    def __init__(
-        self,
-        start: datetime | None = None,
-        seconds: float = 0.0,
-        *,
-        saved: bytes | None = None,
-        wall: Callable[[], float] = time.time,
-        steady: Callable[[], float] = steady,
-    ) -> None:
+    def __init__(self, start: datetime | None = None, seconds: float = 0.0, *, saved: bytes | None = None) -> None:
         """Stream time `seconds` is `start` (now by default), unless `saved`, from `save`, says otherwise."""
-        self._wall, self._steady = wall, steady
         self._fixed = seconds  # the map never changes up to here
-        self._pieces = [Piece(seconds, start.timestamp() if start else wall())]
+        self._pieces, self._joined = [Piece(seconds, (start or datetime.now(UTC)).timestamp())], 0
         if saved:
-            self._pieces = msgspec.json.decode(saved, type=Saved).pieces
-            self._bend(self._posix(seconds))
+            state = msgspec.json.decode(saved, type=Saved)
+            self._pieces, self._joined = state.pieces, state.joined
+            self._bend(self._posix(seconds), edge=True)
 
     def utc(self, seconds: float) -> datetime:
         self._fixed = max(self._fixed, seconds)
-        return datetime.fromtimestamp(self._posix(seconds), UTC)
+        piece = self._piece(seconds)
+        # Added in whole microseconds, so that after a move every time has moved by exactly the same.
+        return datetime.fromtimestamp(piece.posix, UTC) + timedelta(seconds=(seconds - piece.seconds) * piece.slope)
 
-    def follow(self, seconds: float, at: float | None) -> None:
-        """Call with the stream time and the `at` of each `Audio` and `Gap`, before the engine gets it."""
-        if at is None:
-            return
+    def follow(self, seconds: float, posix: float) -> None:
+        """Stream time `seconds` was heard at `posix`. Call before the engine gets what follows."""
         self._fixed = now = max(self._fixed, seconds)
-        mapped, error = self._after(now), self.error(seconds, at)
+        mapped, error = self._after(now), self.error(seconds, posix)
         if abs(error) > STEP:
             self._bend(mapped + error)
         elif abs(error) > TOLERANCE and self._pieces[-1].seconds <= now:
@@ -78,26 +70,53 @@ class StreamClock:
             self._bend(mapped, 1 + error / span)
             self._pieces.append(Piece(now + span, mapped + span + error))
 
-    def error(self, seconds: float, at: float) -> float:
-        """How far the wall clock is ahead of the map, given that stream time `seconds` was heard `at`."""
+    def error(self, seconds: float, posix: float) -> float:
+        """How far the map is behind, given that stream time `seconds` was heard at `posix`."""
         now = max(self._fixed, seconds)
-        return self._wall() - (self._steady() - at) + (now - seconds) - self._after(now)
+        return posix + (now - seconds) - self._after(now)
 
     def pin(self, seconds: float, start: datetime) -> None:
         """The stream after `seconds` began at `start`: for the next of a recorder's files."""
         self._fixed = max(self._fixed, seconds)
         self._bend(start.timestamp() + self._fixed - seconds)
 
-    def behind(self, seconds: float, now: datetime | None = None) -> float:
+    def mark(self, seconds: float) -> None:
+        """Call at each end of a gap that a `move` may stretch."""
+        self._fixed = max(self._fixed, seconds)
+        self._bend(self._after(self._fixed), edge=True)
+
+    def move(self, start: float, end: float, seconds: float) -> None:
+        """What maps to the range from `start` to `end` maps `seconds` later. A gap that leads in or out stretches."""
+
+        def shift(posix: float) -> float:
+            return seconds if start <= posix <= end else 0.0
+
+        old, self._pieces, by = self._pieces, [], 0.0
+        for piece, following in zip(old, [*old[1:], None], strict=True):
+            by = shift(piece.posix) if piece.seconds <= self._fixed else by  # a tilt's end goes with its start
+            slope = piece.slope
+            if following and piece.seconds < following.seconds <= self._fixed:
+                slope += (shift(piece.at(following.seconds)) - by) / (following.seconds - piece.seconds)
+            moved = datetime.fromtimestamp(piece.posix, UTC) + timedelta(seconds=by)
+            self._pieces.append(piece._replace(posix=moved.timestamp(), slope=slope if slope > 0 else piece.slope))
+
+    def behind(self, seconds: float, now: datetime) -> float:
         """How long ago stream time `seconds` was, and never below 0: the gap to give an engine that resumes."""
-        return max(0.0, (now.timestamp() if now else self._wall()) - self._posix(seconds))
+        return max(0.0, now.timestamp() - self._posix(seconds))
 
     def stretches(self, start: datetime, end: datetime) -> list[tuple[float, float]]:
-        """The stretches of stream time that map into this range: several if the wall clock was set back."""
-        edges = [0.0, *(piece.seconds for piece in self._pieces[1:]), float("inf")]
+        """The stretches of stream time that map into this range: several if the map goes back.
+
+        Where pieces were joined they are wider by `JOINED_ERROR`, so that they leave nothing out.
+        """
+        edges = [0.0, *(piece.seconds for piece in self._pieces[1:]), math.inf]
         found: list[tuple[float, float]] = []
-        for piece, low, high in zip(self._pieces, edges, edges[1:], strict=False):
-            first, last = (piece.seconds + (t.timestamp() - piece.posix) / piece.slope for t in (start, end))
+        for place, (piece, (low, high)) in enumerate(zip(self._pieces, pairwise(edges), strict=True)):
+            slack = JOINED_ERROR if place < self._joined else 0.0
+            first, last = (
+                piece.seconds + (posix - piece.posix) / piece.slope
+                for posix in (start.timestamp() - slack, end.timestamp() + slack)
+            )
             first, last = max(first, low), min(last, high)
             if first < last:
                 found.append((found.pop()[0] if found and found[-1][1] >= first - 1e-6 else first, last))
@@ -105,18 +124,46 @@ class StreamClock:
 
     def save(self) -> bytes:
         """Keep this beside the engine's saved state."""
-        return msgspec.json.encode(Saved(self._pieces))
+        return msgspec.json.encode(Saved(self._pieces, joined=self._joined))
+
+    def _piece(self, seconds: float) -> Piece:
+        return self._pieces[max(0, bisect_left(self._pieces, (seconds,)) - 1)]
 
     def _posix(self, seconds: float) -> float:
-        piece = self._pieces[max(0, bisect_left(self._pieces, (seconds,)) - 1)]
-        return piece.posix + (seconds - piece.seconds) * piece.slope
+        return self._piece(seconds).at(seconds)
 
     def _after(self, seconds: float) -> float:
         """Past any jump that is already at this time."""
         return self._posix(math.nextafter(seconds, math.inf))
 
-    def _bend(self, posix: float, slope: float = 1.0) -> None:
+    def _bend(self, posix: float, slope: float = 1.0, *, edge: bool = False) -> None:
         """Replace all that lies beyond the fixed part."""
-        del self._pieces[max(1, bisect_left(self._pieces, (self._fixed,))) :]
-        self._pieces.append(Piece(self._fixed, posix, slope))
-        del self._pieces[:-MAX_PIECES]
+        kept = max(1, bisect_left(self._pieces, (self._fixed,)))
+        edge |= any(piece.edge for piece in self._pieces[kept:])
+        self._pieces[kept:] = [Piece(self._fixed, posix, slope, edge)]
+        old = bisect_left(self._pieces, (self._fixed - EXACT_SECONDS,)) - 1
+        if old - self._joined > EXACT_PIECES:
+            joined = _join(self._pieces[self._joined : old + 1])
+            self._pieces[self._joined : old] = joined
+            self._joined += len(joined)
+
+
+def _join(pieces: list[Piece]) -> list[Piece]:
+    """Fewer pieces for all but the last of these, each of which is within `JOINED_ERROR` of those that it replaces."""
+    joined: list[Piece] = []
+    least, most = 0.0, math.inf  # the slopes that would do for the latest
+    for piece, following in pairwise(pieces):
+        if following.seconds <= piece.seconds:
+            continue
+        if joined and not piece.edge:
+            first = joined[-1]
+            for seconds in piece.seconds, following.seconds:
+                rise, run = piece.at(seconds) - first.posix, seconds - first.seconds
+                least, most = max(least, (rise - JOINED_ERROR) / run), min(most, (rise + JOINED_ERROR) / run)
+            if least < rise / run <= most:  # it ends exactly where the piece did
+                joined[-1] = first._replace(slope=rise / run)
+                continue
+        joined.append(piece)
+        room = JOINED_ERROR / (following.seconds - piece.seconds)
+        least, most = max(0.0, piece.slope - room), piece.slope + room
+    return joined

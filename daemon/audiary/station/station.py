@@ -12,13 +12,16 @@ from msgspec.structs import replace
 from audiary import events as ev
 from audiary import names
 from audiary.errors import AudiaryError
+from audiary.journal.reader import utc
 from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
 from audiary.modes import Modes
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
+from audiary.shelf import Shelf
 from audiary.sources.clock import STEP, StreamClock
 from audiary.sources.items import Samples
+from audiary.sources.timekeeper import Move, Timekeeper
 from audiary.station.commands import Commands
 from audiary.station.host import UnreadableState
 from audiary.station.parts import Part
@@ -80,6 +83,7 @@ class Station:
                 tagger=self._tagger(strict=strict and hearing),
             )
             self.clock = StreamClock(None, self.engine.seconds, saved=saved.resume["clock"].encode() if saved else None)
+            self.timekeeper = Timekeeper(saved.resume.get("eras") if saved else None, journal.computer)
         except (ValueError, KeyError, TypeError, IndexError) as error:
             raise UnreadableState(
                 f"Cannot read what '{self.name}' has learned in {state}: {error}. "
@@ -87,6 +91,7 @@ class Station:
             ) from None
         known = [(row.first_heard, row.last_heard) for row in self.reader.sources() if row.name == self.name]
         self.first_heard, self.last_heard = known[0] if known else (None, None)  # before this station
+        self.begun = False  # whether `begin` has placed the stream in time
         self.unticked = 0  # samples that were heard, and have not reached the engine
         self._front_end = FrontEnd(with_samples=self.engine.needs_samples)
         self._meter = LevelMeter(LEVEL_SECONDS, self.engine_settings.calibration_db)
@@ -133,6 +138,9 @@ class Station:
 
     def begin(self, start: datetime, reason: str) -> None:
         """Say when the next sample was heard. The time since the source was last heard is a gap."""
+        self.begun = True
+        if self.live and self.last_heard and self.last_heard > start:  # a recording was played into the future
+            self.last_heard = None
         heard = self.last_heard or start
         if self.seconds == 0:
             self.clock = self._context.clock = StreamClock(heard)
@@ -141,6 +149,7 @@ class Station:
 
     def fill_in(self, start: datetime, reason: str) -> None:
         """Like `begin`, for a time before the latest that the source has heard."""
+        self.begun = True
         if start < self.clock.utc(self.seconds):
             self._drain()
             self.emit(self.engine.close())
@@ -150,14 +159,39 @@ class Station:
         else:
             self._skip(self.clock.behind(self.seconds, start), reason)
 
-    def follow(self, at: float | None) -> None:
-        """Keep to the wall clock. `at` is the steady time at which the next sample was heard."""
-        # A computer with no clock of its own learns only after it has booted how long it was off.
+    def keep_time(self) -> list[ev.Redated]:
+        """Look at the wall clock, and move what it shows to be misdated. Call often, also while no audio comes."""
+        keeper = self.timekeeper
+        if not keeper.started:
+            keeper.start(self.last_heard and self.last_heard.timestamp(), self.reader.last_written())
+        moves = keeper.look(self.clock.utc(self.seconds).timestamp() if self.begun else None)
+        if keeper.changed:
+            self._save_at = 0
+        return [self._redate(move) for move in moves]
+
+    def _redate(self, move: Move) -> ev.Redated:
+        time, since, until = utc(self.timekeeper.posix()), utc(move.start), utc(move.end)
+        event = ev.Redated(time=time, source=self.name, since=since, until=until, seconds=move.seconds)
+        self.clock.move(*move)
+        self.last_heard = self.last_heard and event.moved(self.last_heard)
+        log.warning("%s: the clock was wrong, so what was heard under it moves by %+.0f s.", self.name, move.seconds)
+        for shelf in [Shelf(state, "clips"), Shelf(state, "examples")] if (state := self._context.state) else []:
+            try:
+                shelf.move(event)
+            except OSError as error:
+                log.error("%s: some audio in %s keeps its wrong date: %s", self.name, shelf.folder, error)
+        self.emit([event])
+        return event
+
+    def follow(self, at: float) -> None:
+        """Keep to the timekeeper. `at` is the steady time at which the next sample was heard."""
         # A pipe does not tell of a suspend, but one that is only a little late may still catch up.
         least, reason = (STEP, "the clock was set forward") if self.live else (LONG_GAP_SECONDS, "no audio came")
-        if at is not None and (skipped := self.clock.error(self.seconds, at)) > least:
+        heard = self.timekeeper.posix(at)
+        if (skipped := self.clock.error(self.seconds, heard)) > least:
             self._skip(skipped, reason)
-        self.clock.follow(self.seconds, at)
+        else:
+            self.clock.follow(self.seconds, heard)
 
     def hear(self, samples: Samples) -> Floats:
         ticks = self._front_end.push(samples)
@@ -225,6 +259,10 @@ class Station:
             if not (events := [event for tap in taps for event in self._guarded(tap, tap.report) or ()]):
                 return
 
+    def report_deaf(self, start: float, reason: str) -> None:
+        """What the engine was given since this stream time was no sound at all, so the journal gets a gap."""
+        self._keep([ev.Gap(time=start, start=start, end=self.seconds, reason=reason)])
+
     def _amended(self, alert: "ev.Alert[Any]") -> "ev.Alert[Any]":
         for tap in self.taps:
             alert = self._guarded(tap, tap.amend, alert) or alert
@@ -247,6 +285,7 @@ class Station:
         self._save_at = self.engine.seconds + SAVE_SECONDS
         heard = self.clock.utc(self.engine.seconds) if self.engine.seconds else None
         resume = {"clock": self.clock.save().decode(), "settings": msgspec.to_builtins(self.engine_settings)}
+        resume["eras"] = self.timekeeper.save()
         resume["model"] = self._model and str(self._model)
         return events, [Saved(source=self.name, engine=self.engine.save(), resume=resume, heard=heard)]
 
@@ -258,7 +297,11 @@ class Station:
     def _skip(self, seconds: float, reason: str) -> None:
         """A gap, reported only from where the journal ends: after a crash, that is later than the saved engine."""
         first, heard = len(self._events), self.last_heard
+        if self.timekeeper.started:
+            self.clock.mark(self.seconds)
         self.gap(seconds, reason)
+        if self.timekeeper.started:
+            self.clock.mark(self.seconds)
         for place, event in reversed(list(enumerate(self._events[first:], first))):
             if heard and isinstance(event, ev.Gap) and min(event.start, event.end) < heard:
                 rest = [replace(event, time=heard, start=heard)] if heard + INSTANT < event.end else []

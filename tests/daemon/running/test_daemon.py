@@ -1,7 +1,6 @@
 """Taps, services and handlers on a daemon in this process, and what happens when a part of it fails."""
 
 import threading
-import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from types import SimpleNamespace
@@ -21,10 +20,10 @@ from audiary.running.daemon import open_daemon
 from audiary.running.host import send
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
-from audiary.sources.clock import steady
 from audiary.station.parts import Part
 from audiary.station.station import Station
 from audiary.station.tap import Tap
+from audiary.wall import steady
 from audiary.wire.messages import Request
 from audiary_pipeline.engine import Engine
 from support.daemon import household_samples, household_wav
@@ -226,23 +225,11 @@ def test_a_tap_that_refuses_new_settings_leaves_no_source_deaf(parts, tmp_path, 
     assert [line for line in caplog.messages if "zones" in line] == ["hall: No zones here.", "new: No zones here."]
 
 
-@pytest.mark.parametrize("step", [36_000, 1.8e9])
-def test_the_time_that_a_step_of_the_clock_skips_is_a_gap_and_not_quiet(tmp_path, settings, step):
-    with running(settings, tmp_path / "state") as daemon:
-        hall = daemon.workers["hall"]
-        hall.station.clock._wall = lambda: time.time() + step
-        heard = hall.status.samples
-        wait_until(lambda: hall.status.samples > heard + 32_000)
-    reader = Reader(tmp_path / "state")
-    (gap,) = (gap for gap in reader.gaps() if "clock" in gap.reason)
-    assert (gap.source, (gap.end - gap.start).total_seconds()) == ("hall", pytest.approx(step, abs=1))
-    assert all((scene.end - scene.start).total_seconds() < 3600 for scene in reader.scenes())
-
-
 @pytest.mark.parametrize(("late", "gaps"), [(20, []), (8 * 3600, [8 * 3600])])
 def test_a_recorders_pipe_that_stops_for_long_leaves_a_gap(late, gaps):
     with Journal(None) as journal:
         station = Station(SourceSettings(input="-", name="pipe"), Settings(), journal, None)
+        station.keep_time()
         station.begin(datetime.now(UTC), "stopped")
         station.follow(steady() + late)
         found = [(it.end - it.start).total_seconds() for it in station.take()[0] if isinstance(it, events.Gap)]

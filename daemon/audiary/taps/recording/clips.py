@@ -27,6 +27,7 @@ class Clips(Tap):
 
     def __init__(self, context: TapContext, state: Path) -> None:
         self._settings = settings = context.settings.clips
+        self._reader = context.reader
         self._keeper = Keeper(context, state, "clips")
         self._recent = Recent(settings.pre_roll_seconds + settings.longest_seconds + settings.post_roll_seconds)
         self._wanted: list[Wanted] = []
@@ -85,7 +86,7 @@ class Clips(Tap):
             self._keeper.keep(*self._recent.cut(clip.start, clip.end), clip.sound)
         if clips or time.monotonic() >= self._quota_at:
             self._quota_at = time.monotonic() + QUOTA_SECONDS
-            keep_quota(self._keeper.shelf, self._settings)
+            keep_quota(self._keeper.shelf, self._settings, self._reader.vouched())
 
 
 def make_tap(context: TapContext) -> Clips | None:

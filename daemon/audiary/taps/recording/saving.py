@@ -5,6 +5,7 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from audiary import events as ev
+from audiary.shelf import moved
 from audiary.sources.items import Samples
 from audiary.station.tap import Events, Tap, TapContext
 from audiary.taps.recording.examples import PER_SOUND, Examples, Snippet
@@ -31,6 +32,9 @@ class Saving(Tap):
 
     def on_events(self, events: Events) -> None:
         self._merged |= {event.sound: event.into for event in events if isinstance(event, ev.SoundMerged)}
+        for event in events:
+            if isinstance(event, ev.Redated):
+                self._written = {moved(path, event): each for path, each in self._written.items()}
 
     def report(self) -> Events:
         if self._now >= self._due:

@@ -1,6 +1,5 @@
 """Deleting audio that is no longer wanted."""
 
-import time
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from audiary.journal.reader import Reader
 from audiary.settings.recording import ClipSettings
 from audiary.shelf import Kind, Shelf
+from audiary.wall import EARLIEST
 
 DAY = 86400
 ROUNDING = timedelta(milliseconds=2)  # of the times in a file's name
@@ -21,17 +21,20 @@ def tidy_examples(state: Path, reader: Reader) -> None:
             file.path.unlink(missing_ok=True)
 
 
-def keep_quota(shelf: Shelf, settings: ClipSettings) -> None:
-    """A clip's age counts from when it was written, so that an import of old recordings keeps its clips."""
+def keep_quota(shelf: Shelf, settings: ClipSettings, now: float) -> None:
+    """A clip's age counts from when it was written, so that an import of old recordings keeps its clips.
+
+    `now` is from `Reader.vouched`. A clip that was written under an impossible date has no age until it is moved.
+    """
     found = []
     for file in shelf.files():
         with suppress(FileNotFoundError):  # each source does this on its own thread
             status = file.path.stat()
             found.append((status.st_mtime, file.start, status.st_size, file.path))
-    room, oldest = settings.max_megabytes * 1e6, time.time() - settings.keep_days * DAY
+    room, oldest = settings.max_megabytes * 1e6, now - settings.keep_days * DAY
     for written, _, size, path in sorted(found, reverse=True):
         room -= size
-        if room < 0 or written < oldest:
+        if room < 0 or EARLIEST <= written < oldest:
             path.unlink(missing_ok=True)
 
 

@@ -4,6 +4,7 @@ from collections import deque
 from datetime import UTC, datetime
 from math import inf
 
+from audiary.events import Redated
 from audiary.settings.rules import Rule
 from audiary.station.tap import TapContext
 from audiary.taps.rules.watches import RECOGNITION_SECONDS, Alerts, Watch
@@ -38,6 +39,13 @@ class Wait:
             self._seconds -= min(end, moment) - start
             if end > moment:
                 self._stretches.appendleft((moment, end))
+
+    def move(self, event: Redated) -> None:
+        first, last = event.since.timestamp(), event.until.timestamp()
+        self._stretches = deque(
+            (start + event.seconds, end + event.seconds) if first <= start <= last else (start, end)
+            for start, end in self._stretches
+        )
 
     def reached(self, seconds: float) -> float:
         """The moment at which it had lasted this long: infinite if it has not."""
@@ -90,6 +98,8 @@ class AbsenceWatch(Watch):
             self._recent.append((event.end - event.start, event.level))
         elif isinstance(event, Gap) and event.end - event.start > LONG_GAP_SECONDS:  # which empties the window
             self._heard(self._context.engine.last_settled(self.sounds))
+        elif isinstance(event, Redated):
+            self._wait.move(event)
         return iter(())
 
     def on_ticks(self, ticks: Floats, start: float) -> Alerts:

@@ -12,18 +12,19 @@ import re
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
 import msgspec
 
 from audiary.errors import AudiaryError
+from audiary.events import Redated
 from audiary.journal.reader import Reader
 from audiary.settings.diary import FileFormat
 from audiary.state import admits_group, file_mode, open_file
 from audiary.views.diary.build import build_diary
-from audiary.views.diary.days import Zone, bounds, zone_named
+from audiary.views.diary.days import Zone, bounds, day_of, zone_named
 from audiary.views.diary.formats import render
 from audiary.views.diary.hearing import kept_from
 from audiary.views.diary.model import Diary
@@ -115,6 +116,37 @@ def rewrite(state: Path, reader: Reader, start: datetime, end: datetime) -> list
             except (AudiaryError, OSError):
                 left += [path] * erased
     return left
+
+
+def redate(reader: Reader, event: Redated) -> None:
+    """What was moved goes from its day's file to its true day's. A file that is left with nothing in it is removed."""
+    state, left = reader.state, []
+    for shift in timedelta(), event.shift:
+        left += rewrite(state, reader, event.since + shift, event.until + shift)
+    for name, each in read_listing(state).files.items():
+        path, zone = Path(name), zone_named(each.timezone)
+        first, last = bounds(each.day, zone)
+        first, last = max(first, event.since), min(last, event.until)
+        if first > last or not path.exists():
+            continue
+        for day in {day_of(moment + event.shift, zone) for moment in (first, last)}:
+            with suppress(Edited):
+                write_day(reader, path.parent, day, zone, each.format, each.source)
+        with _locked(state):
+            entries = build_diary(reader, each.day, zone, each.source).entries
+            if path not in left and _only_ours(path, each.day) and not any(entry.heard for entry in entries):
+                path.unlink()
+                listing = read_listing(state)
+                del listing.files[name]
+                _replace(state / LIST, msgspec.json.encode(listing), file_mode(state))
+    if left:
+        raise AudiaryError(f"{', '.join(sorted(set(map(str, left))))} could not be given the corrected times.")
+
+
+def _only_ours(path: Path, day: date) -> bool:
+    text = path.read_bytes().decode(errors="surrogateescape").strip() if path.exists() else ""
+    text = text.removeprefix(FRONT_MATTER.format(day=day))
+    return text.startswith(MARK) and text.endswith(END) and text.count(MARK) == 1
 
 
 def _expired(reader: Reader, diary: Diary) -> bool:

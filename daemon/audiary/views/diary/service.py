@@ -10,10 +10,11 @@ from pathlib import Path
 
 from audiary import events
 from audiary.errors import AudiaryError
+from audiary.journal.reader import Reader
 from audiary.settings.diary import FileFormat
 from audiary.views.context import ServiceContext
 from audiary.views.diary.days import at_hour, day_of, days_from
-from audiary.views.diary.folder import Edited, file_of, read_listing, write_day
+from audiary.views.diary.folder import Edited, file_of, read_listing, redate, write_day
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,15 @@ RENAMES = (events.SoundNamed, events.CategoryNamed, events.SoundIgnored, events.
 def serve(daemon: ServiceContext) -> AbstractContextManager[None] | None:
     folder = daemon.settings.diary.folder
     return Scribe(daemon, folder).running() if folder else None
+
+
+def follow_moves(reader: Reader, event: events.Event) -> None:
+    """For a subscriber. It mends the files that were written, whether or not the daemon still writes any."""
+    if isinstance(event, events.Redated):
+        try:
+            redate(reader, event)
+        except (AudiaryError, OSError) as error:
+            log.warning("The diary was not written: %s", error)
 
 
 class Scribe:
@@ -54,6 +64,9 @@ class Scribe:
     def _on_event(self, event: events.Event) -> None:
         if isinstance(event, RENAMES):
             self._renamed = time.time()
+            self._wake.set()
+        elif isinstance(event, events.Redated):
+            self._tried = {}
             self._wake.set()
 
     def _run(self) -> None:
@@ -88,7 +101,8 @@ class Scribe:
             changed = max(at_hour(day, 24, zone) + SETTLES_SECONDS, self._renamed * (place < RENAMED_DAYS))
             for format in self._formats:
                 file = files.get(str(file_of(self._folder, day, format)))
-                if place == 0 or max(file.time if file else 0, self._tried.get((day, format), 0)) < changed:
+                written = file.time if file and file.time <= time.time() else 0  # or else the clock was ahead
+                if place == 0 or max(written, self._tried.get((day, format), 0)) < changed:
                     yield day, format
 
     def _tell(self, error: Exception) -> None:

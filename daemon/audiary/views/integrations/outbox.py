@@ -49,7 +49,7 @@ class Outbox:
         """The next events, which are the same until they are `sent`."""
         self.news.clear()
         with self._lock:
-            if self._erased:  # what is held here may be gone from the journal
+            if self._erased:  # what is held here may be gone from the journal, or have other times there
                 self._erased, self._owed, self._cursor.seq = False, [], self._sent
                 self._published.clear()
             # While the disk is full, this is the only way by which events come.
@@ -79,7 +79,7 @@ class Outbox:
     def _hear(self, event: ev.Event) -> None:
         if event.durable or not isinstance(event, ev.Level | ev.Heartbeat):
             with self._lock:
-                self._erased |= isinstance(event, ev.Erased)
+                self._erased |= isinstance(event, ev.Erased | ev.Redated)
                 self._published.append(event)
             self.news.set()
 

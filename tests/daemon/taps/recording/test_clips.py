@@ -115,9 +115,9 @@ def test_the_oldest_clips_go_when_over_the_size_or_age(tmp_path):
     (own := shelf.folder / "hall" / "mine.flac").write_bytes(b"not ours")
     for age, path in enumerate(reversed(paths)):
         os.utime(path, (time.time() - age * 86400,) * 2)
-    keep_quota(shelf, ClipSettings(keep_days=4.5))
+    keep_quota(shelf, ClipSettings(keep_days=4.5), time.time())
     assert [file.path for file in shelf.files()] == paths[1:]
-    keep_quota(shelf, ClipSettings(max_megabytes=0.07))
+    keep_quota(shelf, ClipSettings(max_megabytes=0.07), time.time())
     assert [file.path for file in shelf.files()] == paths[4:]
     assert own.exists()
 
