@@ -19,6 +19,7 @@ from audiary.settings.journal import JournalSettings
 from audiary.settings.mode import ModeSettings
 from audiary.settings.publish import PublishSettings
 from audiary.settings.recording import ClipSettings, ExampleSettings
+from audiary.settings.report import ReportSettings
 from audiary.settings.rules import Rules
 from audiary.settings.sources import SourceSettings, named
 from audiary.settings.tagger import TaggerSettings
@@ -42,6 +43,7 @@ class Settings(Section, frozen=True):
     journal: JournalSettings = JournalSettings()
     publish: PublishSettings = PublishSettings()
     diary: DiarySettings = DiarySettings()
+    report: ReportSettings = ReportSettings()
     web: WebSettings = WebSettings()
     mqtt: MqttSettings | None = None
     webhooks: Webhooks = ()

@@ -24,6 +24,14 @@ class Hours:
         local = datetime.fromtimestamp(moment, self._zone)
         return any((60 * local.hour + local.minute - first) % DAY < length for first, length in self._ranges)
 
+    def __str__(self) -> str:
+        ranges = ((first, (first + length - 1) % DAY + 1) for first, length in self._ranges)
+        return ", ".join("{:02}:{:02}-{:02}:{:02}".format(*divmod(a, 60), *divmod(b, 60)) for a, b in ranges)
+
+    def edges(self) -> set[int]:
+        """The minutes of the day at which a range starts or ends."""
+        return {minute % DAY for first, length in self._ranges for minute in (first, first + length)}
+
     def within(self, start: float, end: float) -> Iterator[tuple[float, float]]:
         """The parts of a stretch that lie in these hours."""
         while start < end:

@@ -85,7 +85,12 @@ def parse_day(text: str, zone: Zone) -> date:
 
 
 def parse_days(text: str, zone: Zone) -> list[date]:
-    """One day, a month such as 2026-03, or FIRST..LAST with both included. LAST is today if it is left out."""
+    """A day, a week, a month, a number of days up to today, or FIRST..LAST with both included.
+
+    LAST is today if it is left out.
+    """
+    if found := _named_range(text.strip().lower(), zone):
+        return days_from(*found)
     if re.fullmatch(r"\d{4}-\d\d?", text := text.strip()):
         first = parse_day(f"{text}-01", zone)
         return [day for day in days_from(first, first + timedelta(days=30)) if day.month == first.month]
@@ -96,3 +101,28 @@ def parse_days(text: str, zone: Zone) -> list[date]:
     if (last - first).days >= MOST_DAYS:
         raise AudiaryError(f"A range has at most {MOST_DAYS} days.")
     return days_from(first, last)
+
+
+def _named_range(text: str, zone: Zone) -> tuple[date, date] | None:
+    """`week`, `last month`, `2026-W11`, or `30 days`. Weeks start on Monday, and none of these but an ISO week goes
+    past today."""
+    now, day = today(zone), timedelta(days=1)
+    if found := re.fullmatch(r"(?:(this|last)[ _-]?)?(week|month)", text):
+
+        def first(last: date) -> date:
+            return last - day * (last.weekday() if found[2] == "week" else last.day - 1)
+
+        last = first(now) - day if found[1] == "last" else now
+        return first(last), last
+    if number := re.fullmatch(r"(?:last[ _-]?)?(\d{1,3})[ _-]?(?:d|days?)?", text):
+        if not int(number[1]):
+            raise AudiaryError("A range has at least one day.")
+        return now - day * (int(number[1]) - 1), now
+    if week := re.fullmatch(r"(\d{4})-?w(\d\d?)", text):
+        year = parse_day(f"{week[1]}-01-01", zone).year
+        try:
+            monday = date.fromisocalendar(year, int(week[2]), 1)
+        except ValueError:
+            raise AudiaryError(f"{year} has no week {week[2]}.") from None
+        return monday, monday + 6 * day
+    return None

@@ -14,8 +14,9 @@ from starlette.types import ASGIApp
 from audiary.errors import AudiaryError
 from audiary.settings import Settings
 from audiary.views.context import Send, ServiceContext, send_to_daemon
-from audiary.views.diary.html import STYLE
-from audiary.views.web import day, live, search, sounds
+from audiary.views.diary.html import STYLE as DIARY_STYLE
+from audiary.views.report.html import STYLE as REPORT_STYLE
+from audiary.views.web import day, live, report, search, sounds
 from audiary.views.web.guard import Guard, private_path
 from audiary.views.web.site import Site, site_of
 
@@ -33,7 +34,9 @@ ROUTES = [
     Route("/audio/alert", sounds.clip),
     Route("/change", sounds.change, methods=["POST"], max_body_size=LARGEST_BODY),
     Route("/search", search.page),
-    Route("/static/diary.css", lambda _: FileResponse(STYLE)),
+    Route("/report", report.page),
+    Route("/static/diary.css", lambda _: FileResponse(DIARY_STYLE)),
+    Route("/static/report-body.css", lambda _: FileResponse(REPORT_STYLE)),
     Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
 ]
 

@@ -1,0 +1,46 @@
+"""How much of a time was heard, since a sound that was not heard must not be taken for one that did not happen."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from audiary.journal import rows
+from audiary.journal.reader import Reader, Span, utc
+from audiary.views.diary.hearing import Gap, joined, kept_from, without
+
+LAG = 120.0  # seconds by which the journal may be behind a source that is listening
+
+
+class Coverage(NamedTuple):
+    """Seconds of a span. The first two add up to the part of it that is past."""
+
+    heard: float
+    not_heard: float
+    masked: float  # of those that were heard
+
+
+def coverage(reader: Reader, source: rows.Source, spans: Sequence[Span], now: float) -> list[Coverage]:
+    """For each of the spans, which are in order and do not overlap."""
+    if not spans:
+        return []
+    last = source.last_heard.timestamp() if source.last_heard else 0.0
+    now = last if now - last < LAG else now
+    ends = utc(spans[0][0]), utc(spans[-1][1])
+    gaps = joined(Gap(*row[1:]) for row in reader.during("gaps", "end, reason", *ends, source.name))
+    heard = _shared(spans, without((kept_from(reader, source), last), gaps))
+    masked = _shared(spans, (row[1:] for row in reader.during("masked", "end", *ends, source.name)))
+    return [
+        Coverage(seconds, max(min(end, now) - start - seconds, 0.0), min(drowned, seconds))
+        for (start, end), seconds, drowned in zip(spans, heard, masked, strict=True)
+    ]
+
+
+def _shared(spans: Sequence[Span], stretches: Iterable[Span]) -> list[float]:
+    """For each span, the seconds that the stretches fill."""
+    ends, seconds = [end for _, end in spans], [0.0] * len(spans)
+    for start, end in stretches:
+        place = bisect_right(ends, start)
+        while place < len(spans) and spans[place][0] < end:
+            seconds[place] += min(end, ends[place]) - max(start, spans[place][0])
+            place += 1
+    return seconds

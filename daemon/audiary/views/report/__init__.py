@@ -1,0 +1,1 @@
+"""How long and how often each named sound was heard, day by day."""
