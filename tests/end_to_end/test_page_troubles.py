@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from audiary.journal.reader import Reader
 from audiary.journal.writer import Journal
+from audiary.running.host import send
 from audiary.views.web import access
 from audiary.views.web.server import serving
 from support.happenings import heard
@@ -19,7 +20,10 @@ def browser():
 
 @pytest.fixture
 def page(browser, tmp_path):
-    with serving(settings(), three_days(tmp_path)) as address, tab(browser, access.link(tmp_path, address)) as page:
+    with (
+        serving(settings(), three_days(tmp_path), send=send) as address,
+        tab(browser, access.link(tmp_path, address)) as page,
+    ):
         yield page
 
 
@@ -99,3 +103,17 @@ def test_the_latest_sounds_go_on_while_a_link_has_the_focus(page, tmp_path):
     expect(links.first).to_contain_text("9.0 s")
     expect(links.nth(1)).to_be_focused()
     expect(links.nth(1)).to_have_text(text)
+
+
+def test_the_plain_address_opens_for_a_browser_that_is_signed_in_and_for_no_other(page, browser):
+    root = page.url
+    plain = root.rsplit("/", 2)[0]
+    for path in "/day/2026-03-02", f"/{'0' * 20}/day/2026-03-02":
+        page.goto(plain + path)
+        expect(page).to_have_url(root + "day/2026-03-02")
+        expect(page.get_by_role("heading", level=1)).to_have_text("Monday 2 March 2026")
+    page.context.clear_cookies()
+    page.goto(plain)
+    expect(page.get_by_text("This page is private")).to_be_visible()
+    with tab(browser, plain + "/") as stranger:
+        expect(stranger.get_by_text("This page is private")).to_be_visible()

@@ -28,21 +28,19 @@ def web(*, state: State = None, config: Config = None, host: str | None = None, 
         Serve it on this port.
     """
     state, settings = state or default_state(), load_settings(config)
-    if not host and port is None and is_running(state) and (address := access.read(state, access.ADDRESS)):
-        _show(state, address, "The daemon serves the page")
+    if not host and port is None and is_running(state) and (addresses := access.addresses(state)):
+        _show(state, addresses, "The daemon serves the page")
         return
     Reader(state)  # says so if there is no journal
     chosen = replace(settings.web, host=host or settings.web.host, port=settings.web.port if port is None else port)
     endings = {signal.SIGINT, signal.SIGTERM}
     signal.pthread_sigmask(signal.SIG_BLOCK, endings)
     with serving(replace(settings, web=chosen), state, send=send) as address:
-        _show(state, address, "Serving the page until Ctrl-C")
+        _show(state, [address, *chosen.proxies], "Serving the page until Ctrl-C")
         signal.sigwait(endings)
 
 
-def _show(state: Path, address: str, words: str) -> None:
-    if sys.stdout.isatty():
-        print(f"{words}: {access.link(state, address)}")
-    else:
-        print(f"{words}: {address}")
+def _show(state: Path, addresses: list[str], words: str) -> None:
+    print(f"{words}: {access.links(state, addresses, secret=sys.stdout.isatty())}")
+    if not sys.stdout.isatty():
         print(f"Its token is shown only in a terminal. Add ?token= and what is in {state / access.TOKEN}", flush=True)

@@ -45,8 +45,8 @@ def finish(console: Console, daemon: RunningDaemon, source: str, household: Hous
     print_diary(console, build_diary(daemon.reader, start.date(), None))
     console.print("\nTo hear your own room: `audiary run`, and in another terminal `audiary listen`.")
 
-    if sys.stdout.isatty() and sys.stdin.isatty() and (address := access.read(daemon.state, access.ADDRESS)):
-        console.print(f"\nTo hear and rename the sounds, open {access.link(daemon.state, address)}", style="bold")
+    if sys.stdout.isatty() and sys.stdin.isatty() and (addresses := access.addresses(daemon.state)):
+        console.print(f"\nTo hear and rename the sounds, open {access.link(daemon.state, addresses[0])}", style="bold")
         console.print("Press Enter to end the demo. Nothing is kept.")
         sys.stdin.readline()
 

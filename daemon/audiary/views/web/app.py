@@ -53,7 +53,7 @@ def make_app(
     app = Starlette(routes=ROUTES, exception_handlers={AudiaryError: _explain, HTTPException: _explain})
     app.state.site = site = Site(settings, state, daemon, private_path(token), send)
     locked = partial(site.page, "locked", 401, root="")  # a stranger must not learn the path
-    return Guard(app, token=token, names=settings.web.names, local=local, locked=locked)
+    return Guard(app, token=token, names=settings.web.hosts, local=local, locked=locked)
 
 
 def _explain(request: Request, error: Exception) -> Response:

@@ -33,8 +33,10 @@ def serving(
         local = ip_address(host).is_loopback
         # While the page is not served, another user may take its port and be sent the token by a tab left open.
         # A token outlasts a restart only for those who come from afar, where the terminal is not at hand.
-        beside_daemon = daemon is None and is_running(state)
-        token = access.token(state, renew=local and not settings.web.names and not beside_daemon)
+        if daemon is None and is_running(state):
+            token = access.token(state)
+        else:
+            token = access.token_for_a_start(state, lasting=not local or bool(settings.web.names))
 
         def serve() -> None:
             with selectors.DefaultSelector() as selector:
@@ -72,7 +74,7 @@ def _bind(web: WebSettings) -> socket.socket:
 
 def _reached_by(host: str, web: WebSettings) -> str:
     if ip_address(host).is_unspecified:
-        return web.names[0] if web.names else socket.gethostname()
+        return web.hosts[0] if web.names else socket.gethostname()
     return f"[{host}]" if ":" in host else host
 
 

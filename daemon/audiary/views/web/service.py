@@ -23,12 +23,13 @@ def serve(daemon: ServiceContext) -> Iterator[None]:
             try:
                 address = stack.enter_context(serving(daemon.settings, daemon.state, daemon))
                 stack.callback(note.unlink, missing_ok=True)
-                access.write(daemon.state, access.ADDRESS, address)
+                addresses = [address, *daemon.settings.web.proxies]
+                access.write(daemon.state, access.ADDRESS, "\n".join(addresses))
             except (AudiaryError, OSError) as error:
                 log.error("There is no web page. %s", error)
             else:
                 if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
-                    print(f"The page: {access.link(daemon.state, address)}", file=sys.stderr)
+                    print(f"The page: {access.links(daemon.state, addresses, secret=True)}", file=sys.stderr)
                 else:
                     log.info("The page is at %s, and `audiary web` shows its link.", address)
         yield

@@ -8,10 +8,12 @@ import sys
 import httpx
 import pytest
 
+from audiary.errors import AudiaryError
 from audiary.running.daemon import open_daemon
 from audiary.views.web import access
 from audiary.views.web.app import ROUTES, make_app
 from audiary.views.web.server import serving
+from support.daemon import audiary
 from support.page import client_of, settings, three_days, visiting
 
 IGNORE = {"command": "ignore", "sound": 1}
@@ -112,6 +114,27 @@ def test_a_token_outlasts_a_restart_only_for_those_who_come_from_afar(tmp_path, 
         token = access.token(tmp_path)
     with serving(settings(names=names), tmp_path) as address, client_of(address) as client:
         assert client.get(f"/?token={token}", follow_redirects=True).status_code == status
+
+
+def test_a_lasting_token_outlasts_a_start_with_other_settings_until_its_file_is_deleted(tmp_path):
+    def token(**web):
+        with serving(settings(**web), tmp_path):
+            return access.token(tmp_path)
+
+    lasting = token(names=("audiary.example",))
+    assert token() == token() == lasting
+    (tmp_path / access.TOKEN).unlink()
+    assert len({lasting, token(), token()}) == 3
+
+
+def test_the_command_gives_a_link_for_each_proxy_without_the_daemon_s_settings(tmp_path):
+    with open_daemon(settings(names=("Audiary.example", "http://pi.example:8080/")), tmp_path):
+        printed = audiary("web", "--state", tmp_path).stdout
+        with client_of(access.addresses(tmp_path)[0]) as client:
+            assert client.get("/", headers={"host": "pi.example:8080"}).status_code == 401
+    assert "Through a proxy: https://audiary.example/\nThrough a proxy: http://pi.example:8080/\n" in printed
+    with pytest.raises(AudiaryError, match="is not like"):
+        settings(names=("https://pi.example/audiary",))
 
 
 def test_a_page_that_cannot_be_served_does_not_stop_the_daemon(tmp_path, caplog):

@@ -166,5 +166,11 @@ repeat(async () => {
   seq = news.seq;
 }, ALERTS_MS);
 
+try {
+  localStorage.setItem("root", root); // for locked.js
+} catch (error) {
+  console.warn(error); // a browser may refuse all storage
+}
+
 // The view's own script runs straight after this one, before any click or key.
 document.documentElement.classList.remove("loading");
