@@ -2,10 +2,12 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from audiary.journal import rows
 from audiary.journal.reader import Reader, Span, utc
+from audiary.views.diary.days import Zone, day_of
 from audiary.views.diary.hearing import Gap, joined, kept_from, without
 
 LAG = 120.0  # seconds by which the journal may be behind a source that is listening
@@ -27,12 +29,18 @@ def coverage(reader: Reader, source: rows.Source, spans: Sequence[Span], now: fl
     now = last if now - last < LAG else now
     ends = utc(spans[0][0]), utc(spans[-1][1])
     gaps = joined(Gap(*row[1:]) for row in reader.during("gaps", "end, reason", *ends, source.name))
-    heard = _shared(spans, without((kept_from(reader, source), last), gaps))
+    oldest = [row[1] for row in reader.during("occurrences", "end", None, None, source.name, 1)]
+    heard = _shared(spans, without((min([kept_from(reader, source), *oldest]), last), gaps))
     masked = _shared(spans, (row[1:] for row in reader.during("masked", "end", *ends, source.name)))
     return [
         Coverage(seconds, max(min(end, now) - start - seconds, 0.0), min(drowned, seconds))
         for (start, end), seconds, drowned in zip(spans, heard, masked, strict=True)
     ]
+
+
+def last_day(source: rows.Source, zone: Zone) -> date | None:
+    """A recording that ends at 24:00 holds nothing of the next day."""
+    return source.last_heard and day_of(source.last_heard - timedelta(seconds=1), zone)
 
 
 def _shared(spans: Sequence[Span], stretches: Iterable[Span]) -> list[float]:

@@ -14,7 +14,7 @@ from audiary.journal.stretches import stretches
 from audiary.names import folded
 from audiary.settings.hours import Hours
 from audiary.settings.report import ReportSettings
-from audiary.views.coverage import Coverage, coverage
+from audiary.views.coverage import Coverage, coverage, last_day
 from audiary.views.diary.days import Zone, at_hour, day_of, days_from, local, today
 from audiary.views.report import model
 from audiary.views.report.counting import Counter, parts_of
@@ -60,7 +60,7 @@ def build_report(
 def _past(days: Sequence[date] | None, sources: list[rows.Source], zone: Zone) -> list[date]:
     """The days to report, without those that are yet to come."""
     firsts = [day_of(each.first_heard, zone) for each in sources if each.first_heard]
-    lasts = [day_of(each.last_heard - timedelta(seconds=1), zone) for each in sources if each.last_heard]
+    lasts = [day for each in sources if (day := last_day(each, zone))]
     last = max(lasts, default=today(zone))
     if days is None:
         return days_from(min(max(last - timedelta(days=USUAL_DAYS - 1), min(firsts, default=last)), last), last)

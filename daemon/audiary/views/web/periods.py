@@ -32,7 +32,12 @@ NUMBER = rf"\d{{1,4}}|{'|'.join(NUMBERS)}"
 MONTH = "|".join(f"{name}|{name[:3]}" for name in MONTHS) + "|sept"
 WEEKDAY = "|".join(WEEKDAYS) + "|mon|tues?|wed|thur?s?|fri|sat|sun"
 NTH = r"(\d\d?)(?:st|nd|rd|th)?"
+BESIDE = "of|before|after|from|starting|beginning|commencing|ending"
 UNTIL = r"(?:and|to|till|until|through|-|\u2013|\.\.)"
+CALENDAR_WORD = re.compile(  # one that is a time by itself
+    rf"{MONTH}|(?:{WEEKDAY}|{'|'.join(PARTS)}|weekend|weekday)s?|today|yesterday|tonight|overnight|nighttime|\d{{4}}"
+)
+ORDINALS = {"first": 0, "1st": 0, "second": 1, "2nd": 1, "third": 2, "3rd": 2, "fourth": 3, "4th": 3}
 CLOCK = r"(?:\d\d?(?:[:.]\d\d)? ?(?:[ap]\.?m\b\.?|o'?clock)?|noon|midday|midnight)(?![\w/:])"
 
 
@@ -56,6 +61,9 @@ class Period(NamedTuple):
         return spans
 
 
+ANY_TIME = Period([], set(), None, None)
+
+
 def take_period(text: str, now: datetime) -> tuple[Period, str]:
     """The period in lower-case `text`, and the words that are left. `now` is local."""
     reading = Reading(text, now)
@@ -72,6 +80,7 @@ class Reading:
     def __init__(self, text: str, now: datetime) -> None:
         self.text, self.now, self.today = re.sub("[<>]", " ", text), now, now.date()
         self.found: list[Days] = []
+        self.used: set[int] = set()  # the numbers of ranges that only served to find another
 
     def period(self) -> Period:
         if found := self.take(rf"(?:last|past) (?:({NUMBER}) ?|(half)(?: an)? )?(h|hr|hour|min|minute)s?"):
@@ -112,10 +121,14 @@ class Reading:
         today = self.today
         night = today - DAY * (self.now.hour < 6)  # at 2 am, "tonight" began yesterday
         named = rf"(?:(?:{WEEKDAY}),? )?(?:the )?"
-        year = r"(?:,? (\d{4}))?"
+        year, units = r"(?:,? (\d{4}))?", "|".join(UNIT_DAYS)
         rules: list[tuple[str, Callable[[Match], Days | date]]] = [
             (r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", lambda m: date(*map(int, m.groups()))),
             (r"(\d\d?)[/.](\d\d?)[/.](\d{4})|(\d\d?)/(\d\d?)", self._numeric),
+            (
+                rf"(?<!last )(?<!this )week (\d\d?)(?:,? (?:of |in )?(\d{{4}}))?(?![:./-]| ?(?:[ap]\.?m|{MONTH})\b)",
+                self._numbered_week,
+            ),
             (r"(\d{4})-(\d\d)", lambda m: _month(int(m[1]), int(m[2]))),
             (
                 rf"{NTH} ?{UNTIL} ?{NTH} (?:of )?({MONTH}){year}",
@@ -130,6 +143,8 @@ class Reading:
             (rf"(?:last )?({MONTH}){year}", lambda m: _month(*self._date("1", m[1], m[2]).timetuple()[:2])),
             (r"(?:19|2\d)\d\d", lambda m: (date(int(m[0]), 1, 1), date(int(m[0]), 12, 31))),
             (rf"{named}(\d\d?)(?:st|nd|rd|th)", lambda m: self._nth(int(m[1]))),
+            (rf"({'|'.join(ORDINALS)}|last) week (?:of|in) <(\d+)>", self._week_within),
+            ("(week|month|year) before last", lambda m: self._calendar(m[1], 2)),
             ("day before yesterday", lambda _: today - 2 * DAY),
             ("yesterday", lambda _: today - DAY),
             ("today|this(?= (?:morning|afternoon|evening))", lambda _: today),
@@ -139,11 +154,18 @@ class Reading:
             ("(?<!the )(?:last|previous) (week|month|year)", lambda m: self._calendar(m[1], 1)),
             ("this (week|month|year)", lambda m: self._calendar(m[1], 0)),
             (
-                rf"(?:last|past|previous) (?:({NUMBER}) )?({'|'.join(UNIT_DAYS)})s?",
+                rf"(?:last|past|previous) (?:({NUMBER}) )?({units})s?",
                 lambda m: (today - DAY * max(_number(m[1]) * UNIT_DAYS[m[2]] - 1, 1), today),
             ),
-            ("(last )?weekend", lambda m: (first := self._latest(5, bool(m[1]), after=1), first + DAY)),
+            (
+                f"(last )?weekend(?! (?:{BESIDE}) <)",
+                lambda m: (first := self._latest(5, bool(m[1]), after=1), first + DAY),
+            ),
             (rf"(last )?({WEEKDAY})", lambda m: self._latest(_weekday(m[2]), bool(m[1]))),
+            (
+                rf"(?:({NUMBER}) )?(weekend|{units})(?(1)s?) ({BESIDE}) (?:on )?(?:the )?<(\d+)>",
+                self._beside,
+            ),
         ]
         self.text = re.sub(r"\btonight\b", "this night", self.text)
         self.text = re.sub(r"\bovernight\b", "last night", self.text)
@@ -151,6 +173,9 @@ class Reading:
             while found := self.take(pattern, f"<{len(self.found)}>"):
                 days = meaning(found)
                 self.found.append(days if isinstance(days, tuple) else (days, days))
+                self.used.update(map(int, re.findall(r"<(\d+)>", found[0])))
+                if found[0].startswith("night ") and "<" in found[0]:
+                    self.text += " night"
 
     def _ranges(self) -> list[Days]:
         if found := self.take(rf"(?:between|from) <(\d+)> *{UNTIL} *<(\d+)>") or self.take(
@@ -165,7 +190,7 @@ class Reading:
             earliest = date(YEARS[0], 1, 1)
             ends = {"since": (first, self.today), "after": (last + DAY, self.today), "before": (earliest, first - DAY)}
             return [ends.get(found[1], (earliest, last))]
-        return self.found
+        return [days for number, days in enumerate(self.found) if number not in self.used]
 
     def _hours(self) -> Hours | None:
         part = self.take(f"({'|'.join(PARTS)})s?|night-?(time)")
@@ -211,6 +236,32 @@ class Reading:
         if first != second and max(first, second) <= 12:
             raise AudiaryError(f"{found[0]} could be two days. Write the month's name, as in 14 March.")
         return self._date(str(max(first, second)), min(first, second), found[3])
+
+    def _numbered_week(self, found: Match) -> Days:
+        year, week, _ = self.today.isocalendar()
+        monday = date.fromisocalendar(int(found[2] or year - (int(found[1]) > week)), int(found[1]), 1)
+        return monday, monday + 6 * DAY
+
+    def _week_within(self, found: Match) -> Days:
+        """As in "the first week of March": seven days, counted from an end of the month."""
+        first, last = self.found[int(found[2])]
+        first = last - 6 * DAY if found[1] == "last" else first + 7 * DAY * ORDINALS[found[1]]
+        return first, first + 6 * DAY
+
+    def _beside(self, found: Match) -> Days:
+        """As in "the week of 21 December" and "the day after Monday"."""
+        unit, word, (first, last) = found[2], found[3], self.found[int(found[4])]
+        if unit == "weekend":  # that of the day's week, or the nearest on one side
+            saturday = first + DAY * (5 - first.weekday())
+            saturday += 7 * DAY * {"before": -1, "after": saturday <= first}.get(word, 0)
+            return saturday, saturday + DAY
+        if word == "of":
+            if first == last and unit == "week":
+                return first - DAY * first.weekday(), first + DAY * (6 - first.weekday())
+            return _month(first.year, first.month) if first == last and unit == "month" else (first, last)
+        length = DAY * _number(found[1]) * UNIT_DAYS[unit]
+        first = {"before": first - length, "after": last + DAY, "ending": last - length + DAY}.get(word, first)
+        return first, first + length - DAY
 
     def _nth(self, day: int) -> date:
         return self._calendar("month", day > self.today.day)[0].replace(day=day)

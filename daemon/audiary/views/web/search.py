@@ -3,9 +3,9 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing, nullcontext
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from functools import cache, partial
+from math import inf
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -14,13 +14,15 @@ from starlette.responses import Response
 
 from audiary.describing import Titles, label_title, listed
 from audiary.errors import AudiaryError
-from audiary.journal import files, rows
+from audiary.journal import rows
 from audiary.journal.reader import Reader, Span, utc
+from audiary.views.coverage import LAG, Coverage, coverage
 from audiary.views.diary import days
 from audiary.views.diary.hearing import Gap, joined, kept_from
+from audiary.views.web.matching import Subject
 from audiary.views.web.periods import Period
 from audiary.views.web.queries import query_of
-from audiary.views.web.question import Question, Subject, understand
+from audiary.views.web.question import Question, understand
 from audiary.views.web.site import Site, site_of
 
 LONGEST_QUESTION = 300
@@ -29,7 +31,7 @@ MOST_DAYS = 14  # on a page
 FEW_BOUTS, MOST_BOUTS = 20, 60  # in a day
 PAUSES = (60, 300, 1200)
 STRIP_STEPS = 288
-LAG = 120  # seconds by which the journal may be behind a source that is listening
+MOST_OTHERS = 12
 
 
 class SearchQuery(Struct):
@@ -49,8 +51,7 @@ def page(request: Request) -> Response:
     site, query = site_of(request), query_of(request, SearchQuery)
     sources = site.reader.sources()
     # A question can take a query for each day, so they share a connection.
-    with closing(files.read_only(site.reader.path)) as db:
-        reader = Reader.sharing(db, nullcontext())
+    with site.reader.at_one_moment() as reader:
         titles = Titles(reader)
         subjects = _subjects(reader, titles)
         values: dict[str, Any] = {"q": query.q, "subjects": subjects, "many": len(sources) > 1, "question": None}
@@ -70,23 +71,22 @@ def _subjects(reader: Reader, titles: Titles) -> list[Subject]:
     sounds = sorted(titles.sounds.values(), key=lambda sound: (sound.ignored, not sound.name, -sound.count))
     labels = {(row[0], label_title(row[2])) for row in reader.during("alerts", "label", None, None, None) if row[2]}
     return [
-        *(Subject("sound", each.id, each.source, titles.sound(each.id)) for each in sounds),
+        *(Subject("sound", each.id, each.source, titles.sound(each.id), bool(each.name)) for each in sounds),
         *(Subject("category", id, each.source, titles.name(id) or "") for id, each in titles.categories.items()),
-        *(Subject("alert", -1, *each) for each in sorted(labels)),
+        *(Subject("alert", -1, *each, False) for each in sorted(labels)),
     ]
 
 
 def _answer(
     site: Site, reader: Reader, titles: Titles, question: Question, sources: list[rows.Source], until: date | None
 ) -> dict[str, Any]:
-    sources = [each for each in sources if each.name in (question.sources or [each.name])]
+    asked = {each.source for each in question.subjects} or question.sources
+    sources = [each for each in sources if each.name in (asked or [each.name])]
     now = datetime.now(site.zone)
     first = min((each.first_heard for each in sources if each.first_heard), default=now).astimezone(site.zone)
     last = max((each.last_heard for each in sources if each.last_heard), default=now).astimezone(site.zone)
-    spans = question.period.spans(first, last + timedelta(days=1), now)
-    if until and until < last.date():
-        end = days.at_hour(max(until, first.date()), 24, site.zone)
-        spans = [(a, min(b, end)) for a, b in spans if a < end]
+    end = days.at_hour(max(until, first.date()), 24, site.zone) if until and until < last.date() else inf
+    spans = [(a, min(b, end)) for a, b in question.period.spans(first, last + timedelta(days=1), now) if a < end]
     lost = bool(question.unknown) and not question.subjects
     shares = len(question.subjects) or (1 if question.kinds else 8)  # what happened is listed, and not counted
     finder = Finder(reader, titles, spans, max(MOST_HITS // shares, 1))
@@ -113,13 +113,27 @@ def _answer(
         "latest": utc(hits[-1].start) if hits else None,
         "listening": any(a < last.timestamp() and b > kept for a, b in spans),
         "began": utc(kept) if bounded and spans[0][0] < kept - LAG else None,
-        "ended": last if bounded and min(spans[-1][1], now.timestamp()) > last.timestamp() + LAG else None,
-        "unheard": 0 if hits or not (spans and sources) else finder.unheard(sources),
+        "ended": last if spans and min(spans[-1][1], now.timestamp()) > last.timestamp() + LAG else None,
+        "covered": {each.name: _covered(reader, each, question.period, end, now) for each in sources},
+        "guessed": list(dict.fromkeys(each.alike for each in question.subjects if not each.named)),
+        "others": list({each.asking: each for each in question.others}.values())[:MOST_OTHERS],
         "days": [_day(site, day, by_day[day]) for day in shown],
         "earlier": date.fromordinal(shown[-1].toordinal() - 1) if more else None,
         "mixed": len(set(names)) != 1 or bool(question.kinds),
         "utc": utc,
     }
+
+
+def _covered(reader: Reader, source: rows.Source, period: Period, until: float, now: datetime) -> Coverage:
+    """Of all the time that was asked about. Where that has no beginning or no end, those of the source stand in."""
+    first, last = ((moment or now).astimezone(now.tzinfo) for moment in (source.first_heard, source.last_heard))
+    start, end = first.timestamp(), min(last.timestamp(), until)
+    if period.ranges or period.since is not None:
+        last, end = max(last, now), until
+        if (day := min((day for day, _ in period.ranges), default=now.date())).year > days.YEARS[0]:
+            first, start = datetime.combine(day, time(), now.tzinfo), -inf
+    spans = [(max(a, start), min(b, end)) for a, b in period.spans(first, last, now) if a < end and b > start]
+    return Coverage(*map(sum, zip((0, 0, 0), *coverage(reader, source, spans, now.timestamp()), strict=True)))
 
 
 class Finder:
@@ -136,6 +150,7 @@ class Finder:
             for subject in [] if question.kinds else subjects:
                 if subject.kind == "sound":
                     yield from self._brief("occurrences", subject)
+                    yield from self._backdrops(source, subject)
                 elif subject.kind == "category":
                     yield from self._brief("episodes", subject)
                     yield from self._scenes(source, subject.id)
@@ -148,15 +163,6 @@ class Finder:
             if "gaps" in kinds:
                 for start, end, reason in self._gaps(source.name):
                     yield Hit(start, end, source.name, "gap", partial("not heard: {}".format, reason))
-
-    def unheard(self, sources: list[rows.Source]) -> float:
-        """The seconds of the spans that fell in gaps, since "not heard" must not be taken for "did not happen"."""
-        seconds = 0.0
-        for source in sources:
-            for start, end, _ in self._gaps(source.name):
-                near = self._spans[max(bisect_left(self._spans, (start,)) - 1, 0) : bisect_left(self._spans, (end,))]
-                seconds += sum(max(min(b, end) - max(a, start), 0) for a, b in near)
-        return seconds / len(sources)
 
     def _brief(self, table: str, subject: Subject) -> Iterator[Hit]:
         """These are many, so only the spans are read, latest first."""
@@ -178,7 +184,7 @@ class Finder:
         found = self._reader.during(table, columns, start, end, source, self._most, True, **equal)
         if len(found) == self._most:
             self.whole_from = max(self.whole_from, found[-1][1])
-        return [row for row in found if self._overlaps(row[1], row[2] or float("inf"))]
+        return [row for row in found if self._overlaps(row[1], row[2] or inf)]
 
     def _gaps(self, source: str) -> list[Gap]:
         return joined(Gap(*row[1:]) for row in self._lasting("gaps", "end, reason", source))
@@ -191,6 +197,11 @@ class Finder:
         heard = source.last_heard.timestamp() if source.last_heard else 0
         for _, start, end, id in self._lasting("scenes", "end, category", source.name, category=category):
             yield Hit(start, end or max(start, heard), source.name, "scene", partial(self.category_title, id))
+
+    def _backdrops(self, source: rows.Source, subject: Subject) -> Iterator[Hit]:
+        heard, title = source.last_heard.timestamp() if source.last_heard else 0, partial(str, subject.title)
+        for _, start, end in self._lasting("backdrops", "end", source.name, sound=subject.id):
+            yield Hit(start, end or max(start, heard), source.name, "backdrop", title)
 
     def _alerts(self, source: str, subjects: list[Subject] | None) -> Iterator[Hit]:
         """Those about the subjects, or all."""

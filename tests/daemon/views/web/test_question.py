@@ -6,15 +6,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from audiary.errors import AudiaryError
+from audiary.views.web.matching import Subject
 from audiary.views.web.periods import take_period
-from audiary.views.web.question import Subject, understand
+from audiary.views.web.question import understand
 
 NOW = datetime(2026, 3, 18, 14, 30, tzinfo=UTC)  # a Wednesday
 TITLES = (
     "doorbell", "phone ringing", "front door", "back door", "dog", "washing machine", "morning alarm", "pots and pans",
     "Café", "ドアベル", "🔔", "short high beep", "short high beep #13", "running water", "<b>", "C++",
 )  # fmt: skip
-SUBJECTS = [Subject("sound", id, "hall", title) for id, title in enumerate(TITLES, 1)]
+SUBJECTS = [Subject("sound", id, "hall", title, "beep" not in title) for id, title in enumerate(TITLES, 1)]
 SUBJECTS += [Subject("sound", 30, "garage", "side door"), Subject("category", 1, "hall", "cooking")]
 
 
@@ -69,13 +70,81 @@ def test_a_thing_with_no_such_name_is_not_answered_with_another():
     assert ask("dog in the garage").unknown == ["dog"]
 
 
+def sounds(*titles):
+    """A title that ends in ? is an unnamed sound's."""
+    return [Subject("sound", id, "hall", each.rstrip("?"), "?" not in each) for id, each in enumerate(titles, 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "titles", "found", "others"),
+    [
+        ("tap", "tap, tapping?, tap #3?", "tap", "tapping, tap"),
+        ("tapping", "tap, tapping?", "tap", "tapping"),
+        ("unnamed tapping today", "tap, tapping?", "tapping", ""),
+        ("tap", "tap, tapping", "tap", ""),
+        ("dog", "next door's dog, dog?", "next door's dog", "dog"),
+        ("water tap", "kitchen water tap, water tap?", "kitchen water tap", "water tap"),
+        ("water tap", "water tap, water tap #2?", "water tap", "water tap"),
+        ("bell", "doorbell, bell?", "bell", "doorbell"),
+        ("clock", "clacking?", "", "clacking"),
+        ("clock", "clack", "", "clack"),
+        ("rain", "train", "", "train"),
+        ("back door", "front door", "", "front door"),
+        ("back door", "front door, back door", "back door", ""),
+        ("🐕", "dog 🐕, cat 🐈", "dog 🐕", ""),
+        ("did the 🔔 ring?", "🔔, 🐕", "🔔", ""),
+        ("☎ or 👏🏽", "☎\ufe0f, 👏", "☎\ufe0f, 👏", ""),
+        ("🐈 yesterday", "dog 🐕", "", ""),
+        ("कुत्ता", "कुत्ता, कान", "कुत्ता", ""),
+        ("any noise today?", "noise, dog", "noise", ""),
+        ("dog noise", "noise, dog", "dog", ""),
+        ("alert", "alert", "alert", ""),
+    ],
+)
+def test_a_name_wins_and_nothing_else_is_counted_in_its_place(text, titles, found, others):
+    question = ask(text, sounds(*titles.split(", ")))
+    assert ", ".join(each.title for each in question.subjects) == found
+    assert ", ".join(each.alike for each in question.others) == others
+    assert bool(question.unknown) != bool(found)
+    assert not question.guesses
+
+
+def test_a_slip_of_the_keys_is_a_guess():
+    assert {text: list(ask(text).guesses) for text in ("dorbell", "bell", "doorbells", "door bell")} == {
+        "dorbell": ["dorbell"], "bell": ["bell"], "doorbells": [], "door bell": [],
+    }  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("text", "found", "first"),
+    [
+        ("May", "May", None),
+        ("when did May cry yesterday?", "May", "2026-03-17"),
+        ("May 3 days ago", "May", "2026-03-15"),
+        ("May on 3 May", "May", "2025-05-03"),
+        ("May in May", "May", "2025-05-01"),
+        ("dog or May", "dog May", None),
+        ("dog May", "dog", "2025-05-01"),
+        ("what happened May 3rd?", "", "2025-05-03"),
+        ("dog between April and May", "dog", "2025-04-01"),
+        ("what happened last night?", "", "2026-03-17"),
+        ("what happened yesterday night?", "", "2026-03-17"),
+        ("night last week", "night", "2026-03-09"),
+    ],
+)
+def test_a_name_that_is_also_a_time(text, found, first):
+    question = ask(text, sounds("dog", "May", "night"))
+    assert sorted(each.title for each in question.subjects) == sorted(found.split())
+    assert next((str(day) for day, _ in question.period.ranges), None) == first
+
+
 def test_a_sound_is_not_counted_again_as_a_category():
     alike = [Subject("category", 2, "hall", "dog walk"), Subject("category", 3, "hall", "Dog")]
     assert [each[:2] for each in ask("dog", SUBJECTS + alike).subjects] == [("sound", 5)]
 
 
 def test_an_alerts_label_hides_no_sound():
-    subjects = [*SUBJECTS, Subject("alert", -1, "hall", "door")]
+    subjects = [*SUBJECTS, Subject("alert", -1, "hall", "door", False)]
     assert [each.kind for each in ask("door", subjects).subjects] == ["sound"] * 3
     assert "alert" in [each.kind for each in ask("door alerts", subjects).subjects]
 
@@ -116,6 +185,21 @@ def test_kinds():
         ("14/3", "03-14", None),
         ("on the 20th", "02-20", None),
         ("in february", "02-01 02-28", None),
+        ("week of 4 march", "03-02 03-08", None),
+        ("in the week of monday, 2 march", "03-02 03-08", None),
+        ("week starting 4 march", "03-04 03-10", None),
+        ("the week ending 4 march", "02-26 03-04", None),
+        ("the week before 9 march", "03-02 03-08", None),
+        ("the week before last", "03-02 03-08", None),
+        ("week 10", "03-02 03-08", None),
+        ("the first week of february", "02-01 02-07", None),
+        ("last week of february", "02-22 02-28", None),
+        ("the weekend of 7 march", "03-07 03-08", None),
+        ("the weekend after 1 march", "03-07 03-08", None),
+        ("the month of february", "02-01 02-28", None),
+        ("the day after 4 march", "03-05", None),
+        ("the night of 4 march", "03-04", (22, 30)),
+        ("the night before 4 march", "03-03", (22, 30)),
         ("last night", "03-17", (22, 30)),
         ("this morning", "03-18", (5, 12)),
         ("yesterday evening", "03-17", (18, 24)),
@@ -169,7 +253,10 @@ def test_a_wrong_or_ambiguous_time_is_explained(text, words):
         ask(text)
 
 
-WORDS = "last past 0 9999 31 12:30 pm ago years week since before between and to may night <0> # 2026-01 st the - ²"
+WORDS = (
+    "last past 0 9999 31 12:30 pm ago years week of weekend unnamed 🔔 since before between and to may night <0> # "
+    "2026-01 st the - ²"
+)
 
 
 @settings(max_examples=150)

@@ -76,13 +76,16 @@ def test_a_card_shows_the_hours_of_a_rare_and_of_a_frequent_sound(tmp_path):
         ("when did the doorbell ring on 2 March 2026?", "Heard doorbell 2 times"),
         ("doorbell at night", "Heard doorbell 3 times"),
         ("doorbell 2026-03-01 before noon", "Heard doorbell once"),
-        ("doorbell 2026-03-02 between 1am and 4am", "Nothing was listening for 1 h of it"),
+        ("doorbell 2026-03-02 between 1am and 4am", "Nothing was listening for 1 h of these 3 h"),
+        ("doorbell in the week of 2 March 2026", "Nothing was listening for 121 h of these 168 h"),
+        ("dorbell", "Nothing is called “dorbell”. This answer guesses that you meant “doorbell”. Heard doorbell"),
+        ("church bell", "Did you mean:doorbell"),
         ("doorbell in 2020", "Nothing is known of that time"),
         ("at home 2026-03-02 at 5pm", "Heard at home once"),
         ("anything unusual?", "1 alert,"),
         ("gaps", "02:00 not heard: unplugged 1 h"),
         ("what happened on 2 March 2026", "14:59 glass"),
-        ("glass on 2 March 2026", "Heard glass once"),
+        ("glass on 2 March 2026", "Heard what may be glass once"),
         ("alerts about glass", "1 alert for glass"),
         ("alerts about the doorbell", "No alerts for doorbell"),
         ("doorbell on 3 March 2026 at night", "Nothing is known after Wed 4 Mar"),
@@ -105,10 +108,22 @@ def test_search_counts_as_the_diary_does(tmp_path):
     with Journal(tmp_path) as journal:
         journal.append([discovered(1), discovered(2), *heard(1, 10, 20), *heard(2, 30, 40), *parts])
     with visiting(tmp_path) as client:
-        assert "Heard tones 2 times" in answer(client, "tones")
-        assert "Heard tones #2 once" in answer(client, "tones #2")
+        assert "Heard what may be tones 2 times" in answer(client, "tones")
+        assert "Heard what may be tones #2 once" in answer(client, "tones #2")
         assert "1 gap," in answer(client, "gaps")
         assert "1 time · about 10 s" in text_of(client.get("/sounds"))
+
+
+def test_search_counts_a_name_apart_from_a_guess_and_finds_backdrops(tmp_path):
+    on = {"start": HOUR, "sound": 3, "level": -30.0}
+    with Journal(tmp_path) as journal:
+        journal.append([discovered(1, name="tone"), discovered(2), *heard(1, 10, 20), *heard(2, 30, 40)])
+        journal.append([discovered(3, name="radio"), make(ev.BackdropStarted, HOUR, end=None, **on)])
+        journal.append([make(ev.Masked, 2 * HOUR, start=HOUR, end=2 * HOUR), *heard(2, 3 * HOUR - 1, 3 * HOUR)])
+    with visiting(tmp_path) as client:
+        assert re.search("Heard tone once.*Not counted:unnamed tones", answer(client, "tone"))
+        assert "“tones” is Audiary\N{RIGHT SINGLE QUOTATION MARK}s own guess" in answer(client, "unnamed tones")
+        assert re.search("Heard radio once.*lasted 2 h.*For 1 h, a backdrop masked", answer(client, "radio"))
 
 
 def test_days_that_expired_are_not_taken_for_quiet(tmp_path):
