@@ -16,7 +16,7 @@ MINUTE = round(60 / STEP_SECONDS)  # steps
 KEPT = 20 * MINUTE
 
 STILL_DB = 7.0  # a step is still if no band is this far over the base. Higher finds pauses in a faint television
-DIP_DB = 15.0  # speech falls this far under its peak between words. Higher lets more of it pass for music
+DIP_DB = 12.0  # speech falls this far under its peak between words. Higher lets more of it pass for music
 SUSTAINED_TICKS = 30  # with no dip, which music and effects manage and speech does not
 
 STEP = np.dtype(
