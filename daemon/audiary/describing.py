@@ -3,9 +3,9 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from audiary.events import Profile
+from audiary.events import Alert, Profile
 from audiary.journal import rows
 from audiary.journal.reader import Reader
 from audiary.text import UNPRINTABLE
@@ -16,6 +16,7 @@ Seconds = Mapping[int | None, float]  # for which each sound is heard
 QUIET = "quiet"
 UNKNOWN = "unfamiliar sound"
 UNUSUAL = "unusual sound"
+PEOPLE = "signs of people"
 QUIET_SHARE = 0.05  # a stretch is quiet if its sounds fill less of it than this
 MINOR_SHARE = 0.4  # a sound with less time than this, against the first, is no part of a title
 SAMPLED = 12  # how many of a category's latest scenes or episodes stand for it
@@ -87,6 +88,13 @@ def label_title(label: str | None) -> str:
     return one_line(label or "").lower()
 
 
+def alert_headline(alert: "Alert[Any] | rows.Alert") -> str:
+    """What happened, as a notification says it."""
+    if alert.rule or (alert.reason == "danger" and alert.label):
+        return one_line(alert.rule or alert.label or "")
+    return (PEOPLE if alert.reason == "people" else UNUSUAL) + f" ({one_line(alert.label or '')})" * bool(alert.label)
+
+
 def sound_title(sound: rows.Sound) -> str:
     described = describe(sound.profile) if sound.profile else f"sound {sound.id}"
     return one_line(sound.name or "") or label_title(sound.suggestion) or described
@@ -124,6 +132,8 @@ class Titles:
         match alert.reason:
             case "sound":
                 return self.sound(alert.sound)
+            case "people":
+                return alert_headline(alert)
             case "absence":
                 return "no sound" if alert.sound is None else f"no {self.sound(alert.sound)}"
         return label_title(alert.label) or ("loud sound" if alert.reason == "level" else UNUSUAL)

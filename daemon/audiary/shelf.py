@@ -23,7 +23,7 @@ from audiary_pipeline.units import RATE
 Pcm = NDArray[np.int16]
 Kind = Literal["examples", "clips"]
 
-NAME = re.compile(r"(\d{8}T\d{6}\.\d{3}Z)_(\d+)ms_(?:sound-(\d+)|alert)\.flac(\.part)?")
+NAME = re.compile(r"(\d{8}T\d{6}\.\d{3}Z)_(\d+)ms_(?:sound-(\d+)|alert)\.(?:flac(?:\.part)?|(withheld))")
 
 
 class Stored(NamedTuple):
@@ -83,11 +83,11 @@ class Shelf:
     def __init__(self, state: Path, kind: Kind) -> None:
         self._state, self.folder = state, state / kind
 
-    def files(self, source: str | None = None) -> list[Stored]:
-        """Oldest first, along with any that a crash left half written."""
+    def files(self, source: str | None = None, *, withheld: bool = False) -> list[Stored]:
+        """Oldest first, along with any that a crash left half written. Or else the marks of `withheld` audio."""
         found = []
         for path in self.folder.glob(f"{source or '*'}/*"):
-            if match := NAME.fullmatch(path.name):
+            if (match := NAME.fullmatch(path.name)) and bool(match[4]) == withheld:
                 start = datetime.fromisoformat(match[1])
                 sound = int(match[3]) if match[3] else None
                 found.append(Stored(start, start + timedelta(milliseconds=int(match[2])), sound, path))
@@ -96,17 +96,23 @@ class Shelf:
     def move(self, event: Redated) -> None:
         """Give a source's misdated files their true times. Their age counts from now, as it was misdated too."""
         now = time.time()
-        for file in self.files(event.source)[:: -1 if event.seconds > 0 else 1]:  # so that none lands on another
+        files = [*self.files(event.source), *self.files(event.source, withheld=True)]
+        for file in files[:: -1 if event.seconds > 0 else 1]:  # so that none lands on another
             if (path := moved(file.path, event)) != file.path:
                 with suppress(FileNotFoundError):  # the user or the quota was quicker
                     os.utime(file.path, (now, now))
                     file.path.rename(path)
 
-    def put(self, source: str, start: datetime, pcm: Pcm, sound: int | None) -> Path:
+    def put(self, source: str, start: datetime, pcm: Pcm, sound: int | None, *, withheld: bool = False) -> Path:
+        """Audio that is `withheld` leaves an empty file, so that a user can be told why it is missing."""
         folder = self.folder / source
         for each in self.folder, folder:
             each.mkdir(mode=0o750 if admits_group(self._state) else 0o700, exist_ok=True)
         name = f"{_when(start)}_{len(pcm) * 1000 // RATE}ms_{'alert' if sound is None else f'sound-{sound}'}.flac"
+        if withheld:
+            mark = (folder / name).with_suffix(".withheld")
+            os.close(open_file(self._state, str(mark.relative_to(self._state))))
+            return mark
         part = folder / f"{name}.part"
         try:
             with os.fdopen(open_file(self._state, str(part.relative_to(self._state))), "wb") as file:

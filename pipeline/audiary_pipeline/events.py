@@ -192,7 +192,8 @@ class Alert(Event[T], frozen=True, kw_only=True, tag="alert"):
 
     start: T
     end: T
-    reason: Literal["unusual", "danger", "sound", "level", "absence"] = "unusual"  # the last three are a user's rules
+    # The last three are those of rules, and `people` is raised only while the mode is away.
+    reason: Literal["unusual", "danger", "people", "sound", "level", "absence"] = "unusual"
     urgent: bool = False  # worth ringing a phone
     score: float | None = None  # how unusual: 1 is the threshold
     sound: int | None = None  # the nearest known sound, or the one that a rule is about

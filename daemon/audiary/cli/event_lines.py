@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from audiary import events as ev
+from audiary.describing import alert_headline
 from audiary.tables import counted, duration
 
 ENVELOPE = ("type", "time", "v", "seq", "source", "journal", "durable")
@@ -63,10 +64,10 @@ def _details(event: Any) -> str:
         case ev.CategoryNamed():
             return called("category", event.category)
         case ev.Alert():
-            what = f"rule {event.rule or event.reason}" if event.reason != "unusual" else "an unusual sound"
+            what = "URGENT: " * event.urgent + "rule " * bool(event.rule) + alert_headline(event)
             nearest = "nearest to " if event.reason == "unusual" else ""
             about = None if event.sound is None else nearest + called("sound", event.sound)
-            return ", ".join(filter(None, (what, event.label, f"{_length(event)} from {_clock(event.start)}", about)))
+            return ", ".join(filter(None, (what, f"{_length(event)} from {_clock(event.start)}", about)))
         case ev.Gap():
             return f"{_length(event)} from {_clock(event.start)}: {event.reason}"
         case ev.Level():

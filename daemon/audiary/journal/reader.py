@@ -370,8 +370,8 @@ def _with_backdrops(sound: rows.Sound, count: int, seconds: float, first: float,
 
 
 def _alert(source: str, start: float, end: float, time: float, *rest: Any) -> rows.Alert:
-    *middle, urgent, normal = rest
-    return rows.Alert(source, utc(start), utc(end), utc(time), *middle, urgent=bool(urgent), normal=bool(normal))
+    fields: list[Any] = [*rest[:-2], *map(bool, rest[-2:])]
+    return rows.Alert(source, utc(start), utc(end), utc(time), *fields)
 
 
 def _current(table: str) -> str:

@@ -27,6 +27,7 @@ class MqttSettings(Section, frozen=True):
     name: str | None = None  # of this daemon on the broker. None: one that is made up once
     prefix: str = "audiary"
     home_assistant: bool = True
+    set_mode: bool = False  # whoever may publish on the broker can then switch the mode
     discovery_prefix: str = "homeassistant"
     level_seconds: Annotated[float, Meta(ge=1, le=3600)] = 10.0
 
@@ -61,6 +62,7 @@ class Webhook(Section, frozen=True):
     url: str  # may hold a secret: show `shown`
     format: Literal["json", "ntfy", "slack", "discord", "telegram"] = "json"
     topics: tuple[str, ...] = ("alert",)
+    urgent_only: bool = False  # of alerts; other topics are posted all the same
     headers: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
     ca_file: Path | None = None
     give_up_hours: Annotated[float, Meta(gt=0, le=720)] = 24.0

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from audiary.client import Daemon
 from audiary.journal.reader import Reader
 from audiary.journal.writer import Journal
+from audiary.modes import Modes
 from audiary.settings import Settings
 from audiary.status import SourceStatus, Status
 from audiary.wire.hub import Hub
@@ -20,6 +21,7 @@ class ServiceContext(Protocol):
     reader: Reader
     journal: Journal
     hub: Hub
+    modes: Modes
 
     def status(self) -> Status: ...
 

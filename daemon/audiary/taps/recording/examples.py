@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
+from math import inf
 from typing import TYPE_CHECKING
 
 from audiary import events as ev
@@ -15,6 +16,7 @@ from audiary.shelf import Pcm, encode
 from audiary.sources.items import Samples
 from audiary.station.host import Host
 from audiary.station.tap import Events, Tap
+from audiary.taps.recording import alerts
 from audiary.taps.recording.recent import Recent
 from audiary.taps.recording.requests import LEAST_SHARED, AskAudio, AskExample, AskHeld, Held
 from audiary_pipeline.units import RATE
@@ -60,12 +62,15 @@ class Examples(Tap):
     def __init__(self) -> None:
         self.by_sound: dict[int, list[Snippet]] = {}  # best first. Replaced when it changes, never changed in place
         self._recent: Recent | None = None
+        self._alerts: alerts.HeldAlerts | None = None  # which share the ring
         self._candidates: list[Snippet] = []
         self._next: float | None = None  # where the open occurrence's next candidate starts
         self._sound: int | None = None  # of the open occurrence
 
     def on_samples(self, samples: Samples, start: float) -> None:
-        self._recent = self._recent or Recent(LONGEST + UNDECIDED)
+        self._recent = self._recent or Recent(max(LONGEST + UNDECIDED, alerts.BEFORE + alerts.LONGEST + alerts.AFTER))
+        self._alerts = self._alerts or alerts.HeldAlerts(self._recent)
+        self._alerts.finish(start if self._recent.continues(start) else inf)
         self._recent.write(samples, start)
 
     def on_events(self, events: Events) -> None:
@@ -79,6 +84,8 @@ class Examples(Tap):
                 case ev.SoundEnded():
                     changed |= self._cut(recent, event.end, event.end)
                     self._next = None
+                case ev.Alert() if self._alerts:
+                    self._alerts.add(event)
                 case ev.SoundRevised():
                     changed |= self._revise(event)
                 case ev.SoundMerged():
@@ -97,7 +104,8 @@ class Examples(Tap):
         def outside(each: Snippet) -> bool:
             return not each.touches(start, end)
 
-        if self._recent:
+        if self._recent and self._alerts:
+            self._alerts.erase(start, end)
             self._recent.erase(start, end)
         self._candidates = list(filter(outside, self._candidates))
         self._choose(filter(outside, self.held()))
@@ -107,6 +115,9 @@ class Examples(Tap):
         for each in self.held():
             each.sound = sound_of(each)
         self._choose(self.held())
+
+    def of_alerts(self) -> list[alerts.AlertAudio]:
+        return self._alerts.held() if self._alerts else []
 
     def held(self) -> list[Snippet]:
         return list(dict.fromkeys(chain(self._candidates, *self.by_sound.values())))
@@ -176,21 +187,26 @@ def answer_held(host: Host, request: AskHeld) -> list[Held]:
             return []
         chosen = {each: sound for sound, few in examples.by_sound.items() for each in few}
         utc = station.clock.utc
-        return [Held(station.name, utc(each.start), utc(each.end), chosen.get(each)) for each in examples.held()]
+        stretches = [(each.start, each.end, chosen.get(each)) for each in examples.held()]
+        stretches += [(each.start, each.end, None) for each in examples.of_alerts()]
+        return [Held(station.name, utc(start), utc(end), sound) for start, end, sound in stretches]
 
     return [each for source in host.reader.sources() for each in host.look(source.name, held) or ()]
 
 
 def answer_audio(host: Host, request: AskAudio) -> bytes | None:
     def best(station: "Station") -> Pcm | None:
-        examples = station.tap(Examples)
+        if not (examples := station.tap(Examples)):
+            return None
+        held = [(each.start, each.end, each.pcm) for each in examples.of_alerts()]  # first, so that they win a tie
+        held += [(each.start, each.end, each.audio()[1]) for each in examples.held()]
         shares = [
-            (each.shared(*stretch), each)
-            for stretch in station.clock.stretches(request.start, request.end)
-            for each in (examples.held() if examples else ())
-            if each.shared(*stretch) > LEAST_SHARED
+            (round(min(end, last) - max(start, first), 2), pcm)
+            for first, last in station.clock.stretches(request.start, request.end)
+            for start, end, pcm in held
         ]
-        return max(shares, key=lambda pair: pair[0])[1].audio()[1] if shares else None
+        share, pcm = max(shares, key=lambda pair: pair[0], default=(0.0, None))
+        return pcm if share > LEAST_SHARED else None
 
     pcm = host.look(request.source, best)
     return None if pcm is None else encode(pcm, "WAV")

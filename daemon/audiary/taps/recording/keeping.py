@@ -28,7 +28,11 @@ class Keeper:
         """`start` is in seconds of the stream. None if the audio was withheld or could not be written."""
         context = self._context
         try:
-            if not len(pcm) or (not context.settings.clips.keep_speech and speech.holds_speech(pcm)):
+            if not len(pcm):
+                return None
+            if not context.settings.clips.keep_speech and speech.holds_speech(pcm):
+                if sound is None:  # an alert's
+                    self.shelf.put(context.source, context.clock.utc(start), pcm, None, withheld=True)
                 return None
             path = self.shelf.put(context.source, context.clock.utc(start), pcm, sound)
         except (AudiaryError, OSError) as error:

@@ -27,7 +27,7 @@ def keep_quota(shelf: Shelf, settings: ClipSettings, now: float) -> None:
     `now` is from `Reader.vouched`. A clip that was written under an impossible date has no age until it is moved.
     """
     found = []
-    for file in shelf.files():
+    for file in [*shelf.files(), *shelf.files(withheld=True)]:
         with suppress(FileNotFoundError):  # each source does this on its own thread
             status = file.path.stat()
             found.append((status.st_mtime, file.start, status.st_size, file.path))
@@ -40,7 +40,11 @@ def keep_quota(shelf: Shelf, settings: ClipSettings, now: float) -> None:
 
 def erase_files(state: Path, kind: Kind, start: datetime, end: datetime, source: str | None) -> int:
     """Delete, whole, each file that holds any of the range. Returns how many."""
-    files = [file for file in Shelf(state, kind).files(source) if file.start < end and file.end + ROUNDING > start]
-    for file in files:
+    shelf = Shelf(state, kind)
+    audio, marks = (
+        [file for file in files if file.start < end and file.end + ROUNDING > start]
+        for files in (shelf.files(source), shelf.files(source, withheld=True))
+    )
+    for file in audio + marks:
         file.path.unlink(missing_ok=True)
-    return len(files)
+    return len(audio)

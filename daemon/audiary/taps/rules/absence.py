@@ -1,22 +1,25 @@
 """A rule on a sound that stays away. Only time that was heard, within the rule's hours, counts towards the wait."""
 
 from collections import deque
-from datetime import UTC, datetime
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
 from math import inf
 
 from audiary.events import Redated
+from audiary.journal import rows
 from audiary.settings.rules import Rule
 from audiary.station.tap import TapContext
+from audiary.taps.rules.clarity import Clarity
 from audiary.taps.rules.watches import RECOGNITION_SECONDS, Alerts, Watch
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.engine import LONG_GAP_SECONDS
-from audiary_pipeline.events import Alert, Gap, SoundEnded
+from audiary_pipeline.events import Alert, Gap, Occurrence, SoundEnded, SoundRevised
 from audiary_pipeline.units import TICKS_PER_SECOND
 
 SETTLING_SECONDS = 30.0  # after a start or a gap, for the engine to hear what is in the background
 LOOK_SECONDS = 60.0  # between looks at the engine's window, which is longer
 QUIETER_DB = 6.0  # a background this far under a sound is the room, however alike the two are
-RECENT = 20  # occurrences, of which the longest gives the sound's level
+RECALLED = 500  # of a sound's latest occurrences, which are read from the journal
 
 
 class Wait:
@@ -64,19 +67,23 @@ class AbsenceWatch(Watch):
         self._since = 0.0  # the stream time at which this absence began
         self._raised = False  # for this absence
         self._cool = self._looked = -inf
-        self._recent: deque[tuple[float, float]] = deque(maxlen=RECENT)  # each one's seconds and level
+        self._window = 60 * context.engine_settings.window_minutes
+        self._clarity = Clarity(rule, self._window)
         self._settled = self._next = inf
 
     def resume(self, first: datetime, heard: datetime) -> None:
+        reader, source = self._context.reader, self._context.source
+        window = reader.occurrences(heard - timedelta(seconds=self._window), heard, source=source)
+        self._clarity.replace(0.0, inf, [_timed(each, self._seconds) for each in window])
         if not self.sounds:
             return
-        reader, source = self._context.reader, self._context.source
         sounds = [sound for sound in reader.sounds(source) if sound.id in self.sounds]
-        times = [sound.last_heard for sound in sounds if sound.last_heard]
+        counted = self._clarity.last_counting(self._recall())
+        times = [] if counted is None else [datetime.fromtimestamp(counted, UTC)]
         taught = [sound.discovered for sound in sounds if sound.discovered and sound.discovered <= heard]
         since = max([first, *(times or taught)])
-        self._since = max(self._seconds(since), self._context.engine.last_settled(self.sounds))
-        self._recall_levels()
+        self._since = self._seconds(since)
+        self._since = max(self._since, self._last_settled())
         if alert := self._last_alert(since):
             self._raised = self._seconds(alert) > self._since + self._limit
             self._cool = self._seconds(alert) + 60 * self.rule.cooldown_minutes
@@ -91,13 +98,19 @@ class AbsenceWatch(Watch):
         if not self.sounds:
             self._wait, self._since, self._raised = Wait(), self._context.engine.seconds, False
         super().follow(sounds)
-        self._recall_levels()
+        self._recall()
 
     def on_event(self, event: object) -> Alerts:
-        if isinstance(event, SoundEnded) and event.sound in self.sounds:
-            self._recent.append((event.end - event.start, event.level))
+        if isinstance(event, SoundEnded):
+            ended = Occurrence(start=event.start, end=event.end, sound=event.sound, level=event.level, sure=event.sure)
+            self._clarity.replace(event.start, event.end, [ended])
+            if event.sound in self.sounds:
+                self._clarity.learn(ended)
+        elif isinstance(event, SoundRevised):
+            self._clarity.replace(event.start, event.end, event.occurrences)
         elif isinstance(event, Gap) and event.end - event.start > LONG_GAP_SECONDS:  # which empties the window
-            self._heard(self._context.engine.last_settled(self.sounds))
+            self._look(event.start)
+            self._heard(self._last_settled())
         elif isinstance(event, Redated):
             self._wait.move(event)
         return iter(())
@@ -112,7 +125,6 @@ class AbsenceWatch(Watch):
         return iter(())
 
     def after_block(self) -> Alerts:
-        """It asks the engine and not the events, for the sake of revisions and of sounds that never pause."""
         now = self._context.engine.seconds
         while self.sounds and now > self._cool and (moment := self._wait.reached(self._limit)) < inf:
             due = max(self._settled, self._cool, self._seconds(datetime.fromtimestamp(moment, UTC)))
@@ -130,8 +142,21 @@ class AbsenceWatch(Watch):
             self._look(now - RECOGNITION_SECONDS)
 
     def _look(self, before: float) -> bool:
-        least_db = max(self._recent)[1] - QUIETER_DB if self._recent else -inf
-        return self._heard(self._context.engine.last_heard(self.sounds, before, least_db))
+        """It asks the engine as well as the events, for the sake of sounds that never pause."""
+        engine, least_db = self._context.engine, self._clarity.level - QUIETER_DB
+
+        def ask(before: float) -> float:
+            return engine.last_heard(self.sounds, before, least_db)
+
+        return self._heard(self._clarity.last_heard(self.sounds, engine.open_occurrence, before, ask))
+
+    def _last_settled(self) -> float:
+        """The same for what has left the window. An occurrence is judged by itself, so it gives 0 here."""
+        if not (seconds := self._context.engine.last_settled(self.sounds)):
+            return 0.0
+        time, near = self._context.clock.utc(seconds), timedelta(seconds=1)
+        journalled = self._context.reader.occurrences(time - near, time + near, source=self._context.source)
+        return 0.0 if journalled or self._clarity.covers(seconds) else seconds
 
     def _heard(self, seconds: float) -> bool:
         """Begin the wait anew, if this is news."""
@@ -140,13 +165,26 @@ class AbsenceWatch(Watch):
             self._wait.restart(self._posix(seconds))
         return news
 
-    def _recall_levels(self) -> None:
+    def _recall(self) -> list[Occurrence[float]]:
+        """Learn what the sound is usually like. Returns its latest occurrences, timed in seconds since 1970."""
         reader, source = self._context.reader, self._context.source
-        self._recent.clear()
-        for id in self.sounds:
-            found = reader.occurrences(source=source, sound=id, limit=RECENT, newest_first=True)
-            self._recent += [((it.end - it.start).total_seconds(), it.level) for it in reversed(found)]
+        found = [
+            _timed(each, datetime.timestamp)
+            for id in self.sounds
+            for each in reader.occurrences(source=source, sound=id, limit=RECALLED, newest_first=True)
+        ]
+        found.sort(key=lambda each: each.start)
+        lengths = [sound.profile.seconds for id in self.sounds if (sound := reader.sound(id)) and sound.profile]
+        self._clarity.recall(found, min(lengths, default=0.0))
+        return found
 
     def _count(self, start: float, end: float) -> None:
-        for stretch in self._hours.within(start, end):
+        """The wait begins anew with the rule's mode, since who comes home has not been absent."""
+        began = self._mode_since(end)
+        self._wait.restart(end if began is None else began)
+        for stretch in () if began is None else self._hours.within(max(start, began), end):
             self._wait.add(*stretch)
+
+
+def _timed(row: rows.Occurrence, seconds: Callable[[datetime], float]) -> Occurrence[float]:
+    return Occurrence(start=seconds(row.start), end=seconds(row.end), sound=row.sound, level=row.level, sure=row.sure)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from math import inf
 from typing import NamedTuple
 
-from audiary.settings.hours import Hours, next_minute
+from audiary.settings.hours import next_minute
 from audiary.settings.rules import Rule
 
 REPEAT_SECONDS = 600.0  # the least time between alerts about one spell
@@ -20,8 +20,8 @@ class Met(NamedTuple):
 class Spells:
     """Times are seconds of the stream, which `posix` turns into seconds since 1970."""
 
-    def __init__(self, rule: Rule, hours: Hours, posix: Callable[[float], float]) -> None:
-        self._rule, self._hours, self._posix = rule, hours, posix
+    def __init__(self, rule: Rule, applies: Callable[[float], bool], posix: Callable[[float], float]) -> None:
+        self._rule, self._applies, self._posix = rule, applies, posix
         self._start = self._end = self._due = self._cool = -inf
         self._repeat = 0
 
@@ -34,7 +34,7 @@ class Spells:
         self._due = max(self._due, self._cool, start)
         while self._due <= end + SLACK:
             due = min(self._due, end)
-            if (moment := self._posix(due) + SLACK) not in self._hours:
+            if not self._applies(moment := self._posix(due) + SLACK):
                 self._due += next_minute(moment) - moment + SLACK
                 continue
             yield Met(max(self._start, due - rule.min_seconds), due, self._repeat)

@@ -42,6 +42,13 @@ class Watch:
         """The user changed which sounds have the rule's name."""
         self.sounds = sounds
 
+    def _mode_since(self, moment: float) -> float | None:
+        """When the rule's mode took effect, or None if it is not in effect."""
+        return self._context.modes.since(self.rule.mode, moment) if self.rule.mode else -inf
+
+    def _applies(self, moment: float) -> bool:
+        return moment in self._hours and self._mode_since(moment) is not None
+
     def _posix(self, seconds: float) -> float:
         return self._context.clock.utc(seconds).timestamp()
 
@@ -58,7 +65,7 @@ class Watch:
 class SpellWatch(Watch):
     def __init__(self, rule: Rule, context: TapContext) -> None:
         super().__init__(rule, context)
-        self._spells = Spells(rule, self._hours, self._posix)
+        self._spells = Spells(rule, self._applies, self._posix)
 
     def resume(self, first: datetime, heard: datetime) -> None:
         cooldown = timedelta(minutes=self.rule.cooldown_minutes)

@@ -43,8 +43,11 @@ class Broker:
             raise Undelivered(cause(error)) from None
         client.loop_start()
 
-    def subscribe(self, topic: str, callback: Callable[[bytes], None]) -> None:
-        self._client.message_callback_add(topic, lambda _, __, message: callback(bytes(message.payload)))
+    def subscribe(self, topic: str, callback: Callable[[Message], None]) -> None:
+        """A message has `retain` set only if the broker kept it from before."""
+        self._client.message_callback_add(
+            topic, lambda _, __, it: callback(Message(topic, bytes(it.payload), it.retain))
+        )
         self._client.subscribe(topic, qos=1)
 
     def publish(self, messages: Iterable[Message] = ()) -> None:

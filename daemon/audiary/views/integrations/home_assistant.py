@@ -1,4 +1,4 @@
-"""What Home Assistant is told over MQTT: a device for each source, with three sensors and an event entity."""
+"""What Home Assistant is told over MQTT: the mode, and for each source three sensors and an event entity."""
 
 from collections.abc import Iterable
 from importlib.metadata import version
@@ -8,6 +8,7 @@ import msgspec
 
 from audiary import events as ev
 from audiary.settings.integrations import MqttSettings
+from audiary.settings.mode import Mode
 from audiary.status import Health
 
 ALERT = "alert"
@@ -48,16 +49,7 @@ def discovery(settings: MqttSettings, node: str, source: str, types: Iterable[st
         ("sensor", "scene"): {"icon": "mdi:waveform"},
         ("event", "event"): {"icon": "mdi:ear-hearing", "event_types": [ALERT, *sorted({*types} - {ALERT})]},
     }
-    shared = {
-        "availability_topic": f"{base}/status",
-        "qos": 1,
-        "origin": ORIGIN,
-        "device": {
-            "identifiers": [device],
-            "name": " ".join(filter(None, ("Audiary", settings.name, source))),
-            "model": "Audiary",
-        },
-    }
+    shared = _device(settings, node, source)
     return {
         f"{settings.discovery_prefix}/{component}/{device}/{entity}/config": msgspec.json.encode(
             {
@@ -69,4 +61,35 @@ def discovery(settings: MqttSettings, node: str, source: str, types: Iterable[st
             | own
         )
         for (component, entity), own in entities.items()
+    }
+
+
+def switch_topic(settings: MqttSettings, node: str) -> str:
+    return f"{settings.discovery_prefix}/select/audiary_{node}/mode/config"
+
+
+def mode_discovery(settings: MqttSettings, node: str) -> dict[str, bytes]:
+    """The mode is a sensor of the daemon's own device, and also a select if it may be set."""
+    base, device = f"{settings.prefix}/{node}", f"audiary_{node}"
+    shared = {"name": "Mode", "state_topic": f"{base}/mode", "options": get_args(Mode), "icon": "mdi:shield-home"}
+    shared |= _device(settings, node)
+    sensor = shared | {"unique_id": f"{device}_mode", "device_class": "enum"}
+    configs = {f"{settings.discovery_prefix}/sensor/{device}/mode/config": sensor}
+    if settings.set_mode:
+        select = {"unique_id": f"{device}_set_mode", "command_topic": f"{base}/mode/set"}
+        configs[switch_topic(settings, node)] = shared | select
+    return {topic: msgspec.json.encode(config) for topic, config in configs.items()}
+
+
+def _device(settings: MqttSettings, node: str, *source: str) -> dict[str, Any]:
+    """What the entities of one source, or of the daemon itself, have in common."""
+    return {
+        "availability_topic": f"{settings.prefix}/{node}/status",
+        "qos": 1,
+        "origin": ORIGIN,
+        "device": {
+            "identifiers": ["_".join(("audiary", node, *source))],
+            "name": " ".join(filter(None, ("Audiary", settings.name, *source))),
+            "model": "Audiary",
+        },
     }

@@ -40,10 +40,13 @@ class Metrics(Collector):
     def __init__(self, daemon: ServiceContext) -> None:
         self._daemon = daemon
         self._events: Counter[tuple[str, str]] = Counter()
+        self._urgent: Counter[str] = Counter()  # by source
 
     def count(self, event: ev.Event) -> None:
         if event.durable or not isinstance(event, ev.Level | ev.Heartbeat):
             self._events[event.source, ev.type_of(event)] += 1
+        if isinstance(event, ev.Alert) and event.urgent:
+            self._urgent[event.source] += 1
 
     def collect(self) -> Iterator[Metric]:
         status = self._daemon.status()
@@ -63,6 +66,11 @@ class Metrics(Collector):
         for labels, count in ({(source.name, "alert"): 0 for source in status.sources} | dict(self._events)).items():
             events.add_metric(labels, count)
         yield events
+        urgent = CounterMetricFamily("audiary_urgent_alerts", "Alerts that are urgent.", labels=["source"])
+        for source in status.sources:
+            urgent.add_metric([source.name], self._urgent[source.name])
+        yield urgent
+        yield GaugeMetricFamily("audiary_away", "1 while the mode is away.", status.mode.mode == "away")
         yield SummaryMetricFamily("audiary_refit_seconds", "Time in refits.", status.refits, status.refit_seconds)
         yield GaugeMetricFamily("audiary_journal_bytes", "The journal's size on disk.", status.journal_bytes)
         yield GaugeMetricFamily("audiary_disk_full", "1 while the journal cannot be written.", status.disk_full)

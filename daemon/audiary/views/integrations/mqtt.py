@@ -6,14 +6,18 @@ import socket
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
 from audiary import events as ev
+from audiary.errors import AudiaryError
+from audiary.modes import SetMode
 from audiary.settings.integrations import MqttSettings
+from audiary.settings.mode import Mode
 from audiary.settings.sources import slug
 from audiary.state import open_file
-from audiary.views.context import ServiceContext
+from audiary.views.context import ServiceContext, send_to_daemon
 from audiary.views.integrations import home_assistant
 from audiary.views.integrations.broker import Broker, Message
 from audiary.views.integrations.courier import Courier, running, tls_context
@@ -24,6 +28,7 @@ log = logging.getLogger(__name__)
 LOOK_SECONDS = 1.0  # at the sources' state, when no event comes
 # After a broker's restart, Home Assistant may be slower to come back than we are, and would miss the catching up.
 GRACE_SECONDS = 15.0
+MODES: dict[bytes | str, Mode] = {b"home": "home", b"away": "away"}
 RENAMING = (
     ev.SoundDiscovered, ev.SoundNamed, ev.SoundMerged, ev.SoundForgotten,
     ev.CategoryNamed, ev.CategoryMerged, ev.EventsRemoved,
@@ -55,6 +60,8 @@ class Mqtt(Courier):
         self._level_at = 0.0
         self._born = threading.Event()  # Home Assistant has said that it is online
         self._tried = False
+        self._stale_switch = False  # the broker keeps a switch for the mode from when that was allowed
+        self._switching = ThreadPoolExecutor(1, "mode")  # since a request may wait for another
         super().__init__("MQTT broker {}:{}".format(*settings.address), Outbox(daemon, "mqtt"))
 
     def deliver(self) -> None:
@@ -65,6 +72,9 @@ class Mqtt(Courier):
             broker.publish()
             if settings.home_assistant:
                 broker.subscribe(f"{settings.discovery_prefix}/status", self._hear_birth)
+                broker.subscribe(home_assistant.switch_topic(settings, self._node), self._hear_switch)
+            if settings.set_mode:
+                broker.subscribe(f"{self._base}/mode/set", self._hear_mode)
             self._forget()
             broker.publish([*self._changes([]), offline._replace(payload="online")])
             self.succeeded()
@@ -88,10 +98,27 @@ class Mqtt(Courier):
                         return broker.publish([offline])
                     outbox.news.wait(LOOK_SECONDS)
 
-    def _hear_birth(self, payload: bytes) -> None:
-        if payload == b"online":
+    def _hear_birth(self, message: Message) -> None:
+        if message.payload == b"online":
             self._born.set()
             self.outbox.news.set()
+
+    def _hear_switch(self, message: Message) -> None:
+        self._stale_switch |= bool(message.payload) and not self._settings.set_mode
+
+    def _hear_mode(self, message: Message) -> None:
+        """A retained command would switch the mode again at each connection."""
+        mode = MODES.get(message.payload.strip().lower())
+        if mode and not message.retain:
+            self._switching.submit(self._set_mode, mode)
+        else:
+            log.warning("%s: ignored a message on %s. Send home or away, not retained.", self.name, message.topic)
+
+    def _set_mode(self, mode: Mode) -> None:
+        try:
+            send_to_daemon(self._daemon.state, SetMode(mode=mode))
+        except AudiaryError as error:
+            log.error("%s: could not set the mode. %s", self.name, error)
 
     def _forget(self) -> None:
         """Have everything that is retained published again."""
@@ -115,6 +142,10 @@ class Mqtt(Courier):
 
     def _declarations(self, events: list[ev.Event]) -> dict[str, bytes]:
         messages: dict[str, bytes] = {}
+        if self._stale_switch:
+            messages[home_assistant.switch_topic(self._settings, self._node)] = b""  # which removes it
+        if self._settings.home_assistant and not self._retained:
+            messages |= home_assistant.mode_discovery(self._settings, self._node)
         for source in self._daemon.sources() if self._settings.home_assistant else ():
             # An event from the journal may bear a name that its sound has lost since.
             types = {kind for event in events if event.source == source and (kind := home_assistant.event_type(event))}
@@ -127,6 +158,7 @@ class Mqtt(Courier):
     def _states(self) -> Iterator[tuple[str, str]]:
         statuses = self._daemon.sources()
         self._sources |= statuses.keys()
+        yield f"{self._base}/mode", self._daemon.modes.status(time.time()).mode
         if level_due := time.monotonic() >= self._level_at:
             self._level_at = time.monotonic() + self._settings.level_seconds
         for source in self._sources:

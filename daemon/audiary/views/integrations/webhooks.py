@@ -14,6 +14,7 @@ from audiary.views.context import ServiceContext
 from audiary.views.integrations import messages
 from audiary.views.integrations.courier import Courier, Undelivered, cause, running, tls_context
 from audiary.views.integrations.outbox import Outbox
+from audiary.views.web.access import alert_link
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +63,8 @@ class Poster(Courier):
     def _wants(self, event: ev.Event) -> bool:
         if not ev.matches(event, self._hook.topics):
             return False
+        if self._hook.urgent_only and isinstance(event, ev.Alert) and not event.urgent:
+            return False
         expired = self.outbox.waited(event) > 3600 * self._hook.give_up_hours
         self._expired += expired
         return not expired
@@ -73,7 +76,9 @@ class Poster(Courier):
 
     def _post(self, client: httpx.Client, event: ev.Event) -> None:
         self._tell_expired()
-        headers, body = messages.request(self._hook, event, self._daemon.settings.zone)
+        state, settings = self._daemon.state, self._daemon.settings
+        link = alert_link(state, settings.web, event.id) if isinstance(event, ev.Alert) and event.id else None
+        headers, body = messages.request(self._hook, event, settings.zone, link)
         try:
             with client.stream("POST", self._url, headers=headers, content=body) as response:  # its body is not read
                 status, after = response.status_code, response.headers.get("retry-after", "")

@@ -1,8 +1,12 @@
 """What the state folder holds about the page: its token, and the addresses at which the daemon serves it."""
 
+import hashlib
 import secrets
+from ipaddress import ip_address
 from pathlib import Path
+from urllib.parse import urlsplit
 
+from audiary.settings.web import WebSettings
 from audiary.state import open_file
 
 TOKEN = "web-token"
@@ -39,6 +43,29 @@ def links(state: Path, found: list[str], *, secret: bool) -> str:
 
 def addresses(state: Path) -> list[str]:
     return read(state, ADDRESS).split()
+
+
+def private_path(token: str) -> str:
+    """Browsers send a host's cookies to all its ports. So the page and its cookie lie under a path that another
+    user's server on this machine cannot guess."""
+    return "/" + hashlib.sha256(token.encode()).hexdigest()[:20]
+
+
+def alert_link(state: Path, web: WebSettings, alert: int) -> str | None:
+    """For a notification, so it holds no token. None if only this machine can reach the page."""
+    if not (found := addresses(state)):
+        return None
+    spelt_out = [address for name, address in zip(web.names, web.proxies, strict=True) if "://" in name]
+    direct = [] if _is_loopback(urlsplit(found[0]).hostname or "") else found[:1]
+    address = next(iter([*spelt_out, *direct, *web.proxies]), None)
+    return address and f"{address.rstrip('/')}{private_path(token(state))}/alert/{alert}"
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 def read(state: Path, name: str) -> str:

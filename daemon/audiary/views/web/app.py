@@ -17,7 +17,8 @@ from audiary.views.context import Send, ServiceContext, send_to_daemon
 from audiary.views.diary.html import STYLE as DIARY_STYLE
 from audiary.views.report.html import STYLE as REPORT_STYLE
 from audiary.views.web import day, live, report, search, sounds
-from audiary.views.web.guard import Guard, private_path
+from audiary.views.web.access import private_path
+from audiary.views.web.guard import Guard
 from audiary.views.web.site import Site, site_of
 
 LARGEST_BODY = 16_384

@@ -1,6 +1,5 @@
 """Who may see the page. Every request passes through here, and every response gets the same strict headers."""
 
-import hashlib
 import re
 import secrets
 import socket
@@ -10,6 +9,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from audiary.views.web.access import private_path
 
 LONGEST_ADDRESS = 4096
 COOKIE = "audiary"
@@ -27,12 +28,6 @@ HEADERS = {
 }
 HOST = re.compile(r"(?P<name>[\w.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?")
 NUMERIC = re.compile(r"[\d.]+|\[.*\]")
-
-
-def private_path(token: str) -> str:
-    """Browsers send a host's cookies to all its ports. So the page and its cookie lie under a path that another
-    user's server on this machine cannot guess."""
-    return "/" + hashlib.sha256(token.encode()).hexdigest()[:20]
 
 
 class Guard:

@@ -14,6 +14,7 @@ from support.peers import wait_until
 
 STATUS, HALL, EVENTS = "audiary/attic/status", "audiary/attic/sources/hall", "audiary/attic/events/"
 ENTITY = "homeassistant/event/audiary_attic_hall/event/config"
+MODE = "audiary/attic/mode"
 
 
 @pytest.fixture
@@ -58,9 +59,9 @@ def test_each_source_has_its_entities_and_their_state(start, watcher):
         assert all(re.fullmatch(r"homeassistant/(sensor|event)/[\w-]+/\w+/config", topic) for topic in configs)
         assert {config["state_topic"] for config in configs.values()} == {
             f"{HALL}/{entity}" for entity in ("health", "level", "scene", "event")
-        }
+        } | {MODE}
         assert {config["availability_topic"] for config in configs.values()} == {STATUS}
-        assert len({config["unique_id"] for config in configs.values()}) == 4
+        assert len({config["unique_id"] for config in configs.values()}) == 5
 
         scene = now(ev.SceneStarted, scene=1, start=now(ev.SourceUp).time, end=None, category=3)
         daemon.write([scene])
@@ -143,7 +144,7 @@ def test_daemons_on_one_machine_share_a_broker_and_keep_their_names(start, watch
         return [topic for topic, payload in watcher.messages if payload == "online"]
 
     with start("a", name=None), start("b", name=None):
-        wait_until(lambda: len({config["unique_id"] for config in watcher.json("homeassistant/")}) == 8)
+        wait_until(lambda: len({config["unique_id"] for config in watcher.json("homeassistant/")}) == 10)
     with start("a", name=None):
         wait_until(lambda: len(online()) == 3)
     assert len(set(online())) == 2
@@ -166,3 +167,19 @@ def test_a_wrong_password_or_authority_is_said_once(start, tmp_path, caplog):
             wait_until(lambda words=words: words in caplog.text)
         assert caplog.text.count(words) == 1
     assert PASSWORD not in caplog.text
+
+
+def test_home_assistant_sets_the_mode_only_while_that_is_allowed(start, watcher):
+    switch = "homeassistant/select/audiary_attic/mode/config"
+    watcher.client.publish(f"{MODE}/set", "away", qos=1, retain=True).wait_for_publish()  # stale, and so ignored
+    with start(set_mode=True) as daemon:
+        watcher.wait_for(STATUS, "online")
+        watcher.client.publish(json.loads(watcher.on(switch)[-1])["command_topic"], "away", qos=1)
+        watcher.wait_for(MODE, "away")
+        assert watcher.on(MODE) == ["home", "away"]
+    with start() as daemon:
+        watcher.wait_for(switch, "")
+        watcher.client.publish(f"{MODE}/set", "home", qos=1).wait_for_publish()
+        daemon.write([now(ev.Alert, urgent=True)])
+        wait_until(lambda: [event["urgent"] for event in watcher.json(f"{HALL}/event")] == [True])
+        assert daemon.status().mode.mode == "away"

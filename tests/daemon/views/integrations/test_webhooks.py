@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 from audiary import events as ev
 from audiary.journal.writer import NotWritten
 from audiary.settings.integrations import Webhook
+from audiary.settings.web import WebSettings
 from audiary.views.integrations import messages
 from audiary.views.integrations.webhooks import retry_seconds
+from audiary.views.web import access
 from audiary.wire import hub
 from support.integrations import Receiver, idle_daemon, now
 from support.mosquitto import certificate
@@ -167,3 +169,28 @@ def test_a_name_stays_text_in_a_chat():
     assert body("discord")["content"].startswith("hall: \\<!here\\> \\*a\\*\n")
     assert body("discord")["allowed_mentions"] == {"parse": []}
     assert (body("telegram")["text"].splitlines()[0], body("telegram")["chat_id"]) == ("hall: <!here> *a*", "-12")
+
+
+def test_only_urgent_alerts_have_high_priority_and_a_webhook_can_ask_for_those_alone(start, server):
+    with Receiver() as phone, start(Webhook(url=phone.url, format="ntfy", urgent_only=True), format="ntfy") as daemon:
+        daemon.write([now(ev.Alert), now(ev.Alert, reason="danger", label="smoke alarm", urgent=True)])
+        told = [(request.headers["Title"], request.headers["Priority"]) for request in server.taken(2)]
+        assert told == [("hall: unusual sound", "default"), ("hall: smoke alarm", "high")]
+        assert [request.headers["Title"] for request in phone.taken(1)] == ["hall: smoke alarm"]
+
+
+@pytest.mark.parametrize(
+    ("address", "web", "base"),
+    [
+        ("http://127.0.0.1:8747/", {}, None),
+        ("http://127.0.0.1:8747/", {"names": ("ears.example",)}, "https://ears.example"),
+        ("http://pi.local:8750/", {"names": ("pi.local",)}, "http://pi.local:8750"),
+        ("http://[::1]:8747/", {"names": ("https://ears.example:8443/",)}, "https://ears.example:8443"),
+    ],
+)
+def test_a_notification_links_to_a_page_that_has_a_name_and_holds_no_token(tmp_path, address, web, base):
+    access.write(tmp_path, access.ADDRESS, address)
+    link = access.alert_link(tmp_path, WebSettings(**web), 7)
+    assert link == (base and f"{base}{access.private_path(access.token(tmp_path))}/alert/7")
+    headers, _ = messages.request(Webhook(url="http://127.0.0.1", format="ntfy"), now(ev.Alert), None, link)
+    assert headers.get(b"click") == (link and link.encode())

@@ -1,0 +1,98 @@
+"""Which occurrences of a sound are good enough to end its absence.
+
+The engine gives every small noise the nearest label, so a fridge's click may pass for a tap. An occurrence is *clear*
+if the engine is sure of it, and it is neither far fainter nor far shorter than the sound usually is.
+"""
+
+from collections import deque
+from collections.abc import Callable, Collection, Iterable
+
+import numpy as np
+
+from audiary.settings.rules import Rule
+from audiary_pipeline.events import Occurrence
+
+LEAST_SURE = 0.5  # raising it makes more occurrences doubtful
+FAINT_DB = 12.0  # under the usual level; raising it lets fainter occurrences count
+SHORT_SHARE = 0.25  # of the usual length; raising it makes longer occurrences doubtful
+AMPLE_SECONDS = 1.0  # an occurrence this long is never too short
+USUAL = 50  # of the latest clear occurrences, which say what is usual
+SLACK = 0.01  # seconds, against rounding
+
+
+class Clarity:
+    """Follows the occurrences in the engine's window, of all sounds, since a merge may make them the rule's."""
+
+    def __init__(self, rule: Rule, window_seconds: float) -> None:
+        self._rule, self._window = rule, window_seconds
+        self._heard: list[Occurrence[float]] = []  # in order
+        self._usual: deque[tuple[float, float]] = deque(maxlen=USUAL)  # seconds and level
+        self.level = -np.inf  # that the sound usually has
+        self._seconds = 0.0
+
+    def recall(self, earlier: Iterable[Occurrence[float]], seconds: float) -> None:
+        """Learn what is usual from the sound's occurrences, or else from its typical length in `seconds`."""
+        earlier = [each for each in earlier if _is_sure(each)]
+        self.level, self._seconds = _typical([(it.end - it.start, it.level) for it in earlier]) or (-np.inf, seconds)
+        self._usual.clear()
+        self._usual += [(it.end - it.start, it.level) for it in earlier if self.is_clear(it)]
+
+    def learn(self, occurrence: Occurrence[float]) -> None:
+        if self.is_clear(occurrence):
+            self._usual.append((occurrence.end - occurrence.start, occurrence.level))
+            self.level, self._seconds = _typical(self._usual) or (self.level, self._seconds)
+
+    def replace(self, start: float, end: float, occurrences: Iterable[Occurrence[float]]) -> None:
+        """As `sound.revised` does."""
+        kept = [each for each in self._heard if each.end > start - 2 * self._window and not start <= each.start < end]
+        self._heard = sorted([*kept, *occurrences], key=lambda each: each.start)
+
+    def covers(self, time: float) -> bool:
+        return any(each.start - SLACK <= time <= each.end + SLACK for each in self._heard)
+
+    def is_clear(self, occurrence: Occurrence[float]) -> bool:
+        long = occurrence.end - occurrence.start >= min(SHORT_SHARE * self._seconds, AMPLE_SECONDS)
+        return long and occurrence.level >= self.level - FAINT_DB and _is_sure(occurrence)
+
+    def last_counting(self, occurrences: Iterable[Occurrence[float]]) -> float | None:
+        """The end of the last stretch of clear ones that lasts the rule's `min_seconds`. Give them in order."""
+        first = end = -np.inf
+        found = None
+        for each in filter(self.is_clear, occurrences):
+            if each.start > end + self._rule.pause_seconds + SLACK:
+                first = each.start
+            end = each.end
+            if end - first >= self._rule.min_seconds - SLACK:
+                found = end
+        return found
+
+    def last_heard(
+        self, sounds: Collection[int], going_on: Occurrence[float] | None, before: float, ask: Callable[[float], float]
+    ) -> float:
+        """When one of these sounds last counted, else 0. `ask(before)` says when the engine last heard one at all.
+
+        What the engine heard outside every occurrence is a sound that never pauses, and that counts.
+        """
+        heard = [*self._heard, *filter(None, [going_on])]
+        own = [each for each in heard if each.sound in sounds and each.start < before]
+        counted = min(self.last_counting(own) or 0.0, before)
+        time = ask(before)
+        for each in reversed(heard):
+            if time <= counted or (time > each.end + SLACK and each is not going_on):
+                break
+            if time > each.start - SLACK:
+                time = ask(each.start - SLACK)
+        return max(time, counted)
+
+
+def _is_sure(occurrence: Occurrence[float]) -> bool:
+    return occurrence.sure is None or occurrence.sure >= LEAST_SURE
+
+
+def _typical(occurrences: Collection[tuple[float, float]]) -> tuple[float, float] | None:
+    """The median level and length by time, so that many short clicks do not outvote a few long takes."""
+    seconds, levels = np.array(occurrences).reshape(-1, 2).T
+    if not seconds.sum() > 0:
+        return None
+    level, length = (np.quantile(each, 0.5, weights=seconds, method="inverted_cdf") for each in (levels, seconds))
+    return float(level), float(length)
