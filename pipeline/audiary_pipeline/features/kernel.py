@@ -14,22 +14,22 @@ from numba import njit
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features import lanes, layout, tables
 from audiary_pipeline.features.lanes import Lanes, Rows
-from audiary_pipeline.features.layout import BANDS, FEATURES, MEL_BANDS, MFCC_COUNT, VALUES
-from audiary_pipeline.features.tables import BINS, FFT_SIZE, HARMONICS
+from audiary_pipeline.features.layout import BANDS, FEATURES, FFT_SIZE, MEL_BANDS, MFCC_COUNT, VALUES
+from audiary_pipeline.features.tables import BINS, HARMONICS
 from audiary_pipeline.units import FRAME, FRAMES_PER_TICK, HOP, TICK
 
 _POINTS = FFT_SIZE // 2  # the real frame is transformed as half as many complex points
 _TINY = 1e-30  # keeps silence from dividing by zero
 _QUIETEST = 1e-12  # smaller samples count as 0, since their squares would be subnormal and slow
 
-_WINDOW = tables.window().astype(np.float32)
+_WINDOW = tables.WINDOW.astype(np.float32)
 _TURNS = tables.turns().astype(np.float32)
 _PLACES = tables.transform_order().astype(np.uint16)
-_MEL = tables.mel_bank().astype(np.float32)
+_MEL = tables.MEL_BANK.astype(np.float32)
 _MEL_SPANS = np.array([np.flatnonzero(band)[[0, -1]] for band in _MEL], np.uint16)
-_COSINES = tables.cosine_transform().astype(np.float32)
-_EDGES = tables.band_edges().astype(np.uint16)
-_A_WEIGHTS = tables.a_weights().astype(np.float32)
+_COSINES = tables.COSINES.astype(np.float32)
+_EDGES = tables.BAND_EDGES.astype(np.uint16)
+_A_WEIGHTS = tables.A_WEIGHTS.astype(np.float32)
 _HERTZ = tables.HERTZ.astype(np.float32)
 _COMBS = tables.combs().astype(np.uint16)
 _MFCC, _BAND_RATIO, _BAND_FLUX = layout.MFCC.start, layout.BAND_RATIO.start, layout.BAND_FLUX.start

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+FFT_SIZE: Final = 512
 BANDS: Final = 8
 MFCC_COUNT: Final = 8
 MEL_BANDS: Final = 40

@@ -1,4 +1,3 @@
-import librosa
 import numpy as np
 import pytest
 import scipy.signal
@@ -9,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from audiary_pipeline.features import layout, tables
 from audiary_pipeline.features.frames import FrameFeatures, frame_features
+from audiary_pipeline.features.make_banks import make_banks
 from audiary_pipeline.units import RATE
 from support.feature_oracle import describe, varied
 
@@ -20,9 +20,11 @@ def typical(samples):
     return np.median(frame_features(samples.astype(np.float32)), axis=0)
 
 
-def test_the_tables_equal_librosas():
-    assert_allclose(tables.mel_bank(), librosa.filters.mel(sr=RATE, n_fft=512, n_mels=40, norm=None), atol=1e-7)
-    assert_allclose(10 * np.log10(tables.a_weights()[1:]), librosa.A_weighting(tables.HERTZ[1:]), atol=1e-6)
+def test_the_stored_banks_are_what_librosa_gives():
+    made = make_banks()
+    assert made.dtype == tables.BANKS.dtype
+    for name in made.dtype.names:
+        assert_allclose(tables.BANKS[name], made[name], rtol=1e-6, atol=1e-9)
 
 
 def test_the_features_equal_the_oracles():
