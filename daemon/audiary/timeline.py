@@ -64,6 +64,7 @@ class Timeline(Struct, frozen=True, kw_only=True):
 
     source: str
     seconds: float
+    start: datetime | None = None  # if the recordings say when they began
     sounds: list[Sound]
     occurrences: list[Occurrence]
     episodes: list[Stretch]

@@ -97,13 +97,14 @@ def test_x_means_counts_separate_clusters(load, count):
     assert np.array_equal(labels[:, None] == labels, truth[:, None] == truth)
 
 
-def test_the_papers_method_finds_a_beep_in_noise(load, tmp_path):
+def test_the_papers_benchmark_scores_a_beep_in_noise(load, tmp_path):
     samples = np.random.default_rng(0).normal(scale=0.01, size=120 * RATE)
     beeps = [{"start": start, "end": start + 4, "label": "beep"} for start in range(10, 110, 20)]
     for beep in beeps:
         samples[beep["start"] * RATE : beep["end"] * RATE] += tone(880, 4)
     soundfile.write(tmp_path / "beeps.flac", samples, RATE)
-    timeline = json.loads(run("papers.py", "timeline", tmp_path / "beeps.flac"))
-    figures = load("yardstick.score").sounds(timeline, {"seconds": 120, "sounds": beeps, "key": []})
-    assert figures["accuracy"] > 0.95
-    assert (timeline["scenes"][0]["start"], timeline["scenes"][-1]["end"]) == (0, 120)
+    scenes = [{"start": 0, "end": 60, "label": "a"}, {"start": 60, "end": 120, "label": "b"}]
+    truth = {"seconds": 120, "sounds": beeps, "key": [], "scenes": scenes, "intruders": []}
+    rows = list(load("papers").stream_rows(tmp_path / "beeps.flac", truth))
+    assert rows[0][2]["accuracy"] > 0.95
+    assert [name for _, name, _ in rows[-2:]] == ["local scales", "one scale"]

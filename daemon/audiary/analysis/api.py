@@ -4,15 +4,16 @@ import logging
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from audiary.analysis.importing import Import
+from audiary.analysis.jobs import Method
 from audiary.analysis.plan import Recording, plan
-from audiary.analysis.ticks import to_ticks
+from audiary.analysis.ticks import Item, Needs, read_ticks, to_ticks
 from audiary.errors import AudiaryError
 from audiary.journal.writer import Journal
 from audiary.settings import Settings
@@ -22,28 +23,51 @@ from audiary.timeline import Timeline
 
 log = logging.getLogger(__name__)
 
+SOURCE = "recordings"
+
 
 def analyze(
-    audio: str | PathLike[str] | NDArray[Any], rate: int | None = None, *, settings: Settings | None = None
+    audio: str | PathLike[str] | NDArray[Any],
+    rate: int | None = None,
+    *,
+    settings: Settings | None = None,
+    method: Method = "online",
 ) -> Timeline:
     """Find the sounds, episodes, scenes and alerts in a file, a folder of files, or an array. Nothing is stored.
 
     An array needs its `rate`. It holds floats within ±1 or integer PCM. If it has two axes, the longer is time.
+    The method "papers" is the published one, which takes up to three hours of audio.
     """
     settings = settings or Settings()
-    shift = settings.source("recordings").shift_hertz
-    with Journal(None) as journal, threadpool_limits(1):
-        job = Import("recordings", settings, journal, None)
+    if method not in get_args(Method):
+        raise AudiaryError(f"There is no method {method!r}; give {' or '.join(map(repr, get_args(Method)))}.")
+    shift = settings.source(SOURCE).shift_hertz
+    if isinstance(audio, str | PathLike):
+        recordings = plan(
+            [Path(audio)], start=None, zone=settings.zone, dated=False, shift=shift, fail=_raise, warn=log.warning
+        )
+    elif rate is None:
+        raise AudiaryError("An array needs its sample rate, as in analyze(samples, 48000)")
+    else:
+        recordings = [Recording(Path("array"), None, None)]
+
+    def read(recording: Recording, needs: Needs) -> Iterator[Item]:
         if isinstance(audio, str | PathLike):
-            for recording in plan(
-                [Path(audio)], start=None, zone=settings.zone, dated=False, shift=shift, fail=_raise, warn=log.warning
-            ):
-                job.add(recording)
-        elif rate is None:
-            raise AudiaryError("An array needs its sample rate, as in analyze(samples, 48000)")
-        else:
-            items = _read_array(np.asarray(audio), int(rate), shift)
-            job.add(Recording(Path("array"), None, None), to_ticks(items, job.needs))
+            return read_ticks(recording, needs)
+        return to_ticks(_read_array(np.asarray(audio), int(rate or 0), shift), needs)
+
+    if method == "papers":
+        from audiary.analysis.papers import Whole, check_headers
+
+        check_headers(recordings)
+        whole = Whole(SOURCE, settings, None, log.warning)
+        for recording in recordings:
+            whole.add(recording, read(recording, whole.needs))
+        return whole.finish().timeline
+    with Journal(None) as journal, threadpool_limits(1):
+        job = Import(SOURCE, settings, journal, None)
+        for recording in recordings:
+            job.add(recording, read(recording, job.needs))
         return job.finish()
 
 

@@ -124,7 +124,8 @@ class Import:
         if self._too_high > 1:
             self._warn(f"Most of the sound lies above 8 kHz in {self._too_high} of the {self.added} recordings.")
         start = self.start or UNDATED
-        return timeline(self._journal.reader, self.name, start, ((self._end or start) - start).total_seconds())
+        found = timeline(self._journal.reader, self.name, start, ((self._end or start) - start).total_seconds())
+        return found if start == UNDATED else replace(found, start=start)
 
     def _notice(self, notice: Notice) -> None:
         """A bat detector's card would say the same of every file."""

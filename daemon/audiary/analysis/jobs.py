@@ -2,8 +2,9 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from audiary.analysis.plan import Recording
 from audiary.errors import AudiaryError
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
     from audiary.analysis.ticks import Item, Needs
     from audiary_pipeline.arrays import Floats
 
+Method = Literal["online", "papers"]
+
+READING_SHARE = 0.1  # of the time that the papers' method takes
 STEP_SECONDS = 60.0  # of audio, between reports of progress
 
 
@@ -28,6 +32,7 @@ class Job(NamedTuple):
     picture: Path | None = None
     cores: int = 1
     scheduler: str | None = None  # where the recordings are read
+    method: Method = "online"
 
 
 class Report(Protocol):
@@ -40,6 +45,8 @@ class Report(Protocol):
 
 def run_job(job: Job, journal: Journal | None, report: Report) -> Timeline | None:
     """`journal` is that of the job's state folder. There is no timeline if no recording could be read."""
+    if job.method == "papers":
+        return _run_papers(job, report)
     if journal is None:
         with Journal(None) as journal:
             return run_job(job, journal, report)
@@ -82,7 +89,36 @@ def run_job(job: Job, journal: Journal | None, report: Report) -> Timeline | Non
     if run.start is None:
         return None
     if job.picture:
-        plot(job.picture, job.title, timeline, spectrogram)
+        plot(job.picture, job.title, timeline, spectrogram, job.settings.zone)
+    return timeline
+
+
+def _run_papers(job: Job, report: Report) -> Timeline | None:
+    from audiary.analysis.papers import TooLong, Whole, check_headers
+
+    check_headers(job.recordings)
+    spectrogram = None
+    if job.picture:
+        from audiary.analysis.papers_plot import draw_findings
+        from audiary.analysis.plot import Spectrogram, plot
+
+        spectrogram = Spectrogram()
+    whole = Whole(job.name, job.settings, spectrogram.add if spectrogram else None, report.warn)
+    with closing(_read(job, job.recordings, whole.needs, report)) as readings:
+        for recording, items in zip(job.recordings, readings, strict=True):
+            try:
+                whole.add(recording, items)
+            except TooLong:
+                raise
+            except AudiaryError as error:
+                report.fail(str(error))
+            report.advance(READING_SHARE * (recording.seconds or 0))
+    if not whole.seconds:
+        return None
+    timeline, findings, columns = whole.finish(lambda seconds: report.advance((1 - READING_SHARE) * seconds))
+    if job.picture and spectrogram:
+        below = partial(draw_findings, timeline=timeline, findings=findings, columns=columns) if findings else None
+        plot(job.picture, job.title, timeline, spectrogram, job.settings.zone, below)
     return timeline
 
 

@@ -29,7 +29,7 @@ def run_jobs(jobs: list[Job], journal: Journal | None, report: Report) -> Timeli
         return run_on_cluster(first.scheduler, jobs, report)
     lengths = [total_seconds(job.recordings) for job in jobs]
     count = min(first.cores, len(jobs), 1 + int((sum(lengths) - max(lengths)) / WORTH_A_PROCESS))
-    if count == 1:
+    if count == 1 or first.method == "papers":  # which may take gigabytes for each source
         return (run_job(job, journal, report) for job in jobs)
     return _in_processes([job._replace(cores=first.cores // count) for job in jobs], count, journal, report)
 

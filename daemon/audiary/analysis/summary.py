@@ -2,13 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from datetime import timedelta, tzinfo
 
 from rich.console import Console
 
+from audiary.duty import DutyCycle, duty_cycle
+from audiary.sources.files import NOT_TRIGGERED
 from audiary.tables import counted, duration, table
-from audiary.timeline import Timeline
+from audiary.timeline import Gap, Timeline
 
 MOST_ROWS = 30
+DAY = 86_400
 
 
 def sound_names(timeline: Timeline) -> dict[int, str]:
@@ -27,11 +31,28 @@ def sound_seconds(timeline: Timeline, start: float = 0, end: float = float("inf"
     return dict(sorted(seconds.items(), key=lambda pair: -pair[1]))
 
 
+def is_told_in_dates(timeline: Timeline) -> bool:
+    """Within one stretch of audio, the time from its start is what a player shows. Across days, it tells nothing."""
+    return timeline.start is not None and (timeline.seconds >= DAY or bool(timeline.gaps))
+
+
 def offset(seconds: float) -> str:
-    return f"{seconds // 3600:.0f}:{seconds // 60 % 60:02.0f}:{seconds % 60 // 1:02.0f}"
+    days, rest = divmod(int(seconds), DAY)
+    return f"{f'{days} d ' if days else ''}{rest // 3600}:{rest // 60 % 60:02}:{rest % 60:02}"
 
 
-def print_summary(console: Console, title: str, timeline: Timeline) -> None:
+def pauses(timeline: Timeline) -> tuple[DutyCycle | None, list[Gap]]:
+    """The recorder's duty cycle, if it has one, and the gaps that this does not explain."""
+    cycle = duty_cycle([(gap.start, gap.end) for gap in timeline.gaps if gap.reason != NOT_TRIGGERED])
+    return cycle, [gap for gap in timeline.gaps if not (cycle and cycle.explains(gap.end - gap.start))]
+
+
+def print_summary(console: Console, title: str, timeline: Timeline, zone: tzinfo | None) -> None:
+    def when(seconds: float) -> str:
+        if timeline.start and is_told_in_dates(timeline):
+            return f"{(timeline.start + timedelta(seconds=round(seconds))).astimezone(zone):%Y-%m-%d %H:%M:%S}"
+        return offset(seconds)
+
     def section(headings: Sequence[str], rows: Iterable[Sequence[str]], count: int) -> None:
         if count:
             console.print()
@@ -47,6 +68,14 @@ def print_summary(console: Console, title: str, timeline: Timeline) -> None:
         counted(len(timeline.alerts), "alert"),
     ]
     console.print(f"{title}: {duration(timeline.seconds)}, {', '.join(found)}", style="bold")
+    cycle, gaps = pauses(timeline)
+    if cycle:
+        console.print(f"The recorder listened for {duration(cycle.on)} in every {duration(round(cycle.period))}.")
+    if waits := [gap.end - gap.start for gap in gaps if gap.reason == NOT_TRIGGERED]:
+        console.print(
+            f"The recorder waited for its trigger {counted(len(waits), 'time')}, {duration(sum(waits))} in all."
+        )
+        gaps = [gap for gap in gaps if gap.reason != NOT_TRIGGERED]
 
     keys = {sound.id for sound in timeline.sounds if sound.key}
     kinds = dict.fromkeys(keys, "key") | {each.sound: "backdrop" for each in timeline.backdrops}
@@ -54,14 +83,14 @@ def print_summary(console: Console, title: str, timeline: Timeline) -> None:
     counts = Counter(each.sound for each in heard)
     firsts = {each.sound: each.start for each in reversed(heard)}
     sounds = [
-        (names[sound], kinds.get(sound, ""), str(counts[sound]), duration(seconds), offset(firsts[sound]))
+        (names[sound], kinds.get(sound, ""), str(counts[sound]), duration(seconds), when(firsts[sound]))
         for sound, seconds in sound_seconds(timeline).items()
     ]
     section(("Sound", "", ">Times", ">In all", ">First at"), sounds[:MOST_ROWS], len(sounds))
 
     scenes = (
         (
-            offset(scene.start),
+            when(scene.start),
             duration(scene.end - scene.start),
             str(scene.category),
             ", ".join(names[sound] for sound in list(sound_seconds(timeline, scene.start, scene.end))[:3])
@@ -71,6 +100,6 @@ def print_summary(console: Console, title: str, timeline: Timeline) -> None:
     )
     section((">Scene at", ">Length", ">Category", "Main sounds"), scenes, len(timeline.scenes))
 
-    for heading, spans in (("Alert", timeline.alerts), ("Gap", timeline.gaps)):
-        rows = ((offset(span.start), duration(span.end - span.start), span.reason) for span in spans[:MOST_ROWS])
+    for heading, spans in (("Alert", timeline.alerts), ("Gap", gaps)):
+        rows = ((when(span.start), duration(span.end - span.start), span.reason) for span in spans[:MOST_ROWS])
         section((f">{heading} at", ">Length", "Reason"), rows, len(spans))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from cyclopts import Parameter, validators
@@ -32,6 +32,7 @@ def analyze(
     start: str | None = None,
     source: str | None = None,
     each: bool = False,
+    method: Literal["online", "papers"] = "online",
     undo: bool = False,
     shift: Annotated[int | None, Parameter(validator=validators.Number(gte=0, lte=HIGHEST_SHIFT))] = None,
     plot: Path | None = None,
@@ -50,6 +51,8 @@ def analyze(
         The source's name: recordings by default. A later import under the same name goes on with the same sounds.
     each
         Make each path a source of its own, with one line of JSON each.
+    method
+        The daemon's own method, or the papers' as published, which takes up to three hours of audio and stores nothing.
     undo
         Take these recordings back out of --state, as after a wrong --start or --source, to import them again.
     shift
@@ -64,6 +67,8 @@ def analyze(
     settings = load_settings(config)
     sources = _sources(paths, source, each, lasting=state is not None)
     begin = None if start is None else _parse_start(start, settings.zone)
+    if method == "papers" and (state or undo):
+        raise AudiaryError("--method papers stores nothing, since its sounds have no lasting ids. Leave out --state.")
     if undo:
         return _undo([Path(path) for path in paths], source, state, settings)
     if plot:
@@ -77,7 +82,7 @@ def analyze(
     from audiary.analysis.spreading import run_jobs
     from audiary.journal.writer import Journal
 
-    report, planned = _Report(), []
+    report, planned, cores = _Report(), [], jobs or usable_cores()
     for name, own_paths in sources.items():
         own_shift = settings.source(name).shift_hertz if shift is None else shift
         recordings = plan(
@@ -92,7 +97,7 @@ def analyze(
         if recordings:
             title = readable(own_paths[0]) if len(own_paths) == 1 else name
             picture = plot.with_stem(f"{plot.stem}-{name}") if plot and each else plot
-            planned.append(Job(name, title, recordings, settings, state, picture, jobs or usable_cores(), scheduler))
+            planned.append(Job(name, title, recordings, settings, state, picture, cores, scheduler, method))
     if not planned:
         return 1
     with ExitStack() as stack:
@@ -108,7 +113,7 @@ def analyze(
                 from audiary.analysis.summary import print_summary
                 from audiary.tables import plain_console
 
-                print_summary(plain_console(), job.title, timeline)
+                print_summary(plain_console(), job.title, timeline, settings.zone)
                 print(end="\n" * each)
     return int(report.failed)
 

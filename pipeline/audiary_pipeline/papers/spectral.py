@@ -3,13 +3,14 @@
 Points are finite float rows. Their type is kept, so float32 halves the memory of the n x n affinity.
 """
 
+import warnings
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from audiary_pipeline.arrays import Floats, Ints
 
-from .eigen import top_eigenpairs
 from .kmeans import cosine_kmeans
 
 NEIGHBOURS = 5
@@ -17,6 +18,18 @@ MOST_CLUSTERS = 20
 EIGENVALUE_FLOOR = 0.05  # eq. 1 is a ratio, which would otherwise always peak where the eigenvalues cross zero
 LEAST_EXPONENT = -50.0  # keeps affinities clear of subnormal numbers, which are slow
 ROWS_AT_ONCE = 256  # bounds temporary arrays
+EXACT_ROWS = 700  # above this, iterating is quicker than reducing the whole matrix
+SPARE_VECTORS = 11  # iterated beyond those asked for, since the last in a block converge slowly
+TOLERANCE = 1e-3  # on the length of a residual; an eigenvalue's error is about its square
+MOST_ITERATIONS = 100
+
+
+class Split(NamedTuple):
+    """One clustering within the recursion."""
+
+    points: int
+    eigenvalues: Floats
+    clusters: int
 
 
 def squared_distances(points: Floats) -> Floats:
@@ -76,7 +89,29 @@ def spectral_embedding(
     scale = 1 / np.sqrt(np.where(degrees > 0, degrees, 1))
     normalised = np.multiply(affinity, scale, out=affinity if overwrite else None)
     normalised *= scale[:, None]
-    return top_eigenpairs(normalised, count, seed=seed)
+    return _top_eigenpairs(normalised, min(count, len(normalised)), seed)
+
+
+def _top_eigenpairs(matrix: Floats, count: int, seed: int) -> tuple[Floats, Floats]:
+    """Each well-separated cluster gives an eigenvalue of 1. LOBPCG finds every copy of it, as Lanczos may not."""
+    import scipy.linalg  # here, since a listening engine uses this module and must stay small
+    from scipy.sparse.linalg import lobpcg
+
+    if len(matrix) <= EXACT_ROWS:
+        values, vectors = scipy.linalg.eigh(matrix, driver="evd")
+    else:
+        guess = np.random.default_rng(seed).standard_normal((len(matrix), count + SPARE_VECTORS)).astype(matrix.dtype)
+        with warnings.catch_warnings(action="ignore"):  # that the spare vectors have not converged
+            values, vectors = lobpcg(matrix, guess, tol=TOLERANCE, maxiter=MOST_ITERATIONS)
+    top = np.argsort(values)[::-1][:count]
+    return values[top], vectors[:, top]
+
+
+def eigengaps(values: Floats) -> Floats:
+    """The share by which each eigenvalue falls to the next (eq. 1)."""
+    floored = np.maximum(values, EIGENVALUE_FLOOR)
+    gaps: Floats = 1 - floored[1:] / floored[:-1]
+    return gaps
 
 
 def eigengap(values: Floats, *, fewest: int = 2, most: int = MOST_CLUSTERS) -> int:
@@ -85,8 +120,7 @@ def eigengap(values: Floats, *, fewest: int = 2, most: int = MOST_CLUSTERS) -> i
     It is below `fewest` only if fewer eigenvalues are positive, as when all points are the same.
     """
     positive = max(int(np.count_nonzero(values > 0)), 1)
-    floored = np.maximum(values[: most + 1], EIGENVALUE_FLOOR)
-    gaps = (1 - floored[1:] / floored[:-1])[fewest - 1 :]
+    gaps = eigengaps(values[: most + 1])[fewest - 1 :]
     return min(fewest + int(np.argmax(gaps)) if len(gaps) else fewest, positive)
 
 
@@ -97,11 +131,14 @@ def spectral_clustering(
     most: int = MOST_CLUSTERS,
     affinity: Callable[[Floats], Floats] = local_affinity,
     seed: int = 0,
+    watch: Callable[[Split], None] = lambda split: None,
 ) -> Ints:
     """Label the points from 0, in `fewest` to `most` clusters (Algorithm I)."""
     values, vectors = spectral_embedding(affinity(points), most + 1, overwrite=True, seed=seed)
     count = eigengap(values, fewest=fewest, most=most)
-    return cosine_kmeans(vectors[:, :count], count, seed=seed)
+    labels = cosine_kmeans(vectors[:, :count], count, seed=seed)
+    watch(Split(len(points), values, int(labels.max(initial=0)) + 1))
+    return labels
 
 
 def recursive_clustering(
@@ -111,6 +148,7 @@ def recursive_clustering(
     most: int = MOST_CLUSTERS,
     affinity: Callable[[Floats], Floats] = local_affinity,
     seed: int = 0,
+    watch: Callable[[Split], None] = lambda split: None,
 ) -> Ints:
     """Label the points from 0, clustering each cluster again until it comes back whole (section 2.2.3)."""
     labels = np.zeros(len(points), np.intp)
@@ -118,7 +156,9 @@ def recursive_clustering(
     finished = 0
     while waiting:
         members = waiting.pop()
-        parts = spectral_clustering(points[members], fewest=fewest, most=most, affinity=affinity, seed=seed)
+        parts = spectral_clustering(
+            points[members], fewest=fewest, most=most, affinity=affinity, seed=seed, watch=watch
+        )
         fewest = 1
         if parts.any():
             waiting += [members[parts == part] for part in range(parts.max() + 1)]

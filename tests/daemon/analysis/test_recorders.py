@@ -1,6 +1,6 @@
 """Whole cards, as real recorders leave them."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -134,3 +134,14 @@ def test_an_import_with_a_wrong_start_is_taken_back_and_done_again(tmp_path, ana
         "2025 06:52 2025 07:00",
     ]
     assert reader.sources()[0].last_heard == datetime(2025, 3, 1, 7, 2, tzinfo=UTC)
+
+
+def test_the_summary_tells_a_duty_cycle_once_and_gives_dates(tmp_path, capsys, paris):
+    for number in [*range(8), *range(300, 304)]:
+        wav(tmp_path / f"card/{datetime(2025, 3, 1) + timedelta(minutes=10 * number):%Y%m%d_%H%M%S}.wav", noise(5))
+    assert app(["analyze", str(tmp_path / "card"), *map(str, paris), "--plot", str(tmp_path / "a.png")]) == 0
+    summary = capsys.readouterr().out
+    assert "The recorder listened for 5.0 s in every 10 min." in summary
+    assert [line.split()[:4] for line in summary.splitlines() if "not recorded" in line] == [
+        ["2025-03-01", "01:10:05", "2", "d"]
+    ]

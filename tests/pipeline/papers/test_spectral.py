@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from audiary_pipeline.papers import eigen, spectral
+from audiary_pipeline.papers import spectral
 from audiary_pipeline.papers.kmeans import cosine_kmeans, far_apart, unit_rows
 
 seeds = st.integers(0, 10_000)
@@ -63,7 +63,7 @@ def test_embedding_has_a_one_for_each_component_and_leaves_its_input():
 @pytest.mark.parametrize("spread", [0, 0.05, 0.4])
 def test_iterating_finds_the_exact_eigenvalues_even_when_they_repeat(spread):
     points, truth = blobs(np.eye(12) * 3, [spread] * 12, size=70)
-    assert len(points) > eigen.EXACT_ROWS
+    assert len(points) > spectral.EXACT_ROWS
     affinity = spectral.local_affinity(np.float32(points))
     values, vectors = spectral.spectral_embedding(affinity, 21, overwrite=True)
     np.testing.assert_allclose(values, np.linalg.eigvalsh(affinity)[::-1][:21], atol=1e-3)
