@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from audiary.analysis.summary import sound_names
 from audiary.timeline import Timeline
-from audiary_pipeline.arrays import Ints
+from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.papers.method import Findings
 from audiary_pipeline.papers.spectral import eigengap, eigengaps
 
@@ -49,7 +49,7 @@ def _draw_table(axes: Axes, findings: Findings, names: list[str]) -> None:
         return
     categories, groups = findings.clusters.rows, findings.clusters.columns
     rows, columns = np.argsort(categories, kind="stable"), np.argsort(groups, kind="stable")
-    columns = columns[findings.table.any(axis=0)[columns]] if findings.table.any() else columns
+    columns = columns[findings.table.sum(axis=0)[columns] > 0] if findings.table.any() else columns
     axes.imshow(findings.table[np.ix_(rows, columns)], cmap="Greys", aspect="auto", interpolation="nearest")
     row_edges, column_edges = _edges(categories[rows]), _edges(groups[columns])
     axes.hlines(row_edges[1:-1], column_edges[0], column_edges[-1], color=MARKED, linewidth=0.8)
@@ -60,9 +60,10 @@ def _draw_table(axes: Axes, findings: Findings, names: list[str]) -> None:
     _label(axes, [names[column] for column in columns])
 
 
-def _edges(labels: Ints) -> np.ndarray:
+def _edges(labels: Ints) -> Floats:
     """Of the runs of sorted labels, in an image's coordinates."""
-    return np.append(np.unique(labels, return_index=True)[1], len(labels)) - 0.5
+    edges: Floats = np.append(np.unique(labels, return_index=True)[1], len(labels)) - 0.5
+    return edges
 
 
 def _label(axes: Axes, names: list[str]) -> None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from datetime import tzinfo
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -102,7 +103,8 @@ def _draw_times(axes: Axes, timeline: Timeline, zone: tzinfo | None) -> None:
     if timeline.start and is_told_in_dates(timeline):
         origin, zone = date2num(timeline.start), zone or timeline.start.astimezone().tzinfo
         locator = AutoDateLocator(zone, maxticks=14)
-        dates = axes.secondary_xaxis("bottom", (lambda at: origin + at / DAY, lambda day: (day - origin) * DAY))
+        to_and_fro: Any = (lambda at: origin + at / DAY, lambda day: (day - origin) * DAY)
+        dates = axes.secondary_xaxis("bottom", to_and_fro)
         dates.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator, zone))
         axes.set_xticks([])
         return

@@ -70,7 +70,7 @@ STATE = np.dtype(
 _POWER, _MEAN = int(layout.POWER.start), int(layout.LOG_MEL.start)
 _VARIANCE = int(layout.VARIANCE.start) + _MEAN
 _BANDS, _HERTZ = np.arange(MEL_BANDS, dtype=float), tables.MEL_HERTZ
-_A_WEIGHTS = np.interp(tables.MEL_HERTZ, tables.HERTZ, tables.a_weights())
+_A_WEIGHTS = np.interp(tables.MEL_HERTZ, tables.HERTZ, tables.A_WEIGHTS)
 
 
 class Patterns:
