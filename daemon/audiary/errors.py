@@ -8,3 +8,11 @@ class AudiaryError(Exception):
 
     def __str__(self) -> str:
         return readable(super().__str__())
+
+
+EXPECTED = (AudiaryError, OSError)  # these need no traceback
+
+
+def told(error: Exception) -> str:
+    """For a status or an event. The text of an unexpected error could hold a secret."""
+    return str(error).rstrip(".") if isinstance(error, EXPECTED) else f"internal error ({type(error).__name__})"

@@ -81,8 +81,10 @@ __all__ = [
     "SoundSuggested",
     "SoundTaught",
     "SourceDown",
+    "SourceImpaired",
     "SourceLearned",
     "SourceMuted",
+    "SourceRepaired",
     "SourceUnmuted",
     "SourceUp",
     "Unknown",
@@ -118,6 +120,16 @@ class SourceMuted(Event, frozen=True, kw_only=True, tag="source.muted"):
 
 class SourceUnmuted(Event, frozen=True, kw_only=True, tag="source.unmuted"):
     """A muted source has a signal again."""
+
+
+class SourceImpaired(Event, frozen=True, kw_only=True, tag="source.impaired"):
+    """The source is heard, but something that it needs has failed, such as its rules."""
+
+    reason: str
+
+
+class SourceRepaired(Event, frozen=True, kw_only=True, tag="source.repaired"):
+    """All of an impaired source works again."""
 
 
 class Redated(Event, frozen=True, kw_only=True, tag="source.redated"):
@@ -275,7 +287,8 @@ Known: TypeAlias = (
     | EpisodeEnded[datetime] | SceneStarted[datetime] | SceneEnded[datetime] | SceneRevised[datetime]
     | SceneWithdrawn[datetime] | CategoryMerged[datetime] | CategoryNamed | Alert[datetime] | Gap[datetime]
     | Level[datetime] | Heartbeat | SourceUp | SourceDown | SourceMuted | SourceUnmuted | SourceLearned[datetime]
-    | Redated | DiskFull | DiskRecovered | JournalDamaged | Erased | EventsRemoved | ModeChanged
+    | SourceImpaired | SourceRepaired | Redated
+    | DiskFull | DiskRecovered | JournalDamaged | Erased | EventsRemoved | ModeChanged
 )  # fmt: skip
 TYPES = tuple(str(kind.__struct_config__.tag) for kind in (getattr(k, "__origin__", k) for k in get_args(Known)))
 

@@ -16,7 +16,7 @@ from audiary.state import JOURNAL
 from audiary.text import readable
 from audiary.wire.messages import Request
 
-Health = Literal["starting", "up", "muted", "down", "done", "failed", "stopped"]
+Health = Literal["starting", "up", "impaired", "muted", "down", "done", "failed", "stopped"]
 
 
 class AskStatus(Request, frozen=True, tag="status"):
@@ -29,7 +29,7 @@ class SourceStatus(Struct, kw_only=True):
     name: str
     input: str = ""  # with no secret in it
     state: Health = "starting"
-    reason: str | None = None  # why it is down or failed
+    reason: str | None = None  # why it is impaired, down or failed
     last_heard: datetime | None = None
     level: float | None = None  # of the latest second
     calibration_db: float = 0.0  # that is in the level
@@ -57,6 +57,7 @@ class Status(Struct, kw_only=True):
     journal_bytes: int = 0
     disk_full: bool = False
     mode: ModeStatus = ModeStatus()
+    faults: list[str] = []  # what else does not work
     refits: int = 0
     refit_seconds: float = 0.0  # of them all
     sources: list[SourceStatus] = []

@@ -40,6 +40,8 @@ def _print(status: Status) -> None:
         console.print("The disk is full. Events are held back until there is room.", style="bold red")
     for note in danger_notes(status):
         console.print(note, style="yellow")
+    for fault in status.faults:
+        console.print(f"{fault[0].upper()}{fault[1:]}.", style="bold red")
     if status.sources:
         console.print()
         rows = (
@@ -56,7 +58,7 @@ def _notes(source: SourceStatus, now: datetime) -> str:
             notes.append("hears an unknown sound" if source.sound is None else f"hears sound {source.sound}")
         if source.learning_seconds_left:
             notes.append(f"alerts for unusual sounds begin in {duration(source.learning_seconds_left)}")
-    elif source.state != "muted" and source.last_heard and source.last_heard < now:
+    elif source.state not in ("muted", "impaired") and source.last_heard and source.last_heard < now:
         notes.append(f"for {duration((now - source.last_heard).total_seconds())}")
     if source.reason:
         notes.append(source.reason)

@@ -14,10 +14,11 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Literal, TypeVar
 
+from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
-from audiary.errors import AudiaryError
-from audiary.events import Event, Heartbeat
+from audiary.errors import EXPECTED, AudiaryError, told
+from audiary.events import Event, Heartbeat, SourceDown
 from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
 from audiary.running.handlers import HANDLERS
@@ -57,6 +58,10 @@ class RunningDaemon(Host):
         super().__init__(settings, state, journal)
         self.hub = hub
         self.workers: dict[str, Worker] = {}
+        self._made_with: dict[str, Settings] = {}  # the settings of each source's engine
+        self._unstarted: dict[str, tuple[SourceSettings, SourceStatus]] = {}  # sources that have no worker, and should
+        self._faults: dict[str, str] = {}  # by what failed
+        self._retry_at = 0.0
         self._started = datetime.now(UTC)
         self._refits = Refits()
         self._services: dict[str, ExitStack] = {}
@@ -98,7 +103,7 @@ class RunningDaemon(Host):
             notify("STOPPING=1")
             self._stop_workers(list(self.workers.values()))
             self.write(self.hub.left_open())  # by a worker that failed
-        return all(worker.status.state != "failed" for worker in self.workers.values())
+        return all(source.state != "failed" for source in self.sources().values())
 
     def stop(self) -> None:
         self._stopping = True
@@ -119,17 +124,23 @@ class RunningDaemon(Host):
             journal_bytes=self.reader.size(),
             disk_full=self.hub.disk_full,
             mode=self.modes.status(time.time()),
+            faults=self.faults(),
             refits=self._refits.count,
             refit_seconds=self._refits.seconds,
             sources=list(self.sources().values()),
         )
 
     def sources(self) -> dict[str, SourceStatus]:
-        return {name: copy(worker.status) for name, worker in list(self.workers.items())}
+        unstarted = {name: status for name, (_, status) in list(self._unstarted.items())}
+        return {name: copy(worker.status) for name, worker in list(self.workers.items())} | unstarted
+
+    def faults(self) -> list[str]:
+        return [*self._faults.values(), *["an internal error kept some events out of the journal"] * self.hub.refusing]
 
     def problems(self) -> list[str]:
         workers = list(self.workers.values())
-        found = ["the disk is full"] * self.hub.disk_full + ["starting"] * (not workers)
+        found = ["the disk is full"] * self.hub.disk_full + ["starting"] * (not self.sources()) + self.faults()
+        found += [f"{name} is failed" for name in list(self._unstarted)]
         for worker in workers:
             if worker.status.state not in ("up", "done"):
                 found.append(f"{worker.name} is {worker.status.state}")
@@ -183,25 +194,50 @@ class RunningDaemon(Host):
         if (service := SERVICES[name].make(self)) is not None:
             self._services[name].enter_context(service)
 
-    def _worker(self, settings: SourceSettings, source: Source, *, strict: bool) -> Worker:
-        station = Station(
-            settings,
-            self.settings,
-            self.journal,
-            self.state,
-            tap_parts(),
-            live=source.live,
-            strict=strict,
-            submit=self._refits.submit,
-            modes=self.modes,
-        )
+    def _station(self, source: SourceSettings, *, live: bool, strict: bool = False) -> Station:
+        """A source that cannot take up new settings for its engine goes on with those that it had."""
+
+        def make(settings: Settings) -> Station:
+            station = Station(
+                source,
+                settings,
+                self.journal,
+                self.state,
+                tap_parts(),
+                live=live,
+                strict=strict,
+                submit=self._refits.submit,
+                modes=self.modes,
+            )
+            self._made_with[source.name] = settings
+            return station
+
+        with self._noting_faults(f"the new settings of {source.name}", reraise=source.name not in self._made_with):
+            return make(self.settings)
+        old = self._made_with[source.name]
+        return make(replace(self.settings, engine=old.engine, tagger=old.tagger))
+
+    def _worker(self, settings: SourceSettings, source: Source, *, strict: bool = False) -> Worker:
+        station = self._station(settings, live=source.live, strict=strict)
         return Worker(settings, source, station, self.hub, partial(self._orders.put, "look"), self._start)
 
-    def _start_worker(self, settings: SourceSettings, source: Source) -> None:
-        with self._changing:
-            self.write(self.hub.left_open(settings.name))
-            self.workers[settings.name] = worker = self._worker(settings, source, strict=False)
-        worker.start()
+    def _start_worker(self, settings: SourceSettings, source: Source | None = None) -> None:
+        """One that cannot be started is down, and is tried again."""
+        name = settings.name
+        try:
+            with self._changing:
+                self.write(self.hub.left_open(name))
+                self.workers[name] = worker = self._worker(settings, source or self._open_source(settings))
+        except Exception as error:
+            self.workers.pop(name, None)
+            status = SourceStatus(name=name, input=settings.shown, state="failed", reason=told(error))
+            if name not in self._unstarted:
+                log.error("%s: %s", name, told(error), exc_info=not isinstance(error, EXPECTED))
+                self.hub.submit([SourceDown(time=datetime.now(UTC), source=name, reason=told(error))])
+            self._unstarted[name] = settings, status
+        else:
+            self._unstarted.pop(name, None)
+            worker.start()
 
     def _stop_workers(self, workers: list[Worker]) -> None:
         for worker in workers:
@@ -209,9 +245,13 @@ class RunningDaemon(Host):
         for worker in workers:
             worker.join()
 
+    def _is_done(self) -> bool:
+        awaited = any(settings.kind not in ("file", "stdin") for settings, _ in self._unstarted.values())
+        return not awaited and all(worker.ended and worker.source.finite for worker in self.workers.values())
+
     def _look_after(self, reread: Callable[[], Settings]) -> None:
         beat_at = 0.0
-        while not all(worker.ended and worker.source.finite for worker in self.workers.values()):
+        while not self._is_done():
             if (now := time.monotonic()) >= beat_at:
                 beat_at = now + min(HEARTBEAT_SECONDS, watchdog_seconds() / 3)
                 self._beat(now)
@@ -231,7 +271,7 @@ class RunningDaemon(Host):
 
     def _beat(self, now: float) -> None:
         workers = list(self.workers.values())
-        states = {worker.name: str(worker.status.state) for worker in workers}
+        states = {name: str(source.state) for name, source in self.sources().items()}
         self.hub.submit(self.modes.follow_clock(time.time()))
         self.hub.submit([Heartbeat(time=datetime.now(UTC), sources=states)])
         notify("STATUS=" + ", ".join(f"{name} is {state}" for name, state in states.items()))
@@ -239,47 +279,77 @@ class RunningDaemon(Host):
             notify("WATCHDOG=1")
         for worker in workers:
             if worker.ended and not worker.source.finite and now - worker.progressed > RETRY_SECONDS:
-                with _logged(worker.name):
-                    self._start_worker(worker.settings, self._open_source(worker.settings))
+                self._start_worker(worker.settings)
+        if now >= self._retry_at:
+            self._retry_at = now + RETRY_SECONDS
+            for settings, _ in list(self._unstarted.values()):
+                self._start_worker(settings)
+            for name in self._services.keys() & self._faults.keys():
+                self._restart_service(name)
 
     def _apply(self, settings: Settings) -> None:
         """Touch only what the new settings change, so that the other sources have no gap."""
         if self.hub.disk_full:
             raise AudiaryError("the disk is full, so what the sources have learned could not be saved.")
-        old, wanted = self.settings, named(settings.sources)
-        same_engine = (old.engine, old.tagger) == (settings.engine, settings.tagger)
-        kept = {
-            name: worker
-            for name, worker in self.workers.items()
-            # A file or a pipe cannot be opened again where it was left, so it keeps its engine.
-            if worker.settings in wanted and (same_engine or worker.source.finite)
-        }
-        new = [(each, self._open_source(each)) for each in wanted if each.name not in kept]  # may refuse the reload
+        old, wanted = self.settings, {each.name: each for each in named(settings.sources)}
+        kept = {name: worker for name, worker in self.workers.items() if self._can_keep(worker, wanted, settings)}
+        new = [(each, self._open_source(each)) for name, each in wanted.items() if name not in kept]  # may refuse
         self.settings = self.modes.settings = settings
         if (old.journal, old.publish) != (settings.journal, settings.publish):
             log.warning("Changes to [journal] and [publish] take effect at the next start.")
         self._stop_workers([worker for name, worker in self.workers.items() if name not in kept])
-        self.workers = dict(kept)
-        for worker in kept.values():
-            worker.reload(settings)
+        self.workers, self._unstarted = dict(kept), {}
+        self._faults = {name: fault for name, fault in self._faults.items() if name in self._services}
+        for name, worker in kept.items():
+            if self._has_engine_for(worker, wanted[name], settings):
+                worker.reload(settings)
+                continue
+            worker.settings = wanted[name]
+            with self._changing, self._noting_faults(name):
+                worker.replace_station(partial(self._station, wanted[name], live=False))
         for each, source in new:
-            with _logged(each.name):
-                self._start_worker(each, source)
-        for name, stack in self._services.items():
+            self._start_worker(each, source)
+        for name in self._services:
             if SERVICES[name].differs(old, settings):
-                with _logged(name):
-                    stack.close()
-                    self._start_service(name)
-        log.info("Reloaded the settings.")
+                self._restart_service(name)
+        if self._faults or self._unstarted:
+            log.warning("Reloaded only part of the settings.")
+        else:
+            log.info("Reloaded the settings.")
 
+    def _has_engine_for(self, worker: Worker, source: SourceSettings, settings: Settings) -> bool:
+        old = self._made_with[worker.name]
+        return (old.engine, old.tagger, worker.settings) == (settings.engine, settings.tagger, source)
 
-@contextmanager
-def _logged(name: str) -> Iterator[None]:
-    """Once the daemon is listening, what one part cannot do must not stop the others."""
-    try:
-        yield
-    except (AudiaryError, OSError) as error:
-        log.error("%s: %s", name, error)
+    def _can_keep(self, worker: Worker, wanted: dict[str, SourceSettings], settings: Settings) -> bool:
+        """A file or a pipe cannot be opened again where it was left, so it keeps its worker and changes its engine."""
+        if not worker.source.finite:
+            return worker.name in wanted and self._has_engine_for(worker, wanted[worker.name], settings)
+        if not (source := next((each for each in wanted.values() if each.input == worker.settings.input), None)):
+            return False
+        if replace(wanted.get(worker.name, source), calibration_db=worker.settings.calibration_db) == worker.settings:
+            return True
+        if worker.ended:
+            return False
+        raise AudiaryError(f"{worker.name} is a file or a pipe, so a change to its [[sources]] needs a restart.")
+
+    def _restart_service(self, name: str) -> None:
+        with self._noting_faults(name):
+            self._services[name].close()
+            self._start_service(name)
+
+    @contextmanager
+    def _noting_faults(self, what: str, *, reraise: bool = False) -> Iterator[None]:
+        """Once the daemon is listening, what one part cannot do must not stop the others, nor go unseen."""
+        before = self._faults.pop(what, None)
+        try:
+            yield
+        except Exception as error:
+            if reraise:
+                raise
+            self._faults[what] = fault = f"{what} failed: {told(error)}"
+            if fault != before:
+                log.error("%s.", fault, exc_info=not isinstance(error, EXPECTED))
 
 
 @contextmanager

@@ -15,10 +15,10 @@ def tap_parts() -> list[Part[TapContext, Tap]]:
     """A new list for each station."""
     examples = Examples()  # in an import it gets samples only if another tap asks for them
     return [
-        Part(lambda _: examples),
-        Part(rules.make_tap, lambda settings: (settings.rules, settings.timezone)),
-        Part(partial(saving.make_tap, examples=examples), lambda settings: settings.examples),
-        Part(Urgency),
-        Part(clips.make_tap, lambda settings: settings.clips),
-        Part(spectrum.make_tap, lambda settings: settings.web),
+        Part(lambda _: examples, name="examples"),
+        Part(rules.make_tap, lambda settings: (settings.rules, settings.timezone), "rules"),
+        Part(partial(saving.make_tap, examples=examples), lambda settings: settings.examples, "saving of examples"),
+        Part(Urgency, name="marking of urgent alerts"),
+        Part(clips.make_tap, lambda settings: settings.clips, "clips"),
+        Part(spectrum.make_tap, lambda settings: settings.web, "spectrogram"),
     ]

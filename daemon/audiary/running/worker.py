@@ -11,7 +11,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from audiary import events
-from audiary.errors import AudiaryError
+from audiary.errors import AudiaryError, told
 from audiary.journal.reader import utc
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
@@ -43,21 +43,27 @@ class Worker(threading.Thread):
     ) -> None:
         """`start` is when a recording begins: now, by default."""
         super().__init__(name=settings.name, daemon=True)
-        self.settings, self.source, self.station = settings, source, station
-        calibration_db = station.engine_settings.calibration_db
-        self.status = SourceStatus(name=settings.name, input=settings.shown, calibration_db=calibration_db)
-        dangers = wanted(station.engine_settings.dangers)
-        self.status.dangers_off = [each.label for each in DANGERS if each not in dangers]
-        if not station.engine.needs_samples:  # it has no model
-            self.status.dangers_needing_model = [each.label for each in dangers if each.needs_model]
+        self.settings, self.source = settings, source
+        self.status = SourceStatus(name=settings.name, input=settings.shown)
+        self._use(station)
         self.ended = False  # the station is closed, and all that it made is submitted
         self.progressed = time.monotonic()
         self._hub, self._on_end, self._start = hub, on_end, start
-        self._meter = LevelMeter(1, calibration_db)
+        self._fault: str | None = None  # as it was last told
         self._level_at = 0.0
+        self._failure: str | None = None  # that ends it
         self._timed = False  # the source has said when it heard something, as no recording does
         self._muted_since: float | None = None  # the stream time from which the silence is not yet reported
         self._reported = 0.0  # the stream time up to which gaps are
+
+    def _use(self, station: Station) -> None:
+        self.station, status = station, self.status
+        status.calibration_db = station.engine_settings.calibration_db
+        dangers = wanted(station.engine_settings.dangers)
+        status.dangers_off = [each.label for each in DANGERS if each not in dangers]
+        has_model = station.engine.needs_samples
+        status.dangers_needing_model = [each.label for each in dangers if each.needs_model and not has_model]
+        self._meter = LevelMeter(1, status.calibration_db)
 
     def run(self) -> None:
         try:
@@ -66,7 +72,7 @@ class Worker(threading.Thread):
             # The engine may be half way through a change, so it is not saved: a new worker resumes as after a crash.
             log.exception("%s: internal error", self.name)
             self.source.stop()
-            reason = f"internal error ({type(error).__name__})"
+            reason = told(error)
             self._hub.submit([events.SourceDown(time=self._now(), source=self.name, reason=reason)])
             self._set("failed", reason)
             self.ended = True
@@ -91,6 +97,43 @@ class Worker(threading.Thread):
         with suppress(Closed):
             self.station.commands.ask(lambda station: station.reload(settings))
 
+    def replace_station(self, make: Callable[[], Station]) -> None:
+        """For a file or a pipe, which cannot be opened again where it was left. Nothing of it is lost."""
+
+        def hand_over(old: Station) -> None:
+            self._close_station()
+            self._hub.flush()
+            try:
+                new = make()
+            except Exception as error:
+                self._failure = told(error)
+                self.source.stop()
+                raise
+            new.begun, new.last_heard = old.begun, None
+            self._use(new)
+            old.commands.close()
+
+        with suppress(Closed):
+            self.station.commands.ask(hand_over)
+
+    def _close_station(self) -> None:
+        self._report_silence()
+        if self.station.begun:
+            self.station.close()
+        else:
+            self.station.close_taps()
+        self._submit(save=self.station.begun or None)
+
+    def _watch_faults(self) -> None:
+        fault = "; ".join(self.station.faults) or None
+        if fault != self._fault:
+            self._fault, now = fault, self._now()
+            self.station.emit(
+                [events.SourceImpaired(time=now, reason=fault) if fault else events.SourceRepaired(time=now)]
+            )
+            if self.status.state in ("up", "impaired"):
+                self._set("up")
+
     def _submit(self, *, save: bool | None = None) -> None:
         batch, saved = self.station.take(save=save)
         if batch or saved:
@@ -101,26 +144,21 @@ class Worker(threading.Thread):
             self._hub.flush()  # a file must not outrun the journal
 
     def _listen(self) -> None:
-        failure = None
         try:
             self._keep_time()
             for item in self.source:
                 self._keep_time()
                 self._take(item)
+                self._watch_faults()
                 self._submit()
                 self.station.commands.serve()
                 self.progressed = time.monotonic()
         except AudiaryError as error:
-            failure = str(error)
-            log.error("%s: %s", self.name, failure)
-        if failure:
+            self._failure = str(error)
+            log.error("%s: %s", self.name, error)
+        if failure := self._failure:
             self.station.emit([events.SourceDown(time=self._now(), reason=failure)])
-        self._report_silence()
-        if self.station.begun:
-            self.station.close()
-        else:
-            self.station.close_taps()
-        self._submit(save=self.station.begun or None)
+        self._close_station()
         self._set("failed" if failure else "done", failure)
         self.ended = True
 
@@ -207,6 +245,8 @@ class Worker(threading.Thread):
         self.station.emit([events.SourceUp(time=time)])
 
     def _set(self, state: Health, reason: str | None = None) -> None:
+        if state == "up" and self._fault:
+            state, reason = "impaired", self._fault
         if state in ("up", "down", "muted"):
             log.log(
                 logging.WARNING if reason else logging.INFO,
@@ -216,7 +256,7 @@ class Worker(threading.Thread):
                 f": {reason}" * bool(reason),
             )
         self.status.state, self.status.reason = state, reason
-        if state not in ("up", "muted"):
+        if state not in ("up", "impaired", "muted"):
             self.status.level = None
 
     def _now(self) -> datetime:

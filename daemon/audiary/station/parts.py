@@ -14,6 +14,7 @@ Made = TypeVar("Made")
 class Part(Generic[Context, Made]):
     make: Callable[[Context], Made | None]  # None if the settings do not ask for it
     reads: Callable[[Settings], object] = lambda _: None  # a reload that changes this makes the part anew
+    name: str = "tap"  # for users, if it fails
 
     def differs(self, old: Settings, new: Settings) -> bool:
         return self.reads(old) != self.reads(new)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
+from operator import methodcaller
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 
 from audiary import events as ev
 from audiary import names
-from audiary.errors import AudiaryError
+from audiary.errors import AudiaryError, told
 from audiary.journal.reader import utc
 from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
@@ -26,6 +27,7 @@ from audiary.station.commands import Commands
 from audiary.station.host import UnreadableState
 from audiary.station.parts import Part
 from audiary.station.tap import Events, Tap, TapContext
+from audiary.station.tapping import Taps
 from audiary.tagger import yamnet
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.engine import LONG_GAP_SECONDS, Engine, Pending
@@ -67,6 +69,7 @@ class Station:
         """
         self.name, self.live = source.name, live
         self.commands = Commands(self)
+        self._faults: list[str] = []  # that last as long as the station
         self.reader = journal.reader
         self.engine_settings, self._model = settings.engine, settings.tagger.model
         if source.calibration_db is not None:
@@ -98,7 +101,6 @@ class Station:
         self._categories = {category.id for category in self.reader.categories(self.name)}
         self._events: list[ev.Event] = []
         self._save_at = self.engine.seconds + SAVE_SECONDS
-        self._failed: set[type] = set()
         self._names = {sound.id: sound.name for sound in self.reader.sounds(self.name) if sound.name}
         self._context = TapContext(
             source=self.name,
@@ -111,9 +113,7 @@ class Station:
             clock=self.clock,
             engine=self.engine,
         )
-        self._taps: dict[Part[TapContext, Tap], Tap | None] = {}
-        for part in taps:
-            self._make(part, strict)
+        self._taps = Taps(taps, self._context, strict=strict)
 
     def _tagger(self, *, strict: bool) -> yamnet.Yamnet | None:
         try:
@@ -122,6 +122,7 @@ class Station:
             if strict:
                 raise
             log.error("%s: %s", self.name, error)
+            self._faults.append(f"it listens without the model: {told(error)}")
             return None
 
     @property
@@ -131,7 +132,12 @@ class Station:
 
     @property
     def taps(self) -> list[Tap]:
-        return [tap for tap in self._taps.values() if tap]
+        return list(self._taps)
+
+    @property
+    def faults(self) -> list[str]:
+        """What does not work although the source is heard."""
+        return self._faults + self._taps.faults
 
     def tap(self, kind: type[AnyTap]) -> AnyTap | None:
         return next((tap for tap in self.taps if isinstance(tap, kind)), None)
@@ -139,8 +145,8 @@ class Station:
     def begin(self, start: datetime, reason: str) -> None:
         """Say when the next sample was heard. The time since the source was last heard is a gap."""
         self.begun = True
-        if self.live and self.last_heard and self.last_heard > start:  # a recording was played into the future
-            self.last_heard = None
+        if self.live and self.last_heard and self.last_heard > start + timedelta(seconds=LONG_GAP_SECONDS):
+            self.last_heard = None  # a recording was played into the future
         heard = self.last_heard or start
         if self.seconds == 0:
             self.clock = self._context.clock = StreamClock(heard)
@@ -201,12 +207,13 @@ class Station:
     def hear_ticks(self, ticks: Floats, count: int = 0, samples: "Samples | None" = None) -> None:
         """For a caller with a front end of its own, which made these ticks when it took `count` more samples."""
         start = self.engine.seconds
-        for tap in self.taps if samples is not None else ():
-            self._guarded(tap, tap.on_samples, samples, self.seconds)
-        for tap in self.taps if len(ticks) else ():
-            self._guarded(tap, tap.on_ticks, ticks, start)
+        if samples is not None:
+            self._taps.call(lambda tap: tap.on_samples(samples, self.seconds))
+        if len(ticks):
+            self._taps.call(lambda tap: tap.on_ticks(ticks, start))
         self.unticked += count - len(ticks) * TICK
         self.emit([*self.engine.feed_ticks(ticks), *self._meter.push(ticks, start)] if len(ticks) else [])
+        self._taps.renew(self.emit)
 
     def pause(self) -> None:
         """The audio has broken off."""
@@ -224,16 +231,12 @@ class Station:
         self.close_taps()
 
     def close_taps(self) -> None:
-        for part in list(self._taps):
-            self._drop(part)
+        self._taps.close(self.emit)
 
     def reload(self, settings: Settings) -> None:
         """Make anew the taps whose settings changed."""
         old, self._context.settings = self._context.settings, settings
-        for part in self._taps:
-            if part.differs(old, settings):
-                self._drop(part)
-                self._make(part, strict=False)
+        self._taps.reload(old, self.emit)
 
     def erase(self, start: datetime, end: datetime) -> bool:
         """Drop a time range from the taps and the engine. Returns whether the stream has reached any of it."""
@@ -247,16 +250,14 @@ class Station:
 
     def emit(self, events: Events) -> None:
         """Show events to the taps, and keep them for the journal, along with those that the taps then report."""
-        taps = self.taps
         while True:
             events = [self._amended(event) if isinstance(event, ev.Alert) else event for event in events]
             for event in events:
                 if isinstance(event, names.RENAMING):
                     names.follow(self._names, event)
-            for tap in taps:
-                self._guarded(tap, tap.on_events, events)
+            self._taps.call(methodcaller("on_events", events))
             self._keep(events)
-            if not (events := [event for tap in taps for event in self._guarded(tap, tap.report) or ()]):
+            if not (events := [event for some in self._taps.each(lambda tap: tap.report()) for event in some]):
                 return
 
     def report_deaf(self, start: float, reason: str) -> None:
@@ -264,8 +265,11 @@ class Station:
         self._keep([ev.Gap(time=start, start=start, end=self.seconds, reason=reason)])
 
     def _amended(self, alert: "ev.Alert[Any]") -> "ev.Alert[Any]":
-        for tap in self.taps:
-            alert = self._guarded(tap, tap.amend, alert) or alert
+        def amend(tap: Tap) -> None:
+            nonlocal alert
+            alert = tap.amend(alert)
+
+        self._taps.call(amend)
         return alert
 
     def _keep(self, events: Events) -> None:
@@ -310,27 +314,3 @@ class Station:
     def _drain(self) -> None:
         self.hear_ticks(self._front_end.flush())
         self.emit([*self._meter.flush()])
-
-    def _make(self, part: Part[TapContext, Tap], strict: bool) -> None:
-        self._taps[part] = None
-        try:
-            self._taps[part] = part.make(self._context)
-        except (AudiaryError, OSError) as error:
-            if strict:
-                raise
-            log.error("%s: %s", self.name, error)
-
-    def _drop(self, part: Part[TapContext, Tap]) -> None:
-        tap, self._taps[part] = self._taps[part], None
-        if tap:
-            self.emit(self._guarded(tap, tap.close) or [])
-
-    def _guarded(self, tap: Tap, method: Callable[..., Any], *arguments: Any) -> Any:
-        """A fault in a tap must not stop the listening, nor fill the log."""
-        try:
-            return method(*arguments)
-        except Exception:
-            if type(tap) not in self._failed:
-                self._failed.add(type(tap))
-                log.exception("%s: %s failed", self.name, type(tap).__name__)
-            return None

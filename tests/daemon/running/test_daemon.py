@@ -1,5 +1,6 @@
 """Taps, services and handlers on a daemon in this process, and what happens when a part of it fails."""
 
+import os
 import threading
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -20,6 +21,7 @@ from audiary.running.daemon import open_daemon
 from audiary.running.host import send
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
+from audiary.station import tapping
 from audiary.station.parts import Part
 from audiary.station.station import Station
 from audiary.station.tap import Tap
@@ -88,11 +90,11 @@ class Broken(Tap):
 
 
 def test_a_tap_sees_everything_and_adds_events_though_another_fails(parts, caplog):
-    parts.taps += [Part(Broken), Part(Counting)]
+    parts.taps += [Part(Broken, name="rules"), Part(Counting)]
     found = audiary.analyze(household_samples(2), 16_000)
     assert [(alert.at, alert.end) for alert in found.alerts] == [(120, 60)]
     assert found.occurrences
-    assert caplog.messages == ["recordings: Broken failed"]
+    assert caplog.messages == ["recordings: its rules failed: internal error (ValueError)"]
 
 
 class Echoing(Tap):
@@ -221,8 +223,12 @@ def test_a_tap_that_refuses_new_settings_leaves_no_source_deaf(parts, tmp_path, 
     changed = replace(settings, timezone="UTC", sources=(settings.sources[0], replace(settings.sources[1], name="new")))
     with running(settings, tmp_path / "state", reread=lambda: changed) as daemon:
         daemon.reload()
-        wait_until(lambda: [(s.name, s.state) for s in daemon.status().sources] == [("hall", "up"), ("new", "up")])
-    assert [line for line in caplog.messages if "zones" in line] == ["hall: No zones here.", "new: No zones here."]
+        wait_until(
+            lambda: [(s.name, s.state) for s in daemon.status().sources] == [("hall", "impaired"), ("new", "impaired")]
+        )
+    assert [line for line in caplog.messages if "zones" in line] == [
+        f"{name}: its tap failed: No zones here" for name in ("hall", "new")
+    ]
 
 
 @pytest.mark.parametrize(("late", "gaps"), [(20, []), (8 * 3600, [8 * 3600])])
@@ -234,3 +240,62 @@ def test_a_recorders_pipe_that_stops_for_long_leaves_a_gap(late, gaps):
         station.follow(steady() + late)
         found = [(it.end - it.start).total_seconds() for it in station.take()[0] if isinstance(it, events.Gap)]
     assert found == pytest.approx(gaps, abs=5)
+
+
+def test_a_tap_that_fails_is_told_of_and_made_anew(parts, tmp_path, settings, monkeypatch):
+    monkeypatch.setattr(tapping, "PROVEN_SECONDS", 0.5)
+    kinds = [Broken]
+    parts.taps.append(Part(lambda context: kinds[0](context), name="rules"))
+    with running(replace(settings, sources=settings.sources[:1]), tmp_path / "state") as daemon:
+        wait_until(lambda: daemon.problems() == ["hall is impaired"])
+        assert daemon.status().sources[0].reason == "its rules failed: internal error (ValueError)"
+        kinds[0] = lambda _: Tap()
+        wait_until(lambda: daemon.status().sources[0].state == "up")
+    told = [events.type_of(event) for event in Reader(tmp_path / "state").replay(0)]
+    assert [kind for kind in told if "paired" in kind] == ["source.impaired", "source.repaired"]
+
+
+@pytest.mark.parametrize("always", [False, True], ids=["with the new settings", "with any"])
+def test_a_reload_that_cannot_make_the_only_station_ends_nothing(tmp_path, settings, monkeypatch, always):
+    def station(source, used, *arguments, **options):
+        if always or used.engine.window_minutes == 10:
+            raise AudiaryError("No room.")
+        return Station(source, used, *arguments, **options)
+
+    monkeypatch.setattr(daemon_module, "RETRY_SECONDS", 0.1)
+    monkeypatch.setattr(daemon_module, "HEARTBEAT_SECONDS", 0.1)
+    settings = replace(settings, sources=settings.sources[:1])
+    changed = replace(settings, engine=replace(settings.engine, window_minutes=10))
+    with running(settings, tmp_path / "state", reread=lambda: changed) as daemon:
+        first = daemon.workers["hall"]
+        monkeypatch.setattr(daemon_module, "Station", station)
+        daemon.reload()
+        wait_until(lambda: daemon.status().faults == ["the new settings of hall failed: No room"])
+        if always:
+            wait_until(lambda: [(it.state, it.reason) for it in daemon.status().sources] == [("failed", "No room")])
+            monkeypatch.setattr(daemon_module, "Station", Station)
+        wait_until(lambda: (worker := daemon.workers.get("hall", first)) is not first and worker.status.state == "up")
+
+
+def test_a_reload_gives_a_pipe_its_new_engine_and_loses_none_of_it(tmp_path, caplog):
+    os.mkfifo(path := tmp_path / "pipe")
+    source = SourceSettings(name="hall", input=str(path), format="f32le")
+    wanted = [Settings(sources=(source,))]
+    samples = household_samples(1).astype("<f4")
+    with open(os.open(path, os.O_RDWR), "wb", buffering=0) as pipe:
+        pipe.write(samples[:16_000].tobytes())
+        with running(wanted[0], tmp_path / "state", reread=lambda: wanted[0]) as daemon:
+            wanted[0] = replace(wanted[0], sources=(replace(source, rate=8000),))
+            daemon.reload()
+            wait_until(lambda: "needs a restart" in caplog.text)
+            engine = replace(wanted[0].engine, window_minutes=10)
+            wanted[0] = replace(wanted[0], engine=engine, sources=(replace(source, calibration_db=90),))
+            daemon.reload()
+            wait_until(lambda: daemon.workers["hall"].station.engine_settings == replace(engine, calibration_db=90))
+            pipe.write(samples[16_000:].tobytes())
+            pipe.close()
+            wait_until(lambda: daemon.status().sources[0].state == "done")
+    levels = Reader(tmp_path / "state").levels()
+    assert (levels[-1].end - levels[0].start).total_seconds() == pytest.approx(60, abs=0.11)
+    assert levels[0].leq < 0 < levels[-1].leq
+    assert not Reader(tmp_path / "state").gaps()

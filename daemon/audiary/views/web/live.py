@@ -23,6 +23,7 @@ SCENE_SECONDS = 600
 HEALTH = {
     "starting": "Starting",
     "up": "Listening",
+    "impaired": "Impaired",
     "muted": "Muted",
     "down": "Down",
     "done": "Finished",
