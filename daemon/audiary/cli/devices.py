@@ -5,14 +5,17 @@ from audiary.tables import plain_console, table
 
 
 def devices(*, json: Json = False) -> None:
-    """List the microphones. Any part of a name that fits only one of them is a SOURCE for `audiary run`."""
+    """List the microphones. A USB port, or any part of a name that fits only one, is a SOURCE for `audiary run`."""
     from audiary.sources.microphone import list_devices
 
     found = list_devices()
     if json:
         print_json(found)
     elif found:
-        rows = ((each.name, f"{each.rate:g} Hz", str(each.channels), "default" * each.default) for each in found)
-        plain_console().print(table(("Microphone", ">Rate", ">Channels", ""), rows))
+        rows = (
+            (it.name, it.port or "", f"{it.rate:g} Hz", str(it.channels), "default" * it.default + "busy" * it.busy)
+            for it in found
+        )
+        plain_console().print(table(("Microphone", "USB port", ">Rate", ">Channels", ""), rows))
     else:
         raise AudiaryError("No microphone was found; plug one in, and check that this user may use it.")

@@ -179,6 +179,9 @@ class Worker(threading.Thread):
                 station.pause()
                 self._set("down", item.reason)
                 station.emit([events.SourceDown(time=self._now(), reason=item.reason)])
+            case items.StillDown():
+                station.pause()
+                self.status.reason = item.reason
             case items.Up():
                 self._up(self._now())
             case items.Muted():

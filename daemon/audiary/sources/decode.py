@@ -22,7 +22,6 @@ FILE_BLOCK = 10.0
 CACHE = 160_000  # the most samples in a block, over all its channels: more would spill from the processor's cache
 HOLES = (0.2, 86_400)  # seconds: timestamps that skip less are jitter, and those that skip more are nonsense
 RATES = range(1000, 768_001)
-PROTOCOLS = "crypto,http,httpproxy,https,rtmp,rtmps,rtp,tcp,tls,udp"  # not `file`, which a playlist could ask for
 QUICK_START = {"analyzeduration": "500000", "max_probe_packets": "4"}  # FFmpeg would listen for 5 s first
 
 _TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
@@ -34,6 +33,7 @@ else:  # the format is known only once it is open, so each is offered the option
     warnings.filterwarnings("ignore", category=getattr(av, "UnusedOptionWarning"))  # noqa: B009
 
 
+REFUSED = "the server refused the user name, password or token"
 FAULTS = (Unreadable, av.FFmpegError, OSError)
 
 
@@ -47,36 +47,23 @@ def cause(error: Exception) -> str:
         case av.error.InvalidDataError() | EOFError() | av.FFmpegError(errno=1):  # FFmpeg's plain -1 reads as EPERM
             return "it is not audio in a known format, or its header is damaged"
         case av.error.HTTPUnauthorizedError() | av.error.HTTPForbiddenError():
-            return "the server refused the user name, password or token"
+            return REFUSED
     text = getattr(error, "strerror", None) or type(error).__name__
     return text[0].lower() + text[1:]
 
 
 def open_container(
-    input: Any, options: dict[str, str], settings: SourceSettings | None = None, timeout: Any = None
+    input: Any, options: dict[str, str], settings: SourceSettings | None = None, **keywords: Any
 ) -> InputContainer:
-    """A URL or a file object. `options` must name the protocols that FFmpeg may use; `settings` describe raw PCM."""
-    raw = settings.format if settings else None
-    if settings and raw:
+    """A URL or a file object. `options` must name the protocols that FFmpeg may use; `settings` describe raw PCM.
+
+    `keywords` are those of `av.open`.
+    """
+    if settings and settings.format:
+        keywords["format"] = settings.format
         options = options | {"sample_rate": str(settings.rate), "ch_layout": f"{settings.channels}C"}
-    container: InputContainer = av.open(input, "r", format=raw, container_options=options, timeout=timeout, **_ANY_TAGS)
+    container: InputContainer = av.open(input, "r", container_options=options, **keywords, **_ANY_TAGS)
     return container
-
-
-def open_url(settings: SourceSettings) -> InputContainer:
-    import ssl  # slow to load, and files need none
-
-    scheme, _, rest = settings.input.strip().partition("://")
-    options = QUICK_START | {
-        "protocol_whitelist": PROTOCOLS,
-        "rtsp_flags": "prefer_tcp",
-        "allowed_media_types": "audio",
-        "tls_verify": str(int(settings.verify_tls)),
-    }
-    if authorities := ssl.get_default_verify_paths().cafile:  # PyAV's FFmpeg looks where few systems keep them
-        options["ca_file"] = authorities
-    timeout = (2 * settings.stall_seconds + 2, settings.stall_seconds)  # to open, and to read
-    return open_container(f"{scheme.lower()}://{rest}", options, settings, timeout)
 
 
 class Decoder:

@@ -16,7 +16,7 @@ from audiary.settings.sources import SourceSettings
 from audiary.sources.clock import TILT, steady
 from audiary.sources.convert import Unreadable
 from audiary.sources.damage import states_wav_length
-from audiary.sources.decode import FILE_BLOCK, LIVE_BLOCK, QUICK_START, open_container, open_url
+from audiary.sources.decode import FILE_BLOCK, LIVE_BLOCK, QUICK_START, open_container
 from audiary.sources.files import check_file, explained, read_container, read_file
 from audiary.sources.items import IDLE_SECONDS, Audio, Gap, Idle, Item
 from audiary.sources.muting import with_muting
@@ -55,6 +55,8 @@ class FiniteSource:
         self._stopped.set()
 
     def _read_url(self) -> Iterator[Item]:
+        from audiary.sources.urls import open_url  # slow to load, and files need none of it
+
         with explained(self._settings.shown), open_url(self._settings) as container:
             yield from read_container(container, self._settings.shown, FILE_BLOCK, self._settings.shift_hertz)
 

@@ -7,48 +7,88 @@ other and the engines. For each line of settings that it reads, this connects on
 import signal
 import sys
 import time
+from collections import deque
+from collections.abc import Iterator
+from itertools import chain
 
+import av
 import msgspec
-from av.container import InputContainer
 
 from audiary.redacting import address
 from audiary.settings.sources import SourceSettings
 from audiary.sources.convert import Converter
-from audiary.sources.decode import FAULTS, LIVE_BLOCK, Decoder, cause, open_url
-from audiary.sources.items import Audio
+from audiary.sources.decode import FAULTS, LIVE_BLOCK, Decoder, cause
+from audiary.sources.forks import AS_TEMPLATE, be_template
+from audiary.sources.hls import UNTRUSTED
+from audiary.sources.items import Audio, IsRecording, Samples
 from audiary.sources.network import AUDIO, FAULT, HEADER, RECORDING
+from audiary.sources.urls import open_url
+from audiary_pipeline.units import RATE
 
-MADE_UP_SIZES = (9_999_999, 99_999_999, 999_999_999, 2**31 - 1, 2**32 - 1)  # that live servers give as their length
+PACE_SECONDS = 3.0  # for which a URL must keep to real time to be live. Longer is surer, and delays its first audio
+FASTEST_LIVE = 1.5  # times real time, over those seconds. Raising it takes slow downloads for live streams
+LONGEST_BURST = 120  # seconds of its past that a live server may start with. Raising it delays a recording
+LONGEST_TRIAL = 20.0  # seconds, which must stay below `child.START_SECONDS`
 
 
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # these reach the whole group; the parent says when to end
         signal.signal(number, signal.SIG_IGN)
+    if AS_TEMPLATE in sys.argv:
+        be_template()
     for line in sys.stdin.buffer:
         settings = msgspec.json.decode(line, type=SourceSettings)
         try:
-            with open_url(settings) as container:
-                decoder = Decoder(container, Converter(settings.shift_hertz))
-                if _is_recording(container):
-                    _send(RECORDING)
-                    continue
-                _stream(decoder, settings)
-            reason = "the stream ended"
+            _stream(settings)
+            _send(FAULT, b"the stream ended")
+        except IsRecording:
+            _send(RECORDING)
         except FAULTS as error:
-            reason = cause(error) + _advice(error, settings)
-        _send(FAULT, reason.encode())
+            _send(FAULT, (cause(error) + _advice(error, settings)).encode())
 
 
-def _stream(decoder: Decoder, settings: SourceSettings) -> None:
+def _stream(settings: SourceSettings) -> None:
     """Gaps are left to the parent's clock, since the timestamps of cameras cannot be trusted."""
-    began = time.monotonic()
-    for item in decoder.read(LIVE_BLOCK, settings.stall_seconds):
-        if isinstance(item, Audio):
+    with open_url(settings) as container:
+        items = Decoder(container, Converter(settings.shift_hertz)).read(LIVE_BLOCK, settings.stall_seconds)
+        blocks: Iterator[Samples] = (item.samples for item in items if isinstance(item, Audio))
+        if container.format.name == "hls":
+            if container.duration:
+                raise IsRecording
+        elif (container.size or 0) > 0:
+            blocks = chain(_proved_live(blocks), blocks)
+        began = time.monotonic()
+        for samples in blocks:
             waited = time.monotonic() - began
-            _send(AUDIO, item.samples.tobytes())
+            _send(AUDIO, samples.tobytes())
             if waited > LIVE_BLOCK / 10:  # it is up to date, so let packets gather rather than wake for each
                 time.sleep(LIVE_BLOCK * 0.75)
             began = time.monotonic()
+
+
+def _proved_live(blocks: Iterator[Samples]) -> Iterator[Samples]:
+    """Read on until a URL that states a length shows what it is. Yield what was read, or raise `IsRecording`.
+
+    Small devices give a live stream any large length that they like. But only a recording can come faster than time.
+    """
+    read: deque[Samples] = deque()
+    began = window_began = time.monotonic()
+    seconds = window_seconds = 0.0  # of audio
+    try:
+        for samples in blocks:
+            read.append(samples)
+            now, seconds = time.monotonic(), seconds + len(samples) / RATE
+            if seconds > LONGEST_BURST or now > began + LONGEST_TRIAL:
+                break
+            if now >= window_began + PACE_SECONDS:
+                if seconds - window_seconds < FASTEST_LIVE * (now - window_began):
+                    while read:
+                        yield read.popleft()
+                    return
+                window_began, window_seconds = now, seconds
+    except av.error.InvalidDataError:
+        pass  # a damaged recording is read as far as it goes. A connection that breaks is another error, and no proof
+    raise IsRecording
 
 
 def _send(kind: int, body: bytes = b"") -> None:
@@ -56,19 +96,12 @@ def _send(kind: int, body: bytes = b"") -> None:
     sys.stdout.buffer.flush()
 
 
-def _is_recording(container: InputContainer) -> bool:
-    if container.format.name == "hls":
-        return bool(container.duration)
-    size = container.size or 0
-    return 0 < size < 2**40 and size not in MADE_UP_SIZES
-
-
 def _advice(error: Exception, settings: SourceSettings) -> str:
     url = settings.input.strip()
     if not address(url):
         return ". In a password, write / as %2F, ? as %3F and # as %23"
     if settings.verify_tls and url.partition(":")[0].lower().endswith("s") and "input/output" in cause(error):
-        return ". If its certificate is self-signed, set verify_tls = false"
+        return f". If its certificate is home-made, {UNTRUSTED}"
     return ""
 
 

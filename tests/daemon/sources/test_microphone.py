@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 import numpy as np
 import psutil
@@ -10,7 +11,7 @@ import soundfile
 from audiary.errors import AudiaryError
 from audiary.settings.sources import SourceSettings
 from audiary.sources.items import Down, Gap, Muted, Unmuted, Up
-from audiary.sources.microphone import Device, check_device, choose, list_devices
+from audiary.sources.microphone import Device, MicrophoneCapture, check_device, choose, list_devices, with_cards
 from support.broadcast import pitch, tone
 from support.listening import Listener
 from support.microphone import NAME, VirtualMicrophone
@@ -111,8 +112,44 @@ def test_a_name_chooses_whatever_the_card_number(wanted, index):
 
 
 @pytest.mark.parametrize(
-    ("wanted", "text"), [("usb", "fits several"), ("Twin", "fits several"), ("2", "no microphone")]
+    ("wanted", "text"),
+    [("usb", "fits several"), ("Twin", "fits several"), ("2", "no microphone"), ("hw:5,", "no microphone")],
 )
 def test_an_unclear_name_is_refused(wanted, text):
     with pytest.raises(AudiaryError, match=text):
         choose(DEVICES, wanted)
+
+
+CARDS = """\
+ 0 [vc4hdmi        ]: vc4-hdmi - vc4-hdmi
+                      vc4-hdmi
+ 1 [Device         ]: USB-Audio - USB PnP Sound Device
+                      C-Media Electronics Inc. USB PnP Sound Device at usb-3f980000.usb-1.3, full speed
+ 2 [Device_1       ]: USB-Audio - USB PnP Sound Device
+                      C-Media Electronics Inc. USB PnP Sound Device at usb-3f980000.usb-1.4, full speed
+"""
+FIRST, SECOND = (Device(card, f"USB PnP Sound Device: Audio (hw:{card},0)", 44_100, 1, False) for card in (1, 2))
+
+
+def test_a_twin_is_never_taken_in_the_place_of_one_that_is_busy(tmp_path):
+    (tmp_path / "cards").write_text(CARDS)
+    devices = with_cards([SECOND], tmp_path / "cards")
+    for wanted in (FIRST.name, "hw:1,0", "hw:1", "usb-3f980000.usb-1.3"):
+        with pytest.raises(AudiaryError, match=r"hw:1,0\)' is busy"):
+            choose(devices, wanted)
+    with pytest.raises(AudiaryError, match=r"fits several.*usb-1\.4.*usb-1\.3"):
+        choose(devices, "PnP")
+    assert {choose(devices, wanted).index for wanted in (SECOND.name, "hw:2", "usb-3f980000.usb-1.4")} == {2}
+
+
+def test_a_twin_is_never_taken_in_the_place_of_one_that_is_unplugged():
+    def capture(device):
+        return closing(MicrophoneCapture(SourceSettings(input=device.name)))
+
+    with capture(FIRST) as alone:
+        assert alone.choose([SECOND]) == SECOND  # as after a reboot
+        assert alone.choose([FIRST, SECOND]) == FIRST
+        with pytest.raises(AudiaryError, match="no microphone"):
+            alone.choose([SECOND])
+    with capture(FIRST) as kitchen, capture(SECOND), pytest.raises(AudiaryError, match="no microphone"):
+        kitchen.choose([SECOND])

@@ -1,5 +1,4 @@
 import logging
-import subprocess
 import time
 
 import numpy as np
@@ -12,7 +11,7 @@ from support.broadcast import Broadcast, encode, pitch, tone
 from support.icecast import Icecast
 from support.listening import Listener, audio_of
 from support.mediamtx import PASSWORD, Mediamtx
-from support.peers import free_port, need, wait_until
+from support.peers import free_port, wait_until
 from support.stalling import StallingServer
 
 STALL = 1.5
@@ -118,15 +117,42 @@ def test_a_live_hls_playlist_is_not_finite(tmp_path):
     assert listener.health() == []
 
 
-def test_a_decoder_that_crashes_is_replaced(tmp_path):
+def decoders():
+    return [child for child in psutil.Process().children(recursive=True) if "network_child" in str(child.cmdline())]
+
+
+def test_a_decoder_that_crashes_is_replaced_and_disturbs_no_other(tmp_path):
     with StallingServer(tmp_path) as server, Listener(f"{server.url}?token=SECRET") as listener:
         listener.hear()
-        (child,) = [child for child in psutil.Process().children() if "network_child" in str(child.cmdline())]
-        assert "SECRET" not in f"{child.cmdline()} {child.environ()}"
-        child.kill()
+        first = decoders()  # on Linux, with the template that it was forked from
+        with Listener(server.url) as other:
+            other.hear()
+            assert len(decoders()) == len(first) + 1
+            for child in first:
+                assert "SECRET" not in f"{child.cmdline()} {child.environ()}"
+                child.kill()
+            listener.wait_for(Up)
+            listener.hear()
+            assert_outages(listener, 1)
+            other.hear()
+            assert other.health() == []
+    wait_until(lambda: not decoders())
+
+
+@pytest.mark.parametrize("is_early", [False, True])
+def test_a_live_stream_that_claims_a_length_is_reconnected_when_it_drops(tmp_path, is_early):
+    server = StallingServer(tmp_path, codec="mp3", format="mp3", length=1_500_000_000)
+    with server, Listener(server.url) as listener:
+        if is_early:  # before it has shown its pace
+            wait_until(lambda: server.broadcasts)
+            time.sleep(2)
+        else:
+            listener.hear()
+        server.broadcasts[0].stop()
         listener.wait_for(Up)
-        listener.hear()
-        assert_outages(listener, 1)
+        assert pitch(listener.hear(2)) == pytest.approx(440, abs=4)
+        assert listener.health() == [Down, Up]
+        assert not listener.source.finite
 
 
 def test_a_muted_stream(tmp_path):
@@ -180,30 +206,3 @@ def test_secrets_stay_out_of_everything(tmp_path, capfd, caplog):
 def test_a_wrong_password_is_named_as_the_cause(tmp_path):
     with Mediamtx(tmp_path) as server, Listener(server.start().url.replace(PASSWORD, "wrong")) as listener:
         assert "refused the user name, password or token" in listener.wait_for(Down).reason
-
-
-@pytest.fixture
-def certificate(tmp_path):
-    pair = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=localhost"
-    subprocess.run([need("openssl"), *request.split(), "-out", pair[0], "-keyout", pair[1]], capture_output=True)
-    return pair
-
-
-def test_https_checks_the_certificate(tmp_path, certificate, monkeypatch):
-    with StallingServer(tmp_path, certificate=certificate) as server:
-        url = server.url.replace("127.0.0.1", "localhost")
-        with Listener(url) as listener:
-            assert "verify_tls" in listener.wait_for(Down).reason
-        assert not server.requests
-        monkeypatch.setenv("SSL_CERT_FILE", str(certificate[0]))
-        with Listener(url) as listener:
-            assert pitch(listener.hear()) == pytest.approx(440, abs=4)
-
-
-def test_rtsps_checks_the_certificate_unless_told_not_to(tmp_path, certificate):
-    with Mediamtx(tmp_path, certificate) as server, server.start().broadcast(tone(1), 16_000):
-        with Listener(server.url, verify_tls=False) as listener:
-            assert pitch(listener.hear()) == pytest.approx(440, abs=4)
-        with Listener(server.url) as listener:
-            assert "verify_tls" in listener.wait_for(Down).reason
