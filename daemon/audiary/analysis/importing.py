@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from audiary import events
 from audiary.analysis.ledger import Ledger
 from audiary.analysis.plan import Recording
+from audiary.analysis.restoring import hear_again, lost_stretches
 from audiary.analysis.ticks import Block, Item, Needs, read_ticks
 from audiary.errors import AudiaryError
 from audiary.journal.fold import SEAMLESS
@@ -83,7 +84,8 @@ class Import:
             self.skipped += 1
             self._cover(known.start, known.seconds)
             if not Path(known.path).exists():  # it was moved, and sounds are played from it
-                self._imported.append(replace(known, path=str(recording.path.resolve())))
+                self._imported.append(known := replace(known, path=str(recording.path.resolve())))
+            self._restore(recording, known)
             return False
         station = self._station
         start, before = recording.start or self._end or UNDATED, 0.0
@@ -126,6 +128,16 @@ class Import:
         start = self.start or UNDATED
         found = timeline(self._journal.reader, self.name, start, ((self._end or start) - start).total_seconds())
         return found if start == UNDATED else replace(found, start=start)
+
+    def _restore(self, recording: Recording, known: ImportedFile) -> None:
+        if not (stretches := lost_stretches(self._journal.reader, known)):
+            return
+        station = self._station
+        station.settle()
+        self._commit()
+        found = [each for lost in stretches for each in hear_again(station, recording, self.needs, known.start, *lost)]
+        self._journal.append(found, saved=station.take(save=True)[1], imported=[known])  # which fills in the gaps
+        self._warn(f"Restored what the damaged journal had lost of {recording.path}.")
 
     def _notice(self, notice: Notice) -> None:
         """A bat detector's card would say the same of every file."""

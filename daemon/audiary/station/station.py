@@ -157,8 +157,7 @@ class Station:
         """Like `begin`, for a time before the latest that the source has heard."""
         self.begun = True
         if start < self.clock.utc(self.seconds):
-            self._drain()
-            self.emit(self.engine.close())
+            self.settle()
             # The engine's time only moves on, so it is the clock that goes back, under cover of a gap.
             self.clock.pin(self.engine.seconds, start - timedelta(seconds=2 * LONG_GAP_SECONDS))
             self._skip(2 * LONG_GAP_SECONDS - self.unticked / RATE, reason)
@@ -225,9 +224,13 @@ class Station:
         seconds, self.unticked = seconds + self.unticked / RATE, 0
         self.emit(self.engine.gap(seconds, reason))
 
-    def close(self) -> None:
+    def settle(self) -> None:
+        """End all that is open, as before a long gap."""
         self._drain()
         self.emit(self.engine.close())
+
+    def close(self) -> None:
+        self.settle()
         self.close_taps()
 
     def close_taps(self) -> None:
