@@ -14,6 +14,7 @@ from audiary.errors import AudiaryError
 # Each line of help is here, and not in its module, so that `--help` imports none of them.
 COMMANDS = [
     ("demo", "demo:demo", "Watch the daemon learn a synthesised household."),
+    ("setup", "setup:setup", "Choose a microphone, the model, notifications and the service."),
     ("devices", "devices:devices", "List the microphones."),
     ("run", "run:run", "Listen to microphones, streams or files, and publish events."),
     ("analyze", "analyze:analyze", "Find the sounds and scenes in recordings."),

@@ -12,6 +12,7 @@ from audiary_pipeline.settings import Section
 
 Port = Annotated[int, Meta(ge=1, le=65535)]
 Host = Annotated[str, Meta(min_length=1)]
+WebhookFormat = Literal["json", "ntfy", "slack", "discord", "telegram"]
 Text = Annotated[str, Meta(max_length=4096)]
 
 
@@ -60,7 +61,7 @@ class MqttSettings(Section, frozen=True):
 
 class Webhook(Section, frozen=True):
     url: str  # may hold a secret: show `shown`
-    format: Literal["json", "ntfy", "slack", "discord", "telegram"] = "json"
+    format: WebhookFormat = "json"
     topics: tuple[str, ...] = ("alert",)
     urgent_only: bool = False  # of alerts; other topics are posted all the same
     headers: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)

@@ -4,6 +4,8 @@ import hashlib
 import logging
 import re
 from contextlib import AbstractContextManager
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import httpx
 
@@ -27,6 +29,23 @@ def serve(daemon: ServiceContext) -> AbstractContextManager[None]:
     for library in ("httpx", "httpcore"):
         logging.getLogger(library).setLevel(logging.WARNING)  # below this they log URLs and headers
     return running([Poster(daemon, hook, place) for place, hook in enumerate(daemon.settings.webhooks, 1)])
+
+
+def send_test(hook: Webhook, zone: ZoneInfo | None) -> None:
+    """Post an urgent alert once, so that a phone rings as it would for a real one."""
+    now = datetime.now(UTC)
+    alert = ev.Alert(time=now, start=now, end=now, source=ev.DAEMON, durable=False, urgent=True, rule="a test alert")
+    headers, body = messages.request(hook, alert, zone)
+    try:
+        url, tls = hook.url.strip(), tls_context(hook.ca_file)
+        with httpx.stream(
+            "POST", hook.url.strip(), headers=headers, content=body, verify=verify, timeout=TIMEOUT
+        ) as it:
+            status = it.status_code
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        raise AudiaryError(f"Cannot reach {hook.shown}: {cause(error)}.") from None
+    if status >= 300:
+        raise AudiaryError(f"{hook.shown} refused the test with status {status}. Check its URL and format.")
 
 
 class Poster(Courier):
