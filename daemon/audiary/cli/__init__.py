@@ -32,6 +32,7 @@ COMMANDS = [
     ("name-category", "naming:name_category", "Name a category."),
     ("rules", "sounds:rules", "List the rules, and say if one cannot fire."),
     ("diary", "diary:diary", "Tell a day: its scenes, alerts and gaps."),
+    ("report", "report:report", "Count each named sound's minutes and bouts, day by day."),
     ("export", "export:export", "Print occurrences or scenes as CSV, Audacity labels or TSV."),
     ("erase", "erase:erase", "Remove a time range for good."),
     ("model", "model:model", "Fetch the tagger's model."),

@@ -34,7 +34,7 @@ LEVEL_SECONDS = 4  # for which the level is shown
 FAINT_DB = -65.0  # a loudest level under this, in dBFS, gets a warning
 BAR_DB = 80  # that the bar spans
 # A phone must also hear that the guard has gone deaf.
-TOPICS = ("alert", "source.down", "source.muted")
+TOPICS = ("alert", "source.down", "source.muted", "source.impaired")
 
 
 def setup(

@@ -38,10 +38,8 @@ def send_test(hook: Webhook, zone: ZoneInfo | None) -> None:
     headers, body = messages.request(hook, alert, zone)
     try:
         url, tls = hook.url.strip(), tls_context(hook.ca_file)
-        with httpx.stream(
-            "POST", hook.url.strip(), headers=headers, content=body, verify=verify, timeout=TIMEOUT
-        ) as it:
-            status = it.status_code
+        with httpx.stream("POST", url, headers=headers, content=body, verify=tls, timeout=TIMEOUT) as response:
+            status = response.status_code
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
         raise AudiaryError(f"Cannot reach {hook.shown}: {cause(error)}.") from None
     if status >= 300:
