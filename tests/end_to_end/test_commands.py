@@ -46,6 +46,8 @@ def test_the_system_unit_is_hardened_with_sound_cards_in_reach(tmp_path):
     report = subprocess.check_output([need("systemd-analyze"), "security", "--offline=true", unit], text=True)
     assert float(re.search(r"Overall exposure level for \S+ ([\d.]+)", report)[1]) <= 2.5
     assert "char-alsa:rw" in report
+    for order in ("Wants", "After"):  # or systemd drops that line when the module is not loaded yet
+        assert re.search(rf"^{order}=.*modprobe@snd\.service", unit.read_text(), re.MULTILINE)
 
 
 def test_one_command_installs_and_starts_the_user_unit(tmp_path, own_home):

@@ -1,11 +1,19 @@
+import subprocess
+import sys
 import time
 
+import httpx
 import numpy as np
+import pytest
 import soundfile
 
+from audiary.views.web import access
+from support.broadcast import tone
 from support.daemon import Running, audiary, posix
 from support.microphone import NAME, VirtualMicrophone
-from support.peers import wait_until
+from support.peers import free_port, wait_until
+from support.seccomp import unit_filter
+from support.stalling import StallingServer
 
 RATE = 16_000
 LEAD_IN = 10  # seconds. After the virtual microphone's digital silence, the hiss is for a second a sound itself
@@ -54,7 +62,7 @@ def test_real_clips_in_a_microphone_reach_a_subscriber_as_the_sounds_learned_bef
     with VirtualMicrophone(tmp_path) as microphone:
         microphone.start()
         assert NAME in audiary("devices", env=microphone.env).stdout
-        with Running(state, env=microphone.env) as daemon:
+        with Running(state, env=microphone.env, preexec_fn=unit_filter(user=False)) as daemon:
             daemon.wait_for("level")
             began = time.time()
             microphone.play(tmp_path / "now.wav").wait()
@@ -69,6 +77,36 @@ def test_real_clips_in_a_microphone_reach_a_subscriber_as_the_sounds_learned_bef
     clip_of = {sound: index for index, sounds in enumerate(learned) for sound in sounds}
     found = [clip_of.get(event["sound"]) for event in heard]
     assert [clip for clip, before in zip(found, [-1, *found], strict=False) if clip != before] == played
+
+
+@pytest.mark.parametrize("user", [False, True])
+def test_a_units_filter_lets_threads_start_and_refuses_what_it_should(user):
+    code = "import os, zmq; zmq.Context().socket(zmq.PUB); print('started', flush=True); os.chroot('/')"
+    done = subprocess.run([sys.executable, "-c", code], preexec_fn=unit_filter(user), capture_output=True, text=True)
+    assert done.stdout == "started\n"
+    assert "PermissionError" in done.stderr
+
+
+def test_everything_runs_under_the_system_units_filter(tmp_path, shared):
+    state, config, port = tmp_path / "state", tmp_path / "settings.toml", free_port()
+    soundfile.write(tmp_path / "tone.wav", tone(2), RATE)
+    with VirtualMicrophone(tmp_path) as microphone, StallingServer(tmp_path) as server:
+        config.write_text(
+            f"tagger.model = '{shared}/models/yamnet.tflite'\nmetrics.port = {port}\n"
+            f"sources = [{{ input = 'default' }}, {{ name = 'stream', input = '{server.url}' }}]"
+        )
+        options = {"env": microphone.start().env, "preexec_fn": unit_filter(user=False)}
+        with Running(state, "--config", config, **options) as daemon, httpx.Client(trust_env=False) as browser:
+            daemon.wait_for("level", "microphone")
+            microphone.play(tmp_path / "tone.wav")
+            daemon.wait_for("sound.started", "microphone")
+            daemon.wait_for("level", "stream")
+            page = browser.get(
+                access.link(state, access.read(state, access.ADDRESS)), follow_redirects=True, timeout=60
+            )
+            assert "microphone" in page.text
+            assert 'source="microphone"' in browser.get(f"http://127.0.0.1:{port}/metrics", timeout=60).text
+            assert daemon.stop() == 0
 
 
 def test_a_wrong_microphone_gets_one_line_that_names_the_right_ones(tmp_path):

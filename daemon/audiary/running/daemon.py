@@ -23,6 +23,7 @@ from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
 from audiary.running.handlers import HANDLERS
 from audiary.running.kernels import compiling_until, saying_if_compiling, warm_up
+from audiary.running.memory import release_compiler, return_free_pages
 from audiary.running.refits import Refits
 from audiary.running.services import SERVICES
 from audiary.running.systemd import notify, watchdog_seconds
@@ -96,6 +97,8 @@ class RunningDaemon(Host):
         for worker in self.workers.values():
             log.info("Listening to %s: %s", worker.name, worker.settings.shown)
             worker.start()
+        release_compiler()
+        return_free_pages()
         notify("READY=1")
         try:
             self._look_after(reread or (lambda: self.settings))

@@ -5,8 +5,10 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 
 import numpy as np
+from numba import njit
 from numba.core import event
 
+from audiary.running.memory import without_scipy_blas
 from audiary_pipeline.engine import Engine
 from audiary_pipeline.scenes.evidence import kinships
 from audiary_pipeline.scenes.groups import sound_groups
@@ -14,8 +16,15 @@ from audiary_pipeline.settings import EngineSettings
 from audiary_pipeline.units import RATE
 
 
+@njit(cache=True)
+def _first_kernel() -> None:
+    """Calling it makes Numba load its own parts."""
+
+
 def warm_up() -> None:
     """Take a spare engine through beeps and hisses, so that no kernel is compiled or loaded while audio waits."""
+    with without_scipy_blas():
+        _first_kernel()
     noise = np.random.default_rng(0).standard_normal(2 * RATE)
     quiet, beep = 0.001 * noise, 0.2 * np.sin(0.4 * np.arange(2 * RATE))
     engine = Engine(EngineSettings())

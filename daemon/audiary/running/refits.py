@@ -1,13 +1,11 @@
 """The one thread on which every source's refits run."""
 
-import ctypes
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-# A refit's large arrays leave holes among small, lasting ones, and glibc keeps those pages unless it is asked.
-_return_free_pages = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: 0)
+from audiary.running.memory import return_free_pages
 
 
 class Refits:
@@ -21,7 +19,7 @@ class Refits:
             model = refit(*arguments, **options)
             self.count += 1
             self.seconds += time.monotonic() - start
-            _return_free_pages(0)
+            return_free_pages()
             return model
 
         return self._executor.submit(timed)

@@ -3,14 +3,18 @@ import signal
 import subprocess
 import sys
 
+import psutil
+import pytest
 from numba import njit
 
 from audiary.running.kernels import saying_if_compiling
+from audiary.running.memory import release_compiler
 from support.daemon import SLOW, Running, audiary, household_wav
 from support.peers import wait_until
 
 LATE_KERNELS = """
-import gc
+import gc, sys
+import audiary.running.daemon
 from numba.core.dispatcher import Dispatcher
 from audiary.demo.household import Household
 from audiary.running.kernels import warm_up
@@ -28,11 +32,25 @@ for _, block in zip(range(90), Household().blocks(seconds=10)):
     engine.feed(block)
 engine.close()
 assert warm and loaded() == warm, loaded() - warm
+heavy = {"av", "librosa", "matplotlib", "scipy.linalg", "sklearn"} & sys.modules.keys()
+assert not heavy, f"the daemon cannot afford {heavy}"
 """
 
 
 def test_the_warm_up_leaves_no_kernel_for_a_household_to_load():
     subprocess.run([sys.executable, "-c", LATE_KERNELS], check=True, timeout=SLOW)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_the_compiler_is_let_go_and_still_works():
+    def resident():
+        return sum(part.rss for part in psutil.Process().memory_maps() if "llvm" in part.path.lower())
+
+    assert njit(lambda x: 2 * x)(1) == 2
+    before = resident()
+    release_compiler()
+    assert resident() < before / 4
+    assert njit(lambda x: 3 * x)(1) == 3
 
 
 def test_compiling_is_explained_once_and_only_when_it_happens():
