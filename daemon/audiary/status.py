@@ -30,6 +30,7 @@ class SourceStatus(Struct, kw_only=True):
     input: str = ""  # with no secret in it
     state: Health = "starting"
     reason: str | None = None  # why it is impaired, down or failed
+    stuck: bool = False  # the daemon has stopped taking its audio, so the rest is out of date
     last_heard: datetime | None = None
     level: float | None = None  # of the latest second
     calibration_db: float = 0.0  # that is in the level

@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from copy import copy
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -135,7 +134,9 @@ class RunningDaemon(Host):
 
     def sources(self) -> dict[str, SourceStatus]:
         unstarted = {name: status for name, (_, status) in list(self._unstarted.items())}
-        return {name: copy(worker.status) for name, worker in list(self.workers.items())} | unstarted
+        return {
+            name: replace(each.status, stuck=_is_stuck(each)) for name, each in list(self.workers.items())
+        } | unstarted
 
     def faults(self) -> list[str]:
         return [*self._faults.values(), *["an internal error kept some events out of the journal"] * self.hub.refusing]
@@ -147,7 +148,7 @@ class RunningDaemon(Host):
         for worker in workers:
             if worker.status.state not in ("up", "done"):
                 found.append(f"{worker.name} is {worker.status.state}")
-            elif not worker.ended and time.monotonic() - worker.progressed > STUCK_SECONDS:
+            elif _is_stuck(worker):
                 found.append(f"{worker.name} is stuck")
         return found
 
@@ -278,7 +279,7 @@ class RunningDaemon(Host):
         self.hub.submit(self.modes.follow_clock(time.time()))
         self.hub.submit([Heartbeat(time=datetime.now(UTC), sources=states)])
         notify("STATUS=" + ", ".join(f"{name} is {state}" for name, state in states.items()))
-        if all(worker.ended or now - worker.progressed < STUCK_SECONDS for worker in workers):
+        if not any(map(_is_stuck, workers)):
             notify("WATCHDOG=1")
         for worker in workers:
             if worker.ended and not worker.source.finite and now - worker.progressed > RETRY_SECONDS:
@@ -366,3 +367,7 @@ def open_daemon(settings: Settings, state: Path) -> Iterator[RunningDaemon]:
         daemon = RunningDaemon(settings, state, journal, hub)
         daemon._open(stack)
         yield daemon
+
+
+def _is_stuck(worker: Worker) -> bool:
+    return not worker.ended and time.monotonic() - worker.progressed > STUCK_SECONDS
