@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from audiary.events import Alert, Profile
 from audiary.journal import rows
-from audiary.journal.reader import Reader
+from audiary.journal.reader import Reader, utc
 from audiary.text import UNPRINTABLE
 
 Key = TypeVar("Key")
@@ -15,12 +15,14 @@ Seconds = Mapping[int | None, float]  # for which each sound is heard
 
 QUIET = "quiet"
 UNKNOWN = "unfamiliar sound"
+PLAYING = "something playing"
 UNUSUAL = "unusual sound"
 PEOPLE = "signs of people"
 QUIET_SHARE = 0.05  # a stretch is quiet if its sounds fill less of it than this
 MINOR_SHARE = 0.4  # a sound with less time than this, against the first, is no part of a title
 SAMPLED = 12  # how many of a category's latest scenes or episodes stand for it
 
+BACKDROP_SECONDS = 100.0
 PITCH_HERTZ = (250, 550, 900, 1500, 2400, 3600)
 SHORT_SECONDS, LONG_SECONDS = 1.5, 8.0
 # From the lowest pitch to the highest. A profile cannot tell what made a sound, so the words only say how it sounds.
@@ -57,8 +59,20 @@ def added(parts: Iterable[Mapping[Key, float]]) -> dict[Key, float]:
     return dict(sorted(total.items(), key=lambda pair: -pair[1]))
 
 
+def _plays(profile: Profile) -> bool:
+    """Only a backdrop goes on for minutes with no steadiness at all."""
+    return profile.seconds >= BACKDROP_SECONDS and not profile.steadiness
+
+
+def is_programme(sound: rows.Sound | None) -> bool:
+    """Whether it is a backdrop such as a television, as against a steady one such as a fridge."""
+    return bool(sound and sound.backdrop and sound.profile and _plays(sound.profile))
+
+
 def describe(profile: Profile) -> str:
     """A few words such as "short high beep"."""
+    if _plays(profile):
+        return PLAYING
     short, pitch = profile.seconds < SHORT_SECONDS, bisect(PITCH_HERTZ, profile.hertz)
     # Talk is voiced, and comes in syllables. Higher up, it has fewer pauses than barking has.
     talk = 0.33 <= profile.tonality < 0.6 and not short and profile.steadiness < 0.6
@@ -147,11 +161,19 @@ class Titles:
         """The seconds by title, as in `several`, longest first."""
         return added({self._plain[id]: time} for id, time in seconds.items() if id in self._plain)
 
+    def named_first(self, seconds: Seconds) -> dict[str, float]:
+        """The same, but with what the user has named before the rest."""
+        named = self.several(id for id in seconds if id in self.sounds and self.sounds[id].name)
+        return dict(sorted(self.main(seconds).items(), key=lambda pair: pair[0] not in named))
+
     def words(self, seconds: Seconds, length: float) -> list[str]:
         """One or two titles that stand for a stretch of `length` seconds."""
+        heard = sum(self.main(seconds).values()) + seconds.get(None, 0)
+        return [QUIET] if heard <= QUIET_SHARE * length else self.leading(seconds)
+
+    def leading(self, seconds: Seconds) -> list[str]:
+        """The one or two titles that have the most time."""
         heard = added([self.main(seconds), {f"{UNKNOWN}s": seconds.get(None, 0)}])
-        if sum(heard.values()) <= QUIET_SHARE * length:
-            return [QUIET]
         least = MINOR_SHARE * max(heard.values())
         return [title for title, time in heard.items() if time >= least][:2]
 
@@ -168,4 +190,7 @@ class Titles:
                 length += end - start
                 for sound, _, time in self._reader.totals(name, [(start, end)])[0]:
                     seconds[sound] += time
+                for _, first, last, sound in self._reader.during("backdrops", "end, sound", utc(start), utc(end), name):
+                    if is_programme(self.sounds.get(sound)):
+                        seconds[sound] += min(last or end, end) - max(first, start)
         return listed(self.words(seconds, length))

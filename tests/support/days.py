@@ -38,6 +38,29 @@ def occurs(id, hour, seconds=2.0, **fields):
     return [make(ev.SoundEnded, start + seconds, start=start, end=start + seconds, sound=id, level=-30.0, **fields)]
 
 
+def often(id, start, end, every, seconds):
+    """An occurrence `every` so many seconds."""
+    return [
+        event
+        for time in range(round(start * HOUR), round(end * HOUR), every)
+        for event in occurs(id, time / HOUR, seconds)
+    ]
+
+
+def programme(id, name=None, hour=0):
+    profile = ev.Profile(hertz=600, tonality=0.2, steadiness=0.0, seconds=300.0, level=-40.0)
+    return [make(ev.SoundDiscovered, hour * HOUR, sound=id, profile=profile, example=None, name=name)]
+
+
+def backdrop(id, start, end, level=-40.0, masked=False):
+    start, end, fields = start * HOUR, end * HOUR, {"sound": id, "level": level}
+    return [
+        make(ev.BackdropStarted, start + 300, start=start, end=None, **fields),
+        *[make(ev.Masked, end, start=start, end=end)] * masked,
+        make(ev.BackdropEnded, end, start=start, end=end, **fields),
+    ]
+
+
 def episode(hour, *sounds, category=50):
     start = hour * HOUR
     return [make(ev.EpisodeEnded, start + 9, start=start, end=start + 9, category=category, sounds=sounds)]

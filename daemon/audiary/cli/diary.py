@@ -9,9 +9,11 @@ from audiary.cli.zone import Timezone, chosen_zone
 from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
 from audiary.state import default_state
+from audiary.views.coverage import last_day
 from audiary.views.diary.build import build_diary
 from audiary.views.diary.days import Zone, day_of, parse_days, today
 from audiary.views.diary.formats import Format, render
+from audiary.views.diary.model import worth_telling
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +28,7 @@ def diary(
     folder: Path | None = None,
     config: Config = None,
 ) -> int:
-    """Tell a day: its scenes, alerts and gaps, and what was not as usual.
+    """Tell a day: its scenes, alerts and gaps, and what was not as usual. Several days open with an overview.
 
     Parameters
     ----------
@@ -42,9 +44,9 @@ def diary(
     zone = chosen_zone(timezone, config)
     days = None if day is None else parse_days(day, zone)
     reader = Reader(state or default_state())
-    heard = [
-        day_of(time, zone) for each in reader.sources(source) for time in (each.first_heard, each.last_heard) if time
-    ]
+    sources = reader.sources(source)
+    heard = [day_of(each.first_heard, zone) for each in sources if each.first_heard]
+    heard += filter(None, (last_day(each, zone) for each in sources))
     if days is None:
         days = [min(max(heard, default=today(zone)), today(zone))]
         if days != [today(zone)]:
@@ -53,19 +55,17 @@ def diary(
         return _write(reader, folder, days, zone, format or "md", source)
 
     diaries = [build_diary(reader, each, zone, source) for each in days]
-    told = [each for each in diaries if any(entry.heard or entry.gaps for entry in each.entries)]
-    if heard and not told:
+    if heard and not any(entry.heard or entry.gaps for each in diaries for entry in each.entries):
         log.warning("The journal has %s.", " to ".join(map(str, sorted({min(heard), max(heard)}))))
-    if format != "json":
-        diaries = told or diaries[:1]
     if format or not sys.stdout.isatty():
         sys.stdout.buffer.write(render(diaries, format or "md").encode())
         return 0
 
     from audiary.tables import plain_console
-    from audiary.views.diary.terminal import print_diary
+    from audiary.views.diary.terminal import print_diary, print_overview
 
-    for each in diaries:
+    print_overview(plain_console(), diaries)
+    for each in worth_telling(diaries):
         print_diary(plain_console(), each)
         print()
     return 0

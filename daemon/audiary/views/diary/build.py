@@ -6,11 +6,12 @@ from datetime import date, datetime, timedelta
 from functools import cache
 from typing import TypedDict
 
-from audiary.describing import UNUSUAL, Titles, added, listed, one_line, sound_title
+from audiary.describing import QUIET, UNUSUAL, Titles, added, listed, one_line, sound_title
 from audiary.journal import rows
 from audiary.journal.reader import Reader
 from audiary.views.diary import model
-from audiary.views.diary.days import Zone, bounds, clock, local, long_date
+from audiary.views.diary.character import Character, characters, joint_title
+from audiary.views.diary.days import Zone, at_hour, bounds, clock, local, long_date
 from audiary.views.diary.hearing import Hearing, Piece, length
 from audiary.views.diary.passages import condense
 from audiary.views.diary.summary import summary
@@ -21,6 +22,8 @@ MAIN_SOUNDS = 4
 NOTABLE_KINDS, NOTABLE_TIMES = 4, 6  # how many kinds of episode are told, and how often a notable one may come
 EVERYDAY_SHARE = 0.02  # a sound that fills more of the day makes no notable episode
 LOUDNESS_STEPS = (4, 10, 18, 28)  # dB above the background
+NIGHT_HOURS = ((0, 6), (23, 24))
+LONG_QUIET = 900.0  # seconds, from which a quiet passage says something about who was there
 LEVEL_STEPS = 144
 MISSED_FOR = timedelta(days=7)  # after which a source that fell silent is taken to be retired
 
@@ -32,7 +35,7 @@ class Times(TypedDict):
 
 def build_diary(reader: Reader, day: date, zone: Zone, source: str | None = None) -> model.Diary:
     titles = Titles(reader, source)
-    hearings = [Hearing(reader, each, day, zone) for each in reader.sources(source)]
+    hearings = [Hearing(reader, each, day, zone, titles) for each in reader.sources(source)]
     most = max(MOST_PASSAGES // max(sum(bool(each.spans) for each in hearings), 1), FEWEST_PASSAGES)
     start, end = (local(moment.timestamp(), zone) for moment in bounds(day, zone))
     return model.Diary(
@@ -55,27 +58,32 @@ class Writer:
     """Puts what a source heard into words."""
 
     def __init__(self, hearing: Hearing, titles: Titles) -> None:
-        self.hearing, self.titles, self.background = hearing, titles, hearing.background()
-        categories: defaultdict[int, list[Piece]] = defaultdict(list)
-        for piece in hearing.pieces:
-            categories[piece.category].append(piece)
-        self.words = {category: self._words(category, pieces) for category, pieces in categories.items()}
+        self.hearing, self.titles, self.background = hearing, titles, hearing.background
+        self.characters = characters(hearing, titles)
 
     def entry(self, most_passages: int) -> model.Entry:
         hearing, spans = self.hearing, self.hearing.spans
         found, days_compared = differences(hearing, self.titles) if spans else ([], 0)
         alerts = self._alerts()
-        runs = condense(hearing.pieces, lambda piece: self.words[piece.category], most_passages)
+        runs = condense(hearing.pieces, lambda piece: self.characters[piece.start], most_passages)
+        seconds = self._seconds(hearing.pieces)
         return model.Entry(
             source=hearing.source.name,
             heard=model.Stretch(**self._times(spans[0][0], spans[-1][1])) if spans else None,
             seconds=round(length(spans), 1),
-            summary=summary(hearing, self.titles, self._shares(hearing.pieces), alerts) if spans else self._deaf(),
+            active_seconds=round(sum(time for character, time in seconds.items() if character.active), 1),
+            summary=summary(hearing, self.titles, seconds, alerts) if spans else self._deaf(),
             passages=[self._passage(run) for run in runs],
             scenes=[self._scene(piece) for piece in hearing.pieces],
             episodes=self._episodes(alerts),
             alerts=alerts,
-            gaps=[model.Gap(**self._times(start, end), reason=one_line(why)) for start, end, why in hearing.gaps],
+            alert_count=model.happenings(alerts),
+            backdrops=self._backdrops(),
+            masked=[model.Stretch(**self._times(*span)) for span in hearing.masked],
+            gaps=[
+                model.Gap(**self._times(*gap[:2]), reason=one_line(gap.reason), scheduled=hearing.scheduled(gap))
+                for gap in hearing.gaps
+            ],
             differences=found,
             days_compared=days_compared,
             sounds=self._sounds(),
@@ -91,20 +99,23 @@ class Writer:
         moment = local(last.timestamp(), self.hearing.zone)
         return f"Not listening since {clock(moment)} on {long_date(moment)}, so nothing is known of this day."
 
-    def _words(self, category: int, pieces: list[Piece]) -> tuple[str, ...]:
-        if name := self.titles.name(category):
-            return (name,)
-        return tuple(self.titles.words(added(piece.sounds for piece in pieces), sum(piece.heard for piece in pieces)))
+    def _seconds(self, pieces: list[Piece]) -> dict[Character, float]:
+        return added({self.characters[piece.start]: piece.heard} for piece in pieces)
 
-    def _shares(self, pieces: list[Piece]) -> dict[tuple[str, ...], float]:
-        return added({self.words[piece.category]: piece.heard} for piece in pieces)
+    def _backdrops(self) -> list[model.Backdrop]:
+        return [
+            model.Backdrop(**self._times(start, end), sound=sound, title=title, level=level)
+            for start, end, sound, level in self.hearing.backdrops
+            if sound is not None
+            for title in self.titles.several([sound])
+        ]
 
     def _scene(self, piece: Piece) -> model.Scene:
         return model.Scene(
             **self._times(piece.start, piece.end),
             id=piece.scene,
             category=piece.category,
-            title=listed(self.words[piece.category]),
+            title=listed(self.characters[piece.start].words),
             sounds=list(self.titles.main(piece.sounds))[:MAIN_SOUNDS],
             level=self.hearing.level(piece.start, piece.end),
             began_earlier=piece.began_earlier,
@@ -112,23 +123,34 @@ class Writer:
         )
 
     def _passage(self, run: list[Piece]) -> model.Passage:
-        shares = self._shares(run)
-        first, seconds = next(iter(shares.items()))
-        share = seconds / sum(shares.values())
-        if share >= 0.6:
-            title = "mostly " * (share < 0.9) + listed(first)
-        else:
-            leads = added({words[0]: time} for words, time in shares.items())
-            title = ", ".join(list(leads)[:2]) + " and more" if len(leads) > 2 else listed(list(leads))
-        level = self.hearing.level(run[0].start, run[-1].end)
+        start, end, seconds = run[0].start, run[-1].end, self._seconds(run)
+        quiet = all(character.quiet for character in seconds)
+        title = self._quiet_title(start, end) if quiet else joint_title(seconds)
+        times = added(heard for piece in run for heard in (piece.sounds, piece.backdrops))
+        backdrops = self.titles.main(added(piece.backdrops for piece in run))
+        # A backdrop would always come first by its time, so it comes last.
+        main = [pair for pair in self.titles.named_first(times).items() if pair[0] not in backdrops][:MAIN_SOUNDS]
+        heard = [model.Heard(title=title, seconds=round(time, 1)) for title, time in (*main, *backdrops.items())]
+        level = self.hearing.level(start, end)
         return model.Passage(
-            **self._times(run[0].start, run[-1].end),
+            **self._times(start, end),
             scenes=len({piece.scene for piece in run}),
             title=title,
-            sounds=list(self.titles.main(added(piece.sounds for piece in run)))[:MAIN_SOUNDS],
+            sounds=[each.title for each in heard],
+            heard=heard,
             level=level,
             loudness=0 if level is None or self.background is None else bisect(LOUDNESS_STEPS, level - self.background),
         )
+
+    def _quiet_title(self, start: float, end: float) -> str:
+        """Sleep and absence sound alike, so only the clock tells them apart."""
+        if end - start < LONG_QUIET:
+            return QUIET
+        nights = ([at_hour(self.hearing.day, hour, self.hearing.zone) for hour in hours] for hours in NIGHT_HOURS)
+        night = sum(max(min(b, end) - max(a, start), 0) for a, b in nights)
+        if night >= (end - start) / 2:
+            return f"{QUIET} night"
+        return QUIET if night else f"{QUIET}, as if nobody were about"
 
     def _episodes(self, alerts: list[model.Alert]) -> list[model.Episode]:
         """Those that the user has named, and then the rarest. What raised an alert is told there."""
@@ -144,7 +166,9 @@ class Writer:
         seconds = titles.main({id: time for id, _, time in self.hearing.totals})
         much = max(EVERYDAY_SHARE * length(self.hearing.spans), 120)
         # An episode keeps the sounds that it was reported with, though a refit may since have relabelled them all.
-        seldom = {title for title, time in seconds.items() if time <= much}.difference(*self.words.values())
+        seldom = {title for title, time in seconds.items() if time <= much}.difference(
+            *(character.words for character in self.characters.values())
+        )
         rare = [
             kind
             for kind, found in kinds.items()
@@ -178,6 +202,8 @@ class Writer:
                 level=alert.level,
                 repeat=alert.repeat,
                 rule=alert.rule and one_line(alert.rule),
+                id=alert.id,
+                urgent=alert.urgent and not alert.normal,
             )
             for alert, span, heard in zip(found, spans, self.hearing.sounds(spans), strict=True)
         ]
@@ -193,7 +219,11 @@ class Writer:
         return self.titles.alert(alert)
 
     def _sounds(self) -> list[model.Sound]:
-        titles = self.titles
+        titles, backdrops = self.titles, self.hearing.backdrops
+        totals = {id: (count, time) for id, count, time in self.hearing.totals}
+        for each in backdrops:
+            count, time = totals.get(each.sound, (0, 0.0))
+            totals[each.sound] = count + 1, time + each.end - each.start
         return [
             model.Sound(
                 id=id,
@@ -201,8 +231,9 @@ class Writer:
                 named=bool(titles.sounds[id].name),
                 count=count,
                 seconds=round(time, 1),
+                backdrop=any(each.sound == id for each in backdrops),
             )
-            for id, count, time in sorted(self.hearing.totals, key=lambda total: -total[2])
+            for id, (count, time) in sorted(totals.items(), key=lambda total: -total[1][1])
             if id is not None
             for title in titles.several([id])
         ]

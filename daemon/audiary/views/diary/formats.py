@@ -5,16 +5,17 @@ from typing import Literal
 
 import msgspec
 
-from audiary.views.diary.markdown import markdown
-from audiary.views.diary.model import Diary
+from audiary.views.diary.markdown import markdown, markdown_overview
+from audiary.views.diary.model import Diary, worth_telling
 
 Format = Literal["md", "html", "json", "ics"]
 
 
 def render(diaries: Sequence[Diary], format: Format) -> str:
+    """Several days open with an overview, except as JSON or a calendar."""
     match format:
         case "md":
-            return "\n".join(map(markdown, diaries))
+            return "\n".join([*markdown_overview(diaries), *map(markdown, worth_telling(diaries))])
         case "json":
             return msgspec.json.Encoder().encode_lines(diaries).decode()
         case "html":
@@ -24,4 +25,4 @@ def render(diaries: Sequence[Diary], format: Format) -> str:
         case "ics":
             from audiary.views.diary.ics import calendar
 
-            return calendar(diaries)
+            return calendar(worth_telling(diaries))

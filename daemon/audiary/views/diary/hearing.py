@@ -4,13 +4,20 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from datetime import date
+from functools import cached_property
+from itertools import pairwise
+from statistics import median
 from typing import Any, NamedTuple
 
+from audiary.describing import Titles, added, is_programme
+from audiary.duty import duty_cycle
 from audiary.journal import rows
 from audiary.journal.reader import Reader, Span
 from audiary.views.diary.days import Zone, bounds
 
 LONG_GAP = 300.0  # seconds; a shorter one does not interrupt a scene
+PROMINENT_DB = 12.0  # a steady backdrop this far over the day's background sets the scene, as a fridge does not
+SLIVER = 120.0  # seconds; a backdrop's edge that is nearer to a scene's does not cut the scene
 
 
 class Gap(NamedTuple):
@@ -19,8 +26,15 @@ class Gap(NamedTuple):
     reason: str
 
 
+class Backdrop(NamedTuple):
+    start: float
+    end: float
+    sound: int | None
+    level: float
+
+
 class Piece(NamedTuple):
-    """As much of a scene as lies in the day and between two long gaps."""
+    """As much of a scene as lies in the day, between two long gaps, and on one side of a prominent backdrop's edge."""
 
     start: float
     end: float
@@ -28,6 +42,8 @@ class Piece(NamedTuple):
     category: int
     heard: float  # seconds
     sounds: dict[int | None, float]  # seconds
+    counts: dict[int | None, int]  # of occurrences
+    backdrops: dict[int | None, float]  # seconds
     began_earlier: bool
     goes_on: bool
 
@@ -66,13 +82,27 @@ def kept_from(reader: Reader, source: rows.Source) -> float:
 
 
 class Hearing:
-    def __init__(self, reader: Reader, source: rows.Source, day: date, zone: Zone) -> None:
+    def __init__(self, reader: Reader, source: rows.Source, day: date, zone: Zone, titles: Titles) -> None:
         self.reader, self.source, self.day, self.zone = reader, source, day, zone
         self.bounds = bounds(day, zone)
         self.start, self.end = (moment.timestamp() for moment in self.bounds)
         self.gaps = joined(map(Gap._make, self.rows("gaps", "reason")))
         self.minutes: list[tuple[float, float, float]] = self.rows("levels", "leq")
         self._minute_starts = [minute[0] for minute in self.minutes]
+        self.cycle = duty_cycle([gap[:2] for gap in self.gaps if self.start < gap.start and gap.end < self.end])
+        self.last_heard = source.last_heard.timestamp() if source.last_heard else self.start
+        self.backdrops = [
+            each for each in map(Backdrop._make, self.rows("backdrops", "sound, level")) if each.end > each.start
+        ]
+        self.masked: list[Span] = [row[:2] for row in self.rows("masked", "NULL")]
+        # The sounds of the backdrops that set the scene.
+        self.prominent = {
+            each.sound
+            for each in self.backdrops
+            if is_programme(titles.sounds.get(each.sound or 0))
+            or self.masked_seconds(each.start, each.end)
+            or (self.background is not None and each.level >= self.background + PROMINENT_DB)
+        }
         self.pieces = self._pieces()
         self.totals = reader.totals(source.name, [(self.start, self.end)])[0]
         self.alerts = reader.alerts(*self.bounds, source=source.name)
@@ -95,7 +125,17 @@ class Hearing:
     def rows(self, table: str, columns: str) -> list[Any]:
         """Start, end and `columns`, clipped to the day."""
         found = self.reader.during(table, f"end, {columns}", *self.bounds, self.source.name)
-        return [(*self.clip(start, end), *rest) for _, start, end, *rest in found]
+        return [(*self.clip(start, self.last_heard if end is None else end), *rest) for _, start, end, *rest in found]
+
+    def scheduled(self, gap: Gap) -> bool:
+        """Whether it is a pause of the recorder's duty cycle, of which midnight may have cut some off."""
+        if not self.cycle:
+            return False
+        seconds, at_midnight = gap.end - gap.start, gap.start == self.start or gap.end == self.end
+        return self.cycle.explains(seconds) or (at_midnight and seconds < self.cycle.period)
+
+    def masked_seconds(self, start: float, end: float) -> float:
+        return sum(max(min(b, end) - max(a, start), 0) for a, b in self.masked)
 
     def sounds(self, spans: Iterable[Span]) -> list[dict[int | None, float]]:
         """For each span, the seconds of each sound."""
@@ -113,19 +153,34 @@ class Hearing:
                 energy, heard = energy + seconds * 10 ** (leq / 10), heard + seconds
         return round(10 * math.log10(energy / heard), 1) if energy else None
 
+    def usual_level(self, start: float, end: float) -> float | None:
+        """The level that half of a stretch's minutes stay under."""
+        minutes = self.minutes[bisect_left(self._minute_starts, start) : bisect_left(self._minute_starts, end)]
+        return median(leq for _, _, leq in minutes) if minutes else self.level(start, end)
+
+    @cached_property
     def background(self) -> float | None:
         """The level that nine minutes in ten reach."""
         return sorted(leq for _, _, leq in self.minutes)[len(self.minutes) // 10] if self.minutes else None
 
     def _pieces(self) -> list[Piece]:
-        last_heard = self.source.last_heard.timestamp() if self.source.last_heard else self.start
-        long_gaps = [gap for gap in self.gaps if gap.end - gap.start >= LONG_GAP]
+        long_gaps = [gap for gap in self.gaps if gap.end - gap.start >= LONG_GAP and not self.scheduled(gap)]
+        edges = [edge for each in self.backdrops if each.sound in self.prominent for edge in each[:2]]
         pieces = []
         for _, began, ended, *ids in self.reader.during("scenes", "end, id, category", *self.bounds, self.source.name):
-            start, end = self.clip(began, ended or last_heard)
-            for a, b in without((start, end), long_gaps):
-                if heard := length(without((a, b), self.gaps)):
-                    earlier, goes_on = a == self.start > began, b == end and (ended is None or ended > end)
-                    pieces.append(Piece(a, b, ids[0], ids[1], heard, {}, earlier, goes_on))
-        sounds = self.sounds((piece.start, piece.end) for piece in pieces)
-        return [piece._replace(sounds=heard) for piece, heard in zip(pieces, sounds, strict=True)]
+            start, end = self.clip(began, ended or self.last_heard)
+            for first, last in without((start, end), long_gaps):
+                for a, b in pairwise([first, *(it for it in edges if first + SLIVER < it < last - SLIVER), last]):
+                    if heard := length(without((a, b), self.gaps)):
+                        earlier, goes_on = a == self.start > began, b == end and (ended is None or ended > end)
+                        under = added(
+                            {it.sound: min(it.end, b) - max(it.start, a)}
+                            for it in self.backdrops
+                            if it.start < b and it.end > a
+                        )
+                        pieces.append(Piece(a, b, ids[0], ids[1], heard, {}, {}, under, earlier, goes_on))
+        totals = self.reader.totals(self.source.name, [(piece.start, piece.end) for piece in pieces])
+        return [
+            piece._replace(sounds={id: time for id, _, time in found}, counts={id: count for id, count, _ in found})
+            for piece, found in zip(pieces, totals, strict=True)
+        ]

@@ -6,9 +6,9 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from audiary.views.diary import layout
+from audiary.views.diary import layout, overview
 from audiary.views.diary.days import long_date
-from audiary.views.diary.model import Diary
+from audiary.views.diary.model import Diary, worth_telling
 from audiary.views.diary.picture import Picture
 
 STYLE = Path(__file__).parent / "templates" / "diary.css"
@@ -20,7 +20,9 @@ _templates = Environment(
     lstrip_blocks=True,
     undefined=StrictUndefined,
 )
-_templates.globals.update(layout=layout, Picture=Picture, long_date=long_date)
+_templates.globals.update(
+    layout=layout, overview=overview, worth_telling=worth_telling, Picture=Picture, long_date=long_date
+)
 
 
 def fragment(diary: Diary) -> Markup:

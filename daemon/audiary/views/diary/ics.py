@@ -38,14 +38,17 @@ Fields = dict[str, object]
 def _events(day: date, entry: Entry) -> Iterator[tuple[str, Fields]]:
     """Each has a key that stays the same, so that importing a day again updates it."""
     lines = [entry.summary]
-    for section in layout.sections(entry):
+    for section in (*layout.opening(entry), *layout.sections(entry)):
         lines += ["", section.heading, *(" ".join(line).strip() for line in section.lines)]
     yield _all_day(day, "\n".join(lines))
     for place, passage in enumerate(entry.passages):
         details = [*passage.sounds, *([] if passage.level is None else [decibels(passage.level)])]
         yield f"scene-{place}", {**_times(passage), "summary": passage.title, "description": ", ".join(details)}
     for place, alert in enumerate(entry.alerts):
-        yield f"alert-{place}", {**_times(alert), "summary": f"Alert: {alert.title}"}
+        yield (
+            f"alert-{place}",
+            {**_times(alert), "summary": f"{'Urgent alert' if alert.urgent else 'Alert'}: {alert.title}"},
+        )
 
 
 def _all_day(day: date, text: str) -> tuple[str, Fields]:

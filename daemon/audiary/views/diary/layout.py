@@ -1,9 +1,9 @@
 """The lines of an entry, as plain text. Markdown, HTML and the terminal all show these, and differ only in dress.
 
-Every list has a limit, so that a busy day stays short. What is left out is counted.
+Every list has a limit, so that a busy day stays short. What is left out is counted. Urgent alerts alone have
+no limit.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -13,11 +13,20 @@ from audiary.describing import UNUSUAL, added, listed
 from audiary.phrases import counted, deafness, decibels, roughly
 from audiary.views.diary.days import clock, end_clock
 from audiary.views.diary.hearing import LONG_GAP
-from audiary.views.diary.model import Alert, Entry, Episode, Gap, Passage, Sound, Stretch
+from audiary.views.diary.model import Alert, Entry, Episode, Gap, Passage, Sound, Stretch, happenings
 
 EMPTY = "No source was listening, so nothing is known of this day."
-HEADINGS = ("Time", "Scene", "Also heard", "Loudness")
-MOST_ALERTS, MOST_DIFFERENCES, MOST_GAPS, MOST_SOUNDS, MOST_TIMES, MOST_ALSO = 8, 5, 3, 6, 3, 2
+HEADINGS = ("Time", "Scene", "Heard, and for how long", "Loudness")
+# Lines of each kind:
+MOST_ALERTS = 8
+MOST_DIFFERENCES = 5
+MOST_GAPS = 3
+# Items in one line:
+MOST_SOUNDS = 6  # or all that are named, up to MOST_NAMED
+MOST_NAMED = 15
+MOST_TIMES = 3
+MOST_URGENT_TIMES = 24
+MOST_ALSO = 2
 
 Told = TypeVar("Told", Alert, Episode, Sound)
 
@@ -55,9 +64,18 @@ def rows(entry: Entry) -> list[Row]:
     return table
 
 
+def opening(entry: Entry) -> list[Section]:
+    """What comes before the table."""
+    groups = _groups([alert for alert in entry.alerts if alert.urgent])
+    lines = [_alert(group, MOST_URGENT_TIMES) for group in sorted(groups, key=lambda group: group[0].start)]
+    return [Section("alerts", "Urgent alerts", lines)] if lines else []
+
+
 def sections(entry: Entry) -> list[Section]:
+    """What comes after it."""
+    others = [alert for alert in entry.alerts if not alert.urgent]
     found = (
-        Section("alerts", "Alerts", _alerts(entry.alerts)),
+        Section("alerts", "Alerts" if len(others) == len(entry.alerts) else "Other alerts", _alerts(others)),
         Section("episodes", "Notable episodes", [_episodes(group) for group in _by_title(entry.episodes)]),
         Section("differences", "Against the usual day", _differences(entry)),
         Section("gaps", "Gaps", _gaps(entry)),
@@ -72,15 +90,15 @@ def _span(stretch: Stretch) -> str:
 
 
 def _row(passage: Passage) -> Row:
-    told = re.split(r"^mostly |, | and ", passage.title)
-    also = ", ".join([sound for sound in passage.sounds if sound not in (*told, passage.title)][:MOST_ALSO])
+    heard = ", ".join(f"{each.title} {roughly(each.seconds)}" for each in passage.heard)
+    row = Row(_span(passage), passage.title, heard)
     if passage.level is None:
-        return Row(_span(passage), passage.title, also)
-    return Row(_span(passage), passage.title, also, ("●" * passage.loudness).ljust(4, "○"), decibels(passage.level))
+        return row
+    return row._replace(meter=("●" * passage.loudness).ljust(4, "○"), level=decibels(passage.level))
 
 
 def _between(entry: Entry) -> list[Gap]:
-    long = [gap for gap in entry.gaps if gap.length >= LONG_GAP and entry.passages]
+    long = [gap for gap in entry.gaps if gap.length >= LONG_GAP and entry.passages and not gap.scheduled]
     return [gap for gap in long if not any(each.start < gap.end and each.end > gap.start for each in entry.passages)]
 
 
@@ -91,12 +109,13 @@ def _by_title(items: Sequence[Told]) -> list[list[Told]]:
     return list(groups.values())
 
 
-def _again(items: Sequence[Stretch]) -> str:
+def _again(items: Sequence[Stretch], most: int = MOST_TIMES) -> str:
     """The later times of something that is told at its first."""
     times = list(dict.fromkeys(clock(item.start) for item in items))[1:]
-    if len(times) > MOST_TIMES:
+    if len(times) > most:
         return f"; {len(items)} times until {times[-1]}"
-    return f"; again at {listed(times)}" if times else f"; {_times(len(items))}" * (len(items) > 1)
+    in_all = f"; {_times(len(items))}" * (len(items) > len(times) + 1)  # some share a minute
+    return f"; again at {listed(times)}" * bool(times) + in_all
 
 
 def _episodes(group: list[Episode]) -> Line:
@@ -108,8 +127,8 @@ def _episodes(group: list[Episode]) -> Line:
     )
 
 
-def _alerts(alerts: list[Alert]) -> list[Line]:
-    """A line for each rule and each unusual happening. If that is too many, the weakest share one."""
+def _groups(alerts: list[Alert]) -> list[list[Alert]]:
+    """One for each unusual happening with its repeats, and one for each danger or thing that a rule watches."""
     unusual: list[list[Alert]] = []
     for alert in alerts:
         if alert.reason == "unusual" and alert.repeat and unusual:
@@ -118,7 +137,12 @@ def _alerts(alerts: list[Alert]) -> list[Line]:
             unusual.append([alert])
     ruled = _by_title([alert for alert in alerts if alert.reason != "unusual"])
     unusual.sort(key=lambda group: -max(alert.score or 0 for alert in group))
-    groups = [group for turn in zip_longest(ruled, unusual) for group in turn if group]
+    return [group for turn in zip_longest(ruled, unusual) for group in turn if group]
+
+
+def _alerts(alerts: list[Alert]) -> list[Line]:
+    """If they need too many lines, the weakest share one."""
+    groups = _groups(alerts)
     most = MOST_ALERTS - (len(groups) > MOST_ALERTS)
     lines = [_alert(group) for group in sorted(groups[:most], key=lambda group: group[0].start)]
     if rest := sorted((alert for group in groups[most:] for alert in group), key=lambda alert: alert.start):
@@ -127,21 +151,23 @@ def _alerts(alerts: list[Alert]) -> list[Line]:
 
 
 def _other_alerts(alerts: list[Alert]) -> Line:
-    text = f"And {len(alerts)} more from {clock(alerts[0].start)} to {clock(alerts[-1].start)}"
+    text = f"And {happenings(alerts)} more from {clock(alerts[0].start)} to {clock(alerts[-1].start)}"
     kinds = sorted(_by_title([alert for alert in alerts if alert.title != UNUSUAL]), key=len, reverse=True)
-    told = [f"{kind[0].title} ({_times(len(kind))})" for kind in kinds[:MOST_TIMES]]
+    told = [f"{kind[0].title} ({_times(happenings(kind))})" for kind in kinds[:MOST_TIMES]]
     return Line("", text + f", among them {listed(told)}" * bool(told))
 
 
-def _alert(group: list[Alert]) -> Line:
-    first = group[0]
+def _alert(group: list[Alert], most_times: int = MOST_TIMES) -> Line:
+    first, fresh = group[0], [group[0], *(alert for alert in group[1:] if not alert.repeat)]
     levels = [alert.level for alert in group if alert.level is not None]
     level = f", {'up to ' * (len(set(levels)) > 1)}{decibels(max(levels))}" if levels else ""
     rules = list(dict.fromkeys(alert.rule for alert in group if alert.rule))
     rule = f" (rule: {listed(rules)})" if rules else ""
-    return Line(
-        _span(first) if first.reason == "absence" else clock(first.start), first.title + level + rule + _again(group)
-    )
+    # A repeat is told as its alert going on, so that the times add up to the summary's count.
+    went_on = group[-1].repeat and clock(group[-1].start) != clock(fresh[-1].start)
+    text = first.title + level + rule + _again(fresh, most_times)
+    when = _span(first) if first.reason == "absence" else clock(first.start)
+    return Line(when, text + f"; went on until {clock(group[-1].start)}" * bool(went_on))
 
 
 def _differences(entry: Entry) -> list[Line]:
@@ -154,9 +180,9 @@ def _differences(entry: Entry) -> list[Line]:
 
 
 def _gaps(entry: Entry) -> list[Line]:
-    """Those that the table does not show."""
+    """Those that neither the table nor the duty cycle tells."""
     shown = _between(entry)
-    gaps = [gap for gap in entry.gaps if gap not in shown]
+    gaps = [gap for gap in entry.gaps if not gap.scheduled and gap not in shown]
     if len(gaps) <= MOST_GAPS:
         return [Line(_span(gap), f"{gap.reason}, {roughly(gap.length)}") for gap in gaps]
     longest = max(gaps, key=lambda gap: gap.length)
@@ -173,8 +199,9 @@ def _sounds(entry: Entry) -> list[Line]:
     """The named ones first. Those that are called alike count as one."""
     groups = _by_title(entry.sounds)
     groups.sort(key=lambda group: (not any(each.named for each in group), -sum(each.seconds for each in group)))
-    told = [f"{group[0].title} ({_amount(group)})" for group in groups[:MOST_SOUNDS]]
-    if rest := sum(map(len, groups[MOST_SOUNDS:])):
+    most = min(max(sum(any(each.named for each in group) for group in groups), MOST_SOUNDS), MOST_NAMED)
+    told = [f"{group[0].title} ({_amount(group)})" for group in groups[:most]]
+    if rest := sum(map(len, groups[most:])):
         told.append(counted(rest, "other"))
     return [Line("", listed(told))] if told else []
 

@@ -2,8 +2,9 @@
 
 import html
 import re
+from collections.abc import Iterable, Sequence
 
-from audiary.views.diary import layout
+from audiary.views.diary import layout, overview
 from audiary.views.diary.days import long_date
 from audiary.views.diary.model import Diary, Entry
 
@@ -25,8 +26,17 @@ def markdown(diary: Diary) -> str:
     return "\n\n".join(blocks + [layout.EMPTY] * (not diary.entries)) + "\n"
 
 
+def markdown_overview(diaries: Sequence[Diary]) -> list[str]:
+    """Nothing for a single day."""
+    found, blocks = overview.overviews(diaries), []
+    for each in found:
+        blocks += [f"## {escape(each.source)}"] * (len(found) > 1)
+        blocks += [escape(each.summary), _table(overview.HEADINGS, (map(escape, row) for row in each.rows))]
+    return ["\n\n".join([f"# {overview.title(diaries)}", *blocks]) + "\n"] if blocks else []
+
+
 def _entry(entry: Entry, hashes: str) -> list[str]:
-    blocks = [escape(entry.summary)]
+    blocks = [escape(entry.summary), *_sections(layout.opening(entry), hashes)]
     if rows := layout.rows(entry):
         cells = [
             (
@@ -37,8 +47,17 @@ def _entry(entry: Entry, hashes: str) -> list[str]:
             )
             for row in rows
         ]
-        blocks.append("\n".join(f"| {' | '.join(row)} |" for row in (layout.HEADINGS, ["---"] * 4, *cells)))
-    for section in layout.sections(entry):
+        blocks.append(_table(layout.HEADINGS, cells))
+    return blocks + _sections(layout.sections(entry), hashes)
+
+
+def _table(headings: Sequence[str], rows: Iterable[Iterable[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *rows))
+
+
+def _sections(sections: list[layout.Section], hashes: str) -> list[str]:
+    blocks = []
+    for section in sections:
         lines = (f"- {f'**{line.when}** ' * bool(line.when)}{escape(line.text)}" for line in section.lines)
         blocks += [f"{hashes} {section.heading}", "\n".join(lines)]
     return blocks

@@ -28,7 +28,7 @@ class Picture:
         self.legend |= {QUIET: "quiet"} if QUIET in seconds else {}
         self.others = len(busy) > COLOURS
         self.scenes = [self._box(each, self.legend.get(each.title, "other"), each.title) for each in entry.scenes]
-        gaps = (gap for gap in entry.gaps if gap.start < heard.end and gap.end > heard.start)
+        gaps = (gap for gap in entry.gaps if not gap.scheduled and gap.start < heard.end and gap.end > heard.start)
         self.gaps = [self._box(gap, "gap", deafness(gap.reason)) for gap in gaps]
         self.alerts = [self._box(alert, "alert", alert.title) for alert in entry.alerts]
         self.steps, self.outline = len(entry.levels), _outline(entry.levels)

@@ -25,20 +25,21 @@ def test_an_ordinary_day():
         """\
 # Sunday 1 March 2026
 
-Listened all day but for 1 h 1 min. It was mostly quiet, apart from tones (3 h) and cooking (1 h). \
+Listened all day but for 1 h 1 min. It was quiet for 18 h 59 min, and there was activity for 4 h. \
+Scenes: cooking (1 h). Main sounds: dishes (15 min) and tones (50 min). \
 The loudest moment came at 07:00 (dishes), 20 dB above the background. 1 alert.
 
-| Time | Scene | Also heard | Loudness |
+| Time | Scene | Heard, and for how long | Loudness |
 | --- | --- | --- | --- |
-| 00:00-07:00 | quiet |  | ○○○○ -60 dB |
-| 07:00-08:00 | cooking | dishes | ●●●○ -40 dB |
+| 00:00-07:00 | quiet night |  | ○○○○ -60 dB |
+| 07:00-08:00 | cooking | dishes 15 min | ●●●○ -40 dB |
 | 08:00-09:00 | *not listening: unplugged* |  |  |
-| 09:00-12:00 | tones | doorbell | ●●○○ -50 dB |
+| 09:00-12:00 | tones, on and off | doorbell 2 s, tones 50 min | ●●○○ -50 dB |
 | 12:00-24:00 | quiet |  | ○○○○ -60 dB |
 
 ## Alerts
 
-- **22:00** glass, -20 dB; again at 22:03
+- **22:00** glass, -20 dB; went on until 22:03
 
 ## Notable episodes
 
@@ -75,7 +76,7 @@ def test_a_scene_across_midnight_is_in_both_days():
     for diary, words, alerts in (before, "into the next day", 1), (after, "from the day before", 0):
         (entry,) = diary.entries
         assert (entry.scenes[0].length, entry.sounds[0].seconds, len(entry.alerts)) == (2 * HOUR, HOUR / 2, alerts)
-        assert f"snoring, {words}" in markdown(diary)
+        assert f"snoring, on and off, {words}" in markdown(diary)
     assert before.entries[0].scenes[0].end == after.entries[0].scenes[0].start == after.start
 
 
@@ -136,9 +137,10 @@ def test_what_alerts_are_called():
 def test_a_recorder_that_naps_does_not_fill_the_page():
     naps = [scene(hour, hour + 1 / 6) + gap(hour + 1 / 6, hour + 1, "not recorded") for hour in range(24)]
     text = markdown(diary_of(*naps))
-    assert "on and off from 00:00 to 23:10, 4 h in all" in text
-    assert "23 other gaps, 19 h 10 min in all (not recorded)" in text
-    assert len(text.splitlines()) < 20
+    assert "Listened for 10 min in every 1 h all day, 4 h in all" in text
+    assert "not recorded" not in text
+    assert len(text.splitlines()) < 10
+    assert "*not recorded*" in markdown(diary_of(*naps[:10], gap(10, 14, "not recorded"), *naps[14:]))
 
 
 def routine(days, *today):
@@ -154,8 +156,8 @@ def routine(days, *today):
 def test_differences_from_the_usual_day():
     assert routine(5, scene(0, 24), sound(3, hour=3.2), occurs(3, 3), occurs(3, 4), occurs(2, 18, 4 * HOUR)) == [
         "No kettle all day. It came on 5 of 5 earlier days, usually from about 07:00.",
-        "A new sound at 03:00: tones, 2 times in all.",
         "More television than usual: 4 h (usually 1 h).",
+        "A new sound at 03:00: tones, 2 times in all.",
     ]
     assert routine(5, scene(0, 24), occurs(1, 17), occurs(2, 20, 60)) == [
         "No kettle in the morning. It came on 5 of 5 earlier days, usually from about 07:00.",

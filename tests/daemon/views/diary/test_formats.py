@@ -73,7 +73,8 @@ def test_json_is_a_line_for_each_day_and_loses_nothing():
 def test_a_calendar_reads_back():
     name = "a;b,c\\d \nEND:VEVENT " + "é" * 80
     diaries = [diary_of(*named_everywhere(name), day=day) for day in (0, 30)]
-    day, first, _, alert, empty = events = Calendar.from_ical(render(diaries, "ics")).events
+    day, first, _, alert = events = Calendar.from_ical(render(diaries, "ics")).events
+    (empty,) = Calendar.from_ical(render(diaries[1:], "ics")).events
     assert (day.start, day.end) == (DAY, DAY + timedelta(days=1))
     assert (first.start, first.end, first["summary"]) == (at(8 * 3600), at(9 * 3600), name.replace("\n", " "))
     assert alert["summary"].startswith("Alert: a;b,c")

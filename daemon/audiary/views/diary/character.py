@@ -1,0 +1,89 @@
+"""What a piece of the day was like: quiet, busy, or under a backdrop."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from audiary.describing import QUIET, Titles, added, listed
+from audiary.views.diary.hearing import Hearing, Piece
+
+BUSY, STIRRING, MASKED = "busy", "some activity", "too loud to hear"
+SPARSE_PER_MINUTE = 3.0  # a quiet piece has no more occurrences than this. Higher takes typing for an empty room
+QUIET_SHARE = 0.05  # and they fill no more of it than this,
+FAINT_SHARE = 0.15  # or than this if it is faint
+FAINT_DB = 10.0  # over the day's background, which half of a faint piece's minutes stay under
+BUSY_SHARE = 0.25  # of a piece that sounds fill, for it to be busy
+ALONE_SHARE = 0.7  # of the sounds' time that one must have, to stand for the piece
+THROUGHOUT_SHARE = 0.5  # of a piece that a sound or backdrop must fill, to be told as going on in it
+
+
+class Character(NamedTuple):
+    """Pieces that have the same are told as one."""
+
+    title: str  # a sound's name stands here alone only if it fills most of the time
+    words: tuple[str, ...]  # what tells it from other scenes: the category's name, or its main sounds
+    named: bool = False  # by the user
+    active: bool = False
+
+    @property
+    def quiet(self) -> bool:
+        return self.title == QUIET and not self.named
+
+
+def characters(hearing: Hearing, titles: Titles) -> dict[float, Character]:
+    """Of each piece, by its start. Those of one category that are alike share their words."""
+    alike: defaultdict[tuple[int, str | None, bool], list[Piece]] = defaultdict(list)
+    for piece in hearing.pieces:
+        under = _backdrop(hearing, titles, piece)
+        alike[piece.category, under, _active(hearing, titles, piece, under)].append(piece)
+    found = {}
+    for (category, under, active), pieces in alike.items():
+        name = titles.name(category)
+        character = Character(name, (name,), True, active) if name else _unnamed(titles, pieces, under, active)
+        found |= dict.fromkeys((piece.start for piece in pieces), character)
+    return found
+
+
+def _backdrop(hearing: Hearing, titles: Titles, piece: Piece) -> str | None:
+    """Masked time is never quiet, even if what masked it is ignored."""
+    seconds = titles.main({id: time for id, time in piece.backdrops.items() if id in hearing.prominent})
+    enough = THROUGHOUT_SHARE * (piece.end - piece.start)
+    if sum(seconds.values()) >= enough:
+        return next(iter(seconds))
+    return MASKED if hearing.masked_seconds(piece.start, piece.end) >= enough else None
+
+
+def _active(hearing: Hearing, titles: Titles, piece: Piece, under: str | None) -> bool:
+    """What is like no known sound counts too, but not over a backdrop, whose own peaks it may be."""
+    heard = [id for id in piece.sounds if titles.several([id]) or (id is None and not under)]
+    if sum(piece.counts[id] for id in heard) > SPARSE_PER_MINUTE * piece.heard / 60:
+        return True
+    usual, background = hearing.usual_level(piece.start, piece.end), hearing.background
+    faint = bool(under) or (usual is not None and background is not None and usual < background + FAINT_DB)
+    return sum(piece.sounds[id] for id in heard) > (FAINT_SHARE if faint else QUIET_SHARE) * piece.heard
+
+
+def _unnamed(titles: Titles, pieces: list[Piece], under: str | None, active: bool) -> Character:
+    if not active:
+        return Character(under or QUIET, (under or QUIET,))
+    seconds, length = added(piece.sounds for piece in pieces), sum(piece.heard for piece in pieces)
+    words, known, total = tuple(titles.leading(seconds)), titles.main(seconds), sum(seconds.values())
+    first, longest = next(iter(known.items()), ("", 0.0))
+    if longest >= ALONE_SHARE * total:
+        title = first if longest >= THROUGHOUT_SHARE * length else f"{first}, on and off"
+    else:
+        title = BUSY if total >= BUSY_SHARE * length else STIRRING
+    if under:
+        return Character(f"{title}, {'over ' * (under != MASKED)}{under}", (under, *words[:1]), active=True)
+    return Character(title, words, active=True)
+
+
+def joint_title(seconds: dict[Character, float]) -> str:
+    """For several pieces that are told as one. A name that the user gave is never left out for another title."""
+    shares = added({character.title: time} for character, time in seconds.items())
+    named = list(dict.fromkeys(character.title for character in seconds if character.named))
+    first, share = next(iter(shares)), max(shares.values()) / sum(shares.values())
+    if share >= 0.6:
+        others = [name for name in named if name != first]
+        return "mostly " * (share < 0.9 or bool(others)) + first + f", also {listed(others)}" * bool(others)
+    told = list(dict.fromkeys([*named, *shares]))[: max(len(named), 2)]
+    return "; ".join(told) + "; and more" * (len(told) < len(shares))
