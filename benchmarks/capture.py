@@ -30,7 +30,7 @@ def measure(what, input, count):
         listeners = [stack.enter_context(Listener(input)) for _ in range(count)]
         for listener in listeners:
             listener.hear()
-        processes = [psutil.Process(), *psutil.Process().children()]
+        processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
         before = [sum(process.cpu_times()[:2]) for process in processes]
         time.sleep(SECONDS)
         shares = (np.array([sum(process.cpu_times()[:2]) for process in processes]) - before) / SECONDS

@@ -1,12 +1,15 @@
 """What the running daemon costs and how soon it tells, with default settings and sources that have learned before.
 
-    python benchmarks/live.py build/streams [--only microphone,crowd] [--seconds 40] [--count 50] [--seed 0]
+    python benchmarks/live.py build/streams [--model FILE] [--life build/life] [--only microphone,television,crowd]
+                              [--seconds 40] [--count 100] [--seed 0]
 
     microphone  One virtual 48 kHz stereo microphone (needs pulseaudio), which has heard the two hours of `home`.
+    television  The same with the model. It has heard `flat` until a television has been on for a while, and hears more.
     crowd       Many HTTP streams of 48 kHz stereo AAC, sent in real time by one thread of this process.
 
-Both play the busiest five minutes of `home`. An onset is a true start after a second's pause. Its delay runs from when
-it would have sounded at the server until the subscriber has a `sound.started` that starts within a second of it.
+The first and last play the busiest five minutes of `home`. An onset is a true start after a second's pause. Its delay
+runs from when it would have sounded at the server until the subscriber has a `sound.started` that starts within a
+second of it. Private memory is what no file backs, so that the system could not drop it and read it in again.
 """
 
 import argparse
@@ -16,7 +19,7 @@ import threading
 import time
 import urllib.request
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import count, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -33,6 +36,7 @@ from support.microphone import VirtualMicrophone
 from support.peers import wait_until
 
 CLIP_SECONDS = 300
+WATCHED_SECONDS = 1200  # of television that the source has heard before
 PACKET_SECONDS = 1024 / 48_000
 SEND_SECONDS = 0.064  # a camera's packet of 16 kHz AAC
 LONG_AGO = ("--start", time.strftime("%Y-%m-%dT%H:%M", time.localtime(time.time() - 3 * 3600)))
@@ -111,25 +115,46 @@ def delays(daemon: Watched, onsets: dict[str, list[float]]) -> np.ndarray:
 
 
 def microphone(args: argparse.Namespace, folder: Path) -> Iterator[Row]:
-    state, config = folder / "state", folder / "defaults.toml"
-    config.touch()
-    audiary("analyze", args.home, "--json", "--config", config, "--state", state, "--source", "microphone", *LONG_AGO)
     clip = stereo(args.inputs / f"busiest-{args.seed}.wav", busiest(args.home)[0], "pcm_s16le", 48_000)
+    with listening(folder, "", args.home, clip) as daemon:
+        yield "first event after start", f"{daemon.events[0]['received'] - daemon.began:.1f} s", "<= 4 s"
+        yield "the same, until `source.up`", f"{daemon.of('source.up')[0]['received'] - daemon.began:.1f} s", ""
+        yield from costs("one microphone", daemon, args.seconds, 180)
+        viewed = f"{share_with_viewer(daemon, 10):.2%}, {daemon.megabytes():.0f} MB"
+        yield "the same while a browser shows the page", viewed, ""
+
+
+def television(args: argparse.Namespace, folder: Path) -> Iterator[Row]:
+    flat = args.life / f"flat-{args.seed}.flac"
+    start = round(json.loads(flat.with_suffix(".truth.json").read_text())["television"][0]["start"]) + WATCHED_SECONDS
+    soundfile.write(folder / "before.wav", soundfile.read(flat, start * RATE, dtype="int16")[0], RATE)
+    samples = soundfile.read(flat, CLIP_SECONDS * RATE, start * RATE, dtype="float32")[0]
+    clip = stereo(args.inputs / f"television-{args.seed}.wav", samples, "pcm_s16le", 48_000)
+    settings = f"tagger.model = {json.dumps(str(args.model.absolute()))}"
+    with listening(folder, settings, folder / "before.wav", clip) as daemon:
+        yield from costs("model on, television on", daemon, args.seconds, 240)
+
+
+@contextmanager
+def listening(folder: Path, settings: str, past: Path, clip: Path) -> Iterator[Watched]:
+    """A daemon that has learned from `past`, on a virtual microphone that plays `clip`."""
+    state, config = folder / "state", folder / "settings.toml"
+    config.write_text(settings)
+    audiary("analyze", past, "--json", "--config", config, "--state", state, "--source", "microphone", *LONG_AGO)
     with VirtualMicrophone(folder) as device:
         device.start().play(clip)
         for timed in (False, True):  # the first start fills the caches
             with Watched(state, "default", "--config", config, env=device.env) as daemon:
-                heard = daemon.wait_for("source.up")["received"] - daemon.began
+                daemon.wait_for("source.up")
                 if timed:
-                    first = daemon.events[0]
-                    yield "first event after start", f"{first['received'] - daemon.began:.1f} s", "<= 4 s"
-                    yield "the same, until `source.up`", f"{heard:.1f} s", ""
-                    used = shares(daemon, args.seconds)
-                    yield "one microphone: a core", f"{used.sum():.2%} ({used[1:].sum():.2%} in capture)", "<= 2%"
-                    memory = f"{daemon.megabytes():.0f} MB ({daemon.megabytes('pss'):.0f} MB proportional)"
-                    yield "one microphone: resident memory", memory, "<= 350 MB"
-                    viewed = f"{share_with_viewer(daemon, 10):.2%}, {daemon.megabytes():.0f} MB"
-                    yield "the same while a browser shows the page", viewed, ""
+                    yield daemon
+
+
+def costs(what: str, daemon: Watched, seconds: float, megabytes: int) -> Iterator[Row]:
+    used = shares(daemon, seconds)
+    yield f"{what}: a core", f"{used.sum():.2%} ({used[1:].sum():.2%} in capture)", "<= 2%"
+    parts = f"{daemon.megabytes('pss'):.0f} MB proportional, {daemon.private_megabytes():.0f} MB private"
+    yield f"{what}: resident memory", f"{daemon.megabytes():.0f} MB ({parts})", f"<= {megabytes} MB"
 
 
 def crowd(args: argparse.Namespace, folder: Path) -> Iterator[Row]:
@@ -146,17 +171,20 @@ def crowd(args: argparse.Namespace, folder: Path) -> Iterator[Row]:
     with Watched(state, "--config", config) as daemon:
         wait_until(lambda: len({event["source"] for event in daemon.of("level")}) == args.count, "every stream", 240)
         start, before, own = time.time(), daemon.status(), time.process_time()
-        used = shares(daemon, args.seconds)
+        quarters = [(shares(daemon, args.seconds / 4), daemon.megabytes("pss")) for _ in range(4)]
+        used, memory = np.mean([share for share, _ in quarters], axis=0), quarters[-1][1]
         end, after, own = time.time(), daemon.status(), time.process_time() - own
-        memory = daemon.megabytes("pss")
+        in_capture = memory - daemon.processes()[0].memory_full_info().pss / 1e6
         faults = [it for it in daemon.events if it["type"] in ("gap", "source.down")]
     station.stopped.set()
     # Each source has one gap that is due: the time since it was last heard.
-    yield f"{args.count} streams: gaps and outages", str(len(faults) - args.count), "0, with 50"
+    yield f"{args.count} streams: gaps and outages", str(len(faults) - args.count), "0"
     yield "until all are heard", f"{start - daemon.began:.1f} s", ""
     parts = f"{used[1:].sum():.0%} in capture; the server and subscriber take {own / args.seconds:.0%} more"
     yield "share of a core", f"{used.sum():.0%} ({parts})", ""
-    yield "proportional memory", f"{memory:.0f} MB, {memory / args.count:.0f} MB a stream", ""
+    parts = f"{memory / args.count:.1f} MB a stream, of which {in_capture / args.count:.1f} in capture"
+    yield "proportional memory", f"{memory:.0f} MB ({parts})", "<= 1500 MB, with 100"
+    yield "the same after each quarter of the time", ", ".join(f"{each:.0f}" for _, each in quarters), "flat"
     every = delays(daemon, {name: list(station.sounded(int(name[1:]), onsets, start, end - 4)) for name in names})
     median, high, most = np.percentile(told := every[np.isfinite(every)], [50, 99, 100])
     yield "onset to subscriber, 99th percentile", f"{high:.2f} s (median {median:.2f}, most {most:.2f})", "<= 2.2 s"
@@ -169,18 +197,22 @@ def crowd(args: argparse.Namespace, folder: Path) -> Iterator[Row]:
 def rows(args: argparse.Namespace) -> Iterator[Row]:
     for name in args.only:
         with TemporaryDirectory() as folder:
-            yield from {"microphone": microphone, "crowd": crowd}[name](args, Path(folder))
+            yield from {"microphone": microphone, "television": television, "crowd": crowd}[name](args, Path(folder))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("streams", type=Path)
-    parser.add_argument("--only", type=lambda names: names.split(","), default=["microphone", "crowd"])
+    parser.add_argument("--only", type=lambda names: names.split(","), default=["microphone", "television", "crowd"])
+    parser.add_argument("--life", type=Path, default=Path("build/life"))
+    parser.add_argument("--model", type=Path, help="YAMNet's file, for `television`")
     parser.add_argument("--seconds", type=float, default=40)
-    parser.add_argument("--count", type=int, default=50)
+    parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--inputs", type=Path, default=Path("build/inputs"))
     args = parser.parse_args()
+    if "television" in args.only and not args.model:
+        parser.error("give --model, or leave television out of --only")
     args.home = args.streams / f"home-{args.seed}.flac"
     args.inputs.mkdir(parents=True, exist_ok=True)
     print_table(["Measure", "Figure", "Target"], rows(args))

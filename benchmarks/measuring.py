@@ -88,6 +88,9 @@ class Watched(Running):
         """`rss` counts a shared page in every process, and `pss` divides it among them."""
         return sum(getattr(process.memory_full_info(), kind) for process in self.processes()) / 1e6
 
+    def private_megabytes(self) -> float:
+        return sum(each.memory_info().rss - each.memory_info().shared for each in self.processes()) / 1e6
+
     def __exit__(self, failure: object, *_: object) -> None:
         if (status := self.stop()) or failure or "Traceback" in self.log:
             print(f"The daemon ended with status {status}:\n{self.log}", file=sys.stderr)
