@@ -25,6 +25,7 @@ def duty_cycle(gaps: Sequence[tuple[float, float]]) -> DutyCycle | None:
     if len(gaps) < LEAST_PAUSES:
         return None
     on = median_low(later[0] - earlier[1] for earlier, later in pairwise(gaps))
-    cycle = DutyCycle(on, on + median_low(end - start for start, end in gaps))
+    period = on + median_low(end - start for start, end in gaps)
+    cycle = DutyCycle(round(on) if on > SLACK_SECONDS else on, period)  # recorders are set in whole seconds
     explained = sum(cycle.explains(end - start) for start, end in gaps)
     return cycle if explained >= max(LEAST_PAUSES, len(gaps) / 2) else None

@@ -4,7 +4,8 @@ Invariants:
 - The events depend on the samples alone, never on how they are divided among calls or how long a refit takes.
 - Anything slower than labelling happens on a *beat*, every ten seconds that are heard. A refit starts on one beat and
   takes effect on the next.
-- The window never holds a long gap: before one, everything is refitted and settles into the memory.
+- The window never holds a long gap: before one, everything is refitted and settles into the memory. A source
+  that is heard in *visits* is the exception, since it has a gap every few seconds.
 """
 
 from collections import defaultdict
@@ -29,6 +30,7 @@ from audiary_pipeline.scenes.episodes import EpisodeTracker
 from audiary_pipeline.scenes.groups import sound_groups
 from audiary_pipeline.scenes.rows import Columns
 from audiary_pipeline.scenes.tracker import SceneTracker
+from audiary_pipeline.scenes.visits import VisitTracker
 from audiary_pipeline.settings import EngineSettings
 from audiary_pipeline.sounds.kin import likeness
 from audiary_pipeline.sounds.refit import Fit, refit
@@ -89,6 +91,8 @@ class Engine:
         self.backdrops = BackdropTracker(settings, self._new_id)
         self._sounds = SoundTracker(settings, self._new_id)
         self._scenes = SceneTracker(self._new_id)
+        self._visits = VisitTracker(self._new_id)
+        self._in_visits = False  # if so, `_visits` cuts the scenes, and `_scenes` rests
         self._episodes = EpisodeTracker(self._new_id)
         self._alerts = AlertTracker(settings, self._sounds.nearest)
         self._dangers = DangerTracker(settings, tagger)
@@ -139,6 +143,14 @@ class Engine:
         """The same for what has left the window, at any level."""
         return max((sound.last_heard for id, sound in self._sounds.catalogue.items() if id in sounds), default=0.0)
 
+    def hear_in_visits(self, longest_pause: float) -> None:
+        """Call before feeding a recorder's short files. Scenes then go on through gaps of up to this many seconds."""
+        self._in_visits, self._visits.longest_pause = True, longest_pause
+
+    def foresee(self, ticks: Floats) -> None:
+        """Show a recording's first seconds before feeding them, so that a sound at its very start is no background."""
+        self._segmenter.floor.foresee(ticks)
+
     def feed(self, samples: Floats) -> Events:
         """Take any number of 16 kHz mono samples. Waits if a refit is due and late."""
         return self.feed_ticks(self._front.push(samples))
@@ -151,6 +163,7 @@ class Engine:
             taken, ticks = ticks[:room], ticks[room:]
             self._heard_ticks += len(taken)
             self.backdrops.push(taken, self.seconds)
+            events += self._visits.push(taken, self.seconds) if self._in_visits else []
             for part, danger in self._dangers.split(taken, self.seconds):
                 self._hear(self._segmenter.push(part), events)
                 events += [danger] if danger else []
@@ -162,10 +175,14 @@ class Engine:
 
     def gap(self, seconds: float, reason: str) -> Events:
         """Skip time that was not heard, and report it. A long gap ends the scene."""
-        events = self.close() if seconds > LONG_GAP_SECONDS else self.pause()
+        if self._in_visits:
+            events = self.pause() + self._visits.pause() + self._close_backdrop()
+        else:
+            events = self.close() if seconds > LONG_GAP_SECONDS else self.pause()
         start = self.seconds
         self._segmenter.restart(start + seconds)
-        self._scenes.skip(round(start, 3), self._now)
+        if not self._in_visits:
+            self._scenes.skip(round(start, 3), self._now)
         return [*events, Gap(time=round(start, 3), start=round(start, 3), end=self._now, reason=reason)]
 
     def pause(self) -> Events:
@@ -176,14 +193,17 @@ class Engine:
 
     def close(self) -> Events:
         """Refit once more, end the open occurrence and scene, and empty the window. The engine may go on afterwards."""
-        events = self.pause() + self.backdrops.close(self._now)
-        self._segmenter.floor.ceiling = None
+        events = self.pause() + self._visits.close() + self._close_backdrop()
         if self._heard_ticks - self._settled_ticks >= SEGMENT_TICKS:
             events += self._refit_now(final=True)
             events += self._scenes.close(self._sounds.spans.ended, self._now)
             self._settle(self.seconds)
             self._settled_ticks = self._heard_ticks
         return events
+
+    def _close_backdrop(self) -> Events:
+        self._segmenter.floor.ceiling = None
+        return self.backdrops.close(self._now)
 
     def _hear(self, segments: Segments, events: Events) -> None:
         if len(segments := self.backdrops.sift(segments)):
@@ -214,7 +234,11 @@ class Engine:
         wait = min(max(self._refitted / 2, REFIT_SECONDS[0]), longest)
         if self._unknown >= CURIOUS_SEGMENTS or self._heard < YOUNG_SECONDS:
             wait = min(wait, CURIOUS_SECONDS)
-        if self._heard - self._refitted >= wait or not self._sounds.model or not self._scenes.present:
+        if (
+            self._heard - self._refitted >= wait
+            or not self._sounds.model
+            or not (self._scenes.present or self._in_visits)
+        ):
             self._refitted, self._unknown = self._heard, 0
             snapshot = self._sounds.snapshot()
             self._pending = self._submit(refit, snapshot) if snapshot else _Done(None)
@@ -229,7 +253,7 @@ class Engine:
         now, sounds, scenes = self._now, self._sounds, self._scenes
         events = sounds.adopt(fit, now) if fit else []
         self._follow_sounds()
-        if final or self._heard_ticks - self._settled_ticks >= SEGMENT_TICKS:
+        if not self._in_visits and (final or self._heard_ticks - self._settled_ticks >= SEGMENT_TICKS):
             alike = likeness(sounds.remembered(), scenes.columns.sounds)
             events += scenes.recut(self._spans(), now, alike, self._traits())
         events += self._rank()
@@ -326,6 +350,7 @@ class Engine:
     def erase(self, start: float, end: float) -> Events:
         """Drop all that was kept from this stretch of stream time. Only the events returned may still mention it."""
         events = self.close() if end > self._scenes.earliest else []
+        events += self._visits.erase(start, end)
         self.backdrops.erase(start, end)
         self._sounds.erase(start, end)
         self._alerts.erase(start, end)
@@ -347,7 +372,7 @@ class Engine:
     def save(self) -> bytes:
         """All that was learned and the stream time. Nothing is open in an engine made from it."""
         parts = TIMES.dump(SavedTimes(self.seconds, self._heard, self._segmenter.runs))
-        for tracker in (self.backdrops, self._sounds, self._scenes, self._episodes, self._alerts):
+        for tracker in (self.backdrops, self._sounds, self._scenes, self._visits, self._episodes, self._alerts):
             parts |= tracker.save()
         return saving.encode(parts)
 
@@ -359,6 +384,7 @@ class Engine:
         self.backdrops.restore(parts, self._now)
         self._sounds.restore(parts)
         self._scenes.restore(parts, self._now)
+        self._visits.restore(parts)
         self._episodes.restore(parts)
         self._alerts.restore(parts)
         self._follow_sounds()

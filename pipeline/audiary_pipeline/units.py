@@ -8,3 +8,4 @@ TICK = HOP * FRAMES_PER_TICK  # samples in a tick: 100 ms, the step of an occurr
 TICKS_PER_SECOND = RATE // TICK
 SEGMENT_TICKS = 10  # a segment lasts 1 s
 STEP_TICKS = 5  # and the next starts 0.5 s later
+LONGEST_VISIT_SECONDS = 600  # of audio between a recorder's pauses; in more, scenes are found by their sounds

@@ -66,6 +66,7 @@ def analyze(
         return whole.finish().timeline
     with Journal(None) as journal, threadpool_limits(1):
         job = Import(SOURCE, settings, journal, None)
+        job.expect(recordings)
         for recording in recordings:
             job.add(recording, read(recording, job.needs))
         return job.finish()

@@ -6,16 +6,18 @@ transaction. So an interrupted import holds whole recordings only, and goes on w
 
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
 from audiary import events
 from audiary.analysis.ledger import Ledger
-from audiary.analysis.plan import Recording
+from audiary.analysis.plan import LEAST_VISITS, Recording, pause_between_visits
 from audiary.analysis.restoring import hear_again, lost_stretches
 from audiary.analysis.ticks import Block, Item, Needs, read_ticks
 from audiary.errors import AudiaryError
@@ -37,6 +39,7 @@ log = logging.getLogger(__name__)
 UNDATED = datetime(2000, 1, 1, tzinfo=UTC)  # only ever in a journal that is not kept
 LONGEST_OVERLAP = 60.0  # some recorders give times in whole minutes
 NOT_RECORDED = "not recorded"
+FORESEEN_TICKS = 100  # at the start, in which the background is looked for
 COMMIT_SECONDS = 5.0  # of work between transactions, since each holds the whole engine
 
 
@@ -67,6 +70,16 @@ class Import:
     @property
     def needs(self) -> Needs:
         return Needs(any(tap.needs_samples for tap in self._station.taps), self._station.engine.needs_samples)
+
+    def expect(self, recordings: list[Recording]) -> None:
+        """Say what is to be added. Along with the latest that were imported, it shows whether they are visits."""
+        reader, starts = self._journal.reader, [each.start for each in recordings if each.start]
+        if starts and reader.levels(min(starts), max(starts), source=self.name):
+            return  # a scene must not go on through what was heard in between
+        latest = reader.imported(self.name)[-LEAST_VISITS:] if len(recordings) < LEAST_VISITS else []
+        earlier = [Recording(Path(file.path), file.seconds, file.start) for file in latest]
+        if pause := pause_between_visits([*earlier, *recordings]):
+            self._station.engine.hear_in_visits(pause)
 
     def knows(self, recording: Recording) -> bool:
         """Whether `add` will skip it. One that cannot be read is left for `add` to complain of."""
@@ -100,7 +113,8 @@ class Import:
             )
         length = 0
         try:
-            for block in read_ticks(recording, self.needs) if items is None else items:
+            items = read_ticks(recording, self.needs) if items is None else items
+            for block in items if self.added else self._foreseen(iter(items)):
                 if isinstance(block, Notice):
                     self._notice(block)
                     continue
@@ -138,6 +152,19 @@ class Import:
         found = [each for lost in stretches for each in hear_again(station, recording, self.needs, known.start, *lost)]
         self._journal.append(found, saved=station.take(save=True)[1], imported=[known])  # which fills in the gaps
         self._warn(f"Restored what the damaged journal had lost of {recording.path}.")
+
+    def _foreseen(self, items: Iterator[Item]) -> Iterator[Item]:
+        """The same items, whose first seconds the engine is shown beforehand."""
+        first: list[Item] = []
+        ticks: list[Floats] = []
+        for item in items:
+            first.append(item)
+            ticks += list(item.ticks[: FORESEEN_TICKS - len(ticks)]) if isinstance(item, Block) else []
+            if len(ticks) == FORESEEN_TICKS:
+                break
+        if ticks:
+            self._station.engine.foresee(np.array(ticks))
+        return chain(first, items)
 
     def _notice(self, notice: Notice) -> None:
         """A bat detector's card would say the same of every file."""

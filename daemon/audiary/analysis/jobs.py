@@ -70,6 +70,7 @@ def run_job(job: Job, journal: Journal | None, report: Report) -> Timeline | Non
     run = Import(job.name, job.settings, journal, job.state, watch, report.warn)
     known = [run.knows(recording) for recording in job.recordings]
     new = [recording for recording, skip in zip(job.recordings, known, strict=True) if not skip]
+    run.expect(new)
     with closing(_read(job, new, run.needs, report)) as readings:
         for recording, skip in zip(job.recordings, known, strict=True):
             items = None if skip else next(readings)

@@ -47,8 +47,8 @@ class TooLong(AudiaryError):
 
 
 def check_headers(recordings: list[Recording]) -> None:
-    """Refuse before decoding. A WAV file is quick to read, and may be a triggered one that is mostly pauses."""
-    _check_length(total_seconds(each for each in recordings if each.path.suffix.lower() != ".wav"))
+    """Refuse before decoding. A triggered recording may be mostly pauses."""
+    _check_length(total_seconds(each for each in recordings if not each.triggered))
 
 
 def _check_length(seconds: float) -> None:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from audiary.errors import AudiaryError
@@ -10,6 +12,12 @@ from audiary.journal.fold import SEAMLESS
 from audiary.sources.files import read_header
 from audiary.sources.recordings import list_recordings
 from audiary.sources.times import start_time
+from audiary_pipeline.units import LONGEST_VISIT_SECONDS
+
+LEAST_VISITS = 10  # short recordings that make a card one of visits
+RAREST_VISITS = 3 * 3600.0  # seconds of usual pause, beyond which one recording says little about the next
+BRIDGED_PAUSES = 3  # a scene goes on through so many usual pauses, since a recorder may miss a turn
+BRIDGED_SECONDS = 3600.0  # and through this long a pause in any case
 
 
 class Recording(NamedTuple):
@@ -17,6 +25,7 @@ class Recording(NamedTuple):
     seconds: float | None  # as its header says
     start: datetime | None  # None: where the one before it ends
     shift: int = 0  # the frequency that is heard as 0 Hz
+    triggered: bool = False
 
 
 def plan(
@@ -47,7 +56,7 @@ def plan(
                 fail(str(error))
                 continue
             if (own := start_time(path, header)) or start or not dated:
-                recordings.append(Recording(path, header.seconds, own, shift))
+                recordings.append(Recording(path, header.seconds, own, shift, header.triggered))
             else:
                 fail(
                     f"{path} does not say when it began. Put the time in its name, as in 20250314_093000, "
@@ -65,6 +74,20 @@ def plan(
 
 def total_seconds(recordings: Iterable[Recording]) -> float:
     return sum(recording.seconds or 0 for recording in recordings)
+
+
+def pause_between_visits(recordings: list[Recording]) -> float | None:
+    """If these are short recordings with long pauses between them, the longest pause that a scene goes on through."""
+    if any(each.triggered for each in recordings):
+        return BRIDGED_SECONDS
+    spans = sorted((each.start.timestamp(), each.seconds or 0) for each in recordings if each.start)
+    if len(spans) < LEAST_VISITS:
+        return None
+    length = median(seconds for _, seconds in spans)
+    pause = median(later - start - seconds for (start, seconds), (later, _) in pairwise(spans))
+    if length <= LONGEST_VISIT_SECONDS + SEAMLESS and max(min(length, 60), SEAMLESS) <= pause <= RAREST_VISITS:
+        return max(BRIDGED_PAUSES * (length + pause), BRIDGED_SECONDS)
+    return None
 
 
 def _in_utc(recordings: list[Recording], zone: tzinfo | None, warn: Callable[[str], None]) -> list[datetime]:

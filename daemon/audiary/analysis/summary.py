@@ -101,5 +101,8 @@ def print_summary(console: Console, title: str, timeline: Timeline, zone: tzinfo
     section((">Scene at", ">Length", ">Category", "Main sounds"), scenes, len(timeline.scenes))
 
     for heading, spans in (("Alert", timeline.alerts), ("Gap", gaps)):
-        rows = ((when(span.start), duration(span.end - span.start), span.reason) for span in spans[:MOST_ROWS])
+        rows = (
+            (when(span.start), duration(span.end - span.start), getattr(span, "label", None) or span.reason)
+            for span in spans[:MOST_ROWS]
+        )
         section((f">{heading} at", ">Length", "Reason"), rows, len(spans))

@@ -56,7 +56,10 @@ def note_heard(db: Db, source: str, first: float, last: float) -> None:
 
 def fill_gaps(db: Db, source: str, start: float, end: float) -> None:
     """A recording of this time was imported, so it is no longer a gap."""
-    where = f"FROM gaps WHERE source = ? AND end > ? AND start < ? AND reason IN {FILLABLE}"
+    fillable = f"FROM gaps WHERE source = ?1 AND reason IN {FILLABLE}"
+    # They do not overlap, so none before the last that starts earlier can reach it. That spares a scan for each file.
+    since = f"coalesce((SELECT start {fillable} AND start <= ?2 ORDER BY start DESC LIMIT 1), ?2)"
+    where = f"{fillable} AND start >= {since} AND start < ?3 AND end > ?2"
     inside = source, start + SEAMLESS / 2, end - SEAMLESS / 2  # the gap after a recording takes in its last, short tick
     gaps = db.execute(f"SELECT start, seq, end, reason {where}", inside).fetchall()
     db.execute(f"DELETE {where}", inside)

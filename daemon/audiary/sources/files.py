@@ -28,6 +28,7 @@ RUN_UP = 1.0  # seconds for a decoder and the resampler to settle after a seek
 class Header(NamedTuple):
     seconds: float | None  # as the header gives it or FFmpeg estimates it. Only reading the file tells for sure
     tags: dict[str, str]
+    triggered: bool = False  # it holds only the moments that set its recorder off
 
 
 class _Layout(NamedTuple):
@@ -153,7 +154,7 @@ def read_header(path: Path) -> Header:
             seconds = sum(len(piece.data) // 2 + piece.pause for piece in pieces) / layout.wav.triggered_rate
         elif not layout.is_plain or (layout.wav and layout.wav.length != "right"):
             seconds = true_seconds(path)
-    return Header(seconds, tags)
+    return Header(seconds, tags, bool(layout.wav and layout.wav.triggered_rate))
 
 
 def true_seconds(path: Path) -> float:

@@ -61,6 +61,14 @@ class Floor:
         levels: Floats = 10 * np.log10(coming + FLOOR)
         return levels
 
+    def foresee(self, ticks: Floats) -> None:
+        """Before any tick is taken: if these begin with a sound, start from the background that follows it."""
+        powers = band_powers(ticks)
+        if len(powers) > SETTLING_TICKS and not self._state["ticks"][0]:
+            low = np.percentile(powers[SETTLING_TICKS:], 25, axis=0)
+            if (powers[SETTLING_TICKS - 1] > QUIET_RISE * low).any():
+                self._state["floor"], self._state["recent"], self._state["ticks"] = low, low, SETTLING_TICKS
+
     def prominence(self, ticks: Floats) -> Floats:
         """For each tick, the dB by which its best band passes the margin above the floor: 0 for background."""
         out = np.zeros(len(ticks), np.float32)

@@ -83,13 +83,13 @@ def test_the_ends_of_files_are_no_sounds(tmp_path, analyze, suffix, codec, rate)
 
 def test_bats_are_found_when_told_where_to_listen(tmp_path, analyze, caplog):
     rate = 96_000
-    passes = sine(60, 45_000, rate=rate) * ((np.arange(60 * rate) / rate + 3) % 5 < 1)
+    passes = sine(60, 45_000, rate=rate) * ((np.arange(60 * rate) / rate) % 5 < 1)
     path = wav(tmp_path / "20250301T210000Z.wav", noise(60, rate=rate) + passes, rate)
     analyze(path, path)
     assert ["--shift 41000" in caplog.messages[0], "in 2 of the 2" in caplog.messages[1]] == [True, True]
     (tmp_path / "bats.toml").write_text('[[sources]]\nname = "recordings"\nshift_hertz = 41000')
     [found] = analyze(path, "--config", tmp_path / "bats.toml")
-    assert [round(each["start"]) for each in found["occurrences"]] == list(range(2, 60, 5))
+    assert [round(each["start"]) for each in found["occurrences"]] == list(range(0, 60, 5))
     assert analyze(path, "--shift", 41_000, "--state", tmp_path / "state") == [found]
     assert example_wav(tmp_path / "state", found["occurrences"][0]["sound"])
 
@@ -145,3 +145,13 @@ def test_the_summary_tells_a_duty_cycle_once_and_gives_dates(tmp_path, capsys, p
     assert [line.split()[:4] for line in summary.splitlines() if "not recorded" in line] == [
         ["2025-03-01", "01:10:05", "2", "d"]
     ]
+
+
+def test_a_duty_cycled_card_is_a_day_of_one_place(tmp_path, analyze):
+    for number in range(48):
+        night = sine(2, 5000, -30) * (number // 12 % 2)
+        name = f"{datetime(2025, 3, 1) + timedelta(minutes=30 * number):%Y%m%dT%H%M%SZ}.wav"
+        wav(tmp_path / name, noise(2, seed=number) + night)
+    [found] = analyze(tmp_path)
+    assert [scene["start"] / 3600 for scene in found["scenes"]] == [0, 6, 12, 18]
+    assert len({scene["category"] for scene in found["scenes"]}) == 2
