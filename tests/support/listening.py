@@ -6,8 +6,8 @@ import numpy as np
 
 from audiary.settings.sources import SourceSettings
 from audiary.sources import open_source
-from audiary.sources.clock import steady
 from audiary.sources.items import Audio, Down, Gap, Idle, Up
+from audiary.wall import steady
 from support.peers import wait_until
 
 

@@ -13,8 +13,6 @@ from typing import NamedTuple
 
 import msgspec
 
-from audiary.wall import steady as steady
-
 TOLERANCE = 0.2  # seconds of error that are left alone
 STEP = 0.8  # an error beyond this is corrected at once
 TILT = 0.02  # seconds corrected in each second

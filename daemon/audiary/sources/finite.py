@@ -1,5 +1,6 @@
 """Sources that wait for their consumer and then end: files, standard input and files on a web server."""
 
+import math
 import os
 import threading
 from collections import deque
@@ -13,13 +14,15 @@ from typing import BinaryIO, cast
 import numpy as np
 
 from audiary.settings.sources import SourceSettings
-from audiary.sources.clock import TILT, steady
+from audiary.sources.clock import TILT
 from audiary.sources.convert import Unreadable
 from audiary.sources.damage import states_wav_length
 from audiary.sources.decode import FILE_BLOCK, LIVE_BLOCK, QUICK_START, open_container
 from audiary.sources.files import check_file, explained, read_container, read_file
 from audiary.sources.items import IDLE_SECONDS, Audio, Gap, Idle, Item
 from audiary.sources.muting import with_muting
+from audiary.sources.pacer import LATE, PATIENCE, PROGRESS
+from audiary.wall import steady
 from audiary_pipeline.units import RATE
 
 QUEUED = 32  # blocks that a pipe or a server may be read ahead
@@ -137,7 +140,8 @@ def _joined(blocks: list[Audio]) -> Audio:
 def _timed(items: Iterator[Item]) -> Iterator[Item]:
     """Say when each block was heard, as long as the pipe comes from a recorder and not from a recording."""
     origins: deque[tuple[float, float]] = deque()  # when a block came, and when that says that the stream began
-    began, seconds = None, 0.0
+    began, seconds, origin = None, 0.0, 0.0
+    least_late, settled_at = math.inf, 0.0  # the earliest origin that late blocks gave, and when it is to be believed
     for item in items:
         if isinstance(item, Gap):
             seconds += item.seconds
@@ -147,10 +151,18 @@ def _timed(items: Iterator[Item]) -> Iterator[Item]:
             if seconds > (now - began) * (1 + TILT) + PROOF:
                 yield item
                 break
-            origins.append((now, now - seconds))
-            while origins[0][0] < now - JITTER:
-                origins.popleft()
+            # Blocks that are suddenly late may have piled up while this process was held up. Then they catch up.
+            if origins and now - seconds > origin + LATE:
+                if now - seconds < least_late - PROGRESS:
+                    least_late, settled_at = now - seconds, now + PATIENCE
+            else:
+                least_late, settled_at = math.inf, now
+            if now >= settled_at:
+                origins.append((now, now - seconds))
+                while origins[0][0] < now - JITTER:
+                    origins.popleft()
+                origin = min(each for _, each in origins)
             if min(seconds, now - began) > PROOF:
-                item = Audio(item.samples, min(origin for _, origin in origins) + start)
+                item = Audio(item.samples, origin + start)
         yield item
     yield from items

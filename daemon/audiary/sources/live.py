@@ -8,11 +8,11 @@ from typing import Protocol
 from audiary.errors import AudiaryError
 from audiary.settings.sources import SourceSettings
 from audiary.sources.backlog import Backlog
-from audiary.sources.clock import steady
 from audiary.sources.flapping import without_flapping
 from audiary.sources.items import IDLE_SECONDS, Idle, IsRecording, Item, Samples, Source
 from audiary.sources.muting import with_muting
 from audiary.sources.pacer import Pacer
+from audiary.wall import steady
 from audiary_pipeline.units import RATE
 
 FIRST_RETRY, LAST_RETRY = 0.5, 10.0  # seconds between tries, which double

@@ -41,6 +41,7 @@ AnyTap = TypeVar("AnyTap", bound=Tap)
 
 INSTANT = timedelta(milliseconds=1)  # less than this between two times is rounding
 LEVEL_SECONDS = 60
+PIPE_LATE_SECONDS = 5.0  # a pipe tells of no loss, so one that stays later than this has a gap; less is jitter
 SAVE_SECONDS = 3600  # a saved engine is large, and may be going to an SD card
 # Whoever has seen one of these must find the same ids after a crash, so the engine is saved along with it.
 LASTING = (ev.SoundDiscovered, ev.SoundMerged, ev.CategoryMerged, ev.SourceLearned)
@@ -190,8 +191,7 @@ class Station:
 
     def follow(self, at: float) -> None:
         """Keep to the timekeeper. `at` is the steady time at which the next sample was heard."""
-        # A pipe does not tell of a suspend, but one that is only a little late may still catch up.
-        least, reason = (STEP, "the clock was set forward") if self.live else (LONG_GAP_SECONDS, "no audio came")
+        least, reason = (STEP, "the clock was set forward") if self.live else (PIPE_LATE_SECONDS, "no audio came")
         heard = self.timekeeper.posix(at)
         if (skipped := self.clock.error(self.seconds, heard)) > least:
             self._skip(skipped, reason)

@@ -231,7 +231,7 @@ def test_a_tap_that_refuses_new_settings_leaves_no_source_deaf(parts, tmp_path, 
     ]
 
 
-@pytest.mark.parametrize(("late", "gaps"), [(20, []), (8 * 3600, [8 * 3600])])
+@pytest.mark.parametrize(("late", "gaps"), [(3, []), (20, [20]), (8 * 3600, [8 * 3600])])
 def test_a_recorders_pipe_that_stops_for_long_leaves_a_gap(late, gaps):
     with Journal(None) as journal:
         station = Station(SourceSettings(input="-", name="pipe"), Settings(), journal, None)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from audiary.sources import finite
 from audiary.sources.backlog import OVERRUN, Backlog
 from audiary.sources.convert import Converter
 from audiary.sources.finite import _timed
@@ -248,3 +249,14 @@ def test_a_pipe_tells_the_time_only_if_it_keeps_it(monkeypatch, pace, timed):
         assert items[-1].at == pytest.approx(1 + 600 * pace - 0.1, abs=0.02)
     else:
         assert all(item.at is None for item in items)
+
+
+@pytest.mark.parametrize("lost", [False, True])
+def test_a_pipe_that_was_held_up_is_late_only_if_it_does_not_catch_up(monkeypatch, lost):
+    due = np.arange(1, 2001) * len(BLOCK) / 16_000
+    arrivals = due + 70 * (due > 30) if lost else np.where(due > 30, np.maximum(due, 100 + (due - 30) / 10), due)
+    monkeypatch.setattr(finite, "steady", iter(1000 + arrivals).__next__)
+    items = _timed(iter([Audio(BLOCK)] * len(due)))
+    late = [round(item.at - 1000 - (end - due[0])) for item, end in zip(items, due, strict=True) if item.at]
+    assert late == sorted(late)
+    assert {*late} == {0, 70 * lost}
