@@ -10,7 +10,7 @@ Invariants:
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
-from itertools import count
+from itertools import count, takewhile
 from typing import Any, Literal, Protocol
 
 import msgspec
@@ -45,6 +45,7 @@ REFIT_SECONDS = (20.0, 600.0)  # the least and most time between refits, which i
 CURIOUS_SEGMENTS, CURIOUS_SECONDS = 30, 50.0  # so many segments like no known sound bring the next refit forward,
 YOUNG_SECONDS = 600.0  # as does having heard less than this
 LONG_GAP_SECONDS = 60.0
+NAMED_SHARE = 0.75  # of what goes on that a named sound must be, to stay itself and not become a backdrop
 
 
 class SavedTimes(msgspec.Struct):
@@ -88,7 +89,7 @@ class Engine:
         self.needs_samples = tagger is not None
         self._front = FrontEnd(with_samples=self.needs_samples)
         self._segmenter = Segmenter(embedder=self._embedder)
-        self.backdrops = BackdropTracker(settings, self._new_id)
+        self.backdrops = BackdropTracker(settings, self._new_id, self._is_named)
         self._sounds = SoundTracker(settings, self._new_id)
         self._scenes = SceneTracker(self._new_id)
         self._visits = VisitTracker(self._new_id)
@@ -276,6 +277,14 @@ class Engine:
             self._scenes.move_sounds(moves)
             self._episodes.categories.move_sounds(moves)
         self._scenes.use(Columns(self._sounds.catalogue))
+
+    def _is_named(self, since: float) -> bool:
+        """Whether nearly all that has sounded since then has one name."""
+        seconds: dict[str | None, float] = defaultdict(float)
+        for span in takewhile(lambda span: span.end > since, reversed(self._spans())):
+            sound = self._sounds.catalogue.get(span.sound)
+            seconds[sound.name if sound else None] += span.foreground * (span.end - max(span.start, since))
+        return any(name and time > NAMED_SHARE * sum(seconds.values()) for name, time in seconds.items())
 
     def _spans(self) -> list[Span]:
         spans = self._sounds.spans

@@ -5,6 +5,8 @@ Invariants:
 - What it says of segments changes only on a beat, so the size of the blocks cannot change it.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from msgspec import Struct
 
@@ -40,7 +42,9 @@ FORMAT = Format("backdrops", SavedBackdrops, made_from=[ACOUSTIC])
 
 
 class BackdropTracker:
-    def __init__(self, settings: EngineSettings, new_id: NewId) -> None:
+    def __init__(self, settings: EngineSettings, new_id: NewId, is_named: Callable[[float], bool]) -> None:
+        """`is_named` says whether nearly all that was heard since a time is one sound that the user has named."""
+        self._is_named = is_named
         self.looks = Looks()
         self.present: Backdrop | None = None
         self.recent: list[Backdrop] = []  # those that the window may still hold, with the present one last
@@ -50,6 +54,7 @@ class BackdropTracker:
         self._suspect: Backdrop | None = None
         self._room_db = 0.0  # A-weighted, when it was last at rest
         self._free = 0.0  # the time since which no backdrop has been on
+        self._beat = 0.0  # the time of the last
         self._unmeasured = 0  # steps of the present one
 
     @property
@@ -73,12 +78,13 @@ class BackdropTracker:
         times = self._masking.since, self._suspect.start if self._suspect else None
         return min((time for time in times if time is not None), default=None)
 
-    def open(self, now: float) -> Occurrence[float] | None:
-        """The backdrop that goes on, as far as it surely does."""
+    @property
+    def open(self) -> Occurrence[float] | None:
+        """The backdrop that goes on, as far as it surely did at the last beat."""
         if not (it := self.present):
             return None
         sound = it.look.sound if it.look else None
-        return Occurrence(start=it.start, end=self._sure_until(now), sound=sound, level=self._level(it))
+        return Occurrence(start=it.start, end=self._sure_until(self._beat), sound=sound, level=self._level(it))
 
     def above(self, segments: Segments) -> Floats:
         """The dB by which each segment's loudest tick passes its backdrop's loud level, by band. Infinite with none."""
@@ -110,7 +116,7 @@ class BackdropTracker:
     def beat(self, now: float) -> Events:
         if not len(new := self._steps.take()):
             return []
-        minute, events = self._steps.last(MINUTE), []
+        self._beat, minute, events = now, self._steps.last(MINUTE), []
         self._room.hear(minute, len(new), self._steps.base)
         self._programme.hear(new)
         if self._programme.on:
@@ -144,18 +150,27 @@ class BackdropTracker:
         if drama or found.evidence >= programme.SUSPECTED:
             if self._room.known or programme.is_relentless(steps):
                 start = max(min(found.since, programme.beginning(steps)), self._free)
-                self._suspect = Backdrop(round(start, 3), steady=False)
+                self._suspect = self._unless_named(Backdrop(round(start, 3), steady=False))
                 proven = found.evidence >= programme.CONVINCED and found.since <= lasting
-                if proven or (drama and start <= lasting):
+                if self._suspect and (proven or (drama and start <= lasting)):
                     found.switch()
                     self._hum.since = None
                     return self._begin(self._suspect, now)
         elif self._hum.since is not None and not self.present:
-            self._suspect = Backdrop(round(max(self._hum.since, self._free), 3), steady=True)
-            if self._suspect.start <= lasting:
+            self._suspect = self._unless_named(Backdrop(round(max(self._hum.since, self._free), 3), steady=True))
+            if self._suspect and self._suspect.start <= lasting:
                 return self._begin(self._suspect, now)
-            self._suspect.measure(self._steps.last(MINUTE))
+            if self._suspect:
+                self._suspect.measure(self._steps.last(MINUTE))
         return []
+
+    def _unless_named(self, it: Backdrop) -> Backdrop | None:
+        """A named dog that barks for ten minutes is still the dog, and its rules and reports must see it."""
+        if not self._is_named(it.start):
+            return it
+        trial = Backdrop(it.start, it.steady)
+        trial.measure(self._steps.since(it.start))
+        return it if self.looks.nearest(trial.traits, steady=it.steady) else None
 
     def _begin(self, it: Backdrop, now: float) -> Events:
         events = self._end(it.start, now)

@@ -1,4 +1,7 @@
-"""A rule on a sound that stays away. Only time that was heard, within the rule's hours, counts towards the wait."""
+"""A rule on a sound that stays away. Only time that was heard, within the rule's hours, counts towards the wait.
+
+Time in which a backdrop hid the sound does not count. That is known only minutes later, so an alert waits for it.
+"""
 
 from collections import deque
 from collections.abc import Callable
@@ -13,12 +16,13 @@ from audiary.taps.rules.clarity import Clarity
 from audiary.taps.rules.watches import RECOGNITION_SECONDS, Alerts, Watch
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.engine import LONG_GAP_SECONDS
-from audiary_pipeline.events import Alert, Gap, Occurrence, SoundEnded, SoundRevised
+from audiary_pipeline.events import Alert, BackdropEnded, Gap, Masked, Occurrence, SoundEnded, SoundRevised
 from audiary_pipeline.units import TICKS_PER_SECOND
 
 SETTLING_SECONDS = 30.0  # after a start or a gap, for the engine to hear what is in the background
 LOOK_SECONDS = 60.0  # between looks at the engine's window, which is longer
 QUIETER_DB = 6.0  # a background this far under a sound is the room, however alike the two are
+HIDDEN_DB = 6.0  # a sound that is less far over a backdrop is hidden by it. Higher counts less time as absence
 RECALLED = 500  # of a sound's latest occurrences, which are read from the journal
 
 
@@ -42,6 +46,16 @@ class Wait:
             self._seconds -= min(end, moment) - start
             if end > moment:
                 self._stretches.appendleft((moment, end))
+
+    def remove(self, first: float, last: float) -> None:
+        later = []
+        while self._stretches and self._stretches[-1][1] > first:
+            later.append(self._stretches.pop())
+            self._seconds -= later[-1][1] - later[-1][0]
+        for start, end in reversed(later):
+            for part in (start, min(end, first)), (max(start, last), end):
+                if part[1] > part[0]:
+                    self.add(*part)
 
     def move(self, event: Redated) -> None:
         first, last = event.since.timestamp(), event.until.timestamp()
@@ -70,6 +84,8 @@ class AbsenceWatch(Watch):
         self._window = 60 * context.engine_settings.window_minutes
         self._clarity = Clarity(rule, self._window)
         self._settled = self._next = inf
+        self._decided = -inf  # the last time at which an alert had to wait for word of a backdrop
+        self._level = inf  # that the sound had when it was last a backdrop
 
     def resume(self, first: datetime, heard: datetime) -> None:
         reader, source = self._context.reader, self._context.source
@@ -80,6 +96,7 @@ class AbsenceWatch(Watch):
         sounds = [sound for sound in reader.sounds(source) if sound.id in self.sounds]
         counted = self._clarity.last_counting(self._recall())
         times = [] if counted is None else [datetime.fromtimestamp(counted, UTC)]
+        times += [it.end or heard for id in self.sounds for it in reader.backdrops(source=source, sound=id)[-1:]]
         taught = [sound.discovered for sound in sounds if sound.discovered and sound.discovered <= heard]
         since = max([first, *(times or taught)])
         self._since = self._seconds(since)
@@ -92,6 +109,9 @@ class AbsenceWatch(Watch):
             self._count(start, gap.start.timestamp())
             start = max(start, gap.end.timestamp())
         self._count(start, heard.timestamp())
+        backdrops = reader.backdrops(since, heard, source=source)
+        for it in (*reader.masked(since, heard, source=source), *filter(self._hides, backdrops)):
+            self._wait.remove(it.start.timestamp(), (it.end or heard).timestamp())
         self._wait.restart(self._posix(min(self._since, self._context.engine.seconds)))
 
     def follow(self, sounds: set[int]) -> None:
@@ -111,6 +131,12 @@ class AbsenceWatch(Watch):
         elif isinstance(event, Gap) and event.end - event.start > LONG_GAP_SECONDS:  # which empties the window
             self._look(event.start)
             self._heard(self._last_settled())
+        elif isinstance(event, Masked):
+            self._wait.remove(self._posix(event.start), self._posix(event.end))
+        elif isinstance(event, BackdropEnded):
+            self._under(
+                Occurrence(start=event.start, end=event.end or event.time, sound=event.sound, level=event.level)
+            )
         elif isinstance(event, Redated):
             self._wait.move(event)
         return iter(())
@@ -125,9 +151,16 @@ class AbsenceWatch(Watch):
         return iter(())
 
     def after_block(self) -> Alerts:
-        now = self._context.engine.seconds
+        now, backdrops = self._context.engine.seconds, self._context.engine.backdrops
+        if backdrop := backdrops.open:
+            self._under(backdrop)
         while self.sounds and now > self._cool and (moment := self._wait.reached(self._limit)) < inf:
-            due = max(self._settled, self._cool, self._seconds(datetime.fromtimestamp(moment, UTC)))
+            reached = self._seconds(datetime.fromtimestamp(moment, UTC))
+            involved = backdrop and (backdrop.sound in self.sounds or self._hides(backdrop))
+            if involved or reached > (inf if backdrops.undecided_since is None else backdrops.undecided_since):
+                self._decided = now
+                break
+            due = max(self._settled, self._cool, self._decided, reached)
             if (time := round(due + RECOGNITION_SECONDS, 3)) > now:
                 break
             if self._look(due):
@@ -140,6 +173,17 @@ class AbsenceWatch(Watch):
         if now >= self._looked + LOOK_SECONDS:
             self._looked = now
             self._look(now - RECOGNITION_SECONDS)
+
+    def _under(self, backdrop: Occurrence[float]) -> None:
+        if backdrop.sound in self.sounds:
+            self._heard(backdrop.end)
+        elif self._hides(backdrop):
+            self._wait.remove(self._posix(backdrop.start), self._posix(backdrop.end))
+
+    def _hides(self, backdrop: Occurrence[float] | rows.Backdrop) -> bool:
+        """Only one backdrop is followed at a time, so a louder one hides the rest, and a hum hides no television."""
+        level = self._level if self._clarity.level == -inf else self._clarity.level
+        return level < backdrop.level + HIDDEN_DB
 
     def _look(self, before: float) -> bool:
         """It asks the engine as well as the events, for the sake of sounds that never pause."""
@@ -174,6 +218,8 @@ class AbsenceWatch(Watch):
             for each in reader.occurrences(source=source, sound=id, limit=RECALLED, newest_first=True)
         ]
         found.sort(key=lambda each: each.start)
+        backdrops = [it for id in self.sounds for it in reader.backdrops(source=source, sound=id)[-1:]]
+        self._level = min((it.level for it in backdrops), default=inf)
         lengths = [sound.profile.seconds for id in self.sounds if (sound := reader.sound(id)) and sound.profile]
         self._clarity.recall(found, min(lengths, default=0.0))
         return found

@@ -11,12 +11,14 @@ from audiary.settings.rules import Rule
 from audiary.station.tap import TapContext
 from audiary.taps.rules.spells import Spells
 from audiary_pipeline.arrays import Floats
-from audiary_pipeline.events import Alert, Gap, Occurrence, SoundEnded
+from audiary_pipeline.engine import BEAT_TICKS
+from audiary_pipeline.events import Alert, BackdropEnded, BackdropStarted, Gap, Occurrence, SoundEnded
 from audiary_pipeline.features.layout import A_POWER
 from audiary_pipeline.levels import decibels
 from audiary_pipeline.units import TICKS_PER_SECOND
 
 Alerts = Iterator[Alert[float]]
+BEAT_SECONDS = BEAT_TICKS / TICKS_PER_SECOND  # that the engine takes to say that a backdrop goes on
 RECOGNITION_SECONDS = 1.2  # that the engine takes to say which sound it hears
 
 
@@ -74,9 +76,19 @@ class SpellWatch(Watch):
 
 
 class SoundWatch(SpellWatch):
+    _known = -inf  # when the present backdrop became known
+
+    def resume(self, first: datetime, heard: datetime) -> None:
+        super().resume(first, heard)
+        self._known = self._context.engine.seconds
+
     def on_event(self, event: object) -> Alerts:
         if isinstance(event, Gap):
             self._spells.interrupt()
+        elif isinstance(event, BackdropStarted):
+            self._known = event.time
+        elif isinstance(event, BackdropEnded):
+            yield from self._backdrop(event.start, event.end or event.time, event.sound)
         elif isinstance(event, SoundEnded | Occurrence) and event.sound in self.sounds:
             for start, met, repeat in self._spells.holds(event.start, event.end):
                 time, rule = round(met + RECOGNITION_SECONDS, 3), self.rule.title
@@ -91,7 +103,18 @@ class SoundWatch(SpellWatch):
                 )
 
     def after_block(self) -> Alerts:
-        return self.on_event(self._context.engine.open_occurrence)
+        yield from self.on_event(self._context.engine.open_occurrence)
+        if backdrop := self._context.engine.backdrops.open:
+            yield from self._backdrop(backdrop.start, backdrop.end, backdrop.sound)
+
+    def _backdrop(self, start: float, end: float, sound: int | None) -> Alerts:
+        """It is known only after minutes, and all that they met is raised then, as one alert."""
+        for first, met, repeat in self._spells.holds(start, end) if sound in self.sounds else ():
+            if met >= self._known or not repeat:
+                time, rule = round(max(met + BEAT_SECONDS, self._known), 3), self.rule.title
+                yield Alert(
+                    time=time, start=round(first, 3), end=time, reason="sound", rule=rule, sound=sound, repeat=repeat
+                )
 
     def follow(self, sounds: set[int]) -> None:
         if sounds - self.sounds:

@@ -1,0 +1,76 @@
+from functools import cache
+
+import numpy as np
+from pytest import approx  # noqa: PT013
+
+from audiary import events as ev
+from support.backdrops import programme
+from support.happenings import ORIGIN
+from support.room import RATE, Hall, room
+
+ENGINE = {"backdrops": {"minutes": 2}}
+
+
+@cache
+def television(gain=0.1):
+    return (room(300) + programme(np.random.default_rng(0), 300, gain=gain)).astype(np.float32)
+
+
+def play(hall, samples):
+    for first in range(0, len(samples), 5 * RATE):
+        hall.station.hear(samples[first : first + 5 * RATE])
+        hall.write()
+    return hall
+
+
+def with_named_television(state):
+    with Hall(state, engine=ENGINE, block=10) as hall:
+        play(hall.hear(90), television()).hear(60)
+    (ended,) = (event for event in hall.events if isinstance(event, ev.BackdropEnded))
+    with Hall(state, at=450, engine=ENGINE) as hall:
+        hall.journal.append([ev.SoundNamed(time=ORIGIN, source="hall", sound=ended.sound, name="television")])
+
+
+def test_a_television_on_after_midnight(tmp_path):
+    with_named_television(tmp_path)
+    rule = {"sound": "television", "hours": "00:00-06:00"}
+    with Hall(tmp_path, rule, at=86400 - 1000, engine=ENGINE, block=10) as hall:
+        play(hall.hear(60), television()).hear(400)
+        assert not hall.alerts()
+        play(hall, television())
+    assert hall.times() == approx([86400 + 10], abs=30)
+    assert hall.alerts()[0].name == "television"
+
+
+def test_it_is_raised_once_it_is_known_and_never_in_hindsight(tmp_path):
+    with_named_television(tmp_path)
+    with Hall(tmp_path, {"sound": "television"}, at=1000, engine=ENGINE, block=10) as hall:
+        play(hall.hear(60), television())
+    (started,), (alert,) = [event for event in hall.events if isinstance(event, ev.BackdropStarted)], hall.alerts()
+    assert (alert.time, alert.start) == (started.time, started.start)
+
+
+def test_a_backdrop_ends_its_own_absence(tmp_path):
+    with_named_television(tmp_path)
+    with Hall(tmp_path, {"sound": "television", "absent_minutes": 4}, at=1000, engine=ENGINE, block=10) as hall:
+        play(hall.hear(60), television()).hear(300)
+    assert hall.times() == approx([1360 + 240], abs=5)
+
+
+def test_masked_time_is_no_absence_even_after_a_restart(tmp_path):
+    rule = {"sound": "kettle", "absent_minutes": 4}
+    with Hall(tmp_path, rule, taught=["kettle"], engine=ENGINE, block=10) as hall:
+        play(hall.hear(100, (10, "kettle", 5)), television()).hear(60)
+    assert [event for event in hall.events if isinstance(event, ev.Masked)]
+    assert not hall.alerts()
+    with Hall(tmp_path, rule, at=460, engine=ENGINE, block=10) as hall:
+        hall.hear(200)
+    assert hall.times() == approx([15 + 300 + 240], abs=6)
+
+
+def test_a_named_sound_that_goes_on_stays_itself(tmp_path):
+    rule = {"sound": "pump", "min_seconds": 200}
+    with Hall(tmp_path, rule, taught=["pump"], engine=ENGINE, block=10) as hall:
+        hall.hear(400, (100, "pump", 280))
+    assert hall.times() == approx([301], abs=2)
+    assert not [event for event in hall.events if isinstance(event, ev.BackdropEvent)]
