@@ -16,3 +16,7 @@ EXPECTED = (AudiaryError, OSError)  # these need no traceback
 def told(error: Exception) -> str:
     """For a status or an event. The text of an unexpected error could hold a secret."""
     return str(error).rstrip(".") if isinstance(error, EXPECTED) else f"internal error ({type(error).__name__})"
+
+
+class UnreadableState(AudiaryError):
+    """What a source has learned is damaged, or comes from a newer Audiary."""

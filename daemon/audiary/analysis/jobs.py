@@ -67,27 +67,27 @@ def run_job(job: Job, journal: Journal | None, report: Report) -> Timeline | Non
         if job.picture:
             spectrogram.add(ticks, start)
 
-    run = Import(job.name, job.settings, journal, job.state, watch, report.warn)
-    known = [run.knows(recording) for recording in job.recordings]
+    importing = Import(job.name, job.settings, journal, job.state, watch, report.warn)
+    known = [importing.knows(recording) for recording in job.recordings]
     new = [recording for recording, skip in zip(job.recordings, known, strict=True) if not skip]
-    run.expect(new)
-    with closing(_read(job, new, run.needs, report)) as readings:
+    importing.expect(new)
+    with closing(_read(job, new, importing.needs, report)) as readings:
         for recording, skip in zip(job.recordings, known, strict=True):
             items = None if skip else next(readings)
             try:
-                if not run.add(recording, items):
+                if not importing.add(recording, items):
                     report.advance(recording.seconds or 0)
             except NotWritten:
                 raise  # or the next transaction would list recordings whose events are lost
             except AudiaryError as error:
                 report.fail(str(error))
-    timeline = run.finish()
-    if run.skipped:
+    timeline = importing.finish()
+    if importing.skipped:
         report.warn(
-            f"{run.skipped} of {len(job.recordings)} recordings were imported before, and add nothing. "
+            f"{importing.skipped} of {len(job.recordings)} recordings were imported before, and add nothing. "
             "To import them anew, first take them back with --undo."
         )
-    if run.start is None:
+    if importing.start is None:
         return None
     if job.picture:
         plot(job.picture, job.title, timeline, spectrogram, job.settings.zone)

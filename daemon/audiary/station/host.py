@@ -5,7 +5,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from audiary.errors import AudiaryError
 from audiary.events import Event
 from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
@@ -17,10 +16,6 @@ if TYPE_CHECKING:
     from audiary.station.station import Station
 
 T = TypeVar("T")
-
-
-class UnreadableState(AudiaryError):
-    """What a source has learned is damaged, or comes from a newer Audiary."""
 
 
 class Host:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from audiary import events as ev
 from audiary import names
-from audiary.errors import AudiaryError, told
+from audiary.errors import AudiaryError, UnreadableState, told
 from audiary.journal.reader import utc
 from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
@@ -24,7 +24,6 @@ from audiary.sources.clock import STEP, StreamClock
 from audiary.sources.items import Samples
 from audiary.sources.timekeeper import Move, Timekeeper
 from audiary.station.commands import Commands
-from audiary.station.host import UnreadableState
 from audiary.station.parts import Part
 from audiary.station.tap import Events, Tap, TapContext
 from audiary.station.tapping import Taps
