@@ -171,6 +171,7 @@ class Engine:
             if len(taken) == room:
                 events += self.backdrops.beat(self._now)
                 self._segmenter.floor.ceiling = self.backdrops.ceiling
+                self._scenes.follow(self.backdrops.settings())
                 events += self._alerts.beat(self._heard, self._now, self._segmenter.floor.decibels) + self._beat()
         return events
 
@@ -204,6 +205,7 @@ class Engine:
 
     def _close_backdrop(self) -> Events:
         self._segmenter.floor.ceiling = None
+        self._scenes.follow(self.backdrops.settings())
         return self.backdrops.close(self._now)
 
     def _hear(self, segments: Segments, events: Events) -> None:

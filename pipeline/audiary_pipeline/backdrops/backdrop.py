@@ -1,6 +1,7 @@
 """One stretch of a backdrop: how loud it is in each band, and so what stands out of it."""
 
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct, field
@@ -19,6 +20,14 @@ QUIETER = 0.25  # their quantile. Higher lets a busy room hide its own sounds
 RECENT_MINUTES = 30  # that count. Higher bears longer bustle, and takes longer to follow the volume upwards
 PROGRAMME_MARGIN_DB = 6.0  # a sound must be this far over the loud level. Higher lets less of the programme through
 STEADY_MARGIN_DB = 4.0
+
+
+class Setting(NamedTuple):
+    """A backdrop as scenes see it."""
+
+    start: float
+    end: float
+    sound: int | None  # None if it is too faint to set a scene, as a fridge is
 
 
 class Backdrop(Struct):

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from audiary_pipeline.arrays import Floats, Mask
 from audiary_pipeline.backdrops import looks, programme
-from audiary_pipeline.backdrops.backdrop import Backdrop
+from audiary_pipeline.backdrops.backdrop import Backdrop, Setting
 from audiary_pipeline.backdrops.looks import Look, Looks
 from audiary_pipeline.backdrops.masking import Masking
 from audiary_pipeline.backdrops.room import Hum, Room
@@ -28,6 +28,7 @@ from audiary_pipeline.settings import EngineSettings
 Events = list[Event[float]]
 
 EXAMPLE_STEPS = 6
+FAINT_DB = 12.0  # a steady backdrop that is less far over the room sets no scene. Higher ignores light rain too
 
 
 class SavedBackdrops(Struct):
@@ -85,6 +86,15 @@ class BackdropTracker:
             return None
         sound = it.look.sound if it.look else None
         return Occurrence(start=it.start, end=self._sure_until(self._beat), sound=sound, level=self._level(it))
+
+    def settings(self) -> list[Setting]:
+        found = []
+        for it in filter(None, (*self.recent, self._suspect)):
+            if it.steady and it.loudest < self._room_db + FAINT_DB:
+                found.append(Setting(it.start, it.end, None))
+            elif it.look:
+                found.append(Setting(it.start, it.end, it.look.sound))
+        return found
 
     def above(self, segments: Segments) -> Floats:
         """The dB by which each segment's loudest tick passes its backdrop's loud level, by band. Infinite with none."""

@@ -17,6 +17,7 @@ FREE_SECONDS, TOKEN_SECONDS = 30.0, 15.0
 ECHO_SECONDS = 15.0  # one that starts sooner after the last of its sound is less news, and counts for less
 BACKGROUND_TOKENS = 1.8  # what a sample of the background counts for, if nothing sounded since the last
 UNKNOWN_TOKENS = 0.2  # and an occurrence of no known sound
+BACKDROP_TOKENS = 0.1  # for each second of a backdrop. Higher hides what people do over a television
 REMEMBERED_TOKENS = 4000.0  # past which a tally is halved, so that the older fade
 
 

@@ -5,22 +5,25 @@ their category's past.
 """
 
 from collections.abc import Mapping, Sequence
+from statistics import mode
 
 import numpy as np
 from msgspec import Struct, field
 
 from audiary_pipeline.arrays import Floats, Ints
+from audiary_pipeline.backdrops.backdrop import Setting
 from audiary_pipeline.events import Event, SceneEnded, SceneEvent, SceneRevised, SceneStarted, SceneWithdrawn
 from audiary_pipeline.ids import UNKNOWN, NewId
 from audiary_pipeline.papers.spectral import label_runs
 from audiary_pipeline.saving import Format, Parts
 from audiary_pipeline.scenes import cutting, evidence
 from audiary_pipeline.scenes.categories import Categories, Category, SavedCategories
-from audiary_pipeline.scenes.rows import Columns, Tally
+from audiary_pipeline.scenes.rows import BACKDROP_TOKENS, Columns, Tally
 from audiary_pipeline.sounds.spans import Span
 
 Events = list[Event[float]]
 CELL_SECONDS = 5.0
+ROOM_SAMPLES = 6  # of the background before a faint backdrop, which say what the room is like
 MOST_FIXED = 40  # scenes before the window that are kept apart,
 FIXED_SECONDS = 12 * 3600.0  # and for how long
 
@@ -45,6 +48,8 @@ class SceneTracker:
         self._known: dict[int, Tally] = {}  # all of each category but the present scene
         self._layout: tuple[Floats, Floats] | None = None  # the same as rows, and the prior that they give
         self._gaps: list[tuple[float, float]] = []
+        self._settings: list[Setting] = []
+        self._room = UNKNOWN  # the sound of the background when it was last heard with no backdrop
         self._since = 0.0  # the start of the window
 
     @property
@@ -57,8 +62,18 @@ class SceneTracker:
         return (self._fixed + self._scenes)[0].start if self._scenes else self._since
 
     def use(self, columns: Columns) -> None:
-        """Lay rows out for another set of sounds."""
-        self.columns, self._layout = columns, None
+        """Lay rows out for another set of sounds, and for the backdrops of now and of the past."""
+        tallies = [*(it.past for it in self.categories.values()), *(it.settled for it in self._fixed + self._scenes)]
+        sounds = {it.sound or UNKNOWN for it in self._settings}.union(
+            *(it.tokens for it in (*tallies, *self._known.values()))
+        )
+        self.columns, self._layout = Columns({*columns.sounds.tolist(), *sounds, self._room}), None
+
+    def follow(self, settings: list[Setting]) -> None:
+        """These are the backdrops of the window."""
+        if settings != self._settings:
+            self._settings = settings
+            self.use(self.columns)
 
     def skip(self, start: float, end: float) -> None:
         """A gap. A scene goes on through it, but it must not pass for quiet."""
@@ -69,14 +84,32 @@ class SceneTracker:
 
     def move_sounds(self, moves: Mapping[int, Mapping[int, float]]) -> None:
         self.categories.move_sounds(moves)
+        if (heirs := moves.get(self._room)) is not None:
+            self._room = max(heirs, key=heirs.__getitem__, default=UNKNOWN)
         for tally in (*(scene.settled for scene in self._fixed + self._scenes), *self._known.values()):
             tally.move(moves)
 
     def _rows(self, spans: Sequence[Span], edges: Floats) -> Floats:
-        rows = self.columns.of_spans(spans, edges[:-1], edges[1:])
+        rows = self.columns.of_spans(self._without_hums(spans), edges[:-1], edges[1:])
         for start, end in self._gaps:
             rows[:, 0] = np.maximum(rows[:, 0] - np.diff(edges.clip(start, end)), 0)
+        for start, end, sound in self._settings:
+            if sound:
+                seconds = np.minimum(np.diff(edges.clip(start, end)), rows[:, 0])
+                rows[:, 1 + np.searchsorted(self.columns.sounds, sound)] += BACKDROP_TOKENS * seconds
         return rows
+
+    def _without_hums(self, spans: Sequence[Span]) -> Sequence[Span]:
+        """Under a faint backdrop the background counts as the room's own, or each run of a fridge would be a scene."""
+        for start, end, sound in self._settings:
+            if sound is None and spans and end > spans[0].start:
+                before = [span.sound for span in spans if span.end <= start and not span.foreground]
+                self._room = mode(before[-ROOM_SAMPLES:] or [self._room])
+                spans = [
+                    it if it.foreground or not start <= it.start < end else it._replace(sound=self._room)
+                    for it in spans
+                ]
+        return spans
 
     def _cells(self, spans: Sequence[Span], first: Scene | None, end: float, most: int = 0) -> tuple[Floats, Floats]:
         """Their edges and rows, from the start of a scene. The first takes in all but the last `most`."""
