@@ -256,5 +256,10 @@ def _reopened(end: Any) -> list[ev.Event]:
         return [replace(end, end=None)]
     heard = ev.SourceUp(time=end.end, source=end.source)
     if isinstance(end, ev.BackdropEnded):
-        return [heard, ev.BackdropStarted(**{**msgspec.structs.asdict(end), "end": None})]
+        return [
+            heard,
+            ev.BackdropStarted(
+                time=end.start, source=end.source, start=end.start, end=None, sound=end.sound, level=end.level
+            ),
+        ]
     return [heard, ev.SoundStarted(time=end.start, source=end.source, sound=end.sound, id=end.id)]

@@ -22,6 +22,14 @@ from audiary_pipeline.settings import EngineSettings
 Events = list[Event[Any]]  # timed in seconds of the stream or, as the daemon's own events are, by UTC datetimes
 
 
+class BackdropView(Protocol):
+    @property
+    def open(self) -> Occurrence[float] | None: ...
+
+    @property
+    def undecided_since(self) -> float | None: ...
+
+
 class EngineView(Protocol):
     """The part of `Engine` that a tap may use."""
 
@@ -30,6 +38,9 @@ class EngineView(Protocol):
 
     @property
     def open_occurrence(self) -> Occurrence[float] | None: ...
+
+    @property
+    def backdrops(self) -> BackdropView: ...
 
     def last_heard(self, sounds: Collection[int], before: float, least_db: float) -> float: ...
 

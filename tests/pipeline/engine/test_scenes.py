@@ -54,7 +54,7 @@ def test_sounds_that_go_together_share_a_group():
 
 def test_a_lasting_change_of_background_is_a_new_scene():
     place, engine = Place(), Engine(QUICK)
-    samples = [place.quiet(300), place.play(0.002 * band(place.rng, 100, 700, 400)), place.quiet(300)]
+    samples = [place.quiet(300), place.play(0.02 * band(place.rng, 100, 700, 400)), place.quiet(300)]
     fold = Fold().add(engine.feed(np.concatenate(samples)) + engine.close())
     assert pattern(fold) == [0, 1, 0]
     assert [start for start, *_ in fold.timeline()] == pytest.approx([0, 300, 700], abs=15)

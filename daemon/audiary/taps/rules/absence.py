@@ -109,9 +109,10 @@ class AbsenceWatch(Watch):
             self._count(start, gap.start.timestamp())
             start = max(start, gap.end.timestamp())
         self._count(start, heard.timestamp())
-        backdrops = reader.backdrops(since, heard, source=source)
-        for it in (*reader.masked(since, heard, source=source), *filter(self._hides, backdrops)):
-            self._wait.remove(it.start.timestamp(), (it.end or heard).timestamp())
+        for masked in reader.masked(since, heard, source=source):
+            self._wait.remove(masked.start.timestamp(), masked.end.timestamp())
+        for backdrop in filter(self._hides, reader.backdrops(since, heard, source=source)):
+            self._wait.remove(backdrop.start.timestamp(), (backdrop.end or heard).timestamp())
         self._wait.restart(self._posix(min(self._since, self._context.engine.seconds)))
 
     def follow(self, sounds: set[int]) -> None:

@@ -35,7 +35,7 @@ def characters(hearing: Hearing, titles: Titles) -> dict[float, Character]:
     for piece in hearing.pieces:
         under = _backdrop(hearing, titles, piece)
         alike[piece.category, under, _active(hearing, titles, piece, under)].append(piece)
-    found = {}
+    found: dict[float, Character] = {}
     for (category, under, active), pieces in alike.items():
         name = titles.name(category)
         character = Character(name, (name,), True, active) if name else _unnamed(titles, pieces, under, active)
