@@ -34,6 +34,7 @@ def redate(db: sqlite3.Connection, event: ev.Redated, written: int) -> None:
     values: Values = {"source": event.source, "since": event.since.timestamp(), "until": event.until.timestamp()}
     for table in TIMED_TABLES:
         _move_rows(db, table, event, values)
+    db.execute("DELETE FROM gaps WHERE source = :source AND end <= start", values)
     db.execute("DELETE FROM tallies WHERE source = :source AND count = 0", values)
     db.execute("UPDATE sounds SET discovered = moved(discovered) WHERE source = :source", values)
     # Imported recordings do not move, and may now be the first or the last that the source has.
@@ -80,6 +81,8 @@ def _move_events(db: sqlite3.Connection, event: ev.Redated, values: Values, writ
             old = ev.decode(body)
             if (new := ev.stamp(old, old.source, event.moved)) != old:
                 first = min(first, seq)
+                if isinstance(new, ev.Gap):
+                    new = msgspec.structs.replace(new, end=max(new.start, new.end))
                 db.execute(
                     "UPDATE events SET start = ?, end = ?, body = ? WHERE seq = ?", (*span(new), ev.encode(new), seq)
                 )

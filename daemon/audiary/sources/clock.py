@@ -96,7 +96,7 @@ class StreamClock:
             if following and piece.seconds < following.seconds <= self._fixed:
                 slope += (shift(piece.at(following.seconds)) - by) / (following.seconds - piece.seconds)
             moved = datetime.fromtimestamp(piece.posix, UTC) + timedelta(seconds=by)
-            self._pieces.append(piece._replace(posix=moved.timestamp(), slope=slope if slope > 0 else piece.slope))
+            self._pieces.append(piece._replace(posix=moved.timestamp(), slope=slope))
 
     def behind(self, seconds: float, now: datetime) -> float:
         """How long ago stream time `seconds` was, and never below 0: the gap to give an engine that resumes."""
@@ -110,6 +110,8 @@ class StreamClock:
         edges = [0.0, *(piece.seconds for piece in self._pieces[1:]), math.inf]
         found: list[tuple[float, float]] = []
         for place, (piece, (low, high)) in enumerate(zip(self._pieces, pairwise(edges), strict=True)):
+            if piece.slope <= 0:  # a gap that a move has closed
+                continue
             slack = JOINED_ERROR if place < self._joined else 0.0
             first, last = (
                 piece.seconds + (posix - piece.posix) / piece.slope

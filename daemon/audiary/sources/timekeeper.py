@@ -23,6 +23,7 @@ DRIFT = 200e-6  # of the time since the clock was last set; so is a step up to t
 SLEW = 0.01  # seconds of drift that are taken up in a second; with a sound card's own, it must stay under clock.TILT
 MARGIN = 1.0  # seconds between two eras, at least
 TRUSTED_AFTER = DAY  # a clock that nobody corrected for this long was right, and a step forward is then lost time
+LEAP = 400 * DAY  # a clock that gave no cause for doubt is not this far behind, so such a step moves nothing
 QUICK_BOOT = 300.0  # seconds; a boot this soon after the last thing heard may only have restored a saved time
 MOST_ERAS = 32  # older ones can no longer be moved
 
@@ -42,6 +43,7 @@ class Era(msgspec.Struct):
     undated: bool = False  # its clock gave an impossible date, and there was nothing to count on from
     counted: bool = False  # its clock was behind, so its dates are no evidence
     synchronised: bool = False
+    split: bool = False  # a step forward parted it from the one before, which it rejoins if the step is undone
 
 
 class Setting(msgspec.Struct):
@@ -150,6 +152,7 @@ class Timekeeper:
             setting.drift, setting.drifted = setting.drift + step, step
             setting.trusted |= not self.lead  # whoever set it found it right
         else:
+            setting.trusted |= step > LEAP and not (setting.doubtful or self.is_wrong)
             setting.stepped, setting.doubtful = True, False
         setting.reading, setting.since, self.changed = reading, now, True
 
@@ -157,7 +160,7 @@ class Timekeeper:
         """The clock was right, so the step is time that the steady clock missed, as in a paused virtual machine."""
         step, end = -self.lead, self._eras[-1].end
         self._setting.offset += step
-        self._add(Era(max(end + MARGIN, (heard or end) + step - MARGIN), end + step))
+        self._add(Era(max(end + MARGIN, (heard or end) + step - MARGIN), end + step, split=True))
 
     def _add(self, era: Era) -> None:
         self._eras.append(era)
@@ -171,7 +174,8 @@ class Timekeeper:
         by = -self.lead
         overlap = 0.0 if before is None else before + MARGIN - present.start - by
         slewed = overlap if 0 < overlap <= SMALL_STEP else 0.0  # too little to be worth pushing an era for
-        shifts = self._shifts(round(by + slewed, 3))
+        rejoins = slewed and present.split and not self._eras[-2].pushed
+        shifts = [0.0] * (len(self._eras) - 1) + [by] if rejoins else self._shifts(round(by + slewed, 3))
         if not synchronised and now - setting.since < self._wait(shifts):
             return []
         setting.offset += shifts[-1]
@@ -185,6 +189,9 @@ class Timekeeper:
         for era, by in zip(self._eras, shifts, strict=True):
             era.start, era.end, era.pushed = era.start + by, era.end + by, round(era.pushed - by, 3)
         present.pushed, self.changed = 0.0, True
+        if rejoins:
+            self._eras[-2].end = self._eras[-1].end
+            self._eras.pop()
         # In this order none lands on an era that has yet to move.
         return [move for move in moves if move.seconds < 0] + [move for move in moves[::-1] if move.seconds > 0]
 

@@ -164,6 +164,15 @@ def test_a_step_of_a_clock_that_was_known_to_be_right_is_a_gap_and_not_quiet(tmp
     assert all((scene.end - scene.start).total_seconds() < 60 for scene in home.reader.scenes())
 
 
+def test_a_leap_that_is_undone_leaves_no_gap(tmp_path):
+    home = Home(tmp_path)
+    home.run(30, lambda: setattr(home.computer, "error", 2 * YEAR), 12, home.correct, 30)
+    times = home.times()
+    assert (times["gaps"], times["levels"][-1]) == ([], pytest.approx(72, abs=0.01))
+    assert all(0 <= time <= 72.01 for each in times.values() for time in each)
+    assert home.erase(TODAY + timedelta(seconds=20), TODAY + timedelta(seconds=60)).clips
+
+
 def test_no_clip_expires_by_a_jump_of_the_clock(tmp_path, monkeypatch):
     home = Home(tmp_path)
     home.run(30)

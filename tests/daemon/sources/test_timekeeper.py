@@ -93,7 +93,19 @@ def test_a_right_clock_that_is_set_wrong_and_right_again_leaves_no_trace(error, 
     source.listen(lasting)
     source.set_clock()
     source.listen(2 * HOUR, steps=100)
-    assert -2 <= source.errors()[0] <= source.errors()[-1] <= 2
+    assert source.errors() == [0]
+
+
+def test_a_start_years_ahead_leaves_an_earlier_run_of_the_same_boot_where_it_is():
+    source = Source()
+    source.listen(60)
+    source.set_clock(2 * YEAR)
+    source.start()
+    source.listen(12)
+    assert source.errors() == [0, 2 * YEAR]
+    source.set_clock()
+    source.listen(1)
+    assert source.errors() == [0]
 
 
 @pytest.mark.parametrize("lasting", [12, 5 * DAY])
