@@ -8,7 +8,7 @@ import statistics
 import sys
 import tempfile
 import time
-from datetime import timedelta
+from datetime import UTC, timedelta
 from pathlib import Path
 
 import httpx
@@ -18,6 +18,7 @@ from audiary.journal.reader import Reader
 from audiary.settings import Settings
 from audiary.settings.web import WebSettings
 from audiary.state import JOURNAL
+from audiary.views.coverage import last_day
 from audiary.views.web import access
 from audiary.views.web.server import serving
 
@@ -30,6 +31,7 @@ QUESTIONS = (
     "talk",
     "kettle or dishes or television last month",
     "dishes at night",
+    "dorbell in the week of 21 December",
     "cooking",
     "what happened yesterday?",
     "what happened in the last year?",
@@ -40,7 +42,9 @@ QUESTIONS = (
 
 def measure(state: Path) -> bool:
     reader = Reader(state)
-    busy = reader.sources()[0].last_heard.date() - timedelta(days=1)
+    busy = last_day(reader.sources()[0], UTC)
+    (latest,) = reader.occurrences(limit=1, newest_first=True)
+    moment, rarest = latest.start.timestamp(), min(reader.sounds(), key=lambda sound: (not sound.name, sound.count))
     usual = busy - timedelta(days=1)
     # A view is all that the browser must fetch to draw it, but for the static files.
     views = {
@@ -48,7 +52,12 @@ def measure(state: Path) -> bool:
         "Live, each update": ["/live/now", "/live/alerts?after=0"],
         "Day, an ordinary one": [f"/day/{usual}", f"/day/{usual}/sounds"],
         "Day, the busy one": [f"/day/{busy}", f"/day/{busy}/sounds"],
+        "Day, a pick": [f"/picked?source={latest.source}&kind=occurrence&start={moment}&end={moment}"],
         "Sounds": ["/sounds"],
+        "Report, a week": ["/report"],
+        "Report, a month": [f"/report?days={busy - timedelta(days=30)}..{busy}"],
+        "Report, a year of one sound": [f"/report?days={busy - timedelta(days=364)}..{busy}&sound={rarest.id}"],
+        "Report, a year of every sound": [f"/report?days={busy - timedelta(days=364)}..{busy}"],
     } | {f"Search: {text}": [str(httpx.URL("/search", params={"q": text}))] for text in QUESTIONS}
     print(f"{sum(sound.count for sound in reader.sounds()):,} occurrences. Medians of {RUNS}, over HTTP.\n")
     print("| View | Wall ms | CPU ms | kB |\n|---|---|---|---|")

@@ -1,4 +1,4 @@
-"""How quickly the diary and the exports answer with a year of events in the journal.
+"""How quickly the diary, the reports and the exports answer with a year of events in the journal.
 
 python benchmarks/year.py [--state DIR] [--days 365]   # a DIR that has a journal is used again
 """
@@ -142,6 +142,10 @@ def measure(state: Path, scratch: Path) -> None:
     _row("`audiary --help`", "700", command("--help"))
     for format in "md", "html", "json", "ics":
         _row(f"`audiary diary --format {format}`, busy day", "700", command("diary", busy, "--format", format, *where))
+    for name, length in ("a week", 7), ("a month", 31), ("a year", 365):
+        for format in ("md", "html", "csv", "json") if length == 31 else ("md",):
+            words = f"{busy - timedelta(days=length - 1)}..{busy}", "--format", format, *where
+            _row(f"`audiary report --format {format}`, {name}", "700", command("report", *words))
     _row("`audiary export`, busy day", "", command("export", busy, *where))
     _row("`audiary export --what scenes`, all", "", command("export", "--what", "scenes", *where), 1)
     _row("`audiary export`, all", "", command("export", *where), 1)

@@ -20,8 +20,8 @@ from audiary.views.web.server import serving
 from support.daemon import COMMAND, SLOW, Running, audiary, household_samples, household_wav
 from support.page import MARKUP, chromium, settings, tab, three_days
 
-PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True, "color_scheme": "dark"}
-VIEWS = ("", "day/2026-03-02", "sounds", "search", "search?q=%232+or+doorbell")
+PHONE = {"viewport": {"width": 320, "height": 740}, "is_mobile": True, "has_touch": True, "color_scheme": "dark"}
+VIEWS = ("", "day/2026-03-02", "sounds", "search", "search?q=%232+or+doorbell", "report")
 PAINTED = """canvas => new Set(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data).size > 8"""
 
 
@@ -87,6 +87,10 @@ def test_playing_naming_merging_and_ignoring_with_the_daemon_stopped(browser, tm
         go(page, "Day")
         expect(page.locator("#diary")).to_contain_text("kettle <b>on</b>")
         expect(page.locator("#labels")).to_contain_text("kettle <b>on</b>")
+        page.locator("canvas").press("ArrowUp")
+        with page.expect_response("**/audio/alert*") as audio:
+            page.locator("#picked").get_by_role("button", name="Play").click()
+        assert audio.value.body().startswith(b"RIFF")
         page.get_by_label("Name of category").first.fill("breakfast")
         page.keyboard.press("Tab")
         expect(page.locator("#diary")).to_contain_text("breakfast")
@@ -152,7 +156,7 @@ def test_markup_in_a_name_stays_text_and_every_view_fits(browser, made_up, devic
 def test_from_a_question_to_the_timeline_with_the_keyboard_alone(browser, made_up):
     def tab_to(locator):
         expect(locator).to_be_visible()
-        for _ in range(30):
+        for _ in range(50):
             page.keyboard.press("Tab")
             if locator.evaluate("element => element === document.activeElement"):
                 return
@@ -168,6 +172,7 @@ def test_from_a_question_to_the_timeline_with_the_keyboard_alone(browser, made_u
         shown = page.locator("#range")
         expect(shown).to_have_text("08:55\N{EN DASH}09:05")
         tab_to(page.locator("canvas"))
+        page.keyboard.press("Escape")
         for key, hours in ("-", "08:50 09:10"), ("ArrowRight", "08:54 09:14"), ("0", "00:00 24:00"):
             page.keyboard.press(key)
             expect(shown).to_have_text(hours.replace(" ", "\N{EN DASH}"))
@@ -193,9 +198,7 @@ def test_the_timeline_and_the_date_follow_the_mouse(browser, made_up):
         page.mouse.up()
         expect(shown).to_have_text("00:00\N{EN DASH}08:00")
 
-        page.get_by_text("Listen to 1 alert").click()
-        page.get_by_role("button", name="Play glass").click()
-        expect(page.locator("#toasts")).to_contain_text("No audio is kept for this alert")
+        expect(page.get_by_text("Listen to")).to_be_hidden()  # no audio is kept
         page.get_by_label("Go to a day").fill("2026-03-01")
         expect(page.get_by_role("heading", level=1)).to_have_text("Sunday 1 March 2026")
 

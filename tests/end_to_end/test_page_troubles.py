@@ -5,11 +5,8 @@ from playwright.sync_api import expect
 
 from audiary.journal.reader import Reader
 from audiary.journal.writer import Journal
-from audiary.running.host import send
-from audiary.views.web import access
-from audiary.views.web.server import serving
 from support.happenings import heard
-from support.page import DAY, chromium, settings, tab, three_days
+from support.page import DAY, chromium, opened, tab, three_days
 
 
 @pytest.fixture(scope="module")
@@ -20,10 +17,7 @@ def browser():
 
 @pytest.fixture
 def page(browser, tmp_path):
-    with (
-        serving(settings(), three_days(tmp_path), send=send) as address,
-        tab(browser, access.link(tmp_path, address)) as page,
-    ):
+    with opened(browser, three_days(tmp_path)) as page:
         yield page
 
 

@@ -54,6 +54,18 @@ def visiting(state, chosen=None):
         yield client
 
 
+@contextmanager
+def opened(browser, state, view="", timezone="UTC", **device):
+    """A browser's tab that has followed the link to a page served as `audiary web` serves it, and gone to a view."""
+    with (
+        serving(settings(timezone), state, send=send) as address,
+        tab(browser, access.link(state, address), **device) as page,
+    ):
+        if view:
+            page.goto(page.url + view)
+        yield page
+
+
 def client_of(address):
     return httpx.Client(base_url=address, trust_env=False, timeout=120)
 

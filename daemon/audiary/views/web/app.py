@@ -16,7 +16,7 @@ from audiary.settings import Settings
 from audiary.views.context import Send, ServiceContext, send_to_daemon
 from audiary.views.diary.html import STYLE as DIARY_STYLE
 from audiary.views.report.html import STYLE as REPORT_STYLE
-from audiary.views.web import day, live, report, search, sounds
+from audiary.views.web import day, live, picking, report, search, sounds
 from audiary.views.web.access import private_path
 from audiary.views.web.guard import Guard
 from audiary.views.web.site import Site, site_of
@@ -30,6 +30,7 @@ ROUTES = [
     Route("/day", day.page),
     Route("/day/{day}", day.page),
     Route("/day/{day}/sounds", day.sounds),
+    Route("/picked", picking.picked),
     Route("/sounds", sounds.page),
     Route("/audio/sound", sounds.example),
     Route("/audio/alert", sounds.clip),

@@ -13,21 +13,30 @@ from starlette.responses import Response
 from audiary.describing import QUIET, Titles
 from audiary.errors import AudiaryError
 from audiary.journal import rows
+from audiary.views.coverage import last_day
 from audiary.views.diary import days, model
 from audiary.views.diary.build import build_diary
 from audiary.views.diary.html import fragment
+from audiary.views.playback import Playable
 from audiary.views.web.queries import json_response, query_of
 from audiary.views.web.site import Site, site_of
 
 HEATS = 5
 OTHER_COLOUR, QUIET_COLOUR = 7, 8  # as in the style sheet, where the hues come before them
-MOST_LANES = 14
 HALF_HOUR = 1800
 
 
 class DayQuery(Struct):
     source: str | None = None
     day: str | None = None  # from the date picker
+
+
+class Lane(Struct):
+    sound: int | None
+    title: str
+    heard: list[int]  # each occurrence's start and length, in tenths of a second from the day's start
+    named: bool = False
+    ignored: bool = False  # it is shown only when a link leads to it
 
 
 class Hour(NamedTuple):
@@ -37,21 +46,24 @@ class Hour(NamedTuple):
 
 def page(request: Request) -> Response:
     site = site_of(request)
-    sources = site.reader.sources()
+    seq, sources = site.reader.head()[1], site.reader.sources()
     if not sources:
-        return site.page("day", source=None, running=site.status().running)
+        return site.page("day", source=None, running=site.status().running, growing=seq)
     day, source = _chosen(site, request, sources)
     diary = build_diary(site.reader, day, site.zone, source.name)
     entry = next(iter(diary.entries), None)
     categories = _categories(entry, site.reader.categories(source.name)) if entry else {}
+    today, latest = days.today(site.zone), last_day(source, site.zone)
     return site.page(
         "day",
         day=day,
-        today=days.today(site.zone),
+        today=today,
+        growing=seq if day >= min(today, latest or today) else None,  # then the page keeps up with the journal
         step=timedelta(days=1),
         source=source,
         sources=sources,
-        latest=source.last_heard and days.day_of(source.last_heard, site.zone),
+        latest=latest,
+        audible=_audible(site, entry) if entry else [],
         entry=entry,
         diary=fragment(diary),
         categories=categories,
@@ -61,10 +73,7 @@ def page(request: Request) -> Response:
 
 
 def sounds(request: Request) -> Response:
-    """The timeline's occurrences and levels, which are too many to go in the page.
-
-    A lane lists each occurrence's start and length, in tenths of a second from the day's start.
-    """
+    """The timeline's occurrences and levels, which are too many to go in the page."""
     site = site_of(request)
     day, source = _chosen(site, request, site.reader.sources())
     start, end = days.bounds(day, site.zone)
@@ -72,15 +81,13 @@ def sounds(request: Request) -> Response:
     heard: defaultdict[int | None, list[int]] = defaultdict(list)
     for _, first, last, sound in site.reader.during("occurrences", "end, sound", start, end, source.name):
         heard[sound] += round((first - origin) * 10), round((last - first) * 10)
-    known = [sound for id, sound in titles.sounds.items() if id in heard and not sound.ignored]
+    known = [sound for id, sound in titles.sounds.items() if id in heard]
     known.sort(key=lambda sound: (not sound.name, -sum(heard[sound.id][1::2])))
-    lanes = [{"sound": each.id, "title": titles.sound(each.id), "heard": heard[each.id]} for each in known]
+    lanes = [Lane(each.id, titles.sound(each.id), heard[each.id], bool(each.name), each.ignored) for each in known]
     if None in heard:
-        lanes.append({"sound": None, "title": f"{titles.sound(None)}s", "heard": heard[None]})
+        lanes.append(Lane(None, f"{titles.sound(None)}s", heard[None]))
     levels = site.reader.during("levels", "end, leq", start, end, source.name)
-    return json_response(
-        {"lanes": lanes, "most": MOST_LANES, "levels": [(a - origin, b - origin, leq) for _, a, b, leq in levels]}
-    )
+    return json_response({"lanes": lanes, "levels": [(a - origin, b - origin, leq) for _, a, b, leq in levels]})
 
 
 def _chosen(site: Site, request: Request, sources: list[rows.Source]) -> tuple[date, rows.Source]:
@@ -93,11 +100,17 @@ def _chosen(site: Site, request: Request, sources: list[rows.Source]) -> tuple[d
     if text := query.day or request.path_params.get("day"):
         day = days.parse_day(text, site.zone)
     else:
-        latest = max((each.last_heard for each in matching if each.last_heard), default=now)
-        day = days.day_of(latest - timedelta(seconds=1), site.zone)
+        day = max(filter(None, (last_day(each, site.zone) for each in matching)), default=days.today(site.zone))
     start, end = days.bounds(day, site.zone)
     hearing = (each for each in matching if (each.first_heard or end) < end and (each.last_heard or now) > start)
     return day, next(hearing, matching[0])
+
+
+def _audible(site: Site, entry: model.Entry) -> list[model.Alert]:
+    """The alerts that can be played, without their repeats."""
+    playable = Playable(site.state, site.reader)
+    heard = (each for each in entry.alerts if each.reason != "absence" and not each.repeat)
+    return [each for each in heard if playable.stretch(entry.source, each.start, each.end)]
 
 
 def _categories(entry: model.Entry, known: list[rows.Category]) -> dict[int, dict[str, Any]]:
@@ -119,22 +132,33 @@ def _categories(entry: model.Entry, known: list[rows.Category]) -> dict[int, dic
 
 
 def _timeline(site: Site, diary: model.Diary, entry: model.Entry, categories: dict[int, Any]) -> dict[str, Any]:
-    """Times are seconds from the day's start. `walls` is what the clocks show at each half hour, in seconds."""
+    """Times are seconds from the day's start.
+
+    For each half hour, `walls` has what the clocks show, in seconds, and `zones` the zone of a repeated hour.
+    """
     origin = diary.start.timestamp()
 
     def span(stretch: model.Stretch) -> dict[str, float]:
         return {"start": stretch.start.timestamp() - origin, "end": stretch.end.timestamp() - origin}
 
-    walls = (days.local(origin + step, site.zone) for step in range(0, round(diary.length) + 1, HALF_HOUR))
+    walls = [days.local(origin + step, site.zone) for step in range(0, round(diary.length) + 1, HALF_HOUR)]
     return {
+        "source": entry.source,
         "origin": origin,
         "length": diary.length,
         "walls": [wall.hour * 3600 + wall.minute * 60 for wall in walls],
+        "zones": [wall.tzname() for wall in walls],
         "heard": span(entry.heard or diary),
         "scenes": [
-            {**span(each), "title": each.title, "colour": categories[each.category]["colour"]} for each in entry.scenes
+            {**span(each), "title": each.title, "level": each.level, "colour": categories[each.category]["colour"]}
+            for each in entry.scenes
         ],
-        "alerts": [{**span(each), "title": each.title} for each in entry.alerts],
+        "alerts": [
+            {**span(each), "title": "urgent: " * each.urgent + each.title, "id": each.id, "urgent": each.urgent}
+            for each in entry.alerts
+        ],
+        "backdrops": [{**span(each), "title": each.title} for each in entry.backdrops],
+        "masked": [{**span(each), "title": "masked: too loud to hear other sounds"} for each in entry.masked],
         "gaps": [{**span(each), "title": f"not heard: {each.reason}"} for each in entry.gaps],
     }
 
@@ -147,7 +171,7 @@ def _week(site: Site, source: str, day: date) -> dict[date, list[Hour]]:
     ignored = {sound.id for sound in site.reader.sounds(source) if sound.ignored}
     busy = [sum(row[2] for row in hour if row[0] not in ignored) for hour in site.reader.tallied(source, spans)]
     start, end = days.bounds(week[0], site.zone)[0], days.bounds(week[-1], site.zone)[1]
-    raised = [row[2] for row in site.reader.during("alerts", "time", start, end, source)]
+    raised = [row[2] for row in site.reader.during("alerts", "time, repeat", start, end, source) if not row[3]]
     most = max(*busy, 1)
     hours = [
         Hour(ceil(HEATS * sqrt(max(seconds, 0) / most)) if heard or seconds else None, sum(a <= t < b for t in raised))

@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import cache, lru_cache
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from starlette.requests import Request
@@ -12,13 +13,15 @@ from starlette.responses import Response
 
 from audiary.describing import Titles, listed
 from audiary.journal import rows
-from audiary.journal.reader import Reader
+from audiary.journal.reader import Reader, utc
 from audiary.status import SourceStatus
+from audiary.views.playback import Playable
 from audiary.views.web.queries import json_response, query_of
 from audiary.views.web.site import Site, site_of
 
 MOST_ALERTS, MOST_OCCURRENCES = 8, 8
 TITLES_SECONDS = 5  # for which the titles are reused, since reading them is most of an answer's work
+AUDIBLE_SECONDS = 2  # likewise for which alerts have audio; a clip is written some seconds after its alert
 SCENE_SECONDS = 600
 HEALTH = {
     "starting": "Starting",
@@ -38,6 +41,12 @@ class NowQuery(Struct):
 
 class AlertsQuery(Struct):
     after: int | None = None  # a `seq`
+
+
+class Backdrop(NamedTuple):
+    sound: int | None
+    start: datetime
+    masked: float  # seconds so far
 
 
 def page(request: Request) -> Response:
@@ -70,7 +79,7 @@ def new_alerts(request: Request) -> Response:
     titles = Titles(site.reader) if alerts else None
     told = [
         {"text": f"{site.clock(each.time)}, {each.source}: {titles.alert(each)}",
-         "link": site.moment_link(each.source, each.end)}
+         "link": site.alert_link(each), "urgent": each.urgent}
         for each in alerts if titles
     ]  # fmt: skip
     return json_response({"seq": seq, "alerts": told})
@@ -80,8 +89,11 @@ def _present(site: Site) -> dict[str, Any]:
     status = site.status()
     recent = site.reader.occurrences(limit=4 * MOST_OCCURRENCES, newest_first=True)
     titles, scene_title = _titles_for(site.reader, time.monotonic() // TITLES_SECONDS)
-    if {each.sound for each in status.sources}.union(each.sound for each in recent) - {None, *titles.sounds}:
+    backdrops = {each.name: _backdrop(site.reader, each) for each in status.sources}
+    sounds = {each.sound for each in status.sources}.union(each.sound for each in recent)
+    if sounds.union(each.sound for each in backdrops.values() if each) - {None, *titles.sounds}:
         titles = Titles(site.reader)
+    alerts = _latest_alerts(site.reader)
     alerting = (site.daemon.settings if site.daemon else site.settings).engine.alerts
     return {
         "status": status,
@@ -91,7 +103,9 @@ def _present(site: Site) -> dict[str, Any]:
         "scene_title": scene_title,
         "alerts_enabled": alerting.enabled,
         "learning_seconds": alerting.learning_minutes * 60,
-        "alerts": _latest_alerts(site.reader),
+        "alerts": alerts,
+        "audible": _audible(site.state, site.reader, tuple(alerts), time.monotonic() // AUDIBLE_SECONDS),
+        "backdrops": backdrops,
         "fresh": datetime.now(UTC) - timedelta(minutes=5),
         "recent": [each for each in recent if each.sound is None or titles.several([each.sound])][:MOST_OCCURRENCES],
     }
@@ -101,6 +115,23 @@ def _present(site: Site) -> dict[str, Any]:
 def _titles_for(reader: Reader, _period: float) -> tuple[Titles, Callable[[str, int], str]]:
     titles = Titles(reader)
     return titles, cache(lambda source, category: titles.name(category) or _scene_in_words(reader, titles, source))
+
+
+@lru_cache(1)
+def _audible(state: Path, reader: Reader, alerts: tuple[rows.Alert, ...], _period: float) -> set[int]:
+    playable = Playable(state, reader)
+    return {
+        each.id for each in alerts if each.reason != "absence" and playable.stretch(each.source, each.start, each.end)
+    }
+
+
+def _backdrop(reader: Reader, source: SourceStatus) -> Backdrop | None:
+    """The one that is on."""
+    for _, start, end, sound in reader.during("backdrops", "end, sound", None, None, source.name, 1, True):
+        if end is None:
+            masked = reader.during("masked", "end", utc(start), None, source.name)
+            return Backdrop(sound, utc(start), sum(last - first for _, first, last in masked))
+    return None
 
 
 def _scene_in_words(reader: Reader, titles: Titles, source: str) -> str:
@@ -114,7 +145,7 @@ def _scene_in_words(reader: Reader, titles: Titles, source: str) -> str:
 
 def _level(source: SourceStatus) -> tuple[float, float] | None:
     """The level, and the same in dBFS, which is what the meter shows."""
-    return None if source.level is None else (source.level, source.level - source.calibration_db)
+    return None if source.level is None or source.stuck else (source.level, source.level - source.calibration_db)
 
 
 def _latest_alerts(reader: Reader) -> list[rows.Alert]:

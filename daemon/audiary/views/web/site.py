@@ -12,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from audiary import phrases
+from audiary.journal import rows
 from audiary.journal.reader import Reader
 from audiary.names import LONGEST_NAME
 from audiary.settings import Settings
@@ -40,7 +41,11 @@ class Site:
             lstrip_blocks=True,
         )
         self.templates.globals.update(
-            root=self.root, zone=self.zone, longest_name=LONGEST_NAME, moment_link=self.moment_link
+            root=self.root,
+            zone=self.zone,
+            longest_name=LONGEST_NAME,
+            moment_link=self.moment_link,
+            alert_link=self.alert_link,
         )
         self.templates.filters.update(
             base64=lambda data: b64encode(data).decode(),
@@ -70,6 +75,10 @@ class Site:
 
     def when(self, moment: datetime) -> str:
         return f"{self.day_name(days.day_of(moment, self.zone))} at {self.clock(moment)}"
+
+    def alert_link(self, alert: rows.Alert) -> str:
+        """An absence is on the day on which it was noticed."""
+        return self.moment_link(alert.source, alert.end if alert.reason == "absence" else alert.start)
 
     def moment_link(self, source: str, moment: datetime) -> str:
         """The day's timeline, zoomed to that moment."""

@@ -9,10 +9,13 @@ import pytest
 from audiary import events as ev
 from audiary.journal.writer import Journal
 from audiary.settings.journal import JournalSettings
+from audiary.shelf import Shelf
+from audiary.status import SourceStatus, Status
 from audiary.taps.spectrum import TICKS, Spectrum
 from audiary.views.web import search
+from audiary.views.web.site import Site
 from audiary_pipeline.features import layout
-from support.happenings import discovered, heard, make
+from support.happenings import alert, at, discovered, heard, make
 from support.page import DAY, HOUR, settings, three_days, visiting
 
 
@@ -38,10 +41,16 @@ def test_day_opens_on_the_latest_that_was_heard(client):
     assert "Tuesday 3 March 2026" in text_of(client.get("/day"))
 
 
+def test_the_latest_day_is_not_the_one_that_begins_as_a_recording_ends(client):
+    assert "The latest day in the diary is Tuesday 3 March" in text_of(client.get("/day/2026-03-09"))
+
+
 def test_the_timeline_and_the_week(client):
     response = client.get("/day/2026-03-02")
     timeline = timeline_of(response)
-    assert timeline["alerts"] == [{"start": 15 * HOUR - 1, "end": 15 * HOUR, "title": "glass"}]
+    assert timeline["alerts"] == [
+        {"start": 15 * HOUR - 1, "end": 15 * HOUR, "title": "glass", "id": 1, "urgent": False}
+    ]
     assert timeline["gaps"] == [{"start": 2 * HOUR, "end": 3 * HOUR, "title": "not heard: unplugged"}]
     assert {scene["title"] for scene in timeline["scenes"]} == {"at home"}
     lanes = {lane["sound"]: lane["heard"] for lane in client.get("/day/2026-03-02/sounds").json()["lanes"]}
@@ -156,6 +165,8 @@ def test_a_long_answer_goes_on_in_whole_days(client, monkeypatch):
         ("/audio/sound?sound=1", 404, "No audio is kept"),
         ("/audio/alert?source=../x&start=2026-03-01T00:00:00Z&end=2026-03-01T00:00:01Z", 404, "No audio is kept"),
         ("/audio/alert?source=hall&start=0001-01-01T00:00:00Z&end=0001-01-01T00:00:00Z", 404, "No audio is kept"),
+        ("/picked?source=hall&kind=occurrence&start=1&end=2", 404, "has since revised this"),
+        ("/picked?source=hall&kind=alert&start=nan&end=1e99", 400, "address is wrong"),
         ("/nowhere", 404, "Not Found"),
     ],
 )
@@ -199,6 +210,24 @@ def test_only_new_alerts_are_announced_and_an_absence_by_when_it_was_raised(tmp_
         (told,) = client.get("/live/alerts", params={"after": news["seq"]}).json()["alerts"]
         assert told["text"] == "00:00, hall: no doorbell"
         assert f"{datetime(2026, 3, 4, tzinfo=UTC).timestamp()}" in told["link"]
+
+
+def test_live_offers_play_only_with_audio_marks_what_is_urgent_and_tells_of_a_backdrop(tmp_path, monkeypatch):
+    on = make(ev.BackdropStarted, 600, start=0, end=None, sound=1, level=-30.0)
+    with Journal(tmp_path) as journal:
+        journal.append([discovered(1, name="radio"), on, make(ev.Masked, 600, start=0, end=600)])
+        journal.append([alert(10, label="Door"), alert(60, reason="danger", label="glass", urgent=True)])
+    Shelf(tmp_path, "clips").put("hall", at(58), np.zeros(64_000, np.int16), None)
+    source = SourceStatus(name="hall", state="up", level=-30.0)
+    monkeypatch.setattr(Site, "status", lambda _: Status(running=True, state="", sources=[source]))
+    with visiting(tmp_path) as client:
+        live = client.get("/")
+        assert re.findall(r'aria-label="Play (\w+)"', live.text) == ["glass"]
+        assert re.findall(r"Urgent (\w+)", text_of(live)) == ["glass"]
+        assert re.search("Listening.*Backdrop radio, since .* masked other sounds for 10 min", text_of(live))
+        source.stuck = True
+        now = client.get("/live/now").json()
+        assert ("Stuck" in now["html"]["source-hall"], now["levels"]) == (True, {"hall": None})
 
 
 def test_the_spectrogram_scrolls_and_is_blank_in_a_gap_and_after_erasing():

@@ -1,132 +1,143 @@
-import { ask, find, reread, root, toast } from "./page.js";
+// The Day view: its date picker, the timeline's parts wired together, and keeping all of it up to date.
+
+import "./corrections.js";
+import { linkTimes } from "./diary.js";
+import { ask, find, journal, repeat, replace, reread, root, toast } from "./page.js";
+import { Picker } from "./picking.js";
+import { steer } from "./steering.js";
 import { Timeline } from "./timeline.js";
 
-const AROUND_A_MOMENT = 600;
-const KEYS = {
-  ArrowLeft: (view) => view.show(view.start - view.span / 5, view.span),
-  ArrowRight: (view) => view.show(view.start + view.span / 5, view.span),
-  "+": (view) => view.zoom(2),
-  "=": (view) => view.zoom(2),
-  "-": (view) => view.zoom(0.5),
-  0: (view) => view.fit(),
-};
+const AROUND_A_MOMENT = 600; // seconds
+const SETTLE_MS = 150; // after a move, before the lanes change under the pointer
+const UPDATE_MS = 10_000;
 
-const picker = find("#picker input");
-if (picker) {
+const date = find("#picker input");
+if (date) {
   // A date that is being typed is not whole until Enter.
   let typed = false;
-  picker.onkeydown = ({ key }) => (key === "Enter" ? picker.form.requestSubmit() : (typed = true));
-  picker.addEventListener("pointerdown", () => (typed = false));
-  picker.onchange = () => typed || picker.form.requestSubmit();
+  date.onkeydown = ({ key }) => (key === "Enter" ? date.form.requestSubmit() : (typed = true));
+  date.addEventListener("pointerdown", () => (typed = false));
+  date.onchange = () => typed || date.form.requestSubmit();
 }
 
 const panel = find("#timeline");
-if (panel) start().catch((error) => toast(error.message));
+const update = panel ? start() : waitForTimeline;
+if (find("[data-growing]")) {
+  let seen = +find("[data-growing]").dataset.growing;
+  repeat(async () => {
+    const { seq = seen } = journal;
+    if (seq !== seen) await update();
+    seen = seq;
+  }, UPDATE_MS);
+}
 
-async function start() {
+async function waitForTimeline() {
+  if (find("#timeline", await reread())) location.reload();
+}
+
+/** Returns the function that brings the view up to date. */
+function start() {
   const view = new Timeline(find("canvas", panel), JSON.parse(panel.dataset.timeline));
-  let frame;
+  const more = find("#more");
+  let frame, settling, updating = Promise.resolve();
+
+  const arrange = () => {
+    const hidden = view.arrange();
+    const labels = document.createElement("div");
+    labels.append(...view.rows.map(label));
+    replace(find("#labels"), labels.innerHTML);
+    [...find("#labels").children].forEach((each, place) => (each.style.height = each.style.lineHeight = `${view.rows[place].height}px`));
+    Object.assign(more, { hidden: !hidden, textContent: `Show ${hidden} more` });
+    view.draw();
+  };
   const draw = () => {
     find("#range").textContent = `${view.clock(view.start)}–${view.clock(view.start + view.span)}`;
     cancelAnimationFrame(frame);
     frame = requestAnimationFrame(() => view.draw());
+    clearTimeout(settling);
+    settling = setTimeout(arrange, SETTLE_MS);
   };
-  if (location.hash.startsWith("#at=") && +location.hash.slice(4)) {
-    view.moment = location.hash.slice(4) - view.day.origin;
-    view.show(view.moment - AROUND_A_MOMENT / 2, AROUND_A_MOMENT);
-  }
+  const picker = new Picker(view, find("#picked"), draw);
+  const load = async () => view.setHeard(await (await ask(panel.dataset.sounds)).json());
 
-  const heard = await (await ask(panel.dataset.sounds)).json();
-  const levels = heard.levels.map(([start, end, level]) => ({ start, end, level, title: `${Math.round(level)} dB` }));
-  const lanes = heard.lanes.map((lane) => ({ ...lane, items: occurrences(lane.heard) }));
-  const more = find("#more");
-  let most = heard.most;
-  const arrange = () => {
-    view.setRows(levels, lanes.slice(0, most));
-    find("#labels").replaceChildren(...view.rows.map(label));
-    Object.assign(more, { hidden: lanes.length <= most, textContent: `Show ${lanes.length - most} more` });
+  /** The address ends in `#at=`, a moment in seconds since 1970, and perhaps `&for=`, the seconds that follow it. */
+  const arrive = () => {
+    const hash = new URLSearchParams(location.hash.slice(1));
+    if (!+hash.get("at")) return false;
+    const [moment, seconds] = [hash.get("at") - view.day.origin, +hash.get("for") || 0];
+    const span = Math.max(AROUND_A_MOMENT, 1.1 * seconds);
+    view.moment = moment;
+    view.show(moment + seconds / 2 - span / 2, span);
+    picker.pick(view.foundAt(moment, seconds));
+    arrange();
+    return true;
+  };
+  const lead = () => {
+    if (!arrive()) return;
+    panel.scrollIntoView({ block: "nearest" });
+    view.canvas.focus({ preventScroll: true });
+  };
+
+  const refresh = async () => {
+    const fresh = await reread();
+    const timeline = find("#timeline", fresh);
+    if (timeline?.dataset.address !== panel.dataset.address) {
+      // A new day has begun. Follow it, unless this one is being looked into.
+      if (!timeline || (view.fitted && !view.picked)) return location.reload();
+      history.replaceState(null, "", root + panel.dataset.address);
+      return refresh();
+    }
+    linkTimes(find("#diary", fresh), view.setDay(JSON.parse(timeline.dataset.timeline)));
+    for (const id of ["diary", "week", "audible"]) replace(find(`#${id}`), find(`#${id}`, fresh).innerHTML);
+    find("#listening").hidden = find("#listening", fresh).hidden;
+    find("#listening summary").textContent = find("#listening summary", fresh).textContent;
+    updateLegend(find(".legend"), find(".legend", fresh));
+    await load();
+    picker.findAgain();
+    arrange();
     draw();
   };
+  const inTurn = (step) => (updating = updating.catch(() => {}).then(step));
+  const tell = (error) => toast(error.message);
+
   more.onclick = () => {
-    most = lanes.length;
+    view.mostLanes = Infinity;
     arrange();
     view.canvas.focus();
   };
-  panel.addEventListener("named", async () => {
-    const fresh = await reread();
-    find("#diary").replaceWith(find("#diary", fresh));
-    view.day = JSON.parse(find("#timeline", fresh).dataset.timeline);
-    arrange();
-  });
-  arrange();
-  steer(view, draw);
+  panel.addEventListener("named", () => inTurn(refresh).catch(tell));
+  document.addEventListener("corrected", () => inTurn(refresh).then(() => picker.explain(), tell));
+  addEventListener("hashchange", lead);
+  find("#diary").addEventListener("click", ({ target }) => target.hash && target.hash === location.hash && lead());
   new ResizeObserver(draw).observe(view.canvas);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+  linkTimes(find("#diary"), view.day);
+  steer(panel, view, picker, draw);
+  inTurn(load).then(() => arrive() || arrange(), tell);
+  return () => inTurn(refresh);
 }
 
-function occurrences(tenths) {
-  return Array.from({ length: tenths.length / 2 }, (_, place) => {
-    const start = tenths[2 * place] / 10;
-    return { start, end: start + tenths[2 * place + 1] / 10 };
-  });
-}
-
-function label({ title, sound, top, height }) {
+function label({ title, sound }) {
   const link = sound && { href: `${root}/sounds?sound=${sound}#sound-${sound}`, title };
   const made = Object.assign(document.createElement(link ? "a" : "span"), { textContent: title }, link);
-  Object.assign(made.style, { top: `${top}px`, lineHeight: `${height}px` });
+  made.dataset.key = sound ?? title;
   return made;
 }
 
-function steer(view, draw) {
-  const { canvas } = view;
-  const tip = find("#tip");
-  const pointers = new Map();
-  const share = (x) => x / canvas.clientWidth;
-  const act = (event, action) => {
-    event.preventDefault();
-    tip.hidden = true;
-    action(view);
-    draw();
-  };
-  const explain = ({ offsetX, offsetY }) => {
-    const { row, item } = view.at(offsetX, offsetY);
-    if ((tip.hidden = !item)) return;
-    const brief = item.end - item.start < 59;
-    tip.textContent = `${item.title ?? row.title}\n${view.clock(item.start, brief)}–${view.clock(item.end, brief)}`;
-    const left = canvas.offsetLeft + Math.min(offsetX - tip.offsetWidth / 2, canvas.clientWidth - tip.offsetWidth);
-    Object.assign(tip.style, { left: `${left}px`, top: `${offsetY - tip.offsetHeight - 12}px` });
-  };
-
-  for (const button of panel.querySelectorAll("[data-key]")) button.onclick = (event) => act(event, KEYS[button.dataset.key]);
-  canvas.onkeydown = (event) => {
-    if (KEYS[event.key] && !(event.ctrlKey || event.metaKey || event.altKey)) act(event, KEYS[event.key]);
-  };
-  canvas.ondblclick = (event) => act(event, () => view.zoom(3, share(event.offsetX)));
-  // A plain wheel still scrolls the page. A pinch on a trackpad arrives as Ctrl and the wheel.
-  canvas.onwheel = (event) => {
-    const { ctrlKey, deltaX, deltaY, offsetX } = event;
-    if (ctrlKey) act(event, () => view.zoom(Math.exp(-Math.max(-40, Math.min(deltaY, 40)) / 80), share(offsetX)));
-    else if (Math.abs(deltaX) > Math.abs(deltaY)) act(event, () => view.show(view.start + share(deltaX) * view.span, view.span));
-  };
-  canvas.onpointerdown = (event) => {
-    canvas.setPointerCapture(event.pointerId);
-    pointers.set(event.pointerId, event.offsetX);
-    explain(event);
-  };
-  canvas.onpointermove = (event) => {
-    const [before, now] = [pointers.get(event.pointerId), event.offsetX];
-    if (before === undefined) return explain(event);
-    if (before === now) return;
-    const other = [...pointers].find(([id]) => id !== event.pointerId)?.[1];
-    pointers.set(event.pointerId, now);
-    const apart = (x) => Math.max(Math.abs(x - other), 20);
-    act(event, () =>
-      other === undefined
-        ? view.show(view.start + share(before - now) * view.span, view.span)
-        : view.zoom(apart(now) / apart(before), share(other)),
-    );
-  };
-  canvas.onpointerup = canvas.onpointercancel = ({ pointerId }) => pointers.delete(pointerId);
-  canvas.onpointerleave = ({ pointerType }) => pointerType === "mouse" && (tip.hidden = true);
+/** In place, since a name may be being typed in it. */
+function updateLegend(legend, fresh) {
+  const twin = (item, list) => find(`[data-key="${item.dataset.key}"]`, list);
+  const busy = (item) => item.contains(document.activeElement) || find('[data-state]:not([data-state="saved"], [data-state=""])', item);
+  for (const item of [...legend.children]) if (!twin(item, fresh) && !busy(item)) item.remove();
+  for (const item of [...fresh.children]) {
+    const old = twin(item, legend);
+    if (!old) {
+      legend.append(item);
+      continue;
+    }
+    const [field, { defaultValue, placeholder }] = [find("input", old), find("input", item)];
+    Object.assign(field, { defaultValue, placeholder }, !busy(old) && { value: defaultValue });
+    Object.assign(find(".swatch", old), { className: find(".swatch", item).className, ariaLabel: find(".swatch", item).ariaLabel });
+    find(".faint", old).textContent = find(".faint", item).textContent;
+  }
 }

@@ -1,4 +1,4 @@
-import { ask, find, repeat } from "./page.js";
+import { ask, find, repeat, replace } from "./page.js";
 import { paint } from "./spectrogram.js";
 
 const POLL_MS = 500;
@@ -7,24 +7,11 @@ const SPARE_TICKS = 20; // beyond the left edge
 const METER_DB = 80;
 
 const cards = [...document.querySelectorAll(".source")];
-const shown = {};
 const ends = {};
 
 function inSight(card) {
   const { top, bottom } = card.getBoundingClientRect();
   return bottom > 0 && top < innerHeight;
-}
-
-/** The focus stays on its row, or on the row that is nearest once that has gone. */
-function replace(id, html) {
-  if (shown[id] === html) return;
-  const part = document.getElementById(id);
-  const controls = () => [...part.querySelectorAll("a, button")];
-  const place = controls().indexOf(document.activeElement);
-  const key = (control) => `${control.tagName} ${control.closest("[data-key]")?.dataset.key}`;
-  const focused = place >= 0 && key(document.activeElement);
-  part.innerHTML = shown[id] = html;
-  if (focused) (controls().find((each) => key(each) === focused) ?? controls()[place] ?? controls().at(-1))?.focus({ preventScroll: true });
 }
 
 function scroll(canvas, name, [end, shades]) {
@@ -43,7 +30,7 @@ repeat(async () => {
   const wanted = cards.filter(inSight).map((card) => card.dataset.source);
   const { html, levels, pictures } = await (await ask(`/live/now?pictures=${wanted}`)).json();
   if (`${Object.keys(levels).sort()}` !== `${cards.map((card) => card.dataset.source).sort()}`) return location.reload();
-  for (const id in html) if (document.getElementById(id)) replace(id, html[id]);
+  for (const id in html) if (document.getElementById(id)) replace(document.getElementById(id), html[id]);
   for (const card of cards) {
     const name = card.dataset.source;
     find(".level", card).hidden = !levels[name];

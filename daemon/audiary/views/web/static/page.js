@@ -45,6 +45,20 @@ export async function reread() {
   return new DOMParser().parseFromString(await (await ask(here)).text(), "text/html");
 }
 
+const shown = new WeakMap();
+
+/** Gives a part new content, and returns it. The focus stays on its row, known by `data-key`, or else in its place. */
+export function replace(part, html) {
+  if (html && shown.get(part) === html) return part;
+  const controls = () => [...part.querySelectorAll("a, button")];
+  const key = (control) => `${control.tagName} ${control.closest("[data-key]")?.dataset.key ?? control.textContent}`;
+  const place = controls().indexOf(document.activeElement);
+  const focused = part.contains(document.activeElement) && key(document.activeElement);
+  shown.set(part, (part.innerHTML = html));
+  if (focused) (controls().find((each) => key(each) === focused) ?? controls()[place] ?? controls().at(-1))?.focus({ preventScroll: true });
+  return part;
+}
+
 const behind = new Set(); // the repeated steps that failed or are late
 
 /** Calls `step` again and again while the page is in sight. While it fails or is late, the page looks stale. */
@@ -159,11 +173,11 @@ onNaming("keydown", (form, { key }) => {
 });
 addEventListener("beforeunload", (event) => unsaved() && event.preventDefault());
 
-let seq = "";
+export const journal = {}; // its latest `seq`, once that is known
 repeat(async () => {
-  const news = await (await ask(`/live/alerts?after=${seq}`)).json();
-  for (const { text, link } of news.alerts) toast(`Alert at ${text}`, link);
-  seq = news.seq;
+  const news = await (await ask(`/live/alerts?after=${journal.seq ?? ""}`)).json();
+  for (const { text, link, urgent } of news.alerts) toast(`${urgent ? "Urgent alert" : "Alert"} at ${text}`, link);
+  journal.seq = news.seq;
 }, ALERTS_MS);
 
 try {

@@ -1,25 +1,42 @@
-// Draws a day. Times are seconds from its start. A row is {top, height, ...}, and an item is {start, end, title}.
+// Draws a day. Times are seconds from its start. A row is {key, kind, title, height, items}, and its items are
+// {start, end, title}, in order of start.
 
+export const HALF_HOUR = 1800;
 const AXIS = 20;
 const STEPS = [5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600];
-const HALF_HOUR = 1800;
 const SHORTEST = 20;
+const MOST_LANES = 14;
+const ROUNDING = 0.11; // by which two accounts of one moment may differ
 
 export class Timeline {
   constructor(canvas, day) {
-    Object.assign(this, { canvas, day, rows: [], moment: null });
+    Object.assign(this, { canvas, day, rows: [], lanes: [], minutes: [], mostLanes: MOST_LANES, moment: null, picked: null });
     this.fit();
+  }
+
+  /** A view that was fitted grows with the day. */
+  setDay(day) {
+    this.day = day;
+    if (this.fitted) this.fit();
+    return day;
+  }
+
+  setHeard({ levels, lanes }) {
+    this.minutes = levels.map(([start, end, level]) => ({ start, end, level }));
+    this.lanes = lanes.map(({ heard, ...lane }) => ({ ...lane, key: lane.sound, kind: "occurrence", height: 21, items: occurrences(heard) }));
   }
 
   fit() {
     const { start, end } = this.day.heard;
     const margin = Math.max(0.01 * (end - start), 5);
     this.show(start - margin, end - start + 2 * margin);
+    this.fitted = true;
   }
 
   show(start, span) {
     this.span = Math.min(Math.max(span, SHORTEST), this.day.length);
     this.start = Math.min(Math.max(start, 0), this.day.length - this.span);
+    this.fitted = false;
   }
 
   /** `anchor` is the share of the width that stays in place. */
@@ -28,16 +45,42 @@ export class Timeline {
     this.show(this.start + anchor * (this.span - span), span);
   }
 
-  setRows(levels, lanes) {
-    const rows = [
-      { kind: "alerts", title: "Alerts", height: 20, items: this.day.alerts },
-      { kind: "scenes", title: "Scenes", height: 32, items: this.day.scenes },
-      { kind: "levels", title: "Loudness", height: 42, items: levels },
-      ...lanes.map((lane) => ({ kind: "lane", height: 21, ...lane })),
+  allRows() {
+    const { alerts, scenes, backdrops, masked } = this.day;
+    const row = (kind, title, height, items) => ({ key: kind, kind, title, height, items });
+    return [
+      row("alert", "Alerts", 20, alerts),
+      row("scene", "Scenes", 32, scenes),
+      ...(backdrops.length ? [row("backdrop", "Backdrops", 24, backdrops)] : []),
+      ...(masked.length ? [row("masked", "Masked", 18, masked)] : []),
+      row("level", "Loudness", 42, this.minutes),
+      ...this.lanes,
     ];
+  }
+
+  inView(items) {
+    return items.filter(({ start, end }) => end >= this.start && start <= this.start + this.span);
+  }
+
+  /** Chooses the lanes of what is in view, and returns how many more there are. They keep the day's order. */
+  arrange() {
+    const { row, item } = this.picked ?? {};
+    const sought = row?.kind === "alert" ? item : { start: this.moment ?? NaN, end: this.moment + ROUNDING };
+    const ranked = this.lanes
+      .map((lane) => {
+        const items = this.inView(lane.items);
+        const wanted = lane.key === row?.key || items.some(({ start, end }) => start <= sought.end && end >= sought.start);
+        return { lane, wanted, count: items.length, seconds: items.reduce((sum, { start, end }) => sum + end - start, 0) };
+      })
+      .filter(({ lane, wanted, count }) => wanted || (count && !lane.ignored))
+      .sort((a, b) => b.wanted - a.wanted || b.lane.named - a.lane.named || b.seconds - a.seconds);
+    const shown = new Set(ranked.slice(0, this.mostLanes).map(({ lane }) => lane));
     let top = AXIS;
-    this.rows = rows.map((row) => ({ ...row, top: (top += row.height) - row.height }));
+    this.rows = this.allRows()
+      .filter((each) => each.kind !== "occurrence" || shown.has(each))
+      .map((each) => ({ ...each, top: (top += each.height) - each.height }));
     this.canvas.style.height = `${top}px`;
+    return ranked.length - shown.size;
   }
 
   /** What the clocks showed, in seconds. It jumps when they change. */
@@ -45,18 +88,42 @@ export class Timeline {
     return this.day.walls[Math.floor(time / HALF_HOUR)] + (time % HALF_HOUR);
   }
 
+  /** In the hour that comes twice, it names the zone. */
   clock(time, withSeconds = this.span < 600) {
     if (time >= this.day.length) return "24:00";
-    return new Date(1000 * this.wall(Math.max(time, 0))).toISOString().slice(11, withSeconds ? 19 : 16);
+    const within = Math.max(time, 0);
+    const text = new Date(1000 * this.wall(within)).toISOString().slice(11, withSeconds ? 19 : 16);
+    return `${text} ${this.day.zones[Math.floor(within / HALF_HOUR)]}`.trim();
   }
 
-  /** The row and the item at a point of the canvas. */
-  at(x, y) {
+  times({ start, end }) {
+    const brief = end - start < 10 * 60;
+    return `${this.clock(start, brief)}–${this.clock(end, brief)}`;
+  }
+
+  nearest(items, time, reach = Infinity) {
+    const away = ({ start, end }) => Math.max(start - time, time - end, 0);
+    const best = items.reduce((a, b) => (away(b) < away(a) ? b : a), items[0]);
+    return best && away(best) <= reach ? best : undefined;
+  }
+
+  /** What is within `reach` pixels of a point of the canvas. */
+  at(x, y, reach) {
     const pixel = this.span / this.canvas.clientWidth;
     const time = this.start + x * pixel;
-    const row = this.rows.find(({ top, height }) => top <= y && y < top + height);
-    const within = (items, slack) => items?.find(({ start, end }) => start - slack <= time && time <= end + slack);
-    return { row, item: within(row?.items, 0) ?? within(row?.items, 6 * pixel) ?? within(this.day.gaps, pixel) };
+    const off = ({ top, height }) => Math.max(top - y, y - top - height, 0);
+    const rows = this.rows.filter((row) => off(row) <= reach / 2).sort((a, b) => off(a) - off(b));
+    const gaps = { key: "gap", kind: "gap", items: this.day.gaps };
+    return [...rows, gaps].map((row) => ({ row, item: this.nearest(row.items, time, reach * pixel) })).find(({ item }) => item);
+  }
+
+  /** What a link means by a moment, or by the `seconds` from it: the thing that starts then, an alert before a sound. */
+  foundAt(moment, seconds) {
+    const rows = this.allRows().filter(({ kind }) => ["alert", "occurrence", "backdrop"].includes(kind));
+    const first = (among, test) => among.map((row) => ({ row, item: row.items.find(test) })).find(({ item }) => item);
+    // A time to the minute, as the diary gives, could mean any of that minute's sounds.
+    if (seconds) return seconds > 60 ? undefined : first(rows.slice(0, 1), ({ start }) => moment <= start && start < moment + seconds);
+    return first(rows, ({ start }) => Math.abs(start - moment) <= ROUNDING) ?? first(rows.slice(0, 1), ({ end }) => Math.abs(end - moment) <= ROUNDING);
   }
 
   draw() {
@@ -72,9 +139,36 @@ export class Timeline {
     this.axis(width, height);
     for (const row of this.rows) this[row.kind](row);
     this.gaps(height);
-    if (this.moment !== null) {
-      this.ink("ink");
-      pen.fillRect(this.x(this.moment) - 0.5, AXIS, 1, height);
+    this.changesOfClocks(width, height);
+    this.ink("ink");
+    if (this.moment !== null) pen.fillRect(this.x(this.moment) - 0.5, AXIS, 1, height);
+    if (this.picked) this.outline(this.picked, height);
+  }
+
+  outline({ row: { key }, item }, fullHeight) {
+    const { top, height } = this.rows.find((row) => row.key === key) ?? { top: AXIS, height: fullHeight - AXIS };
+    for (const [, left, width] of this.boxes([item])) {
+      const wide = Math.max(width + 6, key === "alert" ? 20 : 9);
+      this.pen.lineWidth = 2;
+      this.pen.beginPath();
+      this.pen.roundRect(left + (width - wide) / 2, top + 1, wide, height - 2, 4);
+      this.pen.stroke();
+    }
+  }
+
+  changesOfClocks(width, height) {
+    const { pen } = this;
+    const { walls } = this.day;
+    for (let half = 1; half < walls.length - 1; half++) {
+      const jump = walls[half] - walls[half - 1] - HALF_HOUR;
+      const x = this.x(half * HALF_HOUR);
+      if (!jump || x < 0 || x > width) continue;
+      const text = `clocks go ${jump < 0 ? "back" : "forward"}`;
+      this.ink("warning");
+      // The time that comes twice, both times.
+      if (jump < 0) this.faded(0.12, () => pen.fillRect(this.x(half * HALF_HOUR + jump), AXIS, (-2 * jump * width) / this.span, height));
+      pen.fillRect(x - 0.5, AXIS, 1, height);
+      pen.fillText(text, Math.min(x + 4, width - pen.measureText(text).width), AXIS + 10);
     }
   }
 
@@ -89,7 +183,8 @@ export class Timeline {
   }
 
   axis(width, height) {
-    const step = STEPS.find((each) => (each / this.span) * width >= 62) ?? STEPS.at(-1);
+    const least = this.day.zones.some(Boolean) ? 96 : 62; // pixels between labels
+    const step = STEPS.find((each) => (each / this.span) * width >= least) ?? STEPS.at(-1);
     const stride = Math.min(step, HALF_HOUR);
     for (let time = Math.ceil(this.start / stride) * stride; time < this.start + this.span; time += stride) {
       if (this.wall(time) % step) continue;
@@ -101,17 +196,24 @@ export class Timeline {
     }
   }
 
-  alerts({ items, top, height }) {
-    this.ink("alert");
-    for (const [, left, width] of this.boxes(items)) {
-      const wide = Math.max(width, 9);
-      this.pen.beginPath();
-      this.pen.roundRect(left + (width - wide) / 2, top + height / 2 - 4.5, wide, 9, 4.5);
-      this.pen.fill();
+  /** An urgent one is a triangle, so that it differs in more than colour. */
+  alert({ items, top, height }) {
+    const { pen } = this;
+    const y = top + height / 2;
+    for (const urgent of [false, true]) {
+      this.ink(urgent ? "alert" : "warning");
+      for (const [, left, width] of this.boxes(items.filter((item) => item.urgent === urgent))) {
+        const [middle, wide] = [left + width / 2, Math.max(width, 9)];
+        pen.beginPath();
+        if (urgent) [[-7, 6], [0, -7], [7, 6]].forEach(([x, down]) => pen.lineTo(middle + x, y + down));
+        else pen.roundRect(middle - wide / 2, y - 4.5, wide, 9, 4.5);
+        pen.fill();
+        if (urgent) pen.fillRect(left, y + 3, width, 3);
+      }
     }
   }
 
-  scenes({ items, top, height }) {
+  scene({ items, top, height }) {
     const { pen } = this;
     // Scenes in a row that share a colour and a title would be stripes, so they are drawn as one.
     const runs = [];
@@ -125,15 +227,34 @@ export class Timeline {
       pen.beginPath();
       pen.roundRect(left, top + 2, width < 6 ? width + 0.5 : width - 1, height - 4, width < 6 ? 0 : 3);
       pen.fill();
-      if (width < 44) continue;
-      let text = scene.title;
-      while (pen.measureText(text).width > width - 12) text = `${text.slice(0, -2).trimEnd()}…`;
-      this.ink("ink");
-      pen.fillText(text, left + 6, top + height / 2 + 0.5);
+      this.caption(scene.title, left, width, top + height / 2);
     }
   }
 
-  levels({ items, top, height }) {
+  backdrop({ items, top, height }) {
+    for (const [{ title }, left, width] of this.boxes(items)) {
+      this.ink("accent");
+      this.faded(0.25, () => this.pen.fillRect(left, top + 3, Math.max(width, 1), height - 6));
+      this.caption(title, left, width, top + height / 2);
+    }
+  }
+
+  masked({ items, top, height }) {
+    this.ink("warning");
+    for (const [, left, width] of this.boxes(items)) this.faded(0.6, () => this.pen.fillRect(left, top + 5, Math.max(width, 1), height - 10));
+  }
+
+  /** As much of a title as fits in a box. */
+  caption(title, left, width, y) {
+    if (width < 44) return;
+    const letters = [...title];
+    const text = () => (letters.join("") === title ? title : `${letters.join("").trimEnd()}…`);
+    while (this.pen.measureText(text()).width > width - 12) letters.pop();
+    this.ink("ink");
+    this.pen.fillText(text(), left + 6, y + 0.5);
+  }
+
+  level({ items, top, height }) {
     const sorted = items.map(({ level }) => level).sort((a, b) => a - b);
     const low = sorted[Math.floor(sorted.length / 50)];
     const range = Math.max(sorted.at(-1) - low, 20);
@@ -145,7 +266,7 @@ export class Timeline {
     this.faded(0.4, () => this.pen.fill());
   }
 
-  lane({ items, top, height, sound }) {
+  occurrence({ items, top, height, sound }) {
     this.ink("rule");
     this.pen.fillRect(0, top, this.canvas.clientWidth, 0.5);
     this.ink(sound === null ? "faint" : "accent");
@@ -184,4 +305,11 @@ export class Timeline {
     draw();
     this.pen.globalAlpha = 1;
   }
+}
+
+function occurrences(tenths) {
+  return Array.from({ length: tenths.length / 2 }, (_, place) => {
+    const start = tenths[2 * place] / 10;
+    return { start, end: start + tenths[2 * place + 1] / 10 };
+  });
 }
