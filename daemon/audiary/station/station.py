@@ -168,7 +168,7 @@ class Station:
         """Look at the wall clock, and move what it shows to be misdated. Call often, also while no audio comes."""
         keeper = self.timekeeper
         if not keeper.started:
-            keeper.start(self.last_heard and self.last_heard.timestamp(), self.reader.last_written())
+            keeper.start(self.last_heard.timestamp() if self.last_heard else None, self.reader.last_written())
         moves = keeper.look(self.clock.utc(self.seconds).timestamp() if self.begun else None)
         if keeper.changed:
             self._save_at = 0
