@@ -91,9 +91,8 @@ def detailed(source: Source) -> list[Sound]:
 
 def by_day(sound: Sound, source: Source) -> Table:
     """A column that would be empty is left out."""
-    headings = ("Day", *FIGURES, "Not heard", "Masked")
     kept = [True] * (1 + len(FIGURES)) + [source.not_heard_seconds >= 1, source.masked_seconds >= 1]
-    found = [headings, *map(_day, sound.days, source.days)]
+    found = [("Day", *FIGURES, "Not heard", "Masked"), *map(_day, sound.days, source.days)]
     headings, *rows = (tuple(cell for cell, keep in zip(row, kept, strict=True) if keep) for row in found)
     return Table(headings, rows)
 

@@ -86,9 +86,13 @@ def holding(words: list[str], subjects: Iterable[Subject], same: Same = str.__eq
 
 def matching(words: list[str], subjects: list[Subject]) -> list[Subject]:
     """Those that hold the words or, failing that, those whose whole title is among the words."""
-    needed = {_stem(word) for word in naming(words)}
-    within = (each for each in subjects if each.title and {*map(_stem, naming(_title(each.alike)))} <= needed)
-    return holding(words, subjects) or _best(words, [each for each in within if _title(each.alike)])
+    typed = {_stem(word) for word in naming(words)}
+
+    def is_within(title: list[str]) -> bool:
+        spelt = [word for word in title if word[0].isalnum()] or title  # "dog 🐕" needs no emoji
+        return bool(title) and {*map(_stem, naming(spelt))} <= typed
+
+    return holding(words, subjects) or _best(words, [each for each in subjects if is_within(_title(each.alike))])
 
 
 def closest(words: list[str], subjects: list[Subject]) -> list[Subject]:

@@ -144,7 +144,7 @@ class Reading:
             (r"(?:19|2\d)\d\d", lambda m: (date(int(m[0]), 1, 1), date(int(m[0]), 12, 31))),
             (rf"{named}(\d\d?)(?:st|nd|rd|th)", lambda m: self._nth(int(m[1]))),
             (rf"({'|'.join(ORDINALS)}|last) week (?:of|in) <(\d+)>", self._week_within),
-            ("(week|month|year) before last", lambda m: self._calendar(m[1], 2)),
+            ("(night|week|month|year) before last", lambda m: self._calendar(m[1], 2)),
             ("day before yesterday", lambda _: today - 2 * DAY),
             ("yesterday", lambda _: today - DAY),
             ("today|this(?= (?:morning|afternoon|evening))", lambda _: today),
@@ -174,8 +174,8 @@ class Reading:
                 days = meaning(found)
                 self.found.append(days if isinstance(days, tuple) else (days, days))
                 self.used.update(map(int, re.findall(r"<(\d+)>", found[0])))
-                if found[0].startswith("night ") and "<" in found[0]:
-                    self.text += " night"
+                if found[0].startswith("night "):
+                    self.text += " night"  # for its hours
 
     def _ranges(self) -> list[Days]:
         if found := self.take(rf"(?:between|from) <(\d+)> *{UNTIL} *<(\d+)>") or self.take(
@@ -255,7 +255,7 @@ class Reading:
             saturday = first + DAY * (5 - first.weekday())
             saturday += 7 * DAY * {"before": -1, "after": saturday <= first}.get(word, 0)
             return saturday, saturday + DAY
-        if word == "of":
+        if word == "of" and unit != "fortnight":
             if first == last and unit == "week":
                 return first - DAY * first.weekday(), first + DAY * (6 - first.weekday())
             return _month(first.year, first.month) if first == last and unit == "month" else (first, last)

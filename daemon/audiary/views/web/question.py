@@ -141,8 +141,9 @@ def _read_clause(question: Question, clause: str, subjects: list[Subject], label
         sure = any(each.named for each in found)
         question.others += related(words, unnamed if sure else names + unnamed, loosely=not sure)
         phrase = " ".join(naming(words))
-        if not found:
-            if guessed := closest(words, names):
+        # A word that stands before a title may name another thing, as in "back door".
+        if not (found and (holding(words, found) or related(naming(words)[:1], found, loosely=False))):
+            if guessed := [each for each in found if each.named] or closest(words, names):
                 question.guesses[phrase] = guessed
                 question.subjects += guessed
             else:

@@ -91,6 +91,8 @@ def sounds(*titles):
         ("rain", "train", "", "train"),
         ("back door", "front door", "", "front door"),
         ("back door", "front door, back door", "back door", ""),
+        ("back door", "door?", "", "door"),
+        ("dog at lunchtime", "dog 🐕, dog?", "dog 🐕", "dog"),
         ("🐕", "dog 🐕, cat 🐈", "dog 🐕", ""),
         ("did the 🔔 ring?", "🔔, 🐕", "🔔", ""),
         ("☎ or 👏🏽", "☎\ufe0f, 👏", "☎\ufe0f, 👏", ""),
@@ -109,7 +111,8 @@ def test_a_name_wins_and_nothing_else_is_counted_in_its_place(text, titles, foun
     assert not question.guesses
 
 
-def test_a_slip_of_the_keys_is_a_guess():
+def test_a_slip_of_the_keys_or_a_wider_name_is_a_guess():
+    assert list(ask("back door", sounds("door")).guesses) == ["back door"]
     assert {text: list(ask(text).guesses) for text in ("dorbell", "bell", "doorbells", "door bell")} == {
         "dorbell": ["dorbell"], "bell": ["bell"], "doorbells": [], "door bell": [],
     }  # fmt: skip
@@ -191,6 +194,7 @@ def test_kinds():
         ("the week ending 4 march", "02-26 03-04", None),
         ("the week before 9 march", "03-02 03-08", None),
         ("the week before last", "03-02 03-08", None),
+        ("the night before last", "03-16", (22, 30)),
         ("week 10", "03-02 03-08", None),
         ("the first week of february", "02-01 02-07", None),
         ("last week of february", "02-22 02-28", None),
