@@ -56,6 +56,11 @@ class Modes:
         self._latest = _read(state) if state else Switch()
         self._changing = threading.RLock()
 
+    @property
+    def may_be_away(self) -> bool:
+        """False if no moment is, which is quick to tell."""
+        return self._latest.mode == "away" or bool(self.settings.mode.away)
+
     def since(self, mode: Mode, moment: float) -> float | None:
         """When this mode took effect, or None if it is not in effect. The time to leave counts as `home`."""
         switch = self._switch_before(moment)

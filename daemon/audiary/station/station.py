@@ -83,7 +83,7 @@ class Station:
                 new_id=journal.new_id,
                 submit=submit,
                 saved=saved.engine if saved else None,
-                tagger=self._tagger(strict=strict and hearing),
+                tagger=(tagger := self._tagger(strict=strict and hearing)),
             )
             self.clock = StreamClock(None, self.engine.seconds, saved=saved.resume["clock"].encode() if saved else None)
             self.timekeeper = Timekeeper(saved.resume.get("eras") if saved else None, journal.computer)
@@ -110,6 +110,7 @@ class Station:
             reader=self.reader,
             names=self._names,
             modes=modes or Modes(settings, state),
+            model=tagger,
             clock=self.clock,
             engine=self.engine,
         )

@@ -15,6 +15,7 @@ from audiary.modes import Modes
 from audiary.settings import Settings
 from audiary.sources.clock import StreamClock
 from audiary.sources.items import Samples
+from audiary.tagger.yamnet import Yamnet
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.events import Alert, Event, Occurrence
 from audiary_pipeline.settings import EngineSettings
@@ -28,6 +29,9 @@ class BackdropView(Protocol):
 
     @property
     def undecided_since(self) -> float | None: ...
+
+    @property
+    def playing(self) -> bool: ...
 
 
 class EngineView(Protocol):
@@ -58,6 +62,7 @@ class TapContext:
     reader: Reader  # which lags behind the events
     names: Mapping[int, str]  # of the sounds, with the events that the tap is seeing already applied
     modes: Modes
+    model: Yamnet | None
     clock: StreamClock
     engine: EngineView
 

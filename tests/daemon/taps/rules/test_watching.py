@@ -153,3 +153,27 @@ def test_a_room_that_sounds_like_the_fan_does_not_pass_for_it(tmp_path):
 def test_a_wait_may_be_longer_than_the_window(tmp_path):
     with Hall(tmp_path, PUMP | {"absent_minutes": 12}, taught=["pump"], block=10, engine={"window_minutes": 5}) as hall:
         assert hall.hear(770, (30, "pump", 10)).times() == approx([761.2], abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "quieter", "sure", "resets"),
+    [(5, 0, 0.9, True), (5, 20, 0.9, False), (0.3, 0, 0.9, False), (5, 0, 0.2, False)],
+)
+@pytest.mark.parametrize("restart", [False, True])
+def test_only_a_clear_and_sure_occurrence_ends_an_absence(tmp_path, seconds, quieter, sure, resets, restart):
+    hall = Hall(tmp_path, PUMP, taught=["pump"], block=10).hear(50, (5, "pump", 5))
+    [clear] = hall.journal.reader.occurrences()
+    hall.station.settle()  # so that no refit revises the made-up one away
+    end, level = 40.0 + seconds, clear.level - quieter
+    hall.station.emit([ev.SoundEnded(time=end, start=40.0, end=end, sound=clear.sound, level=level, sure=sure)])
+    if restart:
+        hall.__exit__()
+        hall = Hall(tmp_path, PUMP, at=50, block=10)
+    with hall:
+        [alert] = hall.hear(70).alerts()
+    assert (alert.start - ORIGIN).total_seconds() == approx(end if resets else 10, abs=0.3)
+
+
+def test_an_absence_may_ask_for_a_least_length(tmp_path):
+    with Hall(tmp_path, PUMP | {"min_seconds": 8}, taught=["pump"], block=10) as hall:
+        assert hall.hear(90, (5, "pump", 10), (50, "pump", 4)).times() == approx([76.2], abs=0.3)

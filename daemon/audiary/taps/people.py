@@ -1,0 +1,136 @@
+"""Raises an alert on signs of people while the mode is away, however familiar their sounds are.
+
+A sign is a sound whose name says so, a sound that the model takes for a person's, or a busy minute: an empty place
+makes a noise now and then, and a person makes several different ones in a row.
+"""
+
+import re
+from collections import deque
+from math import inf
+from typing import Any
+
+from audiary import events as ev
+from audiary.names import folded
+from audiary.sources.items import Samples
+from audiary.station.tap import Events, Tap, TapContext
+from audiary.tagger.words import word
+from audiary.taps.recording.recent import Recent
+
+JUDGED_SECONDS = 3.0  # of an occurrence; a longer one is judged without waiting for its end
+MARGIN = 0.2  # seconds around it that the model hears too
+LEAST_SURE = 0.5  # of a named sound; raising it leaves more of its occurrences out
+LEAST_NAMED_SECONDS = 0.5  # a shorter occurrence may be any click
+LEAST_SCORE = 0.7  # the model's. Raising it misses more coughs; at 0.5, creaks and drips begin to pass
+LABELS = (
+    "Speech", "Conversation", "Shout", "Whispering", "Laughter", "Cough", "Sneeze", "Throat clearing", "Clapping",
+    "Walk, footsteps", "Keys jangling", "Typing", "Dishes, pots, and pans", "Drawer open or close", "Toilet flush",
+)  # fmt: skip
+BUSY_WITHIN = 45.0  # seconds; raising it lets sparser sounds add up
+BUSY_RUNS = 10  # within that time; raising it needs a busier person
+PAUSE = 1.0  # seconds between two runs; occurrences that are closer count as one
+BUSY_SOUNDS = 2  # different known ones among them, since one alone is a machine or a bird
+FIRST_REPEAT = 300.0  # seconds until an incident is raised again. This doubles each time,
+LAST_REPEAT = 3600.0  # up to this
+CALM_SECONDS = 900.0  # with no sign, after which the next one is a new incident
+
+
+class People(Tap):
+    def __init__(self, context: TapContext) -> None:
+        self._context, self._model = context, context.model
+        self.needs_samples = self._model is not None and context.modes.may_be_away
+        self._recent: Recent | None = None  # only while away
+        self._ignored = {sound.id for sound in context.reader.sounds(context.source) if sound.ignored}
+        self._heard: deque[tuple[float, int | None]] = deque(maxlen=BUSY_RUNS)  # each run's start and sound
+        self._ended: list[ev.SoundEnded[float]] = []
+        self._judged = self._last_end = self._last_sign = self._repeat_at = -inf
+        self._raised = 0  # times, for this incident
+
+    def on_samples(self, samples: Samples, start: float) -> None:
+        if self._model and self._is_away(start):
+            self._recent = self._recent or Recent(JUDGED_SECONDS)
+            self._recent.write(samples, start)
+        else:
+            self._recent = None
+
+    def on_events(self, events: Events) -> None:
+        for event in events:
+            match event:
+                case ev.SoundEnded():
+                    self._ended.append(event)
+                case ev.SoundIgnored():
+                    (self._ignored.add if event.ignored else self._ignored.discard)(event.sound)
+
+    def report(self) -> Events:
+        heard: list[Any] = self._ended
+        self._ended = []
+        if (going_on := self._context.engine.open_occurrence) and going_on.end - going_on.start >= JUDGED_SECONDS:
+            heard.append(going_on)
+        alerts: Events = []
+        for each in heard:
+            if each.start > self._judged and (alert := self._judge(each)):
+                alerts.append(alert)
+            self._last_end = each.end
+        return alerts
+
+    def erase(self, start: float, end: float) -> None:
+        if self._recent:
+            self._recent.erase(start, end)
+
+    def _is_away(self, seconds: float) -> bool:
+        modes = self._context.modes
+        return modes.may_be_away and modes.is_away(self._context.clock.utc(seconds).timestamp())
+
+    def _judge(self, heard: "ev.Occurrence[float] | ev.SoundEnded[float]") -> "ev.Alert[float] | None":
+        self._judged = start = heard.start
+        end = min(heard.end, start + JUDGED_SECONDS)
+        if not self._is_away(start):
+            self._last_sign = -inf
+            return None
+        # A radio that was left on is no visitor. One that a visitor switches on is heard before it counts as such.
+        if heard.sound in self._ignored or self._context.engine.backdrops.playing:
+            return None
+        if start >= self._last_end + PAUSE:
+            self._heard.append((start, heard.sound))
+        if not ((label := self._by_name(heard) or self._by_model(start, end)) or self._is_busy()):
+            return None
+        if start > self._last_sign + CALM_SECONDS:
+            self._raised, self._repeat_at = 0, start
+        self._last_sign = start
+        if start < self._repeat_at:
+            return None
+        self._repeat_at = start + min(FIRST_REPEAT * 2 ** min(self._raised, 16), LAST_REPEAT)
+        self._raised += 1
+        return ev.Alert(
+            time=round(min(end + MARGIN, self._context.engine.seconds), 3),
+            start=start,
+            end=round(end, 3),
+            reason="people",
+            sound=heard.sound,
+            level=heard.level,
+            label=label,
+            repeat=self._raised - 1,
+        )
+
+    def _by_name(self, heard: "ev.Occurrence[float] | ev.SoundEnded[float]") -> str | None:
+        name = self._context.names.get(heard.sound or 0)
+        doubtful = heard.end - heard.start < LEAST_NAMED_SECONDS or (heard.sure is not None and heard.sure < LEAST_SURE)
+        if not name or doubtful:
+            return None
+        return name if any(_words(each) in _words(name) for each in self._context.settings.mode.people) else None
+
+    def _by_model(self, start: float, end: float) -> str | None:
+        if not (self._model and self._recent and len(pcm := self._recent.cut(start - MARGIN, end + MARGIN)[1])):
+            return None
+        scores = self._model.hear(pcm, 2).max(axis=0)
+        score, label = max((scores[self._model.labels.index(label)], label) for label in LABELS)
+        return word(label) if score >= LEAST_SCORE else None
+
+    def _is_busy(self) -> bool:
+        sounds = {sound for _, sound in self._heard} - {None}
+        quickly = self._heard[-1][0] - self._heard[0][0] <= BUSY_WITHIN
+        return len(self._heard) == BUSY_RUNS and quickly and len(sounds) >= BUSY_SOUNDS
+
+
+def _words(text: str) -> str:
+    """With a space on both sides of each, so that only whole words match."""
+    return " {} ".format(" ".join(re.findall(r"[^\W_]+", folded(text))))
