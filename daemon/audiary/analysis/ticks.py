@@ -1,6 +1,7 @@
 """From a recording to its ticks. This needs nothing but the file, so it can run in any process."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -60,14 +61,19 @@ def _after(items: Iterable[Audio | Gap | Notice], skip: int) -> Iterator[Audio |
 
 def to_ticks(items: Iterable[Audio | Gap | Notice], needs: Needs) -> Iterator[Item]:
     front_end = FrontEnd(with_samples=needs.tick_samples)
-    for item in items:
+    held: Block | None = None  # until it is known whether the last tick joins it, which spares the engine a call
+    for item in chain(items, [None]):
         if isinstance(item, Audio):
-            yield Block(front_end.push(item.samples), len(item.samples), item.samples if needs.samples else None)
+            if held:
+                yield held
+            held = Block(front_end.push(item.samples), len(item.samples), item.samples if needs.samples else None)
             continue
-        if isinstance(item, Gap):
-            yield Block(front_end.flush(), 0)
-        yield item
-    yield Block(front_end.flush(), 0)
+        if held:
+            ended = not isinstance(item, Notice)
+            yield held._replace(ticks=np.concatenate([held.ticks, front_end.flush()])) if ended else held
+            held = None if ended else Block(held.ticks[:0], 0)
+        if item:
+            yield item
 
 
 def _with_mended_edges(items: Iterable[Item]) -> Iterator[Item]:
@@ -76,19 +82,19 @@ def _with_mended_edges(items: Iterable[Item]) -> Iterator[Item]:
     Ticks that may be the last are held back until more come.
     """
     held, begun = None, False
-    for item in items:
-        if isinstance(item, Block):
-            ticks = item.ticks if held is None else np.concatenate([held, item.ticks])
-            if not begun and len(ticks) > EDGE_TICKS:
-                mend_edge(ticks[:EDGE_TICKS], ticks[EDGE_TICKS])
-                begun = True
-            held = ticks[-EDGE_TICKS - 1 :]
-            yield item._replace(ticks=ticks[: -EDGE_TICKS - 1])
+    for item, following in pairwise(chain(items, [None])):
+        if not isinstance(item, Block):
+            assert item
+            yield item
             continue
-        if isinstance(item, Gap) and held is not None:
-            yield Block(held, 0)
+        ticks = item.ticks if held is None else np.concatenate([held, item.ticks])
+        if not begun and len(ticks) > EDGE_TICKS:
+            mend_edge(ticks[:EDGE_TICKS], ticks[EDGE_TICKS])
+            begun = True
+        if following is None or isinstance(following, Gap):
+            if len(ticks) > EDGE_TICKS:
+                mend_edge(ticks[-EDGE_TICKS:], ticks[-EDGE_TICKS - 1])
             held = None
-        yield item
-    if held is not None and len(held):
-        mend_edge(held[1:], held[0])
-        yield Block(held, 0)
+        else:
+            ticks, held = ticks[: -EDGE_TICKS - 1], ticks[-EDGE_TICKS - 1 :]
+        yield item._replace(ticks=ticks)

@@ -66,10 +66,10 @@ def read_file(path: Path, settings: SourceSettings | None = None) -> Iterator[Au
     converter = Converter(settings.shift_hertz if settings else 0, survey=True)
     with explained(path):
         layout = _layout(path)
-        if layout.big_endian:
-            yield from _read_big_endian_wav(path, converter)
-        elif layout.wav and layout.wav.triggered_rate:
+        if layout.wav and layout.wav.triggered_rate:
             yield from _read_triggered(path, layout.wav.data, layout.wav.triggered_rate, converter)
+        elif layout.big_endian or (layout.wav and layout.wav.pcm_seconds and not (settings and settings.format)):
+            yield from _read_pcm_wav(path, converter)
         else:
             parts = (_open(path, layout, settings, link) for link in range(max(1, len(layout.links))))
             unfinished = layout.wav.length != "right" if layout.wav else bool(layout.links) and ogg_is_unfinished(path)
@@ -141,20 +141,18 @@ def read_header(path: Path) -> Header:
     check_file(path)
     with explained(path):
         layout = _layout(path)
+        if (wav := layout.wav) and wav.triggered_rate:
+            samples = sum(len(piece.data) // 2 + piece.pause for piece in triggered_pieces(path, wav.data))
+            return Header(samples / wav.triggered_rate, wav.tags, triggered=True)
+        if wav and (wav.pcm_seconds or wav.length != "right"):
+            return Header(wav.pcm_seconds or true_seconds(path), wav.tags)
         if layout.big_endian:
             return Header(true_seconds(path), {})
         with _open(path, layout) as container:
             stream = Decoder(container).stream
             seconds = stated_seconds(container) or (container.duration / 1e6 if container.duration else None)
             tags = {name.lower(): text for name, text in (stream.metadata | container.metadata).items()}
-        if layout.wav and layout.wav.guano_time:
-            tags["guano_time"] = layout.wav.guano_time
-        if layout.wav and layout.wav.triggered_rate:
-            pieces = triggered_pieces(path, layout.wav.data)
-            seconds = sum(len(piece.data) // 2 + piece.pause for piece in pieces) / layout.wav.triggered_rate
-        elif not layout.is_plain or (layout.wav and layout.wav.length != "right"):
-            seconds = true_seconds(path)
-    return Header(seconds, tags, bool(layout.wav and layout.wav.triggered_rate))
+    return Header(seconds if layout.is_plain else true_seconds(path), wav.tags if wav else tags)
 
 
 def true_seconds(path: Path) -> float:
@@ -178,7 +176,7 @@ def _open(
 ) -> Iterator[InputContainer]:
     url = f"file:{path.absolute()}"  # with the prefix, no name can be taken for a protocol
     options = {"protocol_whitelist": "file"}
-    if path.suffix.lower() == ".wav":
+    if layout.wav:
         options |= {"max_size": str(1 << 16), "max_probe_packets": "1"}
     if layout.wav and layout.wav.length == "short":
         options["ignore_length"] = "1"
@@ -205,16 +203,20 @@ def _cut(items: Iterable[Audio | Gap | Notice], start: float, end: float) -> Sam
     return np.concatenate(parts)
 
 
-def _read_big_endian_wav(path: Path, converter: Converter) -> Iterator[Audio]:
+def _read_pcm_wav(path: Path, converter: Converter) -> Iterator[Audio]:
+    """libsndfile opens a file in a hundredth of FFmpeg's time, which counts on a card of thousands."""
     import soundfile
 
     try:
         with soundfile.SoundFile(bytes(path)) as file:
-            for block in file.blocks(int(FILE_BLOCK * file.samplerate), dtype="float32", always_2d=True):
+            check_rate(file.samplerate)
+            kind = "int16" if file.subtype == "PCM_16" else "float32"  # NumPy converts integers faster
+            while len(block := file.read(CACHE // file.channels, kind, always_2d=True)):
                 yield Audio(converter.convert(block.T, file.samplerate))
     except soundfile.SoundFileError:
         raise Unreadable("its header is damaged") from None
-    yield Audio(converter.flush())
+    if len(rest := converter.flush()):
+        yield Audio(rest)
 
 
 def _read_triggered(path: Path, data: range, rate: int, converter: Converter) -> Iterator[Audio | Gap]:

@@ -36,11 +36,13 @@ _BROADCAST = re.compile(  # the standard allows any separator
 def start_time(path: Path, header: Header) -> datetime | None:
     """None if nothing says. The time is naive if it is that of a clock on the wall, whose zone is not given."""
     tags = header.tags
-    is_broadcast = "time_reference" in tags
+    broadcast = tags.get("broadcast_time", "")
+    if "time_reference" in tags:  # as FFmpeg shows it in Wave64, and carries it over to other formats
+        broadcast = f"{tags.get('date')} {tags.get('creation_time')}"
     stamps = [
         _matched(_AUDIOMOTH.search(tags.get("comment", "")), UTC),
         _iso(tags.get("guano_time")),
-        _matched(_BROADCAST.match(f"{tags.get('date')} {tags.get('creation_time')}")) if is_broadcast else None,
+        _matched(_BROADCAST.match(broadcast)),
         *(_matched(match) for match in _IN_NAME.finditer(path.stem) if _is_whole(match)),
         _matched(_FRIGATE.search(path.absolute().as_posix()), UTC),
     ]

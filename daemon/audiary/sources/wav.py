@@ -3,6 +3,7 @@
 import mmap
 import os
 import re
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -17,6 +18,7 @@ BLOCK_BYTES = 512  # AudioMoth counts its pauses in these
 _CHUNK_NAME = re.compile(rb"\0?([ -~]{4}(?P<size>.{4})|ID3|TAG)", re.DOTALL)
 _GUANO_TIME = re.compile(rb"^[ \t]*Timestamp[ \t]*:(.*)$", re.MULTILINE)
 _TRIGGER = re.compile(rb"AudioMoth.*(Amplitude threshold|Frequency trigger)")
+_COMMENT = re.compile(rb"ICMT.{4}([^\0]*)", re.DOTALL)
 _COUNT_BYTES = 64  # of a pause's block: 32 samples of 1 or -1, lowest bit first. Zeros fill the rest
 _ZEROS = bytes(BLOCK_BYTES - _COUNT_BYTES)
 _NOT_ZERO = re.compile(rb"[^\0]")
@@ -25,7 +27,8 @@ _NOT_ZERO = re.compile(rb"[^\0]")
 class Wav(NamedTuple):
     length: Literal["right", "long", "short"]  # the header's, compared with the audio that follows
     data: range  # the bytes that hold the audio
-    guano_time: str | None
+    pcm_seconds: float | None  # the length, if the audio is plain PCM and the header is right
+    tags: dict[str, str]  # those that may say when it began
     triggered_rate: int | None  # the sample rate, if this is an AudioMoth's triggered recording
 
 
@@ -45,7 +48,7 @@ def inspect_wav(path: Path) -> Wav | None:
         total = os.fstat(file.fileno()).st_size
         chunks: dict[bytes, bytes] = {}
         length: Literal["right", "long", "short"] = "right"
-        data = None
+        data, is_stated = None, head[:4] != b"BW64"
         for _ in range(MOST_CHUNKS):
             if len(head := file.read(8)) < 8:
                 break
@@ -54,7 +57,7 @@ def inspect_wav(path: Path) -> Wav | None:
                 if b"ds64" in chunks:
                     size = int.from_bytes(chunks[b"ds64"][8:16], "little")
                 elif size == UNSTATED:
-                    size = min(size, total - start)
+                    size, is_stated = min(size, total - start), False
                 left = total - start - size
                 file.seek(min(start + size, total))
                 after = _CHUNK_NAME.match(file.read(9))
@@ -64,19 +67,28 @@ def inspect_wav(path: Path) -> Wav | None:
                     length = "short"
                 data = range(start, start + size if length == "right" else total)
                 size = len(data)
-            elif name in (b"ds64", b"fmt ", b"guan", b"LIST"):
-                chunks.setdefault(name, file.read(min(size, MOST_TEXT)))
+            elif name in (b"bext", b"ds64", b"fmt ", b"guan", b"LIST"):
+                chunks[name] = (chunks.get(name, b"") + file.read(min(size, MOST_TEXT)))[:MOST_TEXT]
             file.seek(start + size + size % 2)
     if data is None:
         return None
-    form, time = chunks.get(b"fmt ", b""), _GUANO_TIME.search(chunks.get(b"guan", b""))
-    is_triggered = re.search(r"\dT\b", path.stem) or _TRIGGER.search(chunks.get(b"LIST", b""))
-    is_mono_pcm16 = form[:4] == b"\1\0\1\0" and form[14:16] == b"\x10\0"
+    form, info = chunks.get(b"fmt ", b"").ljust(16, b"\0"), chunks.get(b"LIST", b"")
+    coding, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", form)
+    is_pcm = coding in (1, 3) and bits in (16, 24, 32) and channels * rate > 0  # integers or floats
+    is_triggered = re.search(r"\dT\b", path.stem) or _TRIGGER.search(info)
+    comment, time = _COMMENT.search(info), _GUANO_TIME.search(chunks.get(b"guan", b""))
+    broadcast = chunks.get(b"bext", b"")
+    tags = {
+        "comment": comment[1] if comment else b"",
+        "guano_time": time[1] if time else b"",
+        "broadcast_time": broadcast[320:330] + b" " + broadcast[330:338],
+    }
     return Wav(
         length,
         data,
-        time[1].decode(errors="replace").strip("\0\r\t ") if time else None,
-        int.from_bytes(form[4:8], "little") if is_triggered and is_mono_pcm16 else None,
+        len(data) / (rate * channels * bits // 8) if is_pcm and is_stated and length == "right" else None,
+        {name: text.decode(errors="replace").strip("\0\r\t ") for name, text in tags.items()},
+        rate if is_triggered and (coding, channels, bits) == (1, 1, 16) else None,
     )
 
 

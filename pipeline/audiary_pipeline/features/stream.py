@@ -43,8 +43,7 @@ class Stream:
         out = np.empty((0, self._width), np.float32)
         if rows > 0:
             # A mirror image, since zeros would make a click out of an offset or a hum.
-            padded = np.pad(self._samples[: self.held], (0, TICK + HOP - self.held), "reflect")
-            out = self.push(padded[self.held :])[:rows]
+            out = self.push(np.resize(self._samples[self.held - 2 :: -1], TICK + HOP - self.held))[:rows]
         self.held = 0
         self._previous[:] = 0
         return out

@@ -133,7 +133,9 @@ def categorise(spectra: Floats) -> Ints:
         for _ in range(ROUNDS):
             distances = ((points[:, None] - _centres(points, more)) ** 2).sum(axis=2)
             usual = distances[np.arange(len(more)), more].mean()
-            more = np.unique(_cheapest_path(distances, SWITCH_COST * usual), return_inverse=True)[1]
+            before, more = more, np.unique(_cheapest_path(distances, SWITCH_COST * usual), return_inverse=True)[1]
+            if np.array_equal(before, more):
+                break
         left = float(((points - _centres(points, more)[more]) ** 2).sum())
         if more.max() <= labels.max() or spread - left < LEAST_GAIN * total:
             break
