@@ -14,10 +14,10 @@ from audiary.journal.stretches import stretches
 from audiary.names import folded
 from audiary.settings.hours import Hours
 from audiary.settings.report import ReportSettings
-from audiary.views.coverage import Coverage, coverage, last_day
-from audiary.views.diary.days import Zone, at_hour, day_of, days_from, local, today
+from audiary.views.coverage import coverage, last_day
+from audiary.views.diary.days import Zone, day_of, days_from, local, today
 from audiary.views.report import model
-from audiary.views.report.counting import Counter, parts_of
+from audiary.views.report.counting import Counter, Part, parts_of
 from audiary.views.report.trend import trend
 
 USUAL_DAYS = 7
@@ -38,14 +38,14 @@ def build_report(
         sources = reader.sources(source)
         days = _past(days, sources, zone)
         chosen = _chosen(reader.sounds(source), sounds)
-        spans, now = [(at_hour(day, 0, zone), at_hour(day, 24, zone)) for day in days], time.time()
-        covered = {
-            each: coverage(reader, each, spans, now)
+        parts = parts_of(days, Hours(settings.quiet_hours, zone), zone)
+        heard = {
+            each: _days(reader, each, days, parts)
             for each in sources
             if not sounds or any(sound.source == each.name for sound in chosen)
         }
         # A source that was retired, or not yet there, would only add pages of nothing.
-        covered = {each: found for each, found in covered.items() if any(day.heard for day in found)} or covered
+        heard = {each: found for each, found in heard.items() if any(day.heard_seconds for day in found)} or heard
         return model.Report(
             journal=reader.head()[0],
             first=days[0],
@@ -53,7 +53,7 @@ def build_report(
             timezone=str(zone) if zone else None,
             quiet_hours=str(Hours(settings.quiet_hours)),
             pause_seconds=settings.pause_seconds,
-            sources=[_source(reader, each, chosen, days, found, zone, settings) for each, found in covered.items()],
+            sources=[_source(reader, each.name, chosen, found, parts, zone, settings) for each, found in heard.items()],
         )
 
 
@@ -90,43 +90,49 @@ def _chosen(sounds: list[rows.Sound], wanted: Sequence[str]) -> list[rows.Sound]
     return list({sound.id: sound for sound in chosen}.values())
 
 
+def _days(reader: Reader, source: rows.Source, days: list[date], parts: list[Part]) -> list[model.Day]:
+    sums = [dict.fromkeys(model.Hearing.__struct_fields__, 0.0) for _ in days]
+    for part, found in zip(parts, coverage(reader, source, [part[:2] for part in parts], time.time()), strict=True):
+        day = sums[part.day]
+        day["heard_seconds"] += found.heard
+        day["not_heard_seconds"] += found.not_heard
+        day["quiet_hours_not_heard_seconds"] += found.not_heard * part.quiet
+        day["masked_seconds"] += found.masked
+    return [
+        model.Day(day=day, **{name: round(seconds, 1) for name, seconds in found.items()})
+        for day, found in zip(days, sums, strict=True)
+    ]
+
+
 def _source(
     reader: Reader,
-    source: rows.Source,
+    source: str,
     chosen: list[rows.Sound],
-    days: list[date],
-    covered: list[Coverage],
+    days: list[model.Day],
+    parts: list[Part],
     zone: Zone,
     settings: ReportSettings,
 ) -> model.Source:
     alike: defaultdict[tuple[bool, str], list[rows.Sound]] = defaultdict(list)
     for sound in chosen:
-        if sound.source == source.name:
+        if sound.source == source:
             alike[bool(sound.name), folded(sound_title(sound))].append(sound)
     groups = list(alike.values())
     counters = [Counter(len(days), settings.pause_seconds) for _ in groups]
-    parts = parts_of(days, Hours(settings.quiet_hours, zone), zone)
     ids = [[sound.id for sound in group] for group in groups]
-    for part, found in zip(parts, stretches(reader, source.name, ids, [part[:2] for part in parts]), strict=True):
+    for part, found in zip(parts, stretches(reader, source, ids, [part[:2] for part in parts]), strict=True):
         for counter, heard in zip(counters, found, strict=True):
             counter.add(part, heard)
-    sounds = [_sound(group, counter, days, covered, zone) for group, counter in zip(groups, counters, strict=True)]
+    sounds = [_sound(group, counter, days, zone) for group, counter in zip(groups, counters, strict=True)]
     return model.Source(
-        source=source.name,
-        **_hearing(covered),
-        days=[model.Day(day=day, **_hearing([found])) for day, found in zip(days, covered, strict=True)],
+        source=source,
+        **{name: round(sum(getattr(day, name) for day in days), 1) for name in model.Hearing.__struct_fields__},
+        days=days,
         sounds=sorted(sounds, key=lambda sound: -sound.seconds),
     )
 
 
-def _hearing(days: list[Coverage]) -> dict[str, float]:
-    heard, not_heard, masked = (round(sum(column), 1) for column in zip(*days, strict=True))
-    return {"heard_seconds": heard, "not_heard_seconds": not_heard, "masked_seconds": masked}
-
-
-def _sound(
-    group: list[rows.Sound], counter: Counter, days: list[date], covered: list[Coverage], zone: Zone
-) -> model.Sound:
+def _sound(group: list[rows.Sound], counter: Counter, days: list[model.Day], zone: Zone) -> model.Sound:
     def figures(within: slice) -> dict[str, Any]:
         bouts = [(end - start, -start) for day in counter.bouts[within] for start, end in day]
         longest, start = max(bouts, default=(0.0, None))
@@ -140,12 +146,12 @@ def _sound(
         }
 
     # A backdrop is heard all through the time that it masks.
-    audible = [day.heard - day.masked * (not any(sound.backdrop for sound in group)) for day in covered]
+    audible = [day.heard_seconds - day.masked_seconds * (not any(each.backdrop for each in group)) for day in days]
     return model.Sound(
         title=sound_title(group[0]),
         named=bool(group[0].name),
         ids=[sound.id for sound in group],
         **figures(slice(None)),
         trend=trend(counter.seconds, audible),
-        days=[model.SoundDay(day=day, **figures(slice(place, place + 1))) for place, day in enumerate(days)],
+        days=[model.SoundDay(day=day.day, **figures(slice(place, place + 1))) for place, day in enumerate(days)],
     )

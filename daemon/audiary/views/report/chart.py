@@ -9,7 +9,7 @@ MOST_LINES = 4  # of the scale
 MOST_LABELS = 7  # of days
 LABEL_STEPS = (1, 2, 3, 7, 14, 28)  # days
 BAR_SHARE = 0.7  # of a day's width
-TEXT_BAR = 20  # characters
+TEXT_BAR = 50  # characters
 
 
 class Chart:
@@ -56,10 +56,11 @@ class Chart:
         )
 
 
-def text_bars(sound: Sound) -> list[str]:
-    """For where there are no pictures. The dark part of a bar is in quiet hours."""
-    most = max(day.seconds for day in sound.days) or 1
-    return [
-        ("█" * ceil(TEXT_BAR * day.quiet_hours_seconds / most)).ljust(ceil(TEXT_BAR * day.seconds / most), "░")
-        for day in sound.days
-    ]
+def text_chart(sound: Sound, source: Source) -> list[str]:
+    """Its lines, for where there are no pictures."""
+    most, lines = max(day.seconds for day in sound.days), []
+    for day, hearing in zip(sound.days, source.days, strict=True):
+        quiet, whole = (ceil(TEXT_BAR * seconds / most) for seconds in (day.quiet_hours_seconds, day.seconds))
+        bar = ("█" * quiet).ljust(whole, "░") or "not heard" * (not hearing.heard_seconds)
+        lines.append(f"{day.day:%a} {day.day.day:2} {day.day:%b}  {bar}".rstrip())
+    return [*lines, "(█ in quiet hours, ░ at other times)"]

@@ -10,14 +10,15 @@ import msgspec
 from audiary.views.diary.markdown import escape
 from audiary.views.export import cell
 from audiary.views.report import layout
-from audiary.views.report.chart import text_bars
+from audiary.views.report.chart import text_chart
 from audiary.views.report.model import Report
 
 Format = Literal["md", "html", "csv", "json"]
 Heading = tuple[int, str]  # its level, and its text
+Block = Heading | layout.Table | str | list[str]  # the last two are a paragraph, and the lines of a chart
 
 FIGURES = ("seconds", "bouts", "bout_seconds", "longest_bout_seconds", "quiet_hours_seconds")
-HEARING = ("heard_seconds", "not_heard_seconds", "masked_seconds")
+HEARING = ("heard_seconds", "not_heard_seconds", "quiet_hours_not_heard_seconds", "masked_seconds")
 
 
 def render(report: Report, format: Format) -> str:
@@ -34,8 +35,8 @@ def render(report: Report, format: Format) -> str:
             return page(report)
 
 
-def blocks(report: Report) -> Iterator[Heading | layout.Table | str]:
-    """The headings, tables and paragraphs of a report that has no pictures."""
+def blocks(report: Report) -> Iterator[Block]:
+    """The report without pictures."""
     several = len(report.sources) > 1
     yield 1, f"Sound report: {layout.period(report)}"
     for source in report.sources:
@@ -47,15 +48,17 @@ def blocks(report: Report) -> Iterator[Heading | layout.Table | str]:
         for sound in layout.detailed(source):
             yield 2 + several, layout.title(sound)
             yield f"{layout.summary(sound, source)} {layout.trend(sound)}".strip()
-            headings, rows = layout.by_day(sound, source)
-            bars = text_bars(sound)
-            yield layout.Table((*headings, layout.BARS), [(*row, bar) for row, bar in zip(rows, bars, strict=True)])
+            if sound.seconds and sound.days[1:]:
+                yield text_chart(sound, source)
+            yield layout.by_day(sound, source)
     yield layout.method(report) if report.sources else layout.NO_SOURCE
 
 
-def _markdown(block: Heading | layout.Table | str) -> str:
+def _markdown(block: Block) -> str:
     if isinstance(block, str):
         return escape(block)
+    if isinstance(block, list):
+        return "\n".join(("```", *block, "```"))
     if not isinstance(block, layout.Table):
         return f"{'#' * block[0]} {escape(block[1])}"
     rule = ["---:" if heading in layout.NUMBERS else "---" for heading in block.headings]

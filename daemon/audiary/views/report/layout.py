@@ -10,7 +10,6 @@ NOTHING = "\N{EN DASH}"
 UNKNOWN = "?"
 FIGURES = ("Minutes", "Bouts", "Longest bout", "Minutes in quiet hours")
 NUMBERS = (*FIGURES, "Not heard", "Masked")  # columns that are set to the right
-BARS = "█ quiet hours, ░ other"
 NO_SOURCE = "Nothing has been heard yet."
 NO_NAMES = "No sound has a name yet. Name one, and the report counts it from when it was first heard."
 TRENDS = {"rising": "rising", "falling": "falling", "unclear": "no clear change"}
@@ -38,6 +37,8 @@ def hearing(source: Source) -> str:
     else:
         lost = roughly(source.not_heard_seconds)
         text = f"Audiary did not hear {lost} of these {roughly(whole)}, and knows nothing of that time."
+        if source.quiet_hours_not_heard_seconds >= 1:
+            text += f" That includes {roughly(source.quiet_hours_not_heard_seconds)} of the quiet hours."
     if source.masked_seconds:
         text += f" For {roughly(source.masked_seconds)}, a backdrop such as a television masked other sounds."
     return text

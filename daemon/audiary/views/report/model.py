@@ -11,6 +11,7 @@ class Hearing(Struct, frozen=True, kw_only=True):
 
     heard_seconds: float
     not_heard_seconds: float
+    quiet_hours_not_heard_seconds: float
     masked_seconds: float  # of those that were heard
 
 

@@ -14,7 +14,11 @@ def print_report(console: Console, report: Report) -> None:
             console.print()
         if isinstance(block, str):
             console.print(block, soft_wrap=False)
+        elif isinstance(block, list):
+            console.print("\n".join(block))
         elif isinstance(block, layout.Table):
-            console.print(table([">" * (each in layout.NUMBERS) + each for each in block.headings], block.rows))
+            # The longest heading takes two lines, or Rich would fold the cells in its place.
+            headings = [">" * (each in layout.NUMBERS) + each.replace(" quiet", "\nquiet") for each in block.headings]
+            console.print(table(headings, block.rows))
         else:
             console.print(block[1], style="bold")

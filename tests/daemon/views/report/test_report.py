@@ -65,6 +65,8 @@ def test_minutes_bouts_quiet_hours_and_what_was_not_heard():
 def test_a_day_that_was_not_heard_is_not_shown_as_quiet():
     text = render(report_of(*three_days(), days="2026-02-28..2026-03-03", sounds=["DOG"]), "md")
     assert "did not hear 48 h of these 96 h" in text
+    assert "That includes 16 h of the quiet hours" in text
+    assert "Mon  2 Mar  not heard\nTue  3 Mar  ██\n" in text
     assert "on 2 of the 2 days that were heard" in text
     assert "| Sun 1 Mar | 4.5 | 2 | 3 min at 21:59 | 2.0 |" in text
     assert "| Mon 2 Mar | ? | ? | ? | ? | 24 h |" in text
