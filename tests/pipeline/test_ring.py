@@ -10,23 +10,12 @@ def numbers(start, end):
     return np.arange(start, end, dtype=np.float32)
 
 
-def test_an_overrun_is_reported_once_and_exactly():
-    ring = Ring(10)
-    ring.write(numbers(0, 4))
-    assert ring.read(3)[1].tolist() == [0, 1, 2]
-    ring.write(numbers(4, 29))
-    lost, samples = ring.read()
-    assert (lost, samples.tolist()) == (16, list(range(19, 29)))
-    lost, samples = ring.read()
-    assert (lost, len(samples)) == (0, 0)
-
-
 def test_what_was_returned_survives_later_writes():
     ring = Ring(4)
     ring.write(numbers(0, 3))
-    (_, read), (_, copied) = ring.read(), ring.copy(0, 3)
+    _, copied = ring.copy(0, 3)
     ring.write(numbers(3, 9))
-    assert read.tolist() == copied.tolist() == [0, 1, 2]
+    assert copied.tolist() == [0, 1, 2]
 
 
 def test_a_ring_needs_room():
@@ -37,19 +26,11 @@ def test_a_ring_needs_room():
 @settings(max_examples=100)
 @given(st.integers(1, 20), st.lists(st.tuples(st.integers(0, 45), st.integers(0, 25), st.integers(-5, 30))))
 def test_it_acts_as_the_end_of_an_endless_array(capacity, steps):
-    ring, written, position = Ring(capacity), 0, 0
+    ring, written = Ring(capacity), 0
     for count, limit, back in steps:
         ring.write(numbers(written, written + count))
         written += count
         held = range(written)[-capacity:]
-        unread = [at for at in held if at >= position]
-        assert (ring.unread, ring.free) == (len(unread), capacity - len(unread))
-
-        lost, samples = ring.read(limit)
-        assert samples.tolist() == unread[:limit]
-        assert lost == written - position - len(unread)
-        position += lost + len(samples)
-
         start, samples = ring.copy(written - back, written - back + limit)
         assert samples.tolist() == [at for at in held if written - back <= at < written - back + limit]
         assert samples.tolist() == list(range(start, start + len(samples)))

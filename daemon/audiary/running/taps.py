@@ -16,7 +16,7 @@ def tap_parts() -> list[Part[TapContext, Tap]]:
     """A new list for each station."""
     examples = Examples()  # in an import it gets samples only if another tap asks for them
     return [
-        Part(lambda _: examples, name="examples"),
+        Part(examples.attach, name="examples"),
         Part(rules.make_tap, lambda settings: (settings.rules, settings.timezone), "rules"),
         Part(partial(saving.make_tap, examples=examples), lambda settings: settings.examples, "saving of examples"),
         Part(People, name="watch for signs of people"),

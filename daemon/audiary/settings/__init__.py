@@ -13,7 +13,7 @@ from platformdirs import user_config_path
 from audiary.bundled import bundled
 from audiary.errors import AudiaryError
 from audiary.settings.diary import DiarySettings
-from audiary.settings.errors import explain
+from audiary.settings.errors import explain, toml_advice
 from audiary.settings.integrations import MetricsSettings, MqttSettings, Webhooks
 from audiary.settings.journal import JournalSettings
 from audiary.settings.mode import ModeSettings
@@ -103,7 +103,7 @@ def _read(path: Path) -> dict[str, Any]:
             text = file.read(LARGEST_FILE + 1)
         if len(text) > LARGEST_FILE:
             raise AudiaryError(f"{path} is over 1 MB, so it is no settings file.")
-        return tomllib.loads(text)
+        return tomllib.loads(text.replace("\xa0", " "))  # a web page's no-break spaces, which nobody can see
     except FileNotFoundError:
         profiles = " or ".join(get_args(Profile))
         raise AudiaryError(f"There is no settings file {path}; give a file, or the profile {profiles}") from None
@@ -112,9 +112,7 @@ def _read(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise AudiaryError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise AudiaryError(
-            f'{path} is not valid TOML: {error}. Lines look like name = "text", size = 1.5 or enabled = true'
-        ) from None
+        raise AudiaryError(f"{path} is not valid TOML: {error}. {toml_advice(text)}") from None
 
 
 def _overlay(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:

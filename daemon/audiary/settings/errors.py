@@ -30,6 +30,15 @@ def explain(error: msgspec.ValidationError, root: type) -> str:
     return f"{key}: {problem}"  # from a table's own check
 
 
+def toml_advice(text: str) -> str:
+    """The likeliest reason that this text is not TOML."""
+    if re.search(r"^[ \t]*```", text, re.MULTILINE):
+        return "Remove the lines of ``` that were copied with it"
+    if re.search(r"^[^#\n=]*=[ \t\[]*[\u2018-\u201e]", text, re.MULTILINE):
+        return 'Its quotes are curly, as a word processor makes them; type them again as "straight" ones'
+    return 'Lines look like name = "text", size = 1.5 or enabled = true'
+
+
 def _advice(name: str, table: inspect.Type, whole: inspect.Type) -> str:
     homes = [f"under [{home}]" if home else "at the top, before any [table]" for home in _homes(name, whole)]
     if close := get_close_matches(name.lower(), _fields(table), n=1, cutoff=0.8 if homes else 0.6):

@@ -71,7 +71,7 @@ def with_cards(devices: list[Device], cards_file: Path = CARDS_FILE) -> list[Dev
     cards = {}  # by number: the name and the port
     with suppress(OSError):  # not Linux, or no sound card
         for number, name, details in _CARD_LINES.findall(cards_file.read_text(errors="replace")):
-            cards[number] = name, (port[1] if (port := re.search(r" at (usb-[^,\s]+)", details)) else None)
+            cards[number] = name, (usb[1] if (usb := re.search(r" at (usb-[^,\s]+)", details)) else None)
     found = {device.name: device for device in devices}
     for device in devices:
         if (own := re.search(r"\(hw:(\d+),", device.name)) and own[1] in cards:

@@ -1,7 +1,6 @@
-"""Cameras and radio streams (RTSP, HTTP, Icecast, HLS and RTMP), each received by a child process."""
+"""Cameras and radio streams (RTSP, HTTP, Icecast, HLS and RTMP), received by child processes."""
 
 import struct
-import sys
 from collections.abc import Iterator
 
 import msgspec
@@ -9,11 +8,10 @@ import numpy as np
 
 from audiary.errors import AudiaryError
 from audiary.settings.sources import SourceSettings
-from audiary.sources.child import START_SECONDS, Child
-from audiary.sources.forks import Fork
+from audiary.sources.child import START_SECONDS
+from audiary.sources.decoders import Line
 from audiary.sources.items import IsRecording, Samples
 
-CHILD = "audiary.sources.network_child"
 HEADER = struct.Struct("<BI")  # of a message from the child: its kind and length
 AUDIO, FAULT, RECORDING = range(3)  # which hold 16 kHz mono float32, a reason, and nothing. Only audio has a next
 
@@ -21,35 +19,37 @@ AUDIO, FAULT, RECORDING = range(3)  # which hold 16 kHz mono float32, a reason, 
 class NetworkCapture:
     def __init__(self, settings: SourceSettings) -> None:
         self._settings = settings
-        self._child: Child | Fork | None = None  # kept between tries, since starting one costs more than a try
+        self._line: Line | None = None  # kept between tries, since starting a decoder costs more than a try
+        self._suspect = False  # its decoder has crashed or hung, so it shares none again
 
     def blocks(self) -> Iterator[Samples]:
-        child = self._child = self._child or (Fork(CHILD) if sys.platform == "linux" else Child("-m", CHILD))
-        child.write(msgspec.json.encode(self._settings))
+        line = self._line = self._line or Line(alone=self._suspect)
+        line.write(msgspec.json.encode(self._settings))
         try:
-            for kind, body in self._messages(child):
+            for kind, body in self._messages(line):
                 if kind == RECORDING:
                     raise IsRecording
                 if kind == FAULT:
                     raise AudiaryError(f"{self._settings.shown}: {body.decode()}")
                 yield np.frombuffer(body, np.float32)
         except (TimeoutError, EOFError):
+            self._suspect = True
             self.close()
             raise AudiaryError(f"{self._settings.shown}: its decoder stopped") from None
 
     def interrupt(self) -> None:
-        if child := self._child:
-            child.kill()
+        if line := self._line:
+            line.interrupt()
 
     def close(self) -> None:
-        if child := self._child:
-            self._child = None
-            child.close()
+        if line := self._line:
+            self._line = None
+            line.close()
 
-    def _messages(self, child: Child | Fork) -> Iterator[tuple[int, bytes]]:
+    def _messages(self, line: Line) -> Iterator[tuple[int, bytes]]:
         data = b""
         while True:
-            data += child.read(65_536, START_SECONDS + 4 * self._settings.stall_seconds)  # it times out first itself
+            data += line.read(65_536, START_SECONDS + 4 * self._settings.stall_seconds)  # it times out first itself
             while len(data) >= HEADER.size:
                 kind, length = HEADER.unpack_from(data)
                 if len(data) < (end := HEADER.size + length):

@@ -1,11 +1,11 @@
-"""The process that receives and decodes one stream.
+"""A process that receives and decodes streams (see `decoders`).
 
 PyAV takes Python's lock dozens of times for each packet, so streams that were threads of the daemon would starve each
 other and the engines. For each line of settings that it reads, this connects once and writes messages (see `network`).
 """
 
 import signal
-import sys
+import socket
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from audiary.redacting import address
 from audiary.settings.sources import SourceSettings
 from audiary.sources.convert import Converter
 from audiary.sources.decode import FAULTS, LIVE_BLOCK, Decoder, cause
-from audiary.sources.forks import AS_TEMPLATE, be_template
+from audiary.sources.decoders import serve
 from audiary.sources.hls import UNTRUSTED
 from audiary.sources.items import Audio, IsRecording, Samples
 from audiary.sources.network import AUDIO, FAULT, HEADER, RECORDING
@@ -34,20 +34,23 @@ LONGEST_TRIAL = 20.0  # seconds, which must stay below `child.START_SECONDS`
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # these reach the whole group; the parent says when to end
         signal.signal(number, signal.SIG_IGN)
-    if AS_TEMPLATE in sys.argv:
-        be_template()
-    for line in sys.stdin.buffer:
-        settings = msgspec.json.decode(line, type=SourceSettings)
-        try:
-            _stream(settings)
-            _send(FAULT, b"the stream ended")
-        except IsRecording:
-            _send(RECORDING)
-        except FAULTS as error:
-            _send(FAULT, (cause(error) + _advice(error, settings)).encode())
+    serve(_answer)
 
 
-def _stream(settings: SourceSettings) -> None:
+def _answer(parent: socket.socket) -> None:
+    with parent, parent.makefile("rb") as lines:
+        for line in lines:
+            settings = msgspec.json.decode(line, type=SourceSettings)
+            try:
+                _stream(settings, parent)
+                _send(parent, FAULT, b"the stream ended")
+            except IsRecording:
+                _send(parent, RECORDING)
+            except FAULTS as error:
+                _send(parent, FAULT, (cause(error) + _advice(error, settings)).encode())
+
+
+def _stream(settings: SourceSettings, parent: socket.socket) -> None:
     """Gaps are left to the parent's clock, since the timestamps of cameras cannot be trusted."""
     with open_url(settings) as container:
         items = Decoder(container, Converter(settings.shift_hertz)).read(LIVE_BLOCK, settings.stall_seconds)
@@ -60,7 +63,7 @@ def _stream(settings: SourceSettings) -> None:
         began = time.monotonic()
         for samples in blocks:
             waited = time.monotonic() - began
-            _send(AUDIO, samples.tobytes())
+            _send(parent, AUDIO, samples.tobytes())
             if waited > LIVE_BLOCK / 10:  # it is up to date, so let packets gather rather than wake for each
                 time.sleep(LIVE_BLOCK * 0.75)
             began = time.monotonic()
@@ -91,9 +94,8 @@ def _proved_live(blocks: Iterator[Samples]) -> Iterator[Samples]:
     raise IsRecording
 
 
-def _send(kind: int, body: bytes = b"") -> None:
-    sys.stdout.buffer.write(HEADER.pack(kind, len(body)) + body)
-    sys.stdout.buffer.flush()
+def _send(parent: socket.socket, kind: int, body: bytes = b"") -> None:
+    parent.sendall(HEADER.pack(kind, len(body)) + body)
 
 
 def _advice(error: Exception, settings: SourceSettings) -> str:

@@ -28,6 +28,11 @@ def test_a_file_saved_on_windows_is_the_same(load):
     assert load(TEXT).sources[0].input == "Küche"
 
 
+def test_no_break_spaces_from_a_web_page_are_spaces(load):
+    text = TEXT.replace("Küche", "USB Audio")
+    assert load(text.replace(" ", "\xa0")) == load(text)
+
+
 def test_the_users_own_file_is_the_default():
     assert load_settings() == Settings()
     default_file().parent.mkdir(parents=True)
@@ -71,6 +76,8 @@ def test_a_file_overrides_its_profile_key_by_key(load):
         ("[engine]\nwindow_minutes = 7,5", "line 2"),
         pytest.param('[[rules]]\nname = "a"\nsound = "b"\n' * 1001, "rules may have at most 1,000 entries", id="rules"),
         pytest.param('[[webhooks]]\nurl = "http://a"\n' * 101, "webhooks may have at most 100 entries", id="webhooks"),
+        (f"```toml\n{TEXT}```\n", "Remove the lines of ```"),
+        ("timezone = \u201cUTC\u201d", "Its quotes are curly"),
         (TEXT.encode("utf-16"), "save it as UTF-8"),
     ],
 )

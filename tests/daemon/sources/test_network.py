@@ -1,5 +1,7 @@
 import logging
+import sys
 import time
+from contextlib import ExitStack
 
 import numpy as np
 import psutil
@@ -122,7 +124,7 @@ def decoders():
 
 
 def test_a_decoder_that_crashes_is_replaced_and_disturbs_no_other(tmp_path):
-    with StallingServer(tmp_path) as server, Listener(f"{server.url}?token=SECRET") as listener:
+    with StallingServer(tmp_path, rate=96_000) as server, Listener(f"{server.url}?token=SECRET") as listener:
         listener.hear()
         first = decoders()  # on Linux, with the template that it was forked from
         with Listener(server.url) as other:
@@ -139,9 +141,31 @@ def test_a_decoder_that_crashes_is_replaced_and_disturbs_no_other(tmp_path):
     wait_until(lambda: not decoders())
 
 
+@pytest.mark.parametrize("forks", [False, sys.platform == "linux"])
+def test_streams_past_the_first_share_a_decoder_until_it_hangs(tmp_path, monkeypatch, forks):
+    monkeypatch.setattr("audiary.sources.decoders.ALONE", 0)
+    monkeypatch.setattr("audiary.sources.decoders.FORKS", forks)
+    with StallingServer(tmp_path, rate=96_000) as server, ExitStack() as stack:
+        first, *others = (stack.enter_context(Listener(server.url, stall_seconds=STALL)) for _ in range(3))
+        for listener in (first, *others):
+            listener.hear()
+        (shared,) = [each for each in decoders() if not each.children()]
+        first.source.stop()
+        wait_until(lambda: sum(each.status == "ESTABLISHED" for each in shared.net_connections()) == 2, "a hang-up")
+        monkeypatch.setattr("audiary.sources.network.START_SECONDS", 1 - 4 * STALL)
+        others[0].hear()
+        shared.suspend()
+        wait_until(lambda: not shared.is_running() or shared.status() == "zombie", "the kill")
+        monkeypatch.setattr("audiary.sources.network.START_SECONDS", 30)
+        for listener in others:
+            listener.wait_for(Up)
+        assert len(decoders()) == 2 + forks
+    wait_until(lambda: not decoders())
+
+
 @pytest.mark.parametrize("is_early", [False, True])
 def test_a_live_stream_that_claims_a_length_is_reconnected_when_it_drops(tmp_path, is_early):
-    server = StallingServer(tmp_path, codec="mp3", format="mp3", length=1_500_000_000)
+    server = StallingServer(tmp_path, rate=96_000, length=1_500_000_000)
     with server, Listener(server.url) as listener:
         if is_early:  # before it has shown its pace
             wait_until(lambda: server.broadcasts)

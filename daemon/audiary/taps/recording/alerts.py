@@ -1,6 +1,7 @@
 """The audio of a source's latest alerts. It stays in memory, whatever the settings say."""
 
 from collections import deque
+from math import ceil
 from typing import NamedTuple
 
 from audiary.events import Alert
@@ -24,9 +25,9 @@ class AlertAudio(NamedTuple):
 
 
 class HeldAlerts:
-    def __init__(self, recent: Recent) -> None:
+    def __init__(self, recent: Recent, share: float = 1.0) -> None:
         self._recent = recent
-        self._whole: deque[AlertAudio] = deque(maxlen=MOST_ALERTS)
+        self._whole: deque[AlertAudio] = deque(maxlen=ceil(share * MOST_ALERTS))
         self._growing: list[tuple[float, float]] = []  # stretches whose end is yet to be heard
 
     def add(self, alert: Alert[float]) -> None:
@@ -45,7 +46,8 @@ class HeldAlerts:
     def erase(self, start: float, end: float) -> None:
         """Call it before the ring is erased."""
         self.finish()
-        self._whole = deque((each for each in self._whole if each.start >= end or each.end <= start), MOST_ALERTS)
+        kept = [each for each in self._whole if each.start >= end or each.end <= start]
+        self._whole = deque(kept, self._whole.maxlen)
 
     def _cut(self, stretches: list[tuple[float, float]]) -> list[AlertAudio]:
         return [audio for stretch in stretches if len((audio := AlertAudio(*self._recent.cut(*stretch))).pcm)]

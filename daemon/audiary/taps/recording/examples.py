@@ -8,14 +8,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
-from math import inf
+from math import ceil, inf
 from typing import TYPE_CHECKING
 
 from audiary import events as ev
 from audiary.shelf import Pcm, encode
 from audiary.sources.items import Samples
 from audiary.station.host import Host
-from audiary.station.tap import Events, Tap
+from audiary.station.tap import Events, Tap, TapContext
 from audiary.taps.recording import alerts
 from audiary.taps.recording.recent import Recent
 from audiary.taps.recording.requests import LEAST_SHARED, AskAudio, AskExample, AskHeld, Held
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 PER_SOUND = 3
 MOST_EXAMPLES = 128  # of one source
 MOST_CANDIDATES = 128  # with the examples, at most 28 MB
+FULL_SHARES = 12  # sources that may each hold that much. More than this divide the same memory among them
 LONGEST = 3.0  # seconds of an occurrence
 MARGIN = 0.2  # seconds on each side
 APART = 10.0  # seconds between the candidates of one long occurrence, which a refit may split
@@ -66,10 +67,15 @@ class Examples(Tap):
         self._candidates: list[Snippet] = []
         self._next: float | None = None  # where the open occurrence's next candidate starts
         self._sound: int | None = None  # of the open occurrence
+        self._share = 1.0  # of the most that a source may hold
+
+    def attach(self, context: TapContext) -> "Examples":
+        self._share = FULL_SHARES / max(FULL_SHARES, len(context.settings.sources))
+        return self
 
     def on_samples(self, samples: Samples, start: float) -> None:
         self._recent = self._recent or Recent(max(LONGEST + UNDECIDED, alerts.BEFORE + alerts.LONGEST + alerts.AFTER))
-        self._alerts = self._alerts or alerts.HeldAlerts(self._recent)
+        self._alerts = self._alerts or alerts.HeldAlerts(self._recent, self._share)
         self._alerts.finish(start if self._recent.continues(start) else inf)
         self._recent.write(samples, start)
 
@@ -133,7 +139,7 @@ class Examples(Tap):
             self._next += APART
             if first >= recent.start:
                 new = Snippet(*recent.cut(first - MARGIN, last + MARGIN), first, last, self._sound)
-                self._candidates = [*self._candidates[1 - MOST_CANDIDATES :], new]
+                self._candidates = [*self._candidates, new][-ceil(self._share * MOST_CANDIDATES) :]
                 if self._sound is not None:
                     few = self.by_sound.get(self._sound, [])
                     better |= len(few) < PER_SOUND or new.rank() < few[-1].rank()
@@ -164,7 +170,7 @@ class Examples(Tap):
                 chosen[each.sound].append(each)
         # Third examples go first, then second ones, and then those of the sounds that were heard longest ago.
         places = sorted((place, -each.start, id) for id, few in chosen.items() for place, each in enumerate(few))
-        for place, _, id in places[MOST_EXAMPLES:]:
+        for place, _, id in places[ceil(self._share * MOST_EXAMPLES) :]:
             del chosen[id][place:]
         self.by_sound = {id: few for id, few in chosen.items() if few}
 

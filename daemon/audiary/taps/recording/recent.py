@@ -1,5 +1,7 @@
 """A source's latest audio, by stream time."""
 
+import numpy as np
+
 from audiary.shelf import Pcm, to_pcm
 from audiary.sources.items import Samples
 from audiary_pipeline.ring import Ring
@@ -15,7 +17,7 @@ class Recent:
     def __init__(self, seconds: float) -> None:
         self._capacity = round((seconds + SLACK_SECONDS) * RATE)
         self._origin = 0.0  # the stream time of the ring's first position
-        self._ring = Ring(self._capacity)
+        self._ring = Ring(self._capacity, np.int16)
 
     @property
     def start(self) -> float:
@@ -30,14 +32,14 @@ class Recent:
 
     def write(self, samples: Samples, start: float) -> None:
         if not self.continues(start):
-            self._origin, self._ring = start, Ring(self._capacity)
-        self._ring.write(samples)
+            self._origin, self._ring = start, Ring(self._capacity, np.int16)
+        self._ring.write(to_pcm(samples))
 
     def cut(self, start: float, end: float) -> tuple[float, Pcm]:
         """What is held of a stretch: when that begins, and its samples."""
         first, samples = self._ring.copy(*(round((time - self._origin) * RATE) for time in (start, end)))
-        return self._origin + first / RATE, to_pcm(samples)
+        return self._origin + first / RATE, samples
 
     def erase(self, start: float, end: float) -> None:
         if start < self.end and end > self.start:
-            self._origin, self._ring = self.end, Ring(self._capacity)
+            self._origin, self._ring = self.end, Ring(self._capacity, np.int16)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from audiary import events as ev
 from audiary.settings.recording import ClipSettings, ExampleSettings
+from audiary.settings.sources import SourceSettings
 from audiary.taps.recording import examples
 from audiary.taps.recording.examples import Examples
 from audiary.taps.recording.recent import Recent
@@ -105,6 +106,14 @@ def test_memory_is_bounded_and_every_sound_keeps_one_while_there_is_room(tmp_pat
         assert set(held(room)) == set(range(1, 9))
         assert sum(map(len, held(room).values())) == 10
         assert len(room.station.tap(Examples).held()) <= 15
+
+
+def test_very_many_sources_divide_the_memory_among_them(tmp_path):
+    with Room(tmp_path, sources=(SourceSettings(),) * 128) as room:
+        for step in range(40):
+            room.occur(1 + step % 8, tone(400, 0.2))
+        assert set(held(room)) == set(range(1, 9))
+        assert len(room.station.tap(Examples).held()) <= 2 * 12
 
 
 @given(st.lists(st.tuples(st.integers(1, 9 * RATE), st.booleans()), min_size=1, max_size=8), st.floats(0, 30))
