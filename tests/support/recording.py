@@ -91,4 +91,4 @@ class Room:
         for tap in self.station.taps:
             tap.close()
         self.journal.close()
-        assert not self.station._failed
+        assert not self.station.faults
