@@ -33,6 +33,7 @@ from audiary_pipeline.events import (
     SoundRanked,
     SoundRevised,
     SoundStarted,
+    SoundSuggested,
     SourceLearned,
 )
 
@@ -154,15 +155,6 @@ class SoundNamed(Event, frozen=True, kw_only=True, tag="sound.named"):
     name: str | None
 
 
-class SoundSuggested(Event, frozen=True, kw_only=True, tag="sound.suggested"):
-    """The tagger's word for a sound."""
-
-    sound: int
-    label: str
-    confidence: float
-    name: str | None = None
-
-
 class SoundIgnored(Event, frozen=True, kw_only=True, tag="sound.ignored"):
     """The user began or ceased to ignore a sound."""
 
@@ -281,7 +273,7 @@ class Unknown(Event, frozen=True, kw_only=True, tag="unknown"):
 Known: TypeAlias = (
     SoundDiscovered[datetime] | SoundDescribed[datetime] | SoundRanked[datetime] | SoundMerged[datetime]
     | SoundStarted[datetime] | SoundEnded[datetime] | SoundRevised[datetime]
-    | SoundNamed | SoundSuggested | SoundIgnored | SoundForgotten
+    | SoundNamed | SoundSuggested[datetime] | SoundIgnored | SoundForgotten
     | SoundRestored | SoundRelabelled | SoundTaught | SoundEdited
     | BackdropStarted[datetime] | BackdropEnded[datetime] | Masked[datetime]
     | EpisodeEnded[datetime] | SceneStarted[datetime] | SceneEnded[datetime] | SceneRevised[datetime]

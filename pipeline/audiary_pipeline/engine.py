@@ -9,7 +9,7 @@ Invariants:
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Sequence
 from itertools import count, takewhile
 from typing import Any, Literal, Protocol
 
@@ -24,7 +24,7 @@ from audiary_pipeline.dangers.tracker import DangerTracker
 from audiary_pipeline.events import Event, Gap, Occurrence
 from audiary_pipeline.features.ticks import FrontEnd
 from audiary_pipeline.hearing.embedding import Embedder, Tagger
-from audiary_pipeline.hearing.segments import Segmenter, Segments, example_segments
+from audiary_pipeline.hearing.segments import Segmenter, Segments
 from audiary_pipeline.ids import UNKNOWN, IdKind, NewId
 from audiary_pipeline.scenes.episodes import EpisodeTracker
 from audiary_pipeline.scenes.groups import sound_groups
@@ -32,9 +32,12 @@ from audiary_pipeline.scenes.rows import Columns
 from audiary_pipeline.scenes.tracker import SceneTracker
 from audiary_pipeline.scenes.visits import VisitTracker
 from audiary_pipeline.settings import EngineSettings
-from audiary_pipeline.sounds.kin import likeness
+from audiary_pipeline.sounds import edits, vectors
+from audiary_pipeline.sounds.lessons import lesson_of
+from audiary_pipeline.sounds.likeness import likeness
+from audiary_pipeline.sounds.model import Votes
+from audiary_pipeline.sounds.ranking import rerank
 from audiary_pipeline.sounds.refit import Fit, refit
-from audiary_pipeline.sounds.spans import Span, Step
 from audiary_pipeline.sounds.tracker import SoundTracker
 from audiary_pipeline.units import SEGMENT_TICKS, TICKS_PER_SECOND
 
@@ -85,12 +88,13 @@ class Engine:
         self._new_id = new_id or self._count
         self._submit = submit or (lambda function, argument: _Done(function(argument)))
         self._counters: dict[str, count[int]] = defaultdict(lambda: count(1))
+        self.tagger = tagger
         self._embedder = Embedder(tagger) if tagger else None
         self.needs_samples = tagger is not None
         self._front = FrontEnd(with_samples=self.needs_samples)
         self._segmenter = Segmenter(embedder=self._embedder)
         self.backdrops = BackdropTracker(settings, self._new_id, self._is_named)
-        self._sounds = SoundTracker(settings, self._new_id)
+        self._sounds = SoundTracker(settings, self._new_id, self.backdrops, tagger)
         self._scenes = SceneTracker(self._new_id)
         self._visits = VisitTracker(self._new_id)
         self._in_visits = False  # if so, `_visits` cuts the scenes, and `_scenes` rests
@@ -134,7 +138,7 @@ class Engine:
 
     def last_heard(self, sounds: Collection[int], before: float, least_db: float) -> float:
         """When the window last holds one of these sounds, as an occurrence or as a background of that level. Else 0."""
-        for span in reversed(self._spans()):
+        for span in reversed(self._sounds.spans.all()):
             counts = span.sound in sounds and span.start < before
             if counts and (span.shown or self._sounds.spans.occurrence(span).level >= least_db):
                 return min(span.end, before)
@@ -210,9 +214,7 @@ class Engine:
 
     def _hear(self, segments: Segments, events: Events) -> None:
         if len(segments := self.backdrops.sift(segments)):
-            votes = self._sounds.hear(segments)
-            columns = [segments[field] for field in ("start", "end", "run", "foreground", "energy")]
-            steps = map(Step._make, zip(*(column.tolist() for column in (*columns, *votes)), strict=True))
+            steps = self._sounds.hear(segments)
             for step, scored, at in zip(steps, self._alerts.score(segments), segments["at"].tolist(), strict=True):
                 if step.run != self._run:
                     self._finish_run(at, events)
@@ -220,7 +222,7 @@ class Engine:
                 if scored:
                     self._alerts.add(scored, events)
                 self._sounds.spans.add(step, events)
-                self._unknown += step.sound == UNKNOWN
+                self._unknown += step.sound == UNKNOWN and not step.held
         if not self._segmenter.sounding:
             self._finish_run(self.seconds + 1 / TICKS_PER_SECOND, events)
 
@@ -232,7 +234,7 @@ class Engine:
         if self._pending:
             fit, self._pending = self._pending.result(), None
             return self._adopt(fit, final=False)
-        events = self._scenes.watch(self._spans(), self._now)
+        events = self._scenes.watch(self._sounds.spans.all(), self._now)
         longest = min(REFIT_SECONDS[1], 20 * self._settings.window_minutes)
         wait = min(max(self._refitted / 2, REFIT_SECONDS[0]), longest)
         if self._unknown >= CURIOUS_SEGMENTS or self._heard < YOUNG_SECONDS:
@@ -243,13 +245,13 @@ class Engine:
             or not (self._scenes.present or self._in_visits)
         ):
             self._refitted, self._unknown = self._heard, 0
-            snapshot = self._sounds.snapshot()
+            snapshot = self._sounds.snapshot(sounding=self._segmenter.sounding)
             self._pending = self._submit(refit, snapshot) if snapshot else _Done(None)
         return events
 
     def _refit_now(self, *, final: bool = False) -> Events:
         self._pending = None
-        snapshot = self._sounds.snapshot()
+        snapshot = self._sounds.snapshot(sounding=self._segmenter.sounding)
         return self._adopt(refit(snapshot) if snapshot else None, final=final)
 
     def _adopt(self, fit: Fit | None, *, final: bool) -> Events:
@@ -257,8 +259,8 @@ class Engine:
         events = sounds.adopt(fit, now) if fit else []
         self._follow_sounds()
         if not self._in_visits and (final or self._heard_ticks - self._settled_ticks >= SEGMENT_TICKS):
-            alike = likeness(sounds.remembered(), scenes.columns.sounds)
-            events += scenes.recut(self._spans(), now, alike, self._traits())
+            alike = likeness(sounds.takes, scenes.columns.sounds)
+            events += scenes.recut(self._sounds.spans.all(), now, alike, self._traits())
         events += self._rank()
         keys = [id for id, sound in sounds.catalogue.items() if sound.key]
         events += self._episodes.report(sounds.spans.ended, keys, scenes.columns, now, final=final)
@@ -283,21 +285,18 @@ class Engine:
     def _is_named(self, since: float) -> bool:
         """Whether nearly all that has sounded since then has one name."""
         seconds: dict[str | None, float] = defaultdict(float)
-        for span in takewhile(lambda span: span.end > since, reversed(self._spans())):
+        for span in takewhile(lambda span: span.end > since, reversed(self._sounds.spans.all())):
             sound = self._sounds.catalogue.get(span.sound)
             seconds[sound.name if sound else None] += span.foreground * (span.end - max(span.start, since))
         return any(name and time > NAMED_SHARE * sum(seconds.values()) for name, time in seconds.items())
-
-    def _spans(self) -> list[Span]:
-        spans = self._sounds.spans
-        return [*spans.ended, spans.open] if spans.open else spans.ended
 
     def _rank(self) -> Events:
         catalogue, ids = self._sounds.catalogue, self._scenes.columns.sounds
         shown = np.array([id in catalogue and catalogue[id].announced for id in ids.tolist()])
         before = np.array([catalogue[id].group for id in ids[shown].tolist()], np.int64)
         groups = sound_groups(self._scenes.table()[:, shown], before, self._new_id)
-        return self._sounds.rank(self._heard, dict(zip(ids[shown].tolist(), groups.tolist(), strict=True)), self._now)
+        group_of = dict(zip(ids[shown].tolist(), groups.tolist(), strict=True))
+        return rerank(catalogue, self._sounds.spans.ended, self._heard, group_of, self._settings.key, self._now)
 
     def _traits(self) -> Floats | None:
         ids = self._scenes.columns.sounds
@@ -314,63 +313,74 @@ class Engine:
             return
         self.backdrops.pin(id)
         if id in self._sounds.catalogue:
-            self._shape(id)
-            self._sounds.catalogue[id].name = name
-
-    def describe(self, sound: int, effects: Mapping[str, float]) -> None:
-        """A tagger's confidence in each effect for this sound, which the `effects` table is made of."""
-        if sound in self._sounds.catalogue:
-            self._sounds.catalogue[sound].effects = dict(effects)
+            self._discard_refit()
+            edits.shape(self._sounds, id).name = name
+            self._sounds.rebuild()
 
     def ignore(self, sound: int, ignored: bool = True) -> Events:
         """An ignored sound is still recognised, but is never key or unusual."""
         self.backdrops.pin(sound)
         if sound in self._sounds.catalogue:
-            self._shape(sound)
-            self._sounds.catalogue[sound].ignored = ignored
+            self._discard_refit()
+            edits.shape(self._sounds, sound).ignored = ignored
         return self._rank()
 
     def merge(self, sound: int, into: int) -> Events:
         self.backdrops.merge(sound, into)
-        self._shape(into)
-        self._sounds.catalogue[into].taught = False
-        events = self._sounds.merge(sound, into, self._now)
-        self._follow_sounds()
-        return events
+        return self._edited(edits.merge(self._sounds, sound, into, self._now))
 
     def forget(self, sound: int) -> Events:
         """Drop all that was learned of a sound. If it recurs, it is found again under a new id."""
-        events: Events = []
-        self._discard_refit()
         self.backdrops.forget(sound)
-        self._sounds.forget(sound, events)
-        self._follow_sounds()
-        return events
+        return self._edited(edits.forget(self._sounds, sound))
 
-    def teach(self, examples: list[Floats], name: str) -> tuple[int, Events]:
-        """Learn a sound from recordings of it (16 kHz mono), or add them to the sound of that name."""
-        takes = []
-        for samples in examples:
-            front = FrontEnd()
-            takes.append(example_segments(np.concatenate([front.push(samples), front.flush()])))
-        if not any(map(len, takes)):
-            raise ValueError("the examples hold no sound")
-        id, events = self._sounds.teach(takes, name, self._segmenter.reserve_runs(len(takes)), self._now)
-        return id, events + self._refit_now()
+    def teach(self, examples: list[Floats] | bytes, name: str) -> tuple[int, Events]:
+        """Learn a sound, or add to the sound of that name, from recordings (16 kHz mono) or from their `lesson_of`."""
+        lesson = examples if isinstance(examples, bytes) else lesson_of(examples, self.tagger)
+        id, events = edits.teach(self._sounds, lesson, name, self._now)
+        return id, self._edited(events)
+
+    def correct(self, vector: bytes, start: float, end: float, *, sound: int | None, wrong: int | None) -> Events:
+        """The occurrence with this vector is `sound`, or is not `wrong`. Giving neither takes that back."""
+        return self._edited(edits.correct(self._sounds, vector, start, end, sound, wrong, self._now))
+
+    def split(self, sound: int) -> tuple[list[int], Events]:
+        """Part a sound, and return the new sounds. There are none if too little is known of it."""
+        made, events = edits.split(self._sounds, sound, self._now)
+        return made, self._edited(events)
+
+    def detach(self, sound: int) -> bytes:
+        """What `restore` needs, to undo the merge or the forgetting of this sound."""
+        return edits.detach(self._sounds, sound)
+
+    def restore(self, detached: bytes) -> Events:
+        return self._edited(edits.restore(self._sounds, detached, self._now))
+
+    def classify(self, encoded: Sequence[bytes]) -> Votes:
+        """What occurrences with these vectors would now be reported as."""
+        votes = Votes(np.full(len(encoded), UNKNOWN), np.zeros(len(encoded), np.float32))
+        widths = np.minimum([len(vector) for vector in encoded], self._sounds.width)
+        for width in np.unique(widths).tolist():
+            rows = np.flatnonzero(widths == width)
+            matrix = vectors.decode(b"".join(encoded[row][:width] for row in rows)).reshape(-1, width)
+            votes.sound[rows], votes.sure[rows] = self._sounds.classify(matrix)
+        votes.sound[np.isin(votes.sound, list(self._sounds.spans.hidden))] = UNKNOWN
+        return votes
 
     def erase(self, start: float, end: float) -> Events:
         """Drop all that was kept from this stretch of stream time. Only the events returned may still mention it."""
         events = self.close() if end > self._scenes.earliest else []
         events += self._visits.erase(start, end)
         self.backdrops.erase(start, end)
-        self._sounds.erase(start, end)
+        edits.erase(self._sounds, start, end)
         self._alerts.erase(start, end)
         self._follow_sounds()
         return events + self._refit_now()
 
-    def _shape(self, sound: int) -> None:
+    def _edited(self, events: Events) -> Events:
         self._discard_refit()
-        self._sounds.shape(sound)
+        self._follow_sounds()
+        return events
 
     def _discard_refit(self) -> None:
         """A refit under way knows nothing of what the user just did, so another starts on the next beat."""

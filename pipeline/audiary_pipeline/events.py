@@ -79,6 +79,15 @@ class SoundRanked(Event[T], frozen=True, kw_only=True, tag="sound.ranked"):
     name: str | None = None
 
 
+class SoundSuggested(Event[T], frozen=True, kw_only=True, tag="sound.suggested"):
+    """The tagger's word for a sound."""
+
+    sound: int
+    label: str
+    confidence: float
+    name: str | None = None
+
+
 class SoundMerged(Event[T], frozen=True, kw_only=True, tag="sound.merged"):
     """Two sounds are one. Everything said of `sound` now belongs to `into`."""
 

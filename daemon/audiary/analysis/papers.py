@@ -19,10 +19,10 @@ from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.features import layout
 from audiary_pipeline.features.segments import segment_statistics
 from audiary_pipeline.hearing.embedding import WINDOW, embed
-from audiary_pipeline.hearing.segments import example_segments
 from audiary_pipeline.levels import decibels
 from audiary_pipeline.papers.method import STEP, Findings, discover
 from audiary_pipeline.papers.spectral import local_affinity
+from audiary_pipeline.sounds.lessons import takes_of
 from audiary_pipeline.sounds.portrait import profile
 from audiary_pipeline.units import RATE, SEGMENT_TICKS, STEP_TICKS
 
@@ -200,8 +200,8 @@ def _sounds(findings: Findings, heard: list[Floats]) -> Iterator[Sound]:
     """`heard` holds the ticks of each occurrence."""
     for sound, (score, group) in enumerate(zip(findings.importance, _from_one(findings.groups), strict=True)):
         own = np.flatnonzero(findings.occurrences.sound == sound)
-        some = [example_segments(heard[index]) for index in own[:: -(-len(own) // DESCRIBED)]]
-        for run, segments in enumerate(some):
-            segments["run"] = run
+        some = [takes_of(heard[index]) for index in own[:: -(-len(own) // DESCRIBED)]]
+        for run, takes in enumerate(some):
+            takes["run"] = run
         words = describe(profile(np.concatenate(some), 0.0)) if any(map(len, some)) else "silence"
         yield Sound(sound + 1, None, sound in findings.key, round(float(score), 3), group, description=words)

@@ -1,6 +1,5 @@
 """YAMNet on LiteRT: 0.975 s of audio in, a confidence for each of AudioSet's 521 labels out."""
 
-import math
 import os
 import struct
 import tempfile
@@ -15,11 +14,10 @@ import numpy as np
 
 from audiary.errors import AudiaryError
 from audiary.extras import needs_extra
-from audiary.shelf import Pcm, at_full_level, to_floats
 from audiary.tagger.fetching import is_yamnet
 from audiary.tagger.words import Words
 from audiary_pipeline.arrays import Floats
-from audiary_pipeline.hearing.embedding import WINDOW
+from audiary_pipeline.sounds import vectors
 
 INPUT, EMBEDDING, WEIGHTS, BIASES = 0, 115, 116, 117  # tensors of the one file that the checksum admits
 OUTPUTS_AT = 3_836_216  # where that file's FlatBuffer holds the offset of its list of outputs
@@ -47,6 +45,7 @@ class Yamnet:
             self._interpreter.allocate_tensors()
         self._steps = {each["index"]: each["quantization"] for each in self._interpreter.get_tensor_details()}
         self._weights, self._biases = self._read(WEIGHTS).T, self._read(BIASES)
+        self.directions = _leading_directions(self._weights, vectors.WIDEST - vectors.EMBEDDING.start)
 
     def _read(self, tensor: int) -> Floats:
         step, zero = self._steps[tensor]
@@ -70,12 +69,12 @@ class Yamnet:
     def effects(self, scores: Floats, *, recurring: bool) -> dict[str, float]:
         return self._words.effects(scores, recurring=recurring)
 
-    def hear(self, pcm: Pcm, most: int = 1) -> Floats:
-        """The scores of its `most` loudest windows, loudest first."""
-        samples = np.resize(at_full_level(to_floats(pcm)), max(len(pcm), WINDOW))  # what is short is repeated
-        firsts = np.linspace(0, len(samples) - WINDOW, math.ceil(len(samples) / WINDOW - 0.3)).astype(int)
-        windows = sorted((samples[first:][:WINDOW] for first in firsts), key=lambda each: -float(each @ each))
-        return self.scores(self.embed(np.array(windows[:most])))
+
+def _leading_directions(weights: Floats, count: int) -> Floats:
+    """The first left singular vectors, with signs that are the same on every machine."""
+    values, right = np.linalg.eigh(weights.T.astype(float) @ weights)
+    left = weights @ right[:, : -count - 1 : -1] / np.sqrt(values[: -count - 1 : -1])
+    return np.ascontiguousarray(left * np.sign((left**3).sum(axis=0)), np.float32)
 
 
 def _with_inner_outputs(file: bytes) -> bytes:

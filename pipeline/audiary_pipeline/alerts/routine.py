@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from audiary_pipeline.alerts.plain import PLAIN_MEL, PLAIN_MEL_DB, PLAIN_METRIC
 from audiary_pipeline.arrays import Floats, Ints
-from audiary_pipeline.sounds.metric import PLAIN_MEL, PLAIN_MEL_DB, PLAIN_METRIC
 from audiary_pipeline.sounds.neighbours import NONE, nearest
 
 References = NDArray[np.void]

@@ -13,6 +13,7 @@ import numpy as np
 from msgspec import Struct
 
 from audiary_pipeline.alerts.happenings import MOST_STRANGERS, STRANGER, Happening, Stranger, flatten, unflatten
+from audiary_pipeline.alerts.plain import PLAIN_METRIC
 from audiary_pipeline.alerts.routine import REFERENCE, References, Routine
 from audiary_pipeline.alerts.threshold import MOST_RUNS, RISEN, Acclimation, Peak, threshold
 from audiary_pipeline.arrays import Floats, Ints
@@ -21,7 +22,7 @@ from audiary_pipeline.hearing.segments import ACOUSTIC, BACKGROUND_TICKS, Segmen
 from audiary_pipeline.levels import decibels
 from audiary_pipeline.saving import Format, Packed, Parts, pack, unpack
 from audiary_pipeline.settings import EngineSettings
-from audiary_pipeline.sounds.metric import PLAIN_METRIC, project
+from audiary_pipeline.sounds.neighbours import project
 from audiary_pipeline.units import TICKS_PER_SECOND
 
 Events = list[Event[float]]
@@ -69,7 +70,7 @@ FORMAT = Format("alerts", SavedAlerts, made_from=[ACOUSTIC])
 
 
 class AlertTracker:
-    def __init__(self, settings: EngineSettings, nearest_sound: Callable[[Floats], tuple[int | None, bool]]) -> None:
+    def __init__(self, settings: EngineSettings, nearest_sound: Callable[[float], tuple[int | None, bool]]) -> None:
         """`nearest_sound` gives the known sound nearest to a segment, and whether the segment is one to ignore."""
         self.routine = Routine()
         self.strangers: list[Stranger] = []
@@ -162,7 +163,7 @@ class AlertTracker:
         if stranger not in self._ongoing:
             stranger = next((s for s in self._ongoing if _pause(s, held[0]) <= JOINED_SECONDS), stranger)
         if not (stranger and stranger.happening):
-            sound, ignored = self._nearest_sound(oddest.values)
+            sound, ignored = self._nearest_sound(oddest.start)
             if ignored or self._is_masked(held):
                 return
             stranger = self._meet(stranger, Happening(held[0].start, held[-1].end, now, self._background_db))
@@ -226,7 +227,7 @@ class AlertTracker:
         if (waited := step.at - happening.raised) >= 60 * self._settings.repeat_minutes:
             if happening.loud_seconds >= LOUD_SHARE * waited:
                 happening.repeats += 1
-                sound, ignored = self._nearest_sound(step.values)
+                sound, ignored = self._nearest_sound(step.start)
                 if not ignored:
                     events.append(self._alert(step.at, happening.start, [step], step.oddness, sound, happening.repeats))
             happening.raised, happening.loud_seconds = step.at, 0.0

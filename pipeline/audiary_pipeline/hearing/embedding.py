@@ -12,13 +12,15 @@ from audiary_pipeline.units import SEGMENT_TICKS, TICK, TICKS_PER_SECOND
 WINDOW = 15_600  # samples that YAMNet takes
 # The square roots of YAMNet's last activations, which tell kinds of sound apart better than the activations do.
 EMBEDDING = Block("embedding", 1024, fingerprint("YAMNet at full level, square root"))
-HELD_TICKS = 160  # the ten seconds that the engine takes at a time, and six before them
+MOST_TICKS = 100  # that may be written at a time
+HELD_TICKS = MOST_TICKS + 60
 
 
 class Tagger(Protocol):
     """YAMNet, as pure functions. A row's result must not depend on the rows that come with it."""
 
     labels: Sequence[str]
+    directions: Floats  # [1024, n]: the orthogonal directions of the embedding that its labels depend on most
 
     def embed(self, windows: Floats) -> Floats:
         """From samples [n, WINDOW] to the last layer's activations [n, 1024]."""

@@ -12,7 +12,8 @@ from audiary_pipeline.blocks import Block, fingerprint, record_type
 from audiary_pipeline.features import layout
 from audiary_pipeline.features.layout import A_POWER, SEGMENT_WIDTH, VALUES, WIDTH
 from audiary_pipeline.features.segments import pool
-from audiary_pipeline.hearing.embedding import EMBEDDING, Embedder
+from audiary_pipeline.hearing import texture
+from audiary_pipeline.hearing.embedding import EMBEDDING, MOST_TICKS, Embedder, Tagger
 from audiary_pipeline.hearing.floor import SILENCE, Floor, band_powers
 from audiary_pipeline.units import SEGMENT_TICKS, STEP_TICKS, TICKS_PER_SECOND
 
@@ -23,7 +24,8 @@ FIELDS = [
     ("end", "f8"),
     ("at", "f8"),  # when all of it had been heard
     ("run", "i8"),
-    ("sound", "i8"),
+    ("place", "i8"),  # how many segments of its run came before it
+    ("age", "f4"),  # the seconds from the start of its run to its end
     ("foreground", "?"),
     ("prominence", "f4"),  # dB by which its best tick stood out
     ("fill", "f4"),  # the share of its second that was active
@@ -37,6 +39,9 @@ PAUSE_TICKS = 10
 ONSET_DB = 1.0  # starting a run takes more prominence than keeping one up
 LONGEST_RUN_TICKS = 3000
 BACKGROUND_TICKS = 100
+# The tagger costs more than all the rest, so it hears only some segments of a run, and those between repeat its answer.
+EMBED_EVERY = 2  # segments, which covers each second once. Higher is faster, and misses parts of short sounds
+EMBED_LATER_EVERY, LATER = 4, 4  # the same from this place in a run on, where a sound has been heard already
 
 
 def _units() -> Floats:
@@ -52,11 +57,15 @@ UNITS = _units()
 # The mean and deviation of each frame value over the active ticks, with the gain taken out. Change the text along with
 # any change to the front end or to `_normalise`: a test notices when the values move and the fingerprint does not.
 ACOUSTIC = Block("acoustic", SEGMENT_WIDTH, fingerprint("statistics of frames, 1", UNITS))
-SEGMENT = record_type(FIELDS, [ACOUSTIC])
+TEXTURE = Block("texture", texture.WIDTH, fingerprint("texture, 1", UNITS, texture.OLDEST_SECONDS))
 _MEL, _MFCC, _POWER = int(layout.LOG_MEL.start), int(layout.MFCC.start), int(layout.POWER.start)
 _RATIOS = (int(layout.BAND_RATIO.start), int(layout.BAND_RATIO.stop))
 
-_RUN = np.dtype([("number", "i8"), ("began", "i8"), ("last_active", "i8"), ("last_background", "i8")])
+_RUN = np.dtype([(name, "i8") for name in ("number", "segments", "began", "last_active", "last_background")])
+
+
+def blocks_of_segments(tagger: Tagger | None) -> tuple[Block, ...]:
+    return (ACOUSTIC, TEXTURE, EMBEDDING) if tagger else (ACOUSTIC, TEXTURE)
 
 
 class Segmenter:
@@ -66,7 +75,8 @@ class Segmenter:
         self, seconds: float = 0.0, runs: int = 0, floor: Floor | None = None, embedder: Embedder | None = None
     ) -> None:
         self.floor, self.embedder = floor or Floor(), embedder
-        self.blocks = (ACOUSTIC, EMBEDDING) if embedder else (ACOUSTIC,)
+        self.blocks = blocks_of_segments(embedder.tagger if embedder else None)
+        self._embedding = np.zeros(EMBEDDING.width, np.float32)  # the latest
         self.dtype = record_type(FIELDS, self.blocks)
         self._run = np.zeros(1, _RUN)
         self._run["number"] = runs
@@ -90,18 +100,13 @@ class Segmenter:
     def runs(self) -> int:
         return int(self._run["number"][0])
 
-    def reserve_runs(self, count: int) -> range:
-        """Numbers for runs that are heard elsewhere. The present run is cut here."""
-        self._run["number"] += count + 1
-        return range(self.runs - count, self.runs)
-
     @property
     def sounding(self) -> bool:
         """Whether the latest run may yet go on."""
         return bool(self._step - self._run["last_active"][0] <= PAUSE_TICKS)
 
     def push(self, ticks: Floats) -> Segments:
-        """With an embedder, take at most ten seconds at a time, and ticks that hold their samples."""
+        """With an embedder, take at most MOST_TICKS at a time, and ticks that hold their samples."""
         if self.embedder:
             self.embedder.write(ticks[:, WIDTH:])
         ticks = np.ascontiguousarray(ticks[:, :WIDTH])
@@ -119,23 +124,36 @@ class Segmenter:
         ticks, prominence = np.concatenate([self._ticks, ticks]), np.concatenate([self._prominence, prominence])
         steps = max(len(ticks) - BEFORE - AFTER, 0) // STEP_TICKS
         segments = np.zeros(steps, self.dtype)
-        count = _cut(ticks, prominence, self._step, self._origin, self._run, segments) if steps else 0
+        if steps:
+            segments = segments[: _cut(ticks, prominence, self._step, self._origin, self._run, segments)]
+        if len(segments):
+            ends = np.rint((segments["at"] - self._origin) * TICKS_PER_SECOND).astype(np.int64)
+            firsts, ages = ends - SEGMENT_TICKS - self._step + BEFORE, segments["age"].copy()
+            described = np.empty((len(segments), TEXTURE.width), np.float32)
+            texture.describe(ticks, prominence, firsts, ages, UNITS, described)
+            segments["texture"] = described
+            if self.embedder:
+                self._embed(self.embedder, segments)
         self._step += steps * STEP_TICKS
         self._ticks, self._prominence = ticks[steps * STEP_TICKS :], prominence[steps * STEP_TICKS :]
-        segments = segments[:count]
-        if self.embedder and (foreground := segments["foreground"]).any():
-            segments["embedding"][foreground] = self.embedder.embed(segments["at"][foreground])
         return segments
 
+    def _embed(self, embedder: Embedder, segments: Segments) -> None:
+        due = segments["place"] % np.where(segments["place"] < LATER, EMBED_EVERY, EMBED_LATER_EVERY) == 0
+        embeddings = np.vstack([self._embedding, embedder.embed(segments["at"][due])])
+        segments["embedding"], self._embedding = embeddings[np.cumsum(due)], embeddings[-1].copy()
 
-def example_segments(ticks: Floats) -> Segments:
+
+def example_segments(ticks: Floats, tagger: Tagger | None = None) -> Segments:
     """The segments of a recording of one sound, whose quietest part is background if it is far under the peak."""
     powers = band_powers(ticks)
     if powers.max(initial=0) < SILENCE:
-        return np.zeros(0, SEGMENT)
+        return Segmenter(embedder=Embedder(tagger) if tagger else None).flush()
     low = np.percentile(powers, 10, axis=0)
-    segmenter = Segmenter(floor=Floor(low * min(1.0, 0.01 * powers.sum(axis=1).max() / low.sum())))
-    segments = np.concatenate([segmenter.push(ticks), segmenter.flush()])
+    floor = Floor(low * min(1.0, 0.01 * powers.sum(axis=1).max() / low.sum()))
+    segmenter = Segmenter(floor=floor, embedder=Embedder(tagger) if tagger else None)
+    parts = [segmenter.push(ticks[first : first + MOST_TICKS]) for first in range(0, len(ticks), MOST_TICKS)]
+    segments = np.concatenate([*parts, segmenter.flush()])
     return segments.compress(segments["foreground"])
 
 
@@ -157,10 +175,10 @@ def _cut(ticks: Floats, prominence: Floats, step: int, origin: float, runs: np.n
         foreground = last >= 0 and (goes_on or best > ONSET_DB)
         if foreground:
             if not goes_on or now - run.began >= LONGEST_RUN_TICKS:
-                run.number, run.began = run.number + 1, now
+                run.number, run.segments, run.began = run.number + 1, 0, now + first
             run.last_active = now + last
         elif now - run.last_active > PAUSE_TICKS and not active and now - run.last_background >= BACKGROUND_TICKS:
-            run.number, run.last_background = run.number + 1, now
+            run.number, run.segments, run.last_background = run.number + 1, 0, now
             first, last = 0, STEP_TICKS - 1
             weights[:] = 1
         else:
@@ -171,7 +189,9 @@ def _cut(ticks: Floats, prominence: Floats, step: int, origin: float, runs: np.n
         segment.start = origin + (now + first) / TICKS_PER_SECOND
         segment.end = origin + (now + last + 1) / TICKS_PER_SECOND
         segment.at = origin + (now + STEP_TICKS + AFTER) / TICKS_PER_SECOND
-        segment.run, segment.foreground = run.number, foreground
+        segment.run, segment.foreground, segment.place = run.number, foreground, run.segments
+        segment.age = (now + last + 1 - run.began if foreground else LONGEST_RUN_TICKS) / TICKS_PER_SECOND
+        run.segments += 1
         segment.prominence, segment.fill = best, active / SEGMENT_TICKS
         for tick in range(STEP_TICKS):
             row = second[BEFORE + tick]

@@ -1,25 +1,24 @@
-"""The sounds of one source: their ids, and what is known of each apart from its exemplars."""
+"""The sounds of one source: their ids, and what is known of each apart from its takes."""
 
 import numpy as np
 from msgspec import Struct, field
 
-from audiary_pipeline.arrays import Floats, Ints, Mask
+from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.ids import UNKNOWN, NewId, inherit, owners_by_name
+from audiary_pipeline.sounds.grouping import VOUCHED_WEIGHT
 from audiary_pipeline.sounds.memory import MOST_SOUNDS
-from audiary_pipeline.sounds.refit import Fit
+from audiary_pipeline.sounds.takes import Takes, weights_of
 
-FOUNDER = 30.0  # exemplars that one of a sound's founders outweighs, when it splits
 FEWEST_RUNS = 2  # a sound is what recurs,
-FEWEST_EXEMPLARS = 3
-LASTING_EXEMPLARS = 20  # or goes on for this many seconds
+LASTING_SECONDS = 20.0  # or goes on for this long
+CRUMB_WEIGHT = 0.01  # of a take that does not recur, so that an id is not left with it when the bulk joins another
 
 
 class Sound(Struct):
     announced: bool = False
     described: int = 0  # the segments that its profile was made from
     ambient: bool = False  # mostly heard as the background: it tells scenes apart, but has no occurrences
-    shaped: bool = False  # named, taught, merged or ignored by the user, so never split or dropped
-    taught: bool = False  # defined by its examples alone, until the user merges another into it
+    shaped: bool = False  # named, taught, merged or ignored by the user, so never dropped
     name: str | None = None
     ignored: bool = False
     key: bool = False
@@ -53,24 +52,27 @@ class Catalogue(dict[int, Sound]):
         effects = sorted({effect for confidence in confidences for effect in confidence}) or [""]
         return np.array([[confidence.get(effect, 0.0) for effect in effects] for confidence in confidences])
 
-    def match(self, fit: Fit, founders: Mask, new_id: NewId) -> tuple[Ints, dict[int, int]]:
-        """The sound of each cluster, with new ones added, and the merges that are due."""
-        exemplars = fit.exemplars
-        size = np.bincount(fit.cluster)
-        runs = np.bincount(np.unique(exemplars["run"] * len(size) + fit.cluster) % len(size))
-        recurs = ((runs >= FEWEST_RUNS) & (size >= FEWEST_EXEMPLARS)) | (size >= LASTING_EXEMPLARS)
-        # An id is not left with the crumbs of a sound whose bulk has joined another.
-        weight = np.where(recurs, 1, 0.01)[fit.cluster]
-        weight[: len(founders)] *= np.where(founders, FOUNDER, 1)
-        heirs, merges = inherit(
-            fit.cluster, exemplars["sound"], weight, lambda id: (not self[id].shaped, not self[id].announced, id)
-        )
-        ambient = 2 * np.bincount(fit.cluster, exemplars["foreground"]) < size
-        for cluster in np.flatnonzero((heirs != UNKNOWN) | recurs):
-            if heirs[cluster] == UNKNOWN:
-                heirs[cluster] = new_id("sound")
-            sound = self.setdefault(int(heirs[cluster]), Sound())
-            sound.ambient = bool(ambient[cluster]) and not sound.shaped
+    def reports(self, id: int) -> bool:
+        """Whether a segment may be labelled as this sound."""
+        return id in self and (self[id].announced or self[id].ambient)
+
+    def match(self, takes: Takes, group: Ints, new_id: NewId) -> tuple[Ints, dict[int, int]]:
+        """The sound of each group of takes, with new ones added, and the merges that are due."""
+        size = np.bincount(group)
+        runs = np.bincount(np.unique(takes["run"] * len(size) + group) % max(len(size), 1))
+        recurs = (runs >= FEWEST_RUNS) | (np.bincount(group, takes["seconds"]) >= LASTING_SECONDS)
+        weight = weights_of(takes) * np.where(recurs, 1, CRUMB_WEIGHT)[group]
+        weight[takes["vouched"] > 0] = VOUCHED_WEIGHT
+        # A shaped sound goes only where its vouched takes go, so that it is never merged into another.
+        unvouched = np.isin(takes["sound"], list(self.owners())) & (takes["vouched"] == 0)
+        before = np.where(unvouched, UNKNOWN, takes["sound"])
+        heirs, merges = inherit(group, before, weight, lambda id: (not self[id].shaped, not self[id].announced, id))
+        ambient = 2 * np.bincount(group, takes["foreground"]) < size
+        for number in np.flatnonzero((heirs != UNKNOWN) | recurs):
+            if heirs[number] == UNKNOWN:
+                heirs[number] = new_id("sound")
+            sound = self.setdefault(int(heirs[number]), Sound())
+            sound.ambient = bool(ambient[number]) and not sound.shaped
         return heirs, merges
 
     def merge(self, id: int, into: int) -> Sound:
@@ -78,8 +80,8 @@ class Catalogue(dict[int, Sound]):
         self[into].count_in(gone.count, gone.seconds, gone.squares, gone.last_heard)
         return gone
 
-    def surplus(self, now: float, present: set[int]) -> list[int]:
-        """The sounds to drop when there are too many: those heard least often and longest ago."""
+    def surplus(self, now: float, present: set[int], known: set[int]) -> list[int]:
+        """The sounds to drop: any that is no longer `known` and, of too many, the rarest and longest gone."""
         spare = [id for id, sound in self.items() if not sound.shaped and id not in present]
-        spare.sort(key=lambda id: self[id].count ** 2 / (now - self[id].last_heard + 1))
-        return spare[: max(len(self) - MOST_SOUNDS, 0)]
+        spare.sort(key=lambda id: (id in known, self[id].count ** 2 / (max(now - self[id].last_heard, 0) + 1)))
+        return spare[: max(len(self) - MOST_SOUNDS, len(set(spare) - known))]

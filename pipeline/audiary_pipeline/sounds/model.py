@@ -1,45 +1,130 @@
-"""Labels segments as they arrive, by a vote of the nearest exemplars."""
+"""Labels vectors, live and in hindsight: by the nearest centroid, unless the user's pins say otherwise.
 
+Pins act in two ways. They *claim* a whole cluster whose centroid is near them, unless the user has shaped its sound.
+And they take any one vector that is about as near to them as to a centroid. Neither changes the clusters, so a claim
+lapses when it no longer holds, and a taught sound never grows by what it was mistaken for.
+"""
+
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.ids import UNKNOWN
-from audiary_pipeline.sounds.metric import project
-from audiary_pipeline.sounds.neighbours import NONE, nearest
-from audiary_pipeline.sounds.refit import SCALE_NEIGHBOURS, affinities, local_scales
+from audiary_pipeline.sounds import pins as pinning
+from audiary_pipeline.sounds.clustering import centroids, numbered
+from audiary_pipeline.sounds.metric import Metric, Noise, learn_metric, to_sphere
+from audiary_pipeline.sounds.neighbours import project, squared_distances
+from audiary_pipeline.sounds.pins import Pins
+from audiary_pipeline.sounds.takes import Takes, weights_of
 
-LEAST_AFFINITY = 0.25  # of the nearest exemplar, for a segment to be of any known sound
+# These are squared distances between points. Unrelated sounds are about 1.5 apart.
+REACH = 0.9  # of a centroid or a pin. Higher labels more takes, and takes more new sounds for known ones
+CLAIM = 0.45  # from pins to a centroid. Higher finds more of a taught sound, and takes in more that only resembles it
+PIN_FAVOUR = 1.0  # a pin's distance is divided by this. Higher lets one correction change more
+CLEAR = 0.5  # the lead over the next sound, or over the reach, that makes a label sure
+
+Metrics = Mapping[int, Metric]  # by the width of the vectors
 
 
 class Votes(NamedTuple):
-    """For each segment."""
-
     sound: Ints
-    share: Floats  # of the vote that it won
+    sure: Floats  # 0 to 1
 
 
-class Model(NamedTuple):
-    metric: Floats
-    columns: Floats
-    scales: Floats
-    sound: Ints  # of each exemplar
+def learn_metrics(takes: Takes, pins: Pins, noise: Noise, widths: Collection[int], earlier: Metrics) -> Metrics:
+    """A metric for each of these widths and for that of each pin. The pins of one sound count as a bout."""
+    metrics, full = {}, takes["vector"].shape[1]
+    for width in {*widths, *np.minimum(pins["width"], full).tolist()}:
+        some = pins[(pins["width"] >= width) & ~pins["wrong"]]
+        some = some[np.argsort(-some["sound"], kind="stable")]
+        if len(some) + len(takes):
+            metrics[width] = learn_metric(
+                np.concatenate([some["vector"][:, :width], takes["vector"][:, :width]]),
+                np.append(np.ones(len(some), np.float32), weights_of(takes)),
+                np.append(-1e6 * some["sound"], takes["start"]),
+                np.append(-1 - np.arange(len(some)), takes["run"]),
+                noise.covariance(width),
+                earlier.get(width),
+            )
+    return metrics
 
-    def vote(self, values: Floats) -> Votes:
-        neighbour, squared = nearest(project(values, self.metric), self.columns, SCALE_NEIGHBOURS)
-        weights = affinities(squared, local_scales(squared, len(self.columns)), self.scales[neighbour])
-        sound = self.sound[neighbour]
-        sharp = weights**4 + np.float32(1e-30)  # the nearest of all may be the only exemplar of a rare sound
-        tally = ((sound[:, :, None] == sound[:, None, :]) * sharp[:, None, :]).sum(axis=2)
-        rows, winner = np.arange(len(sound)), tally.argmax(axis=1)
-        # An onset or an echo is often like nothing, so a vote for no sound is never a clear one.
-        near = (weights.max(axis=1) >= LEAST_AFFINITY) & (sound[rows, winner] != UNKNOWN)
-        share = np.where(near, tally[rows, winner] / sharp.sum(axis=1), 0.5)
-        return Votes(np.where(near, sound[rows, winner], UNKNOWN), share)
 
-    def nearest_sound(self, values: Floats, among: list[int]) -> int | None:
-        """The one of these sounds that is nearest to a segment, however far."""
-        excluded = np.zeros(1, np.int64), np.isin(self.sound, among).astype(np.int64)
-        neighbour = nearest(project(values[None], self.metric), self.columns, 1, excluded)[0][0, 0]
-        return None if neighbour == NONE else int(self.sound[neighbour])
+class _Space:
+    """The centroids and the pins of one width, as points."""
+
+    def __init__(self, metric: Metric, takes: Takes, cluster: Ints, pins: Pins) -> None:
+        self._metric = metric
+        self.centroids, _ = centroids(metric.points(takes["vector"]), weights_of(takes), cluster)
+        signed, group = np.unique(np.where(pins["wrong"], -pins["sound"], pins["sound"]), return_inverse=True)
+        order = np.argsort(group, kind="stable")
+        self._pins, self._group = metric.points(pins["vector"])[order], group[order]
+        self.pinned = signed  # the sound of each group of pins, negative if they say what is not that sound
+
+    def points(self, vectors: Floats) -> Floats:
+        centre, projection = self._metric
+        return to_sphere(project(vectors[:, : len(centre)] - centre, projection))
+
+    def to_pins(self, points: Floats) -> Floats:
+        return pinning.distances(points, self._pins, self._group)
+
+
+class Model:
+    def __init__(self, metrics: Metrics, takes: Takes, pins: Pins, shaped: Collection[int]) -> None:
+        """`takes` are clustered. Pins claim no cluster of a `shaped` sound."""
+        self.metrics = metrics
+        self.clusters, first = np.unique(takes["cluster"], return_index=True)
+        cluster, widths = numbered(takes["cluster"]), np.minimum(pins["width"], takes["vector"].shape[1])
+        self._spaces = {width: _Space(it, takes, cluster, pins[widths == width]) for width, it in metrics.items()}
+        self.sound: Ints = takes["sound"][first]  # of each cluster, claims included
+        self.claimed = np.full(len(first), np.inf)  # the distance of the pins that claim each
+        free = ~np.isin(self.sound, list(shaped))
+        for space in self._spaces.values():
+            near = space.to_pins(space.centroids)
+            for column in np.flatnonzero(space.pinned > 0):
+                sound, distance = space.pinned[column], near[:, column]
+                denied = near[:, space.pinned == -sound].min(axis=1, initial=np.inf)
+                claims = free & (distance < np.minimum(np.minimum(self.claimed, denied), CLAIM))
+                self.sound[claims], self.claimed[claims] = sound, distance[claims]
+
+    def label(self, vectors: Floats, cluster: Ints | None = None) -> Votes:
+        """Vectors of any width that has a metric. A take that is in a sound's `cluster` is within its reach."""
+        space = self._spaces[vectors.shape[1]]
+        distances, sounds = squared_distances(space.points(vectors), space.centroids), self.sound
+        if cluster is not None:
+            own = cluster[:, None] == self.clusters
+            lead = np.minimum(distances.min(axis=1, keepdims=True, initial=REACH), REACH) - np.float32(1e-3)
+            distances = np.where(own, np.minimum(distances, lead), distances)
+        distances[:, sounds == UNKNOWN] = np.inf
+        for width, other in self._spaces.items():
+            if len(other.pinned) and width <= vectors.shape[1]:
+                distances, sounds = self._with_pins(other, vectors, distances, sounds)
+        # The reach competes as if it were a sound.
+        distances = np.column_stack([distances, np.full(len(vectors), REACH, np.float32)])
+        sounds = np.append(sounds, UNKNOWN)
+        winner = sounds[distances.argmin(axis=1)]
+        rival = np.where(sounds == winner[:, None], np.inf, distances).min(axis=1)
+        return Votes(winner, np.minimum((rival - distances.min(axis=1)) / CLEAR, 1))
+
+    def _with_pins(self, space: _Space, vectors: Floats, distances: Floats, sounds: Ints) -> tuple[Floats, Ints]:
+        """Add a column for each sound's pins, and rule out the sounds that pins deny."""
+        points = space.points(vectors)
+        near = space.to_pins(points) / np.float32(PIN_FAVOUR)
+        # Distances in two metrics do not compare, so a pin is measured against the nearest centroid in its own.
+        theirs = squared_distances(points, space.centroids)[:, self.sound != UNKNOWN]
+        ours = distances[:, : len(self.sound)].min(axis=1, keepdims=True, initial=REACH)
+        near *= (ours + 1e-3) / (theirs.min(axis=1, keepdims=True, initial=REACH) + 1e-3)
+        affirms = space.pinned > 0
+        distances, sounds = np.hstack([distances, near[:, affirms]]), np.append(sounds, space.pinned[affirms])
+        for column in np.flatnonzero(~affirms):
+            denied = sounds == -space.pinned[column]
+            nearer = near[:, column] < distances[:, denied].min(axis=1, initial=np.inf)
+            distances[np.ix_(nearer, denied)] = np.inf
+        return distances, sounds
+
+    def nearest_sound(self, vector: Floats, among: Collection[int]) -> int | None:
+        """The one of these sounds whose centroid is nearest, however far."""
+        space, allowed = self._spaces[len(vector)], np.isin(self.sound, list(among))
+        distances = squared_distances(space.points(vector[None]), space.centroids[allowed])
+        return int(self.sound[allowed][distances.argmin()]) if allowed.any() else None

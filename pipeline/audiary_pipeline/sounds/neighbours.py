@@ -1,4 +1,4 @@
-"""Exact nearest neighbours. Unlike a matrix product, a row's result never depends on the rows asked with it."""
+"""Projections, distances and neighbours. Unlike in a matrix product, no row's result depends on the other rows."""
 
 import numpy as np
 from numba import njit
@@ -32,7 +32,10 @@ def _nearest(points: Floats, columns: Floats, own: Ints, other: Ints, index: Int
     for row in range(len(points)):
         point, best, who = points[row], squared[row], index[row]
         distances[:] = 0
-        for d in range(0, dimensions, 4):  # the metric's dimensions are a multiple of four
+        for d in range(dimensions - dimensions % 4, dimensions):
+            for j in range(size):
+                distances[j] += (columns[d, j] - point[d]) ** 2
+        for d in range(0, dimensions - 3, 4):  # four at a time spares the loads and stores
             w, x, y, z = columns[d], columns[d + 1], columns[d + 2], columns[d + 3]
             pw, px, py, pz = point[d], point[d + 1], point[d + 2], point[d + 3]
             for j in range(size):
@@ -48,3 +51,37 @@ def _nearest(points: Floats, columns: Floats, own: Ints, other: Ints, index: Int
                         best[place], who[place] = best[place - 1], who[place - 1]
                         place -= 1
                     best[place], who[place] = stretch[j], first + j
+
+
+def project(values: Floats, metric: Floats) -> Floats:
+    """`values @ metric`."""
+    points = np.zeros((len(values), metric.shape[1]), np.float32)
+    _project(np.ascontiguousarray(values, np.float32), metric, points)
+    return points
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _project(values: Floats, metric: Floats, points: Floats) -> None:
+    for row in range(len(values)):
+        point = points[row]
+        for value in range(len(metric)):
+            weight, direction = values[row, value], metric[value]
+            for d in range(len(point)):
+                point[d] += weight * direction[d]
+
+
+def squared_distances(points: Floats, others: Floats) -> Floats:
+    """From each of `points` [n, dimensions] to each of `others` [m, dimensions]."""
+    squared = np.zeros((len(points), len(others)), np.float32)
+    _squared_distances(np.ascontiguousarray(points, np.float32), np.ascontiguousarray(others.T, np.float32), squared)
+    return squared
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _squared_distances(points: Floats, columns: Floats, squared: Floats) -> None:
+    for row in range(len(points)):
+        out = squared[row]
+        for d in range(len(columns)):
+            value, column = points[row, d], columns[d]
+            for j in range(len(out)):
+                out[j] += (column[j] - value) ** 2

@@ -1,62 +1,74 @@
-"""What a sound is like, for people: figures to describe it by, and a coarse picture."""
+"""What a sound is like, for people: figures to describe it by, a coarse picture, and the tagger's words."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
-from audiary_pipeline.arrays import Floats
+from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.events import Example, Profile
 from audiary_pipeline.features import layout
 from audiary_pipeline.features.tables import MEL_HERTZ
+from audiary_pipeline.hearing import texture
+from audiary_pipeline.hearing.embedding import Tagger
 from audiary_pipeline.hearing.segments import SKETCH_BANDS, UNITS, Segments
 from audiary_pipeline.levels import decibels
+from audiary_pipeline.sounds.describing import MEL_WEIGHT
+from audiary_pipeline.sounds.takes import Takes
+from audiary_pipeline.sounds.vectors import MEL, TEXTURE
 from audiary_pipeline.units import STEP_TICKS, TICKS_PER_SECOND
 
 EXAMPLE_SEGMENTS = 6
+EXAMPLE_SECONDS = EXAMPLE_SEGMENTS * STEP_TICKS / TICKS_PER_SECOND
 RANGE_DB = 50.0
 MOST_VOICING = 0.38  # only a pitch that is held gives more tonality
 
 
-def _stretches(segments: Segments) -> list[Segments]:
-    apart = (np.diff(segments["run"]) != 0) | (segments["start"][1:] - segments["end"][:-1] > 1)
-    return np.split(segments, np.flatnonzero(apart) + 1)
-
-
-def profile(segments: Segments, calibration_db: float) -> Profile:
-    """From the segments of one sound, in order of time."""
-    values = segments["acoustic"]
-    mel: Floats = values[:, layout.LOG_MEL] * UNITS[layout.LOG_MEL]
+def profile(takes: Takes, calibration_db: float) -> Profile:
+    """From the takes of one sound, in order of time."""
+    vectors = takes["vector"]
+    mel: Floats = vectors[:, MEL] * UNITS[layout.LOG_MEL] / MEL_WEIGHT
     power = 10 ** (mel / 10)
     # The ear takes little notice of rumble, which in many rooms holds most of the power.
-    heard = (power / power.sum(axis=1, keepdims=True)).mean(axis=0) / (1 + (300 / MEL_HERTZ) ** 2)
+    heard = takes["seconds"] @ (power / power.sum(axis=1, keepdims=True)) / (1 + (300 / MEL_HERTZ) ** 2)
     ripple_db = np.median(np.abs(np.diff(mel, n=2, axis=1)).max(axis=1))
     # A voice's harmonics move too much to show in the mean spectrum, but each frame has them.
-    voicing = 7 * (np.median(values[:, layout.HARMONICITY]) * UNITS[layout.HARMONICITY] - 0.03)
-    swing_db = np.median(np.exp(values[:, layout.VALUES + layout.ENERGY] / 2)) * UNITS[layout.ENERGY]
-    lengths = [stretch["end"][-1] - stretch["start"][0] for stretch in _stretches(segments)]
-    mean_power = segments["energy"].sum() / (segments["end"] - segments["start"]).sum()
+    voicing = 7 * (np.median(vectors[:, layout.HARMONICITY]) * UNITS[layout.HARMONICITY] - 0.03)
+    swing_db = np.median(np.exp(vectors[:, MEL.stop + layout.ENERGY] / 2)) * UNITS[layout.ENERGY]
+    fill = np.median(vectors[:, TEXTURE.start + texture.FILL]) / texture.FULL
+    apart = np.flatnonzero((np.diff(takes["run"]) != 0) | (takes["start"][1:] - takes["end"][:-1] > 1))
+    lengths = takes["end"][np.append(apart, -1)] - takes["start"][np.append(0, apart + 1)]
     return Profile(
         hertz=round(float(MEL_HERTZ[np.searchsorted(np.cumsum(heard), heard.sum() / 2)])),
         tonality=round(float(np.clip(max((ripple_db - 5) / 20, min(voicing, MOST_VOICING)), 0, 1)), 2),
-        steadiness=round(float(np.clip((10 - swing_db) / 8, 0, 1) * np.median(segments["fill"])), 2),
+        steadiness=round(float(np.clip((10 - swing_db) / 8, 0, 1) * fill), 2),
         seconds=round(float(np.median(lengths)), 1),
-        level=round(decibels(mean_power) + calibration_db, 1),
+        level=round(decibels(takes["energy"].sum() / takes["seconds"].sum()) + calibration_db, 1),
     )
 
 
-def example(segments: Segments) -> Example[float]:
-    """The start of the stretch that is most like the sound as a whole, and not one of its shorter ones."""
-    stretches, centre = _stretches(segments), segments["acoustic"].mean(axis=0)
-    usual = np.median([len(stretch) for stretch in stretches])
-    best = min(
-        (stretch for stretch in stretches if len(stretch) >= usual),
-        key=lambda stretch: float(np.linalg.norm(stretch["acoustic"].mean(axis=0) - centre)),
-    )
-    step = np.round((best["at"] - best["at"][0]) * TICKS_PER_SECOND / STEP_TICKS).astype(int)
-    best, step = best[step < EXAMPLE_SEGMENTS], step[step < EXAMPLE_SEGMENTS]
-    power = np.zeros((step[-1] + 1, STEP_TICKS, SKETCH_BANDS))
-    power[step] = best["sketch"]
-    shade = 1 + 10 * np.log10(power / (power.max() + layout.FLOOR) + layout.FLOOR) / RANGE_DB
-    return Example(
-        start=round(float(best["start"][0]), 3),
-        end=round(float(best["end"][-1]), 3),
-        spectrogram=np.round(255 * shade.clip(0, 1)).astype(np.uint8).tobytes(),
-    )
+def pictures(segments: Segments, first: Ints) -> dict[float, bytes]:
+    """A spectrogram of the opening of each foreground take that begins at one of these segments, by its start."""
+    take = np.searchsorted(first, np.arange(len(segments)), side="right") - 1
+    step = np.rint((segments["at"] - segments["at"][first][take]) * TICKS_PER_SECOND / STEP_TICKS).astype(int)
+    shown = step < EXAMPLE_SEGMENTS
+    power = np.zeros((len(first), EXAMPLE_SEGMENTS, STEP_TICKS * SKETCH_BANDS), np.float32)
+    power[take[shown], step[shown]] = segments["sketch"][shown].reshape(-1, STEP_TICKS * SKETCH_BANDS)
+    steps = np.zeros(len(first), int)
+    np.maximum.at(steps, take[shown], step[shown] + 1)
+    shade = 1 + 10 * np.log10(power / (power.max(axis=(1, 2), keepdims=True) + layout.FLOOR) + layout.FLOOR) / RANGE_DB
+    rows = zip(segments[["start", "foreground"]][first].tolist(), np.rint(255 * shade.clip(0, 1)), steps, strict=True)
+    return {start: row[:count].astype(np.uint8).tobytes() for (start, foreground), row, count in rows if foreground}
+
+
+def example(takes: Takes, pictures: Mapping[float, bytes]) -> Example[float]:
+    """The opening of the take that is most like the sound as a whole, and not one of its shorter ones."""
+    distances = np.linalg.norm(takes["vector"] - takes["vector"].mean(axis=0), axis=1)
+    best = takes[np.where(takes["seconds"] >= np.median(takes["seconds"]), distances, np.inf).argmin()]
+    start, end = float(best["start"]), min(float(best["end"]), float(best["start"]) + EXAMPLE_SECONDS)
+    return Example(start=round(start, 3), end=round(end, 3), spectrogram=pictures[start])
+
+
+def effects(takes: Takes, tagger: Tagger) -> dict[str, float]:
+    """The tagger's words for the sound of these takes, best first."""
+    shares = takes["tag_scores"] * (takes["seconds"] / takes["seconds"].sum())[:, None]
+    return tagger.effects(np.bincount(takes["tags"].ravel(), shares.ravel(), len(tagger.labels)) ** 2, recurring=True)

@@ -1,117 +1,79 @@
-"""A refit: a pure function from a snapshot to a model. It draws no random numbers.
+"""A refit: a pure function from a snapshot to a fit. It draws no random numbers.
 
-Every take in the window and the memory is clustered afresh, but sounds that have a past are slow to
-merge. Clusters are not identities: the catalogue matches them to its sounds.
+It cuts the new segments into takes, learns the metric again, and mends the clusters. Clusters are not identities: the
+catalogue matches their groups to its sounds.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from audiary_pipeline.arrays import Floats, Ints, Mask
+from audiary_pipeline.hearing.embedding import Tagger
 from audiary_pipeline.hearing.segments import Segments
-from audiary_pipeline.ids import UNKNOWN
-from audiary_pipeline.sounds.kin import join_kin
-from audiary_pipeline.sounds.linkage import join
-from audiary_pipeline.sounds.memory import TAUGHT, Exemplars, exemplars_of
-from audiary_pipeline.sounds.metric import Noise, learn_metric, project
-from audiary_pipeline.sounds.neighbours import nearest
-from audiary_pipeline.sounds.takes import cut_takes
-
-NEIGHBOURS = 24
-SCALE_NEIGHBOURS = 5  # eq. 3
-LEAST_SCALE, MOST_SCALE = 0.35, 2.0  # of the distance that noise alone puts between two segments
-FULL_AFFINITY = 4.0  # an exemplar hands out one unit of links, or less if its affinities add up to less than this
-LEAST_CLOSENESS = 0.085
-TOGETHER = 2.0  # links within a sound that has a past count this much more, as a split leaves that past behind
-APART = 3.0  # links between two sounds that have a past count this much less, as a merge cannot be undone
+from audiary_pipeline.sounds import portrait
+from audiary_pipeline.sounds.clustering import regroup
+from audiary_pipeline.sounds.grouping import group_clusters
+from audiary_pipeline.sounds.metric import Noise
+from audiary_pipeline.sounds.model import Metrics, learn_metrics
+from audiary_pipeline.sounds.pins import Pins
+from audiary_pipeline.sounds.takes import LONG_RUN_SECONDS, UNCLUSTERED, Takes, cut, pool, weights_of
 
 
 class Snapshot(NamedTuple):
-    memory: Exemplars
-    window: Segments  # `sound` is what the last refit made of each, or UNKNOWN
+    takes: Takes  # the memory's and then the window's
+    settled: int  # how many are the memory's
+    segments: Segments  # that are in no take yet
+    vectors: Floats  # of those
+    held: Mask  # which of those were heard over a backdrop
+    sounding: bool  # whether their last run may go on
+    pins: Pins
     noise: Noise
+    metrics: Metrics
     owners: Mapping[int, int]  # the sounds that the user has shaped, and a number that differs if they must stay apart
-    taught: list[int]  # those of them that their examples alone define
+    tagger: Tagger | None
 
 
 class Fit(NamedTuple):
-    metric: Floats
-    exemplars: Exemplars  # the memory's and then the window's, each with the sound that it had before
-    columns: Floats  # the same in the metric, [dimensions, exemplars]
-    scales: Floats  # their local scales
-    cluster: Ints  # of each exemplar
-    window_take: Ints  # of each segment of the window
-    window_cluster: Ints
-
-
-def affinities(squared: Floats, scale: Floats, neighbour_scales: Floats) -> Floats:
-    """Eq. 4, for the nearest neighbours alone."""
-    affinity: Floats = np.exp(-squared / (2 * scale[:, None] * neighbour_scales))
-    return affinity
-
-
-def local_scales(squared: Floats, dimensions: int) -> Floats:
-    """Eq. 3, within limits: with none, a sound like no other would still be tied to its nearest."""
-    noise = np.float32(np.sqrt(2 * dimensions))
-    distances = np.sqrt(squared[:, :SCALE_NEIGHBOURS]).clip(LEAST_SCALE * noise, MOST_SCALE * noise)
-    scales: Floats = distances.sum(axis=1) / SCALE_NEIGHBOURS
-    return scales
+    takes: Takes  # the snapshot's and the new ones, in their new clusters but with their earlier sounds
+    group: Ints  # of each take that is not held: those in one group are one sound
+    used: int  # the segments that went into takes
+    pictures: dict[float, bytes]  # a spectrogram of each new take, by its start
+    noise: Noise
+    metrics: Metrics
 
 
 def refit(snapshot: Snapshot) -> Fit:
-    memory, window, noise, owners, taught = snapshot
-    metric = learn_metric(np.concatenate([memory["acoustic"], window["acoustic"][::2]]), noise)
-    window_take = cut_takes(project(window["acoustic"], metric), window["run"])
-    exemplars = np.concatenate([memory, exemplars_of(window, window_take)])
-    take, sound = exemplars["take"], exemplars["sound"]
-    # Were a taught sound to hold what it was heard in, each wrong take would pull in more.
-    sound[np.isin(sound, taught) & (exemplars["start"] != TAUGHT)] = UNKNOWN
-    remembered, take[: len(memory)] = np.unique(memory["take"], return_inverse=True)
-    take[len(memory) :] += len(remembered)
+    segments, vectors, held = snapshot.segments, snapshot.vectors, snapshot.held
+    first, used, noise = np.zeros(0, np.int64), 0, snapshot.noise
+    if len(segments):
+        known = snapshot.takes["vector"][~snapshot.takes["held"]]
+        first = cut(segments, vectors, known, noise.plus(vectors[~held], segments["run"][~held]))
+        used = _finished(segments, first) if snapshot.sounding else len(segments)
+        first, segments, vectors, held = first[first < used], segments[:used], vectors[:used], held[:used]
+        noise = noise.plus(vectors[~held], segments["run"][~held])
+    new = pool(segments, vectors, first, snapshot.tagger)
+    new["held"] = held[first]
+    takes = np.concatenate([snapshot.takes, new])
 
-    points = project(exemplars["acoustic"], metric)
-    columns = np.ascontiguousarray(points.T)
-    neighbour, squared = nearest(points, columns, NEIGHBOURS, (take, take))
-    scales = local_scales(squared, len(columns))
-    weights = affinities(squared, scales, scales[neighbour])
-    weights /= np.maximum(weights.sum(axis=1, keepdims=True), FULL_AFFINITY)
-    has_past = np.isin(sound, memory["sound"]) & (sound != UNKNOWN) & (exemplars["start"] != TAUGHT)
-    weights[has_past[:, None] & has_past[neighbour] & (sound[:, None] != sound[neighbour])] /= APART
-    weights[has_past[:, None] & (sound[:, None] == sound[neighbour])] *= TOGETHER
-    # A sound that is not being heard has few exemplars, which must reach far for neighbours. Only new ones count.
-    absent = has_past & ~np.isin(sound, sound[len(memory) :])
-    weights[absent[:, None] & (neighbour < len(memory)) & (sound[:, None] != sound[neighbour])] = 0
-
-    owner = np.array([owners.get(id, 0) for id in sound.tolist()])
-    cluster = join(take, neighbour, weights, _greatest(take, owner), LEAST_CLOSENESS)
-    held = _majority(cluster[take], sound * has_past)
-    past = _majority(cluster[take], np.arange(len(sound)) < len(memory)) > 0
-    cluster = join_kin(cluster[take], exemplars, _greatest(cluster[take], owner), held, past)[cluster]
-    cluster = _unite(cluster[take], exemplars, owners)[cluster]
-    return Fit(metric, exemplars, columns, scales, cluster[take], window_take, cluster[window_take + len(remembered)])
+    clear = np.flatnonzero(~takes["held"])
+    some, group = takes[clear], np.zeros(0, np.int64)
+    metrics = learn_metrics(some, snapshot.pins, noise, [vectors.shape[1]], snapshot.metrics)
+    takes["cluster"] = UNCLUSTERED
+    if len(some):
+        points = metrics[vectors.shape[1]].points(some["vector"])
+        owner = np.zeros(len(some), np.int64)
+        owner[some["vouched"] > 0] = [snapshot.owners[id] for id in some["sound"][some["vouched"] > 0].tolist()]
+        takes["cluster"][clear] = cluster = regroup(
+            points, weights_of(some), some["cluster"], owner, clear >= snapshot.settled
+        )
+        group, takes["vouched"][clear] = group_clusters(some, points, cluster, list(snapshot.owners))
+    return Fit(takes, group, used, portrait.pictures(segments, first), noise, metrics)
 
 
-def _greatest(group: Ints, values: Ints) -> Ints:
-    greatest = np.zeros(group.max() + 1, np.int64)
-    np.maximum.at(greatest, group, values)
-    return greatest
-
-
-def _majority(group: Ints, values: Ints | Mask) -> Ints:
-    """The value that over half of each group has, or 0."""
-    _, pair, counts = np.unique(values * (group.max() + 1) + group, return_inverse=True, return_counts=True)
-    return _greatest(group, np.where(2 * counts[pair] > np.bincount(group)[group], values, 0))
-
-
-def _unite(cluster: Ints, exemplars: Exemplars, shaped: Iterable[int]) -> Ints:
-    """Renumber the clusters, so that a shaped sound keeps all that are mostly of it or hold its examples."""
-    sound = exemplars["sound"]
-    size = np.bincount(cluster, sound != UNKNOWN)
-    number = np.arange(len(size))
-    for id in shaped:
-        own = 2 * np.bincount(cluster, sound == id) > size
-        own[cluster[(sound == id) & (exemplars["start"] == TAUGHT)]] = True
-        number[own] = own.argmax()
-    return np.unique(number, return_inverse=True)[1]
+def _finished(segments: Segments, first: Ints) -> int:
+    """The segments before the part of the last run that may yet be cut otherwise."""
+    if segments["age"][-1] > LONG_RUN_SECONDS:
+        return int(first[-1])
+    return int(np.searchsorted(segments["run"], segments["run"][-1]))

@@ -1,4 +1,4 @@
-"""Joins labelled segments into spans, live and in hindsight. The spans that are shown are the occurrences.
+"""Joins labelled segments into spans live, and labelled takes in hindsight. The spans that are shown are occurrences.
 
 Invariant: `Spans.ended` holds exactly what the events so far say of the window, in order and with no overlaps.
 """
@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from audiary_pipeline.arrays import Floats
 from audiary_pipeline.events import Event, Occurrence, SoundEnded, SoundRevised, SoundStarted
-from audiary_pipeline.hearing.segments import Segments
 from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.levels import decibels
+from audiary_pipeline.sounds.takes import Takes
+from audiary_pipeline.sounds.vectors import encode
 
 FIRST_SEGMENTS = 2  # that are heard before a run is given a sound, and one more if they are like none
-PERSUASION = 1.9  # the votes in a row that another sound needs: two clear segments, or three or four doubtful ones
+PERSUASION = 2.9  # the votes in a row that another sound needs. A sure segment has 1, and a doubtful one a half
 UNCHANGED = 8  # occurrences in a row that a revision leaves out rather than repeats
 
 
@@ -27,15 +29,17 @@ class Span(NamedTuple):
 
 
 class Step(NamedTuple):
-    """A segment with its vote."""
+    """A segment with its live label."""
 
     start: float
     end: float
     run: int
     foreground: bool
     energy: float
+    held: bool  # over a backdrop, where what is like no known sound is taken to be the backdrop
     sound: int
-    share: float
+    sure: float
+    weighted: Floats  # its vector times its weight, and then that weight
 
 
 class Spans:
@@ -45,6 +49,10 @@ class Spans:
         self.hidden: set[int] = set()  # the ambient sounds
         self._calibration_db = calibration_db
         self._undecided: list[Step] = []  # the start of a run, or steps that disagree with the open span
+        self._steps: list[Step] = []  # of the open span
+
+    def all(self) -> list[Span]:
+        return [*self.ended, self.open] if self.open else self.ended
 
     def add(self, step: Step, events: list[Event[float]]) -> None:
         if not step.foreground:
@@ -55,11 +63,11 @@ class Spans:
             self._absorb()
         undecided.append(step)
         if not self.open:
-            if len(undecided) >= FIRST_SEGMENTS + all(it.sound == UNKNOWN for it in undecided):
+            if len(undecided) >= FIRST_SEGMENTS + (step.sound == UNKNOWN):
                 self._begin(events)
         elif step.sound == self.open.sound:
             self._absorb()
-        elif sum(rival.share for rival in undecided) >= PERSUASION:
+        elif sum(1 + rival.sure * (rival.sound != UNKNOWN) for rival in undecided) / 2 >= PERSUASION:
             self._end(events)
             self._begin(events)
 
@@ -70,13 +78,15 @@ class Spans:
         self._absorb()
         self._end(events)
 
+    def _shows(self, sound: int, held: bool) -> bool:
+        return sound not in self.hidden and not (held and sound == UNKNOWN)
+
     def _begin(self, events: list[Event[float]]) -> None:
-        start = self._undecided[0].start
-        sound = max(reversed(self._undecided), key=lambda step: (step.sound != UNKNOWN, step.share)).sound
-        self.open = Span(start, start, sound, 0.0, True, sound not in self.hidden)
+        start, latest = self._undecided[0].start, self._undecided[-1]  # whose label rests on the most
+        self.open = Span(start, start, latest.sound, 0.0, True, self._shows(latest.sound, latest.held))
         self._absorb()
         if self.open.shown:
-            events.append(SoundStarted(time=round(start, 3), sound=sound or None))
+            events.append(SoundStarted(time=round(start, 3), sound=latest.sound or None))
 
     def _absorb(self) -> None:
         if self.open and self._undecided:
@@ -84,33 +94,54 @@ class Spans:
             for step in self._undecided:
                 energy += step.energy
             self.open = Span(start, self._undecided[-1].end, sound, energy, True, shown)
+            self._steps += self._undecided
             self._undecided.clear()
 
     def _end(self, events: list[Event[float]]) -> None:
         if self.open:
             self.ended.append(self.open)
             if self.open.shown:
-                it = self.occurrence(self.open)
-                events.append(SoundEnded(time=it.end, start=it.start, end=it.end, sound=it.sound, level=it.level))
-        self.open = None
+                it, later = self.occurrence(self.open), self._steps[len(self._steps) // 2 :]
+                total = np.add.reduce([step.weighted for step in self._steps])
+                sure = sum(step.sure for step in later if step.sound == it.sound) / len(later)
+                events.append(
+                    SoundEnded(
+                        time=it.end,
+                        start=it.start,
+                        end=it.end,
+                        sound=it.sound,
+                        level=it.level,
+                        sure=round(sure, 2) if it.sound else None,
+                        vector=encode(total[:-1] / total[-1]),
+                    )
+                )
+        self.open, self._steps = None, []
 
-    def occurrence(self, span: Span) -> Occurrence[float]:
+    def occurrence(self, span: Span, takes: Takes | None = None) -> Occurrence[float]:
         level = round(decibels(span.energy / (span.end - span.start)) + self._calibration_db, 1)
-        return Occurrence(start=round(span.start, 3), end=round(span.end, 3), sound=span.sound or None, level=level)
+        sure, vector = None, b""
+        if takes is not None:
+            shares = takes["seconds"] / takes["seconds"].sum()
+            sure = round(float(shares @ takes["sure"]), 2) if span.sound else None
+            vector = encode(shares @ takes["vector"])
+        start, end = round(span.start, 3), round(span.end, 3)
+        return Occurrence(start=start, end=end, sound=span.sound or None, level=level, sure=sure, vector=vector)
 
     def rename(self, sound: int, into: int) -> None:
         """Follow a merge or, with UNKNOWN, the loss of a sound."""
         self.ended = [span._replace(sound=into) if span.sound == sound else span for span in self.ended]
-        self._undecided = [step._replace(sound=into) if step.sound == sound else step for step in self._undecided]
+        for steps in (self._undecided, self._steps):
+            steps[:] = [step._replace(sound=into) if step.sound == sound else step for step in steps]
         if self.open and self.open.sound == sound:
             self.open = self.open._replace(sound=into)
 
-    def revise(self, segments: Segments, now: float) -> list[Event[float]]:
-        """Replace the ended spans that lie within these segments, the first of the window, by what they now say."""
-        old = [span for span in self.ended if len(segments) and span.end <= segments["end"][-1]]
+    def revise(self, takes: Takes, until: float, now: float) -> list[Event[float]]:
+        """Replace the spans that ended by `until` with what the window's takes now say."""
+        old = [span for span in self.ended if span.end <= until]
         if not old:
             return []
-        new = self._join(segments[: np.searchsorted(segments["start"], old[-1].end - 0.01)])
+        takes = takes[: np.searchsorted(takes["start"], old[-1].end - 0.01)]
+        new = self._join(takes, old[-1].end)
         self.ended[: len(old)] = new
         before, after = ({span[:3]: span for span in spans if span.shown} for spans in (old, new))
         revisions: list[list[Span]] = []
@@ -124,23 +155,33 @@ class Spans:
             revisions[-1].append(span)
             unchanged = 0
         events: list[Event[float]] = []
+        starts = takes["start"].copy()
         for changed in revisions:
             start, end = changed[0].start, max(span.end for span in changed)
-            inside = tuple(self.occurrence(span) for span in after.values() if start <= span.start < end)
+            inside = tuple(
+                self.occurrence(span, takes[slice(*starts.searchsorted((span.start, span.end - 0.01)))])
+                for span in after.values()
+                if start <= span.start < end
+            )
             events.append(SoundRevised(time=now, start=round(start, 3), end=round(end, 3), occurrences=inside))
         return events
 
-    def _join(self, segments: Segments) -> list[Span]:
-        sound, run = segments["sound"], segments["run"]
-        first = np.flatnonzero(np.append(True, (sound[1:] != sound[:-1]) | (run[1:] != run[:-1])))
+    def _join(self, takes: Takes, until: float) -> list[Span]:
+        if not len(takes):
+            return []
+        label, run = takes["label"], takes["run"]
+        paused = takes["start"][1:] - takes["end"][:-1] > 1.5  # where a backdrop took the middle out of a run
+        first = np.flatnonzero(np.append(True, (label[1:] != label[:-1]) | (run[1:] != run[:-1]) | paused))
+        ends = np.minimum(takes["end"], until)
         columns = (
-            segments["start"][first],
-            segments["end"][np.append(first[1:], len(segments)) - 1],
-            sound[first],
-            np.add.reduceat(segments["energy"].astype(float), first),
-            segments["foreground"][first],
+            takes["start"][first],
+            ends[np.append(first[1:], len(takes)) - 1],
+            label[first],
+            np.add.reduceat(takes["energy"] * (ends - takes["start"]) / (takes["end"] - takes["start"]), first),
+            takes["foreground"][first],
+            takes["held"][first],
         )
         return [
-            Span(start, end, sound, energy, foreground, foreground and sound not in self.hidden)
-            for start, end, sound, energy, foreground in zip(*(column.tolist() for column in columns), strict=True)
+            Span(start, end, sound, energy, foreground, foreground and self._shows(sound, held))
+            for start, end, sound, energy, foreground, held in zip(*(it.tolist() for it in columns), strict=True)
         ]

@@ -1,23 +1,104 @@
-"""Cuts runs into *takes*: stretches of one sound, which are clustered whole."""
+"""Cuts runs into *takes*: stretches of one sound, which are pooled, clustered and remembered whole."""
+
+from functools import cache
 
 import numpy as np
 from numba import njit
 
-from audiary_pipeline.arrays import Floats, Ints
+from audiary_pipeline.arrays import Floats, Ints, Records
+from audiary_pipeline.hearing import texture
+from audiary_pipeline.hearing.embedding import Tagger
+from audiary_pipeline.hearing.segments import SKETCH_BANDS, Segments
+from audiary_pipeline.sounds.metric import Noise, slowest
+from audiary_pipeline.sounds.vectors import TEXTURE
 
-CUT_COST = 3.0  # per dimension, in units of noise. A needless cut is harmless, and a missed one mixes two sounds.
-SHORTEST, LONGEST = 2, 24  # segments, but for a shorter run. An onset or an echo alone is no take.
+Takes = Records
+UNCLUSTERED = -1
+TAGS = 12  # the tagger's likeliest labels that a take keeps
+
+CUT_DIMENSIONS = 24
+# What a cut must explain, for each dimension, in units of noise. A missed cut mixes two sounds in one take. A needless
+# one parts a sound from its echo, which then seem to be two kinds. A short run is seldom two sounds, so it costs more.
+CUT_COST = 3.0
+SHORT_RUN_CUT_COST = 11.0
+LONG_RUN_SECONDS = 20.0  # from which the lower cost holds
+SHORTEST = 2  # segments in a take, but for a shorter run
+LONGEST = 24
+FULL_SECONDS = 4.0  # a take of this length has a weight of 1. Shorter ones say less, and longer ones little more
+MOST_SECONDS = 6.0
 
 
-def cut_takes(points: Floats, run: Ints) -> Ints:
-    """Number the takes from 0, so as to leave the least scatter within them at a fixed cost for each."""
-    starts = np.zeros(len(points), np.int64)
-    _cut(points, np.ascontiguousarray(run), CUT_COST * points.shape[1], starts)
-    return np.cumsum(starts) - 1
+@cache
+def take_type(width: int) -> np.dtype[np.void]:
+    fields = [
+        ("start", "f8"),
+        ("end", "f8"),
+        ("energy", "f8"),
+        ("run", "i8"),
+        ("cluster", "i8"),
+        ("sound", "i8"),  # that its cluster is
+        ("label", "i8"),  # that it is reported as, which the user's pins may make another
+        ("vouched", "i8"),  # if the user named its sound, one more than the cluster that it was then in. Else 0
+        ("seconds", "f4"),  # that were active
+        ("sure", "f4"),
+        ("foreground", "?"),
+        ("unbroken", "?"),  # it follows the take before it with no pause at all
+        ("held", "?"),  # it was heard over a backdrop, so it is labelled but never clustered or remembered
+        ("tags", "i2", (TAGS,)),
+        ("tag_scores", "f4", (TAGS,)),
+        ("sketch", "f8", (1, SKETCH_BANDS)),  # the greatest power of a tick, in each band
+        ("vector", "f4", (width,)),
+    ]
+    return np.dtype(fields, align=True)
+
+
+def weights_of(takes: Takes) -> Floats:
+    weights: Floats = np.sqrt(np.minimum(takes["seconds"], MOST_SECONDS) / np.float32(FULL_SECONDS))
+    return weights
+
+
+def cut(segments: Segments, vectors: Floats, known: Floats, noise: Noise) -> Ints:
+    """The first segment of each take, so as to leave the least scatter within takes at a fixed cost for each.
+
+    `known` are the vectors of earlier takes, which show the directions in which sounds differ.
+    """
+    width = TEXTURE.start + texture.FILL  # what follows changes along a run, or only with every other segment
+    both = np.concatenate([known[:, :width], vectors[:, :width]])
+    _, metric = slowest(both, np.ones(len(both), np.float32), noise.covariance(width), noise.pairs, CUT_DIMENSIONS)
+    run = np.ascontiguousarray(segments["run"])
+    length = segments["age"][np.searchsorted(run, run, side="right") - 1]
+    costs = CUT_DIMENSIONS * np.interp(length, (0, LONG_RUN_SECONDS), (SHORT_RUN_CUT_COST, CUT_COST))
+    starts = np.zeros(len(segments), np.bool_)
+    _cut((vectors[:, :width] - metric.centre) @ metric.projection, run, costs, starts)
+    return np.flatnonzero(starts)
+
+
+def pool(segments: Segments, vectors: Floats, first: Ints, tagger: Tagger | None = None) -> Takes:
+    """The takes that begin at these segments. A segment counts by the share of its second that was active."""
+    takes = np.zeros(len(first), take_type(vectors.shape[1]))
+    if not len(first):
+        return takes
+    for field in ("start", "run", "foreground"):
+        takes[field] = segments[field][first]
+    takes["end"] = segments["end"][np.append(first[1:], len(segments)) - 1]
+    takes["energy"] = np.add.reduceat(segments["energy"].astype(float), first)
+    takes["seconds"] = np.add.reduceat(segments["end"] - segments["start"], first)
+    takes["unbroken"] = (segments["place"][first] > 0) & (segments["fill"][first] == 1)
+    takes["cluster"] = UNCLUSTERED
+    takes["sketch"][:, 0] = np.maximum.reduceat(segments["sketch"].max(axis=1), first)
+    shares = np.where(segments["foreground"], segments["fill"], 1)[:, None]
+    totals = np.add.reduceat(shares, first)
+    takes["vector"] = np.add.reduceat(shares * vectors, first) / totals
+    if tagger:
+        # The mean of the roots, so that what is heard throughout outweighs a wild guess about one second.
+        roots = np.add.reduceat(shares * np.sqrt(tagger.scores(segments["embedding"] ** 2)), first) / totals
+        takes["tags"] = tags = np.argpartition(-roots, TAGS, axis=1)[:, :TAGS]
+        takes["tag_scores"] = np.take_along_axis(roots, tags, axis=1)
+    return takes
 
 
 @njit(cache=True, nogil=True)
-def _cut(points: Floats, run: Ints, cost: float, starts: Ints) -> None:
+def _cut(points: Floats, run: Ints, costs: Floats, starts: np.ndarray) -> None:
     best = np.zeros(len(points) + 1)
     previous = np.zeros(len(points) + 1, np.int64)
     total = np.empty(points.shape[1])
@@ -31,11 +112,11 @@ def _cut(points: Floats, run: Ints, cost: float, starts: Ints) -> None:
             for d in range(len(total)):
                 total[d] += points[start, d]
                 explained += total[d] ** 2
-            score = best[start] + explained / (stop - start) - cost
+            score = best[start] + explained / (stop - start) - costs[start]
             whole = (start == 0 or run[start - 1] != run[start]) and (stop == len(run) or run[stop] != run[start])
             if score > best[stop] and (whole or stop - start >= SHORTEST):
                 best[stop], previous[stop] = score, start
     stop = len(points)
     while stop:
         stop = previous[stop]
-        starts[stop] = 1
+        starts[stop] = True

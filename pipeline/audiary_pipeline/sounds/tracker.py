@@ -1,117 +1,223 @@
-"""Keeps one source's sounds: the window, the memory, the model, and the events that follow from changing them."""
+"""Keeps one source's sounds: the takes, the model, and the events that follow from changing them.
 
-from collections.abc import Mapping
+Invariant: `takes` are in order of time. The first `settled` are the memory, and the rest are the window.
+"""
+
+from collections import deque
+from collections.abc import Iterator
 
 import numpy as np
-from msgspec import Struct
 
 from audiary_pipeline.arrays import Floats, Ints
-from audiary_pipeline.events import Event, SoundDescribed, SoundDiscovered, SoundMerged, SoundRanked
-from audiary_pipeline.features import layout
-from audiary_pipeline.hearing.segments import ACOUSTIC, SEGMENT, Segments
+from audiary_pipeline.backdrops.tracker import BackdropTracker
+from audiary_pipeline.blocks import record_type
+from audiary_pipeline.events import Event, SoundDescribed, SoundDiscovered, SoundMerged, SoundSuggested
+from audiary_pipeline.hearing.embedding import Tagger
+from audiary_pipeline.hearing.segments import FIELDS, Segments, blocks_of_segments
 from audiary_pipeline.ids import UNKNOWN, NewId
-from audiary_pipeline.papers.key_sounds import SoundStatistics
-from audiary_pipeline.papers.spectral import label_runs, smooth_labels
-from audiary_pipeline.saving import Format, Packed, Parts, pack, unpack
+from audiary_pipeline.saving import Parts
 from audiary_pipeline.settings import EngineSettings
-from audiary_pipeline.sounds import portrait
-from audiary_pipeline.sounds.catalogue import Catalogue, Sound
-from audiary_pipeline.sounds.memory import EXEMPLAR, TAUGHT, Exemplars, exemplars_of, founders, remember
+from audiary_pipeline.sounds import memory, portrait
+from audiary_pipeline.sounds.catalogue import Catalogue
+from audiary_pipeline.sounds.describing import vectors_of, width_for
 from audiary_pipeline.sounds.metric import Noise
-from audiary_pipeline.sounds.model import Model, Votes
-from audiary_pipeline.sounds.ranking import rank
-from audiary_pipeline.sounds.refit import Fit, Snapshot, refit
-from audiary_pipeline.sounds.spans import Span, Spans
+from audiary_pipeline.sounds.model import Metrics, Model, Votes, learn_metrics
+from audiary_pipeline.sounds.pins import PIN, Pins
+from audiary_pipeline.sounds.refit import Fit, Snapshot
+from audiary_pipeline.sounds.saved import FORMAT, Kept, SavedSounds
+from audiary_pipeline.sounds.spans import Span, Spans, Step
+from audiary_pipeline.sounds.takes import Takes, take_type
+from audiary_pipeline.sounds.vectors import MEL
 
 Events = list[Event[float]]
 Moves = dict[int, dict[int, float]]  # for a sound, the share of its past that now belongs to each of its heirs
-EDGE_SEGMENTS = 2
-DESCRIBE_AGAIN = 3  # at so many times the segments
-IMPORTANCE_STEP = 0.1  # a smaller change is no news
 
-
-class SavedSounds(Struct):
-    catalogue: dict[int, Sound]
-    memory: Packed
-    scatter: bytes
-    pairs: float
-
-
-FORMAT = Format("sounds", SavedSounds)
+POOLED = 4  # the latest segments of a run that a live label is judged by. More are surer, and slower to notice a change
+LOOKED_BACK = 60  # segments that `nearest` can be asked about
+DESCRIBE_AGAIN = 3  # when the window holds so many times the segments that a sound was last described from
+TAKING_OVER = 6  # the takes that a cluster needs, to take an unnamed sound over from its inherited pins
 
 
 class SoundTracker:
-    def __init__(self, settings: EngineSettings, new_id: NewId) -> None:
+    def __init__(
+        self, settings: EngineSettings, new_id: NewId, backdrops: BackdropTracker, tagger: Tagger | None
+    ) -> None:
+        self.settings, self.new_id, self.tagger = settings, new_id, tagger
+        self.width = width_for(tagger)
         self.catalogue = Catalogue()
-        self.memory: Exemplars = np.zeros(0, EXEMPLAR)
-        self.noise = Noise()
+        self.takes: Takes = np.zeros(0, take_type(self.width))
+        self.settled = 0
+        self.pins: Pins = np.zeros(0, PIN)
+        self.noise = Noise(np.zeros((self.width, self.width), np.float32))
+        self.metrics: Metrics = {}
         self.model: Model | None = None
         self.spans = Spans(settings.calibration_db)
-        self._settings, self._new_id = settings, new_id
-        self._window: Segments = np.zeros(0, SEGMENT)  # as of the last snapshot
-        self._take: Ints = np.zeros(0, np.int64)  # of the window's segments as of the last refit
-        self._newer: list[Segments] = []
+        self._backdrops = backdrops
+        self._segment_type = record_type(FIELDS, blocks_of_segments(tagger))
+        self._uncut: list[tuple[Segments, Floats]] = []  # segments that are in no take yet, with their vectors
+        self._cut_until = 0.0  # the end of the last that is
+        self._pictures: dict[float, bytes] = {}  # of the window's takes
+        self._latest = np.zeros((POOLED - 1, self.width + 1), np.float32), np.full(POOLED - 1, -1)  # sums, and runs
+        self._judged: deque[tuple[float, Floats, int]] = deque(maxlen=LOOKED_BACK)  # start, pooled vector and label
         self._moves: list[Moves] = []
 
-    def hear(self, segments: Segments) -> Votes:
-        self._newer.append(segments[list(SEGMENT.names or ())].astype(SEGMENT))
-        if self.model:
-            return self.model.vote(segments["acoustic"])
-        return Votes(np.full(len(segments), UNKNOWN), np.ones(len(segments), np.float32))
+    @property
+    def window(self) -> Takes:
+        return self.takes[self.settled :]
 
-    def nearest(self, values: Floats) -> tuple[int | None, bool]:
-        """The known sound nearest to a segment, and whether the segment is of a sound that the user ignores."""
+    def hear(self, segments: Segments) -> Iterator[Step]:
+        vectors = vectors_of(segments, self.tagger)
+        self._uncut.append((segments.copy(), vectors))
+        shares = np.where(segments["foreground"], segments["fill"], np.float32(1))[:, None]
+        weighted = np.hstack([shares * vectors, shares])
+        sums, run = np.concatenate([self._latest[0], weighted]), np.append(self._latest[1], segments["run"])
+        self._latest = sums[1 - POOLED :], run[1 - POOLED :]
+        pooled = weighted.copy()
+        for back in range(1, POOLED):
+            earlier = slice(POOLED - 1 - back, -back)
+            pooled += sums[earlier] * (run[earlier] == segments["run"])[:, None]
+        pooled = pooled[:, :-1] / pooled[:, -1:]
+        sound, sure = self.classify(pooled)
+        columns = [segments[field].tolist() for field in ("start", "end", "run", "foreground", "energy")]
+        self._judged.extend(zip(columns[0], pooled, labels := sound.tolist(), strict=True))
+        held = self._backdrops.held(segments).tolist()
+        return map(Step._make, zip(*columns, held, labels, sure.tolist(), weighted, strict=True))
+
+    def classify(self, vectors: Floats) -> Votes:
+        """What these would now be reported as. They may be narrower than this engine's."""
+        if self.model and vectors.shape[1] not in self.metrics:
+            self.rebuild(vectors.shape[1])
         if not self.model:
-            return None, False
-        voted = self.catalogue.get(self.model.vote(values[None]).sound[0])
-        shown = list(self.catalogue.keys() - self.catalogue.hidden())
-        return self.model.nearest_sound(values, shown), bool(voted and voted.ignored)
+            return Votes(np.full(len(vectors), UNKNOWN), np.zeros(len(vectors), np.float32))
+        sound, sure = self.model.label(vectors)
+        # A sound that was found in the memory alone has no example yet, and is announced when it is next heard.
+        return Votes(np.array([id if self.catalogue.reports(id) else UNKNOWN for id in sound.tolist()], np.int64), sure)
 
-    def snapshot(self) -> Snapshot | None:
-        """Its arrays are never changed afterwards, only replaced."""
-        if self._newer:
-            self._window = _joined([self._window, *self._newer])
-            self.noise = self.noise.plus(self._window[-sum(map(len, self._newer)) :])
-            self._newer = []
-        if not len(self._window) + len(self.memory):
+    def nearest(self, start: float) -> tuple[int | None, bool]:
+        """The known sound nearest to the recent segment that starts then, and whether it is one that is ignored."""
+        if not self.model or not self._judged:
+            return None, False
+        _, vector, label = min(self._judged, key=lambda judged: abs(judged[0] - start))
+        shown = self.catalogue.keys() - self.catalogue.hidden()
+        nearest = label if label in shown else self.model.nearest_sound(vector, shown)
+        return nearest, label in self.catalogue and self.catalogue[label].ignored
+
+    def snapshot(self, *, sounding: bool) -> Snapshot | None:
+        """`sounding` says that the latest run may go on. Nothing that it holds is changed afterwards."""
+        segments, vectors = self._uncut_joined()
+        if not len(segments) + len(self.takes) + len(self.pins):
             return None
-        taught = [id for id, sound in self.catalogue.items() if sound.taught]
-        return Snapshot(self.memory, self._window, self.noise, self.catalogue.owners(), taught)
+        takes = self.takes.copy()
+        takes["held"][self.settled :] = self._backdrops.held(self.window)
+        takes["vouched"][takes["held"]] = 0
+        held, owners = self._backdrops.held(segments), self.catalogue.owners()
+        return Snapshot(
+            takes,
+            self.settled,
+            segments,
+            vectors,
+            held,
+            sounding,
+            self.pins,
+            self.noise,
+            self.metrics,
+            owners,
+            self.tagger,
+        )
+
+    def _uncut_joined(self) -> tuple[Segments, Floats]:
+        # `np.concatenate` spends longer on comparing the fields of many small parts than on copying them.
+        segments = np.frombuffer(bytearray().join(part.tobytes() for part, _ in self._uncut), self._segment_type)
+        vectors = np.concatenate([np.zeros((0, self.width), np.float32), *(part for _, part in self._uncut)])
+        self._uncut = [(segments, vectors)]
+        return segments, vectors
 
     def adopt(self, fit: Fit, now: float) -> Events:
         """Put the refit of the last snapshot to use."""
-        heirs, merges = self.catalogue.match(fit, founders(self.memory), self._new_id)
+        segments, vectors = self._uncut[0]
+        self._uncut[0] = segments[fit.used :].copy(), vectors[fit.used :].copy()
+        self._cut_until = float(segments["end"][fit.used - 1]) if fit.used else self._cut_until
+        self.takes, self.noise, self.metrics = fit.takes, fit.noise, fit.metrics
+        self._pictures |= fit.pictures
+        clear = ~self.takes["held"]
+        heirs, merges = self.catalogue.match(self.takes[clear], fit.group, self.new_id)
         events = [event for id, into in merges.items() for event in self.merge(id, into, now)]
-        sound = heirs[fit.cluster]
-        self._moves.append(_splits(self.memory["sound"], sound[: len(self.memory)]))
-        self.memory["sound"] = sound[: len(self.memory)]
-        self._window["sound"] = _smoothed(heirs[fit.window_cluster], self._window["run"])
-        self._take = fit.window_take
-        events += self._announce(now)
-        self._use(fit, sound)
-        return events + self.spans.revise(self._window, now)
+        self.takes["sound"] = UNKNOWN
+        self.takes["sound"][clear] = heirs[fit.group]
+        self.keep(np.append(np.ones(self.settled, bool), ~self._backdrops.drowned(self.window)))
+        return events + self.relabel(now)
 
-    def _use(self, fit: Fit, sound: Ints) -> None:
+    def keep(self, kept: np.ndarray) -> None:
+        if not kept.all():
+            self.takes, self.settled = self.takes[kept], int(kept[: self.settled].sum())
+
+    def rebuild(self, *widths: int) -> None:
+        """Make the model that the takes and pins now give, with any metric that it lacks."""
+        clear = self.takes[~self.takes["held"]]
+        wanted = {self.width, *widths, *np.minimum(self.pins["width"], self.width).tolist()}
+        if wanted - self.metrics.keys():
+            self.metrics = learn_metrics(clear, self.pins, self.noise, wanted, self.metrics)
+        known = len(clear) + len(self.pins) and wanted <= self.metrics.keys()
+        self.model = Model(self.metrics, clear, self.pins, self.catalogue.owners()) if known else None
         self.spans.hidden = self.catalogue.hidden()
-        # A sound that was found in the memory alone has no example yet, and is announced when it is next heard.
-        silent = [id for id in self.spans.hidden if not self.catalogue[id].ambient]
-        self.model = Model(fit.metric, fit.columns, fit.scales, np.where(np.isin(sound, silent), UNKNOWN, sound))
+
+    def relabel(self, now: float) -> Events:
+        """Label every take by the model that they now give, and report what that changes in the window."""
+        self.rebuild()
+        events = self._hand_over(now)
+        takes, before = self.takes, self.takes["label"][: self.settled].copy()
+        takes["label"], takes["sure"] = self.model.label(takes["vector"], takes["cluster"]) if self.model else (0, 0)
+        for pin in self.pins[~self.pins["inherited"] & (self.pins["end"] > 0)]:
+            middle = (takes["start"] + takes["end"]) / 2
+            meant = (middle > pin["start"]) & (middle < pin["end"]) & (~pin["wrong"] | (takes["label"] == pin["sound"]))
+            takes["label"][meant], takes["sure"][meant] = (UNKNOWN, 0) if pin["wrong"] else (pin["sound"], 1)
+        self._moves.append(_splits(before, takes["label"][: self.settled]))
+        events += self._announce(now)
+        self.spans.hidden = self.catalogue.hidden()
+        return events + self.spans.revise(self.window, self._cut_until, now)
+
+    def _hand_over(self, now: float) -> Events:
+        """An unnamed sound that is known only by inherited pins becomes the best cluster that they claim.
+
+        Whatever else they claimed is then free to be a sound of its own, so one that had swallowed several comes apart.
+        """
+        events: Events = []
+        for id in set(self.pins["sound"][self.pins["inherited"]].tolist()) - self.catalogue.owners().keys():
+            assert self.model
+            sizes = np.bincount(self.takes["cluster"][~self.takes["held"]])[self.model.clusters]
+            claims = np.where((self.model.sound == id) & (sizes >= TAKING_OVER), self.model.claimed, np.inf)
+            if np.isfinite(claims).any():
+                own = int(self.takes["sound"][self.takes["cluster"] == self.model.clusters[claims.argmin()]][0])
+                events += self.merge(own, id, now) if own not in (id, UNKNOWN) else []
+                self.pins = self.pins[self.pins["sound"] != id]
+                self.rebuild()
+        return events
 
     def _announce(self, now: float) -> Events:
         """A sound's first seconds say little about it, so it is described again as the window holds more of it."""
         events: Events = []
-        labels = np.where(self._window["foreground"], self._window["sound"], UNKNOWN)
-        for id, sound in self.catalogue.items():
-            own = labels == id
-            if sound.ambient or np.count_nonzero(own) <= DESCRIBE_AGAIN * sound.described:
+        heard = self.takes["foreground"] & ~self.takes["held"]
+        labels = np.where(heard, self.takes["label"], UNKNOWN)
+        seconds = np.bincount(np.unique(labels[self.settled :], return_inverse=True)[1], self.window["seconds"])
+        for id, segments in zip(np.unique(labels[self.settled :]).tolist(), (2 * seconds).tolist(), strict=True):
+            if id == UNKNOWN or (sound := self.catalogue[id]).ambient:
                 continue
-            segments = self._window[own]
-            profile = portrait.profile(segments, self._settings.calibration_db)
-            if sound.announced:
-                events.append(SoundDescribed(time=now, sound=id, profile=profile))
-            else:
-                events.append(SoundDiscovered(time=now, sound=id, profile=profile, example=portrait.example(segments)))
-            sound.announced, sound.described = True, len(segments)
+            if not sound.announced or segments > DESCRIBE_AGAIN * sound.described:
+                takes = self.window[labels[self.settled :] == id]
+                profile = portrait.profile(takes, self.settings.calibration_db)
+                if sound.announced:
+                    events.append(SoundDescribed(time=now, sound=id, profile=profile))
+                else:
+                    example = portrait.example(takes, self._pictures)
+                    events.append(SoundDiscovered(time=now, sound=id, profile=profile, example=example))
+                sound.announced, sound.described = True, round(segments)
+            if self.tagger and (effects := portrait.effects(self.takes[labels == id], self.tagger)):
+                (word, confidence), before, sound.effects = next(iter(effects.items())), sound.effects, effects
+                if word != next(iter(before), None):
+                    events.append(SoundSuggested(time=now, sound=id, label=word, confidence=confidence))
+        # What is labelled as a sound with no example yet, such as a take over a backdrop, cannot be reported as it.
+        unreported = [id for id in self.catalogue if not self.catalogue.reports(id)]
+        self.window["label"][np.isin(self.window["label"], unreported)] = UNKNOWN
         return events
 
     def merge(self, id: int, into: int, now: float) -> Events:
@@ -119,139 +225,77 @@ class SoundTracker:
         self._rename(id, into)
         return [SoundMerged(time=now, sound=id, into=into)] if gone.announced else []
 
-    def shape(self, id: int) -> None:
-        """The user cares about this sound. If it had been dropped, it comes back with no exemplars."""
-        sound = self.catalogue.setdefault(id, Sound(announced=True))
-        sound.shaped, sound.ambient = True, False
-        self.spans.hidden = self.catalogue.hidden()
+    def drop(self, id: int) -> None:
+        self.catalogue.pop(id, None)
+        self.pins = self.pins[self.pins["sound"] != id]
+        self.keep((self.takes["sound"] != id) | (np.arange(len(self.takes)) >= self.settled))
+        self.takes["vouched"][self.takes["sound"] == id] = 0
+        self._rename(id, UNKNOWN)
 
-    def forget(self, id: int, events: Events) -> None:
-        if self.spans.open and self.spans.open.sound == id:
-            self.spans.finish(events)
-        self.snapshot()
-        gone = [span for span in self.spans.ended if span.sound == id]
-        kept = self._window["sound"] != id
-        for span in gone:
-            kept &= (self._window["start"] < span.start) | (self._window["start"] >= span.end)
-        self.spans.ended = [span for span in self.spans.ended if span.sound != id]
-        self._window, self._take = self._window[kept], self._take[kept[: len(self._take)]]
-        self._drop(id)
+    def drop_uncut(self, spans: list[Span]) -> None:
+        """Lose the segments of these spans that are in no take yet."""
+        segments, vectors = self._uncut_joined()
+        kept = np.ones(len(segments), bool)
+        for span in spans:
+            kept &= (segments["start"] < span.start) | (segments["start"] >= span.end)
+        self._uncut = [(segments[kept], vectors[kept])]
 
-    def erase(self, start: float, end: float) -> None:
-        """From the memory. The window holds nothing of that time."""
-        self.memory = self.memory[(self.memory["start"] < start - 1) | (self.memory["start"] > end + 1)]
-        self.model = None
-        for sound in self.catalogue.values():
-            sound.last_heard = float(start) if start < sound.last_heard <= end else sound.last_heard
-        left = {*self.memory["sound"].tolist(), *(span.sound for span in self.spans.ended)}
-        for id in [id for id, sound in self.catalogue.items() if id not in left and not sound.shaped]:
-            self._drop(id)
-
-    def drop_surplus(self, now: float) -> None:
-        for id in self.catalogue.surplus(now, {span.sound for span in self.spans.ended}):
-            self._drop(id)
+    def _rename(self, id: int, into: int) -> None:
+        self.pins = self.pins.copy()
+        for labels in (self.takes["sound"], self.takes["label"], self.pins["sound"]):
+            labels[labels == id] = into
+        if self.model:
+            self.model.sound[self.model.sound == id] = into
+        self.spans.rename(id, into)
+        self._moves.append({id: {} if into == UNKNOWN else {into: 1.0}})
 
     def take_moves(self) -> list[Moves]:
         """How the past of sounds has been handed on since the last call, by merges, splits and drops, in order."""
         moves, self._moves = self._moves, []
         return moves
 
-    def _drop(self, id: int) -> None:
-        self.catalogue.pop(id, None)
-        self.memory = self.memory[self.memory["sound"] != id]
-        self._rename(id, UNKNOWN)
-
-    def _rename(self, id: int, into: int) -> None:
-        for labels in (self.memory["sound"], self._window["sound"], *([self.model.sound] if self.model else [])):
-            labels[labels == id] = into
-        self.spans.rename(id, into)
-        self._moves.append({id: {} if into == UNKNOWN else {into: 1.0}})
-
-    def teach(self, examples: list[Segments], name: str, runs: range, now: float) -> tuple[int, Events]:
-        segments, take = _joined(examples), np.repeat(np.arange(len(examples)), list(map(len, examples)))
-        segments["run"] = np.array(runs)[take]
-        self.noise = self.noise.plus(segments)
-        events: Events = []
-        id = next((id for id, sound in self.catalogue.items() if sound.name == name), UNKNOWN)
-        if id == UNKNOWN:
-            id = self._new_id("sound")
-            self.catalogue[id] = Sound(announced=True, described=len(segments), shaped=True, taught=True, name=name)
-            profile = portrait.profile(segments, self._settings.calibration_db)
-            events.append(SoundDiscovered(time=now, sound=id, profile=profile, example=None))
-        segments["sound"], segments["start"] = id, TAUGHT
-        self.memory = remember(self.memory, exemplars_of(segments, take))
-        return id, events
-
     def settle(self, until: float) -> list[Span]:
         """Move what ended by then, and has been refitted, from the window to the memory. Returns its spans."""
-        fitted = self._window[: len(self._take)]
-        spans = [span for span in self.spans.ended if len(fitted) and span.end <= min(until, fitted["end"][-1])]
-        if not spans:
-            return []
-        count = np.searchsorted(fitted["start"], spans[-1].end - 0.01)
-        self.memory = remember(self.memory, exemplars_of(fitted[:count], self._take[:count]))
-        self._window, self._take = self._window[count:], self._take[count:]
+        spans = [span for span in self.spans.ended if span.end <= min(until, self._cut_until)]
         del self.spans.ended[: len(spans)]
         for span in spans:
             if span.sound != UNKNOWN:
                 seconds = span.end - span.start
                 self.catalogue[span.sound].count_in(1, seconds, seconds**2, span.end)
+        edge = spans[-1].end - 0.01 if spans else -np.inf
+        if count := int(np.searchsorted(self.window["start"], edge)):
+            self._pictures = {start: picture for start, picture in self._pictures.items() if start >= edge}
+            self.settled += count
+            self.keep(np.append(memory.kept(self.takes[: self.settled]), np.ones(len(self.window), bool)))
         return spans
 
-    def remembered(self) -> Exemplars:
-        """The memory as it would be if the whole window had settled."""
-        return remember(self.memory, exemplars_of(self._window[: len(self._take)], self._take))
+    def drop_surplus(self, now: float) -> None:
+        present = {span.sound for span in self.spans.all()} | {*self.window["sound"].tolist()}
+        used = {*self.takes["sound"].tolist(), *self.takes["label"].tolist(), *self.pins["sound"].tolist()}
+        for id in (surplus := self.catalogue.surplus(now, present, used)):
+            self.drop(id)
+        if surplus:
+            self.rebuild()
 
     def save(self) -> Parts:
-        memory, scatter = pack(self.remembered(), [ACOUSTIC]), self.noise.scatter.astype("<f4").tobytes()
-        return FORMAT.dump(SavedSounds(dict(self.catalogue), memory, scatter, float(self.noise.pairs)))
+        """The memory is saved as it would be if the whole window had settled."""
+        kept = Kept.of(self.catalogue, self.takes[memory.kept(self.takes)], self.pins, self.tagger)
+        return FORMAT.dump(SavedSounds.of(kept, self.noise))
 
     def restore(self, parts: Parts) -> None:
-        if not (saved := FORMAT.load(parts)):
-            return
-        self.catalogue.update(saved.catalogue)
-        self.noise = Noise(np.frombuffer(saved.scatter, "<f4").reshape(ACOUSTIC.width, -1).astype(float), saved.pairs)
-        self.memory = memory = unpack(saved.memory, EXEMPLAR, [ACOUSTIC])
-        if snapshot := self.snapshot():
-            self._use(refit(snapshot), memory["sound"])
+        if saved := FORMAT.load(parts):
+            self.catalogue.update(saved.kept.catalogue)
+            self.takes, self.pins = saved.kept.records(self.tagger)
+            self.settled, self.noise = len(self.takes), saved.noise(self.width)
+            self.rebuild()
 
     def mean_features(self, ids: Ints) -> Floats:
         """A row for each sound, less the mean of all."""
-        exemplars = self.remembered()
-        values = exemplars["acoustic"][:, : layout.FEATURES].astype(float)
+        values = self.takes["vector"][:, : MEL.stop].astype(float)
         values -= values.sum(axis=0) / max(len(values), 1)
-        member = exemplars["sound"] == ids[:, None]
+        member = self.takes["label"] == ids[:, None]
         means: Floats = member @ values / np.maximum(member.sum(axis=1, keepdims=True), 1)
         return means
-
-    def rank(self, heard: float, groups: Mapping[int, int], now: float) -> Events:
-        sounds = {id: sound for id, sound in self.catalogue.items() if sound.announced}
-        sums = {
-            id: [it.count, it.seconds, it.squares] for id, it in sounds.items() if not it.ignored and not it.ambient
-        }
-        for start, end, id, *_ in self.spans.ended:
-            if id in sums:
-                count, seconds, squares = sums[id]
-                sums[id] = [count + 1, seconds + end - start, squares + (end - start) ** 2]
-        sums = {id: values for id, values in sums.items() if values[0]}
-        counts, total, square = np.array(list(sums.values()), float).reshape(-1, 3).T
-        length = total / counts
-        deviation = np.sqrt(np.maximum(square / counts - length**2, 0))
-        statistics = SoundStatistics(np.array(list(sums)), counts.astype(int), total, length, deviation)
-        scores, keys = rank(statistics, heard, self._settings.key)
-        ranks = dict(zip(sums, zip(scores.round(2).tolist(), keys.tolist(), strict=True), strict=True))
-        events: Events = []
-        for id, sound in sounds.items():
-            (importance, key), group = ranks.get(id, (0.0, False)), groups.get(id, sound.group)
-            if (key, group) != (sound.key, sound.group) or abs(importance - sound.importance) >= IMPORTANCE_STEP:
-                sound.key, sound.group, sound.importance = key, group, importance
-                events.append(SoundRanked(time=now, sound=id, key=key, importance=importance, group=group or None))
-        return events
-
-
-def _joined(parts: list[Segments]) -> Segments:
-    """As `np.concatenate`, which spends longer on comparing the fields of many small parts than on copying."""
-    return np.frombuffer(bytearray().join(part.tobytes() for part in parts), SEGMENT)
 
 
 def _splits(before: Ints, after: Ints) -> Moves:
@@ -260,14 +304,3 @@ def _splits(before: Ints, after: Ints) -> Moves:
         heirs, counts = np.unique(after[before == id], return_counts=True)
         moves[id] = dict(zip(heirs.tolist(), (counts / counts.sum()).tolist(), strict=True))
     return moves
-
-
-def _smoothed(sound: Ints, run: Ints) -> Ints:
-    """Smooth lone labels, and give an unknown onset or echo to its sound, but never from one run into another."""
-    width = sound.max(initial=0) + 1
-    first, stop, labels = label_runs(smooth_labels(run * width + sound))
-    run, sound = np.divmod(labels, width)
-    for index in np.flatnonzero((sound == UNKNOWN) & (stop - first <= EDGE_SEGMENTS)).tolist():
-        beside = [it for it in (index - 1, index + 1) if 0 <= it < len(run) and run[it] == run[index]]
-        sound[index] = sound[beside[0]] if beside else UNKNOWN
-    return np.repeat(sound, stop - first)

@@ -1,0 +1,55 @@
+"""From a user's recordings to vectors. A *lesson* holds no audio, and any source can be taught from it."""
+
+import msgspec
+import numpy as np
+
+from audiary_pipeline.arrays import Floats
+from audiary_pipeline.events import Profile
+from audiary_pipeline.features.ticks import FrontEnd
+from audiary_pipeline.hearing.embedding import Tagger
+from audiary_pipeline.hearing.segments import example_segments
+from audiary_pipeline.sounds import portrait, vectors
+from audiary_pipeline.sounds.describing import blocks_for, shared_width, vectors_of
+from audiary_pipeline.sounds.takes import LONGEST, Takes, pool, weights_of
+
+
+class Lesson(msgspec.Struct):
+    fingerprints: list[str]  # of the blocks of its vectors
+    vectors: list[bytes]
+    profile: Profile
+
+    def usable(self) -> Floats:
+        """Its vectors, as far as their blocks are still made in the same way."""
+        return np.array([vectors.decode(each) for each in self.vectors])[:, : shared_width(self.fingerprints)]
+
+
+def takes_of(ticks: Floats, tagger: Tagger | None = None) -> Takes:
+    """The takes in a recording of one sound: its runs, cut only where they are too long."""
+    segments = example_segments(ticks, tagger)
+    return pool(segments, vectors_of(segments, tagger), np.flatnonzero(segments["place"] % LONGEST == 0))
+
+
+def _heard(recordings: list[Floats], tagger: Tagger | None) -> Takes:
+    parts = []
+    for samples in recordings:
+        front = FrontEnd(with_samples=tagger is not None)
+        parts.append(takes_of(np.concatenate([front.push(samples), front.flush()]), tagger))
+    if not any(map(len, parts)):
+        raise ValueError("the recordings hold no sound")
+    for number, takes in enumerate(parts):
+        takes["run"] += number << 32
+    return np.concatenate(parts)
+
+
+def lesson_of(examples: list[Floats], tagger: Tagger | None = None) -> bytes:
+    """From recordings of one sound, 16 kHz mono."""
+    takes = _heard(examples, tagger)
+    fingerprints = [block.fingerprint for block in blocks_for(tagger)]
+    encoded = [vectors.encode(vector) for vector in takes["vector"]]
+    return msgspec.msgpack.encode(Lesson(fingerprints, encoded, portrait.profile(takes, 0.0)))
+
+
+def vector_of(samples: Floats, tagger: Tagger | None = None) -> bytes:
+    """The encoded vector of a recording of one sound, as an occurrence has."""
+    takes = _heard([samples], tagger)
+    return vectors.encode(np.average(takes["vector"], axis=0, weights=weights_of(takes) ** 2))
