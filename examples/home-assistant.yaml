@@ -1,4 +1,4 @@
-# Tells your phone when the source "hall" raises an alert, or hears the sound that you named "doorbell".
+# Tells your phone when the source "hall" raises an urgent alert, or hears the sound that you named "doorbell".
 # Paste it into a new automation's YAML editor. Change the entity to your source's, and the action to your phone's.
 alias: Audiary heard something in the hall
 mode: queued
@@ -10,12 +10,13 @@ triggers:
     not_to: [unavailable, unknown]
 conditions:
   - condition: template
-    value_template: "{{ trigger.to_state.attributes.event_type in ['alert', 'doorbell'] }}"
+    value_template: "{{ trigger.to_state.attributes.get('urgent') or trigger.to_state.attributes.event_type == 'doorbell' }}"
 actions:
   - action: notify.mobile_app_my_phone
     data:
       title: Hall
       message: >-
         {% set heard = trigger.to_state.attributes -%}
-        {{ heard.get('rule') or ('Unusual sound' if heard.event_type == 'alert' else heard.event_type) }}
+        {% set other = 'Signs of people' if heard.get('reason') == 'people' else 'Unusual sound' -%}
+        {{ heard.get('rule') or heard.get('label') or (other if heard.event_type == 'alert' else heard.event_type) }}
         at {{ as_timestamp(heard.time) | timestamp_custom('%H:%M') }}
