@@ -8,7 +8,6 @@ from audiary.views.report.model import Trend
 WELL_HEARD = 0.8  # share of the median day's time heard; raising it leaves out more days that were heard in part
 FEWEST_DAYS = 2  # in each half
 LEAST_CHANGE = 0.2  # share of the larger half; raising it calls fewer changes a trend
-LEAST_ERRORS = 2.0  # standard errors of the change, from the scatter between days; likewise
 
 
 def trend(seconds: Sequence[float], heard: Sequence[float]) -> Trend | None:
@@ -27,7 +26,8 @@ def trend(seconds: Sequence[float], heard: Sequence[float]) -> Trend | None:
     earlier, later = means = [fsum(half) / count for half in halves]
     squares = fsum((day - mean) ** 2 for half, mean in zip(halves, means, strict=True) for day in half)
     error = sqrt(squares / (count * (count - 1)))
-    clear = abs(later - earlier) > max(LEAST_CHANGE * max(means), LEAST_ERRORS * error)
+    least_errors = 2 + 2 / (count - 1)  # close to Student's t at 95%
+    clear = abs(later - earlier) > max(LEAST_CHANGE * max(means), least_errors * error)
     return Trend(
         direction="unclear" if not clear else "rising" if later > earlier else "falling",
         days=count,
