@@ -3,23 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from audiary.views.diary import layout, overview
 from audiary.views.diary.days import long_date
 from audiary.views.diary.model import Diary, worth_telling
 from audiary.views.diary.picture import Picture
+from audiary.views.templating import templates_of
 
 STYLE = Path(__file__).parent / "templates" / "diary.css"
 
-_templates = Environment(
-    loader=PackageLoader("audiary.views.diary"),
-    autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    undefined=StrictUndefined,
-)
+_templates = templates_of("audiary.views.diary")
 _templates.globals.update(
     layout=layout, overview=overview, worth_telling=worth_telling, Picture=Picture, long_date=long_date
 )

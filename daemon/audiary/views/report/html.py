@@ -4,22 +4,16 @@ from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from audiary.views.report import layout
 from audiary.views.report.chart import Chart
 from audiary.views.report.model import Report
+from audiary.views.templating import templates_of
 
 STYLE = Path(__file__).parent / "templates" / "report.css"
 
-_templates = Environment(
-    loader=PackageLoader("audiary.views.report"),
-    autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    undefined=StrictUndefined,
-)
+_templates = templates_of("audiary.views.report")
 _templates.globals.update(layout=layout, Chart=Chart)
 
 

@@ -159,7 +159,9 @@ def _timeline(site: Site, diary: model.Diary, entry: model.Entry, categories: di
         ],
         "backdrops": [{**span(each), "title": each.title} for each in entry.backdrops],
         "masked": [{**span(each), "title": "masked: too loud to hear other sounds"} for each in entry.masked],
-        "gaps": [{**span(each), "title": f"not heard: {each.reason}"} for each in entry.gaps],
+        "gaps": [
+            {**span(each), "title": f"not heard: {each.reason}", "scheduled": each.scheduled} for each in entry.gaps
+        ],
     }
 
 

@@ -7,7 +7,6 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
@@ -20,6 +19,7 @@ from audiary.status import Status, read_status
 from audiary.tables import counted, duration
 from audiary.views.context import Send, ServiceContext
 from audiary.views.diary import days
+from audiary.views.templating import templates_of
 
 
 @dataclass
@@ -33,13 +33,7 @@ class Site:
     def __post_init__(self) -> None:
         self.zone, self.reader = self.settings.zone, Reader(self.state)
         self.changing = threading.Lock()  # with the daemon stopped, each change takes the folder's lock
-        self.templates = Environment(
-            loader=PackageLoader("audiary.views.web"),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
+        self.templates = templates_of("audiary.views.web")
         self.templates.globals.update(
             root=self.root,
             zone=self.zone,

@@ -168,7 +168,7 @@ export class Timeline {
       // The time that comes twice, both times.
       if (jump < 0) this.faded(0.12, () => pen.fillRect(this.x(half * HALF_HOUR + jump), AXIS, (-2 * jump * width) / this.span, height));
       pen.fillRect(x - 0.5, AXIS, 1, height);
-      pen.fillText(text, Math.min(x + 4, width - pen.measureText(text).width), AXIS + 10);
+      pen.fillText(text, Math.min(x + 4, width - pen.measureText(text).width), this.rows.find(({ kind }) => kind === "level")?.top + 10);
     }
   }
 
@@ -261,7 +261,7 @@ export class Timeline {
     this.ink("faint");
     this.pen.beginPath();
     for (const [{ level }, left, width] of this.boxes(items)) {
-      this.pen.rect(left, top + height - 4, width, -3 - ((height - 11) * Math.max(level - low, 0)) / range);
+      this.pen.rect(left, top + height - 4, Math.max(width, 1), -3 - ((height - 11) * Math.max(level - low, 0)) / range);
     }
     this.faded(0.4, () => this.pen.fill());
   }
@@ -283,6 +283,7 @@ export class Timeline {
     const { heard, length, gaps } = this.day;
     const outside = [{ start: 0, end: heard.start }, { start: heard.end, end: length }];
     for (const [gap, left, width] of this.boxes([...outside, ...gaps])) {
+      if (gap.scheduled && width < 24) continue; // a recorder's many pauses would hide the whole day
       pen.save();
       pen.beginPath();
       pen.rect(left, AXIS, gap.title ? Math.max(width, 1.5) : width, height);
