@@ -50,6 +50,7 @@ def test_health_names_what_is_wrong(served):
     assert client.head("/health").status_code == 200
     daemon.workers["hall"].progressed -= 3600
     assert client.get("/health").json()["problems"] == ["hall is stuck"]
+    assert daemon.sources()["hall"].stuck
     daemon.workers["hall"].status.state = "muted"
     answer = client.get("/health")
     assert (answer.status_code, answer.json()) == (503, {"healthy": False, "problems": ["hall is muted"]})

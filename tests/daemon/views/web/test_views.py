@@ -51,7 +51,9 @@ def test_the_timeline_and_the_week(client):
     assert timeline["alerts"] == [
         {"start": 15 * HOUR - 1, "end": 15 * HOUR, "title": "glass", "id": 1, "urgent": False}
     ]
-    assert timeline["gaps"] == [{"start": 2 * HOUR, "end": 3 * HOUR, "title": "not heard: unplugged"}]
+    assert timeline["gaps"] == [
+        {"start": 2 * HOUR, "end": 3 * HOUR, "title": "not heard: unplugged", "scheduled": False}
+    ]
     assert {scene["title"] for scene in timeline["scenes"]} == {"at home"}
     lanes = {lane["sound"]: lane["heard"] for lane in client.get("/day/2026-03-02/sounds").json()["lanes"]}
     assert lanes[1] == [9 * HOUR * 10, 20, 23.5 * HOUR * 10, 20]
