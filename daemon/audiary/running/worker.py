@@ -53,7 +53,6 @@ class Worker(threading.Thread):
         self._level_at = 0.0
         self._failure: str | None = None  # that ends it
         self._timed = False  # the source has said when it heard something, as no recording does
-        self._muted_since: float | None = None  # the stream time from which the silence is not yet reported
         self._reported = 0.0  # the stream time up to which gaps are
 
     def _use(self, station: Station) -> None:
@@ -109,7 +108,7 @@ class Worker(threading.Thread):
                 self._failure = told(error)
                 self.source.stop()
                 raise
-            new.begun, new.last_heard = old.begun, None
+            new.begun, new.muted_since, new.last_heard = old.begun, old.muted_since, None
             self._use(new)
             old.commands.close()
 
@@ -175,8 +174,8 @@ class Worker(threading.Thread):
                 self._reported = station.seconds
             case items.Down():
                 self._report_silence()
-                self._muted_since = None
                 station.pause()
+                station.muted_since = None
                 self._set("down", item.reason)
                 station.emit([events.SourceDown(time=self._now(), reason=item.reason)])
             case items.StillDown():
@@ -187,11 +186,11 @@ class Worker(threading.Thread):
             case items.Muted():
                 self._set("muted", "it sends only digital silence")
                 station.emit([events.SourceMuted(time=self._now())])
-                self._muted_since = station.seconds - item.seconds if self._timed else None
+                station.muted_since = station.seconds - item.seconds if self._timed else None
                 self._report_silence()
             case items.Unmuted():
                 self._report_silence()
-                self._muted_since = None
+                station.muted_since = None
                 self._set("up")
                 station.emit([events.SourceUnmuted(time=self._now())])
             case items.Notice():
@@ -220,9 +219,10 @@ class Worker(threading.Thread):
 
     def _report_silence(self) -> None:
         """A dead microphone must not pass for a quiet room."""
-        if self._muted_since is not None and (start := max(self._muted_since, self._reported)) < self.station.seconds:
-            self.station.report_deaf(start, "muted")
-            self._reported = self.station.seconds
+        station = self.station
+        if station.muted_since is not None and (start := max(station.muted_since, self._reported)) < station.seconds:
+            station.report_deaf(start, "muted")
+            self._reported = station.seconds
 
     def _hear(self, audio: items.Audio) -> None:
         station, status = self.station, self.status
@@ -230,7 +230,7 @@ class Worker(threading.Thread):
             self._up(station.clock.utc(station.seconds))
         start = station.engine.seconds
         ticks = station.hear(audio.samples)
-        if self._muted_since is not None and station.seconds > self._reported + MUTED_SECONDS:
+        if station.muted_since is not None and station.seconds > self._reported + MUTED_SECONDS:
             self._report_silence()
         status.samples += len(audio.samples)
         if audio.at is not None:

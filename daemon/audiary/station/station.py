@@ -95,6 +95,7 @@ class Station:
         known = [(row.first_heard, row.last_heard) for row in self.reader.sources() if row.name == self.name]
         self.first_heard, self.last_heard = known[0] if known else (None, None)  # before this station
         self.begun = False  # whether `begin` has placed the stream in time
+        self.muted_since: float | None = None  # the stream time from which a live source has sent only silence
         self.unticked = 0  # samples that were heard, and have not reached the engine
         self._front_end = FrontEnd(with_samples=self.engine.needs_samples)
         self._meter = LevelMeter(LEVEL_SECONDS, self.engine_settings.calibration_db)
@@ -277,6 +278,8 @@ class Station:
 
     def _keep(self, events: Events) -> None:
         for event in events:
+            if type(event) is ev.Level and self.muted_since is not None and event.time >= self.muted_since:
+                continue  # it is not the room's
             category = getattr(event, "category", None)
             if isinstance(event, LASTING) or (category is not None and category not in self._categories):
                 self._save_at = 0

@@ -188,8 +188,9 @@ def test_no_clip_expires_by_a_jump_of_the_clock(tmp_path, monkeypatch):
 
 def test_the_time_of_a_dead_microphone_is_a_gap(tmp_path):
     home = Home(tmp_path)
-    home.run(20, np.zeros(40 * 16_000, np.float32), 20)
+    home.run(20, np.zeros(130 * 16_000, np.float32), 20)
     gaps = home.reader.gaps()
     assert {gap.reason for gap in gaps} == {"muted"}
-    assert sum((gap.end - gap.start).total_seconds() for gap in gaps) == pytest.approx(40, abs=1)
+    assert sum((gap.end - gap.start).total_seconds() for gap in gaps) == pytest.approx(130, abs=1)
+    assert min(level.leq for level in home.reader.levels()) > -70
     assert home.times()["gaps"][0] == pytest.approx(20, abs=1)
