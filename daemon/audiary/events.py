@@ -183,7 +183,7 @@ class SoundRelabelled(Event, frozen=True, kw_only=True, tag="sound.relabelled"):
     sound: int | None
     ids: tuple[int, ...]
     sure: tuple[float | None, ...]  # for each
-    checked: bool = False  # the user said so of these very occurrences, or said what they are not
+    checked: bool = False  # the user said so of these very occurrences
     name: str | None = None
 
 

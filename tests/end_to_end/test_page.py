@@ -79,7 +79,7 @@ def test_playing_naming_merging_and_ignoring_with_the_daemon_stopped(browser, tm
         page.locator(f"#sound-{third}").get_by_role("button", name="Ignore").click()
         expect(page.locator("#count-ignored")).to_have_text("1")
         page.locator(f"#sound-{second}").get_by_role("button", name="Merge").click()
-        page.get_by_label("It is the same sound as").select_option(label="kettle <b>on</b>")
+        page.get_by_role("radio", name="kettle <b>on</b>").check()
         page.get_by_role("dialog").get_by_role("button", name="Merge").click()
         expect(page.locator(f"#sound-{second}")).to_have_count(0)
         assert Reader(state).sound(second).id == first

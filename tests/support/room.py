@@ -20,6 +20,8 @@ from audiary.station.station import Station
 from support.happenings import ORIGIN
 
 RATE = 16_000
+NAMES = ("kettle", "dog", "doorbell")
+ROUND = [(5 + 10 * turn, NAMES[turn % 3]) for turn in range(18)]
 
 
 @cache
@@ -101,3 +103,11 @@ class Hall:
         self.station.close()
         self.write(save=True)
         self.journal.close()
+
+
+def heard_later(state, at=1000):
+    with Hall(state, at=at, block=10) as hall:
+        hall.hear(190, *ROUND)
+    ended = [event for event in hall.events if isinstance(event, ev.SoundEnded)]
+    # An onset or a tail may be split off.
+    return [(event.sound, event.name) for event in ended if (event.end - event.start).total_seconds() > 1]

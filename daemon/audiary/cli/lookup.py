@@ -13,10 +13,15 @@ from audiary.names import same
 Sound = Annotated[str, Parameter(help="A sound's id from `audiary sounds`, or its name.")]
 
 
-def sound_id(given: str, state: Path) -> int:
+def given_id(given: str) -> int | None:
     """Digits are always an id."""
-    if number := re.fullmatch(r"#?([0-9]{1,18})", given.strip()):
-        return int(number[1])
+    number = re.fullmatch(r"#?([0-9]{1,18})", given.strip())
+    return int(number[1]) if number else None
+
+
+def sound_id(given: str, state: Path) -> int:
+    if (id := given_id(given)) is not None:
+        return id
     found = [sound for sound in Reader(state).sounds() if same(sound.name, given)]
     if len(found) > 1:
         ids = ", ".join(f"{sound.id} ({sound.source})" for sound in found)

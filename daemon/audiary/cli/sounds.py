@@ -13,6 +13,7 @@ from audiary.cli.zone import chosen_zone
 from audiary.describing import Titles, describe, one_line
 from audiary.journal import rows
 from audiary.journal.reader import Reader, utc
+from audiary.naming import listing
 from audiary.state import default_state
 from audiary.tables import duration, plain_console, table
 from audiary.views.diary.days import Zone
@@ -20,18 +21,36 @@ from audiary.views.diary.days import Zone
 Source = Annotated[str | None, Parameter(help="Only this source.")]
 
 
-def sounds(*, state: State = None, source: Source = None, config: Config = None, json: Json = False) -> None:
-    """List the sounds: named ones first, then by importance. A star marks a key sound."""
+def sounds(
+    *,
+    sort: listing.Order = "time",
+    show: listing.Show | None = None,
+    find: str = "",
+    state: State = None,
+    source: Source = None,
+    config: Config = None,
+    json: Json = False,
+) -> None:
+    """List the sounds, those that were heard longest first. A star marks a key sound.
+
+    Parameters
+    ----------
+    sort
+        By time heard, count, when last heard, when found, name or importance.
+    show
+        Only these. `all` leaves out the ignored ones.
+    find
+        Only those with this in their name, suggestion or description.
+    """
     reader = Reader(state or default_state())
     several = len(reader.sources(source)) > 1
-    found = sorted(
-        reader.sounds(source), key=lambda it: (it.source, it.ignored, not it.name, -it.importance, -it.count)
-    )
+    every = sorted(listing.ordered(reader.sounds(source), sort), key=lambda it: (it.source, it.ignored))
+    found = [it for it in every if (not show or listing.SHOWN[show](it)) and (not find or listing.mentions(it, find))]
     if json:
         print_json([_sound_fields(sound) for sound in found])
         return
     if not found:
-        print("No sounds yet. They appear once they have been heard a few times.")
+        print("No sound fits." if every else "No sounds yet. They appear once they have been heard a few times.")
         return
     zone = chosen_zone(None, config)
     lines = [
@@ -40,6 +59,7 @@ def sounds(*, state: State = None, source: Source = None, config: Config = None,
             str(sound.id),
             _called(sound),
             str(sound.count),
+            duration(sound.seconds),
             _when(sound.last_heard, zone),
             "ignored" if sound.ignored else f"{'* ' * sound.key}{sound.importance:.2f}",
             str(sound.group or ""),
@@ -47,7 +67,9 @@ def sounds(*, state: State = None, source: Source = None, config: Config = None,
         for sound in found
     ]
     console = plain_console()
-    console.print(table([*["Source"] * several, ">Id", "Name", ">Count", "Last heard", ">Importance", ">Group"], lines))
+    console.print(
+        table([*["Source"] * several, ">Id", "Name", ">Count", ">Time", "Last heard", ">Importance", ">Group"], lines)
+    )
     if unnamed := next((sound for sound in found if not sound.name and not sound.ignored), None):
         where = f" --state {state}" if state else ""
         console.print(f"\n* marks a key sound. To name one in brackets: audiary name {unnamed.id} NAME{where}")

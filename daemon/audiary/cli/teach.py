@@ -1,5 +1,6 @@
 import logging
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -51,19 +52,23 @@ def teach(
     if Path(name).suffix.lower() == files[0].suffix.lower() != "" and os.path.isfile(name):
         raise AudiaryError(f"{name} is a file. The name comes first, as in: audiary teach doorbell ring*.wav")
     name, state = checked(name), state or default_state()
-    examples: list[bytes] = []
-    for path in files:
-        examples.append(_read(path, MOST_EXAMPLE_SECONDS * RATE - sum(map(len, examples)) // PCM.itemsize))
+    examples = read_examples(files)
     if not (state / JOURNAL).exists():
         Journal(state).close()
     request = Teach(name=name, examples=tuple(examples), sources=tuple(source or ()))
     sounds = send(state, request, list[rows.Sound], config=config, timeout=TIMEOUT)
     pupils = listed([f"{sound.source} (sound {sound.id})" for sound in sounds])
     print(f'Taught "{name}" from {counted(len(files), "recording")} to {pupils}.')
-    if not source:
-        print(
-            "No other source knows it, nor will one that you add later. To teach one, repeat this with --source NAME."
-        )
+    if heard := sum(sound.count for sound in sounds):
+        print(f"The journal has {counted(heard, 'occurrence')} of it.")
+    print("Only those sources know it." if source else "A source that you add later learns it too.")
+
+
+def read_examples(files: Iterable[Path]) -> list[bytes]:
+    examples: list[bytes] = []
+    for path in files:
+        examples.append(_read(path, MOST_EXAMPLE_SECONDS * RATE - sum(map(len, examples)) // PCM.itemsize))
+    return examples
 
 
 def _read(path: Path, room: int) -> bytes:

@@ -133,7 +133,7 @@ def _revised(db: Db, event: ev.SoundRevised[datetime]) -> None:
     db.executemany("DELETE FROM occurrences WHERE id = ?", [(id,) for id in old.keys() - new.keys()])
     staying = {id: (it.end.timestamp(), it.sound, it.level, it.sure) for id, it in new.items() if id in old}
     db.executemany(
-        """UPDATE occurrences SET end = ?1, sound = iif(checked, coalesce(sound, ?2), ?2), level = ?3, sure = ?4
+        """UPDATE occurrences SET end = ?1, sound = iif(checked, sound, ?2), level = ?3, sure = ?4
         WHERE id = ?5""",
         [(*row, id) for id, row in staying.items() if row != old[id]],
     )
@@ -186,6 +186,7 @@ def _merged(db: Db, event: ev.SoundMerged[datetime]) -> None:
 
 def _forgotten(db: Db, event: ev.SoundForgotten) -> None:
     _set(db, "sounds", event.sound, event.source, name=None, suggestion=None, forgotten=True)
+    db.execute("UPDATE occurrences SET checked = 0 WHERE sound = ? AND checked", (event.sound,))
     _move(db, SOUND_COLUMNS, event.sound, None)
     edits.drop_unused_lessons(db)
     db.execute("DELETE FROM looks WHERE sound = ?", (event.sound,))

@@ -27,7 +27,7 @@ class Label(NamedTuple):
     id: int
     sound: int | None
     sure: float | None
-    checked: bool  # the user said so, or said what it is not
+    checked: bool  # the user said so
 
 
 def occurrences(reader: Reader, ids: Iterable[int]) -> list[rows.Occurrence]:
@@ -67,9 +67,13 @@ def labels(reader: Reader, ids: Iterable[int], source: str) -> list[Label]:
     return _labels(reader, query, json.dumps(list(ids)), source)
 
 
-def labels_of(reader: Reader, sound: int) -> list[Label]:
-    """Of all the occurrences of a sound, the earliest first."""
-    return _labels(reader, "SELECT id, sound, sure, checked FROM occurrences WHERE sound = ? ORDER BY start", sound)
+def labels_of(reader: Reader, sound: int, after: int = 0) -> list[Label]:
+    """Of the occurrences of a sound whose ids come `after` this one."""
+    return _labels(reader, "SELECT id, sound, sure, checked FROM occurrences WHERE sound = ? AND +id > ?", sound, after)
+
+
+def latest_id(reader: Reader) -> int:
+    return int(reader.select("SELECT coalesce(max(id), 0) FROM occurrences")[0][0])
 
 
 def alert(reader: Reader, id: int) -> tuple[rows.Occurrence | None, bytes | None]:

@@ -98,7 +98,7 @@ MIGRATIONS = [
     ALTER TABLE sources ADD open_id INTEGER;
     ALTER TABLE imported ADD shift INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE occurrences ADD sure REAL;
-    ALTER TABLE occurrences ADD checked INTEGER NOT NULL DEFAULT 0;  -- the user said what it is, or is not
+    ALTER TABLE occurrences ADD checked INTEGER NOT NULL DEFAULT 0;  -- the user said which sound it is
     ALTER TABLE alerts ADD vector BLOB;
     ALTER TABLE alerts ADD urgent INTEGER NOT NULL DEFAULT 0;
     UPDATE alerts SET urgent = 1 WHERE rule NOT NULL;

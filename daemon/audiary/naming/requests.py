@@ -1,9 +1,13 @@
 """The requests that change sounds and categories. Send them with `running.host.send`."""
 
+from msgspec import Struct
+
+from audiary.journal import rows
 from audiary.wire.messages import Request
 
 MOST_EXAMPLES = 100
 MOST_EXAMPLE_SECONDS = 300  # of all the examples in one request
+MOST_CORRECTED = 200  # occurrences in one request
 
 
 class NameSound(Request, frozen=True, kw_only=True, tag="name"):
@@ -49,3 +53,31 @@ class Teach(Request, frozen=True, kw_only=True, tag="teach"):
     name: str
     examples: tuple[bytes, ...]  # 16 kHz mono, 16-bit little-endian
     sources: tuple[str, ...] = ()  # all, by default
+
+
+class Correct(Request, frozen=True, kw_only=True, tag="correct"):
+    """Say which `sound` these occurrences are, or which is `wrong` for them. The reply is a `Corrected`.
+
+    Each is an id or a name. A name that an occurrence's source does not know yet makes a new sound.
+    """
+
+    occurrences: tuple[int, ...]
+    sound: int | str | None = None
+    wrong: int | str | None = None
+
+
+class Corrected(Struct, frozen=True, kw_only=True):
+    occurrences: list[rows.Occurrence]  # as they are now
+    others: int  # how many similar ones changed too
+
+
+class SplitSound(Request, frozen=True, kw_only=True, tag="split"):
+    """The reply is a `rows.Sound` for each part. The first keeps the id and the name."""
+
+    sound: int
+
+
+class Undo(Request, frozen=True, kw_only=True, tag="undo"):
+    """Take back a change, by default the latest. The reply is its `rows.Edit`."""
+
+    edit: int | None = None

@@ -1,23 +1,31 @@
 """Learning a sound from a user's recordings of it."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
-from msgspec.structs import replace
 
-from audiary import events
 from audiary.errors import AudiaryError
 from audiary.journal import rows
-from audiary.names import checked, same
+from audiary.journal.reader import Reader
+from audiary.names import checked
+from audiary.naming import similar
+from audiary.naming.editing import Editing
+from audiary.naming.history import follow_in_examples, reconsider
 from audiary.naming.requests import MOST_EXAMPLE_SECONDS, MOST_EXAMPLES, Teach
+from audiary.phrases import counted
+from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings, named
 from audiary.shelf import to_floats
 from audiary.sources.items import Samples
+from audiary.station import lessons
 from audiary.station.host import Host
 from audiary_pipeline.units import RATE, TICK
 
 if TYPE_CHECKING:
     from audiary.station.station import Station
+    from audiary.tagger.yamnet import Yamnet
 
 PCM = np.dtype("<i2")
 ROOM_DB = -30  # of the noise that is added to a copy of each example, against its loudest tick
@@ -25,26 +33,50 @@ USUAL_SOURCES = (SourceSettings().default_name, "recordings")  # of `run` and of
 
 
 def teach(host: Host, request: Teach) -> list[rows.Sound]:
+    from audiary_pipeline.sounds.lessons import Lesson, lesson_of  # which loads Numba
+
     name, examples = checked(request.name), _decoded(request.examples)
-    examples += [_in_a_room(example) for example in examples]
-    ids = [_teach_one(host, source, name, examples) for source in _pupils(host, request.sources)]
+    sources = _pupils(host, request.sources)
+    try:
+        lesson = lesson_of([*examples, *map(_in_a_room, examples)], _tagger(host.settings, host.reader))
+    except ValueError:
+        raise AudiaryError("The examples hold no sound. Give recordings in which it can be heard.") from None
+    vectors = msgspec.msgpack.decode(lesson, type=Lesson).vectors
+    edit, nearest = host.journal.new_id("edit"), similar.ranked(host.reader, vectors)
+
+    def learn(station: "Station") -> int:
+        editing, known = Editing(station), {*station.names}
+        id = lessons.learn(station, edit, name, lesson, for_all=not request.sources)
+        editing.record.taught, editing.record.made = vectors, [id] * (id not in known)
+        reconsider(editing, nearest, into=[id])
+        editing.finish(edit, f'Taught "{name}" from {counted(len(examples), "recording")}.')
+        return id
+
+    ids = []
+    for source in sources:
+        ids.append(host.change(source, learn))
+        follow_in_examples(host, source)
     return [sound for id in ids if (sound := host.reader.sound(id))]
 
 
-def _teach_one(host: Host, source: str, name: str, examples: list[Samples]) -> int:
-    name = next((sound.name for sound in host.reader.sounds(source) if same(sound.name, name)), None) or name
+def vector_of_recording(pcm: bytes, settings: Settings, reader: Reader) -> bytes:
+    """For a search by a recording of one sound: 16 kHz mono, 16-bit little-endian."""
+    from audiary_pipeline.sounds.lessons import vector_of
 
-    def learn(station: "Station") -> int:
-        try:
-            id, made = station.engine.teach(examples, name)
-        except ValueError:
-            raise AudiaryError("The examples hold no sound. Give recordings in which it can be heard.") from None
-        station.emit(
-            [replace(e, name=name) if isinstance(e, events.SoundDiscovered) and e.sound == id else e for e in made]
-        )
-        return id
+    try:
+        return vector_of(to_floats(np.frombuffer(pcm, PCM)), _tagger(settings, reader))
+    except ValueError:
+        raise AudiaryError("That recording holds no sound. Give one in which it can be heard.") from None
 
-    return host.change(source, learn)
+
+def _tagger(settings: Settings, reader: Reader) -> "Yamnet | None":
+    """The model of the settings, or else that of a source which was imported under other settings."""
+    from audiary.tagger import yamnet
+
+    saved = (reader.saved(source.name) for source in reader.sources())
+    used = (Path(model) for each in saved if each and (model := each.resume.get("model")))
+    path = settings.tagger.model or next(filter(Path.exists, used), None)
+    return yamnet.load(path) if path else None
 
 
 def _in_a_room(example: Samples) -> Samples:
@@ -60,9 +92,8 @@ def _pupils(host: Host, asked: tuple[str, ...]) -> list[str]:
     """A source that was asked for need not have been heard yet."""
     if asked:
         return [source.name for source in named(SourceSettings(name=name) for name in dict.fromkeys(asked))]
-    names = [source.name for source in named(host.settings.sources)]
-    if not host.running:
-        names += [source.name for source in host.reader.sources()]
+    host.write([])
+    names = [source.name for source in (*named(host.settings.sources), *host.reader.sources())]
     return list(dict.fromkeys(names or USUAL_SOURCES))
 
 

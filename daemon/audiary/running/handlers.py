@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from audiary.modes import SetMode
+from audiary.naming import correcting, requests, teaching, undoing
 from audiary.naming import handlers as naming
-from audiary.naming import requests, teaching
 from audiary.running import erasing, switching
 from audiary.station.host import Host
 from audiary.taps.recording import examples
@@ -34,6 +34,9 @@ HANDLERS = [
     on(requests.NameCategory, naming.name_category),
     on(requests.Teach, teaching.teach),
     on(SetMode, switching.set_mode),
+    on(requests.Correct, correcting.correct),
+    on(requests.SplitSound, correcting.split),
+    on(requests.Undo, undoing.undo),
     on(Erase, erasing.erase),
     on(AskExample, examples.answer),  # audio is as private as a change
     on(AskAudio, examples.answer_audio),

@@ -1,7 +1,7 @@
 """One source's path from samples to stamped events: front end, engine, level meter, taps and clock."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from operator import methodcaller
 from pathlib import Path
@@ -23,6 +23,7 @@ from audiary.shelf import Shelf
 from audiary.sources.clock import STEP, StreamClock
 from audiary.sources.items import Samples
 from audiary.sources.timekeeper import Move, Timekeeper
+from audiary.station import lessons
 from audiary.station.commands import Commands
 from audiary.station.parts import Part
 from audiary.station.tap import Events, Tap, TapContext
@@ -116,6 +117,8 @@ class Station:
             engine=self.engine,
         )
         self._taps = Taps(taps, self._context, strict=strict)
+        if hearing:
+            lessons.catch_up(self)
 
     def _tagger(self, *, strict: bool) -> yamnet.Yamnet | None:
         try:
@@ -131,6 +134,11 @@ class Station:
     def seconds(self) -> float:
         """The stream time of the next sample."""
         return self.engine.seconds + self.unticked / RATE
+
+    @property
+    def names(self) -> Mapping[int, str]:
+        """Of its sounds, with what was emitted so far applied."""
+        return self._names
 
     @property
     def taps(self) -> list[Tap]:

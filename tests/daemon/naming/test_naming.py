@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -7,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from audiary import events as ev
-from audiary.cli import app
 from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
 from audiary.journal.writer import Journal
@@ -16,50 +14,13 @@ from audiary.naming.requests import Teach
 from audiary.running.host import send
 from audiary.settings import default_file
 from support.recording import recording
-from support.room import RATE, Hall, examples, lesson, room, wav
+from support.room import RATE, ROUND, Hall, examples, heard_later, lesson, room, wav
 
-NAMES = ("kettle", "dog", "doorbell")
-ROUND = [(5 + 10 * turn, NAMES[turn % 3]) for turn in range(18)]
 AWKWARD = 'Café 🔔 "ding" <b>[red]:dog:\'; DROP TABLE sounds'
-
-
-@pytest.fixture(scope="module")
-def learned(tmp_path_factory):
-    state = tmp_path_factory.mktemp("learned")
-    with Hall(state, block=10) as hall:
-        hall.hear(190, *ROUND)
-    return state
-
-
-@pytest.fixture
-def state(learned, tmp_path):
-    return shutil.copytree(learned, tmp_path / "state")
-
-
-@pytest.fixture
-def ids(state):
-    return dict(zip(NAMES, (it.sound for it in Reader(state).occurrences()[-3:]), strict=True))
-
-
-@pytest.fixture
-def command(state, capsys):
-    def command(*words, state=state):
-        app([*map(str, words), "--state", str(state)], exit_on_error=False)
-        return "".join(capsys.readouterr())
-
-    return command
 
 
 def listed(command, what="sounds"):
     return {it["id"]: it for it in json.loads(command(what, "--json"))}
-
-
-def heard_later(state, at=1000):
-    with Hall(state, at=at, block=10) as hall:
-        hall.hear(190, *ROUND)
-    ended = [event for event in hall.events if isinstance(event, ev.SoundEnded)]
-    # An onset or a tail may be split off.
-    return [(event.sound, event.name) for event in ended if (event.end - event.start).total_seconds() > 1]
 
 
 def test_sounds_are_listed_with_a_description(command, ids):

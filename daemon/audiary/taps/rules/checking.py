@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from audiary.client import Daemon, NotRunning
-from audiary.journal import rows
+from audiary.journal import edits
 from audiary.journal.reader import NoJournal, Reader
 from audiary.names import folded, same
 from audiary.settings import Settings, load_settings
@@ -18,6 +18,8 @@ from audiary.wire.messages import Request
 
 if TYPE_CHECKING:
     from audiary.station.host import Host
+
+Known = list[tuple[str, str]]  # each name of a sound, after its source
 
 LOUDEST_DB = 3.0  # no samples have a higher A-weighted level
 
@@ -71,34 +73,36 @@ def check(settings: Settings, reader: Reader | None, sources: Iterable[str] = ()
     names = [*sources, *own] or [row.name for row in (reader.sources() if reader else ())]
     calibrations = dict.fromkeys(names, usual) | own
     sounds = [sound for sound in (reader.sounds() if reader else ()) if sound.name]
+    # A source learns what was taught as soon as it is heard.
+    due = {name: edits.lessons_due(reader, name) if reader else [] for name in calibrations}
+    known = [(sound.source, sound.name or "") for sound in sounds]
+    known += [(source, name) for source, lessons in due.items() for _, name, _ in lessons]
     return [
         Checked(
             rule=rule.title,
             condition=rule.condition,
             source=rule.source,
-            problem=_problem(rule, calibrations or {slug(rule.source or ""): usual}, sounds),
-            unknown_to=sorted({*filter(rule.covers, calibrations)} - _knowing(rule.sound, sounds))
-            if rule.sound
-            else [],
+            problem=_problem(rule, calibrations or {slug(rule.source or ""): usual}, known),
+            unknown_to=sorted({*filter(rule.covers, calibrations)} - _knowing(rule.sound, known)) if rule.sound else [],
         )
         for rule in settings.rules
     ]
 
 
-def _knowing(name: str, sounds: list[rows.Sound]) -> set[str]:
-    return {sound.source for sound in sounds if same(sound.name, name)}
+def _knowing(name: str, known: Known) -> set[str]:
+    return {source for source, its_name in known if same(its_name, name)}
 
 
-def _problem(rule: Rule, calibrations: dict[str, float], sounds: list[rows.Sound]) -> str | None:
+def _problem(rule: Rule, calibrations: dict[str, float], known: Known) -> str | None:
     if not (sources := [source for source in calibrations if rule.covers(source)]):
         return f"there is no source {rule.source!r}, only {', '.join(calibrations)}."
     if rule.sound is None:
         if (rule.above_db or 0.0) > max(calibrations[source] for source in sources) + LOUDEST_DB:
             return "no level is that high. Without calibration_db, levels are below 0: see `audiary status`."
         return None
-    if knowing := _knowing(rule.sound, sounds):
+    if knowing := _knowing(rule.sound, known):
         return None if knowing & {*sources} else f'"{rule.sound}" is a sound of {", ".join(sorted(knowing))} alone.'
-    names = {folded(sound.name): sound.name for sound in sounds if sound.name}
+    names = {folded(name): name for _, name in known}
     close = get_close_matches(folded(rule.sound), names, n=1)
     advice = f'Did you mean "{names[close[0]]}"?' if close else "Use `audiary name` or `audiary teach`."
     return f'no sound is named "{rule.sound}". {advice}'

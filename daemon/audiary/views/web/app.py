@@ -16,7 +16,7 @@ from audiary.settings import Settings
 from audiary.views.context import Send, ServiceContext, send_to_daemon
 from audiary.views.diary.html import STYLE as DIARY_STYLE
 from audiary.views.report.html import STYLE as REPORT_STYLE
-from audiary.views.web import day, live, picking, report, search, sounds
+from audiary.views.web import changes, day, live, moments, picking, report, search, sounds
 from audiary.views.web.access import private_path
 from audiary.views.web.guard import Guard
 from audiary.views.web.site import Site, site_of
@@ -32,9 +32,14 @@ ROUTES = [
     Route("/day/{day}/sounds", day.sounds),
     Route("/picked", picking.picked),
     Route("/sounds", sounds.page),
+    Route("/sounds/merging", sounds.merging),
+    Route("/sounds/names", sounds.names),
+    Route("/review", moments.queue),
+    Route("/moments", moments.page),
+    Route("/moments", moments.like_file, methods=["POST"], max_body_size=moments.LARGEST_FILE),
     Route("/audio/sound", sounds.example),
     Route("/audio/alert", sounds.clip),
-    Route("/change", sounds.change, methods=["POST"], max_body_size=LARGEST_BODY),
+    Route("/change", changes.change, methods=["POST"], max_body_size=LARGEST_BODY),
     Route("/search", search.page),
     Route("/report", report.page),
     Route("/static/diary.css", lambda _: FileResponse(DIARY_STYLE)),

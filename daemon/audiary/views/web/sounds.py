@@ -1,25 +1,26 @@
-"""Sounds: a card for each, its audio, and the changes that a user makes."""
+"""Sounds: a card for each, and its audio."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from datetime import datetime, timedelta
-from functools import cache
-from math import ceil
-from typing import Annotated, Any, Literal
+from functools import cache, partial
+from typing import Annotated
 
-import msgspec
 from msgspec import Meta, Struct
-from starlette.concurrency import run_in_threadpool
+from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
 from audiary.describing import Titles, describe
-from audiary.errors import AudiaryError
-from audiary.journal import rows
-from audiary.naming.requests import IgnoreSound, MergeSounds, NameCategory, NameSound
-from audiary.views.playback import clip_wav, example_wav
-from audiary.views.web.queries import query_of
+from audiary.journal import edits, rows
+from audiary.names import LONGEST_NAME, folded
+from audiary.naming import listing
+from audiary.naming.editing import find_sound
+from audiary.naming.merging import consequences, lost_name
+from audiary.naming.similar import Likeness
+from audiary.taps.rules.checking import check
+from audiary.views.playback import Playable, clip_wav, example_wav
+from audiary.views.web.queries import json_response, query_of
 from audiary.views.web.site import Site, site_of
 
 PAGE = 48
@@ -27,18 +28,23 @@ RECENT = timedelta(days=14)
 ENOUGH = 300  # occurrences to show a sound's hours by
 Id = Annotated[int, Meta(ge=0, lt=2**53)]
 Moment = Annotated[datetime, Meta(tz=True)]
-SHOWN: dict[str, Callable[[rows.Sound], bool]] = {
-    "all": lambda sound: not sound.ignored,
-    "unnamed": lambda sound: not sound.ignored and not sound.name,
-    "named": lambda sound: not sound.ignored and bool(sound.name),
-    "ignored": lambda sound: sound.ignored,
+ORDER_WORDS: dict[listing.Order, str] = {
+    "time": "Time heard",
+    "count": "How often",
+    "latest": "Last heard",
+    "newest": "Newest",
+    "name": "Name",
+    "importance": "Importance",
 }
 
 
 class SoundsQuery(Struct):
     source: str | None = None
-    show: Literal["all", "unnamed", "named", "ignored"] = "all"
-    page: Annotated[int, Meta(ge=1)] = 1
+    show: listing.Show = "all"
+    sort: listing.Order = "time"
+    find: Annotated[str, Meta(max_length=LONGEST_NAME)] = ""
+    # A page is known by its first card. By a number, it would skip as many cards as have just left the earlier pages.
+    first: Id | None = None
     sound: Id | None = None  # turn to the page that holds it
 
 
@@ -55,29 +61,64 @@ class ClipQuery(Struct):
 def page(request: Request) -> Response:
     site, query = site_of(request), query_of(request, SoundsQuery)
     titles = Titles(site.reader, query.source)
-    # Not by name, so that a card stays where it is when it is named.
-    every = sorted(titles.sounds.values(), key=lambda sound: (not sound.key, -sound.count, sound.id))
+    every = listing.ordered(titles.sounds.values(), query.sort)
     wanted = titles.sounds.get(query.sound or -1)
-    show = "ignored" if wanted and wanted.ignored else query.show
-    shown = [sound for sound in every if SHOWN[show](sound)]
-    pages = max(ceil(len(shown) / PAGE), 1)
-    number = shown.index(wanted) // PAGE + 1 if wanted in shown else min(query.page, pages)
-    cards = shown[(number - 1) * PAGE : number * PAGE]
+    show: listing.Show = "ignored" if wanted and wanted.ignored else query.show
+    fitting = [sound for sound in every if not query.find or listing.mentions(sound, query.find)]
+    shown = [sound for sound in fitting if listing.SHOWN[show](sound)]
+    if wanted in shown:
+        start = shown.index(wanted) // PAGE * PAGE
+    else:
+        places = {sound.id: place for place, sound in enumerate(every)}
+        start = sum(places[sound.id] < places.get(query.first or -1, 0) for sound in shown)
+        start = start if start < len(shown) else max(len(shown) - PAGE, 0)
+    cards = shown[start : start + PAGE]
     return site.page(
         "sounds",
-        source=query.source,
+        query=replace(query, show=show),
         sources=site.reader.sources(),
-        show=show,
-        counts={name: sum(map(test, every)) for name, test in SHOWN.items()},
-        number=number,
-        pages=pages,
+        orders=ORDER_WORDS,
+        counts={name: sum(map(test, fitting)) for name, test in listing.SHOWN.items()},
+        pages=[shown[place] for place in sorted({0, *range(start % PAGE, len(shown), PAGE)})] if shown else [],
         cards=cards,
         every=every,
         titles=titles,
-        describe=describe,
         hours=_hours(site, cards),
+        playable=Playable(site.state, site.reader),
+        last_change=next(iter(edits.undoable(site.reader)), None),
+        troubles=troubles(site),
         running=bool(every) or site.status().running,
     )
+
+
+def merging(request: Request) -> Response:
+    """The dialog that asks which sound this one is the same as: the most alike first, each with what would follow."""
+    site = site_of(request)
+    sound = find_sound(site.reader, query_of(request, ExampleQuery).sound)
+    titles, likeness = Titles(site.reader, sound.source), Likeness(site.reader, sound.source)
+    every, alike = titles.sounds.values(), likeness.to(sound.id)
+    others = [other for other in listing.ordered(every, "time") if other.id != sound.id]
+    return site.page(
+        "merging",
+        sound=sound,
+        others=sorted(others, key=lambda other: -alike.get(other.id, -1)),
+        twins=likeness.twins(sound.id),
+        titles=titles,
+        playable=Playable(site.state, site.reader),
+        describe=describe,
+        lost_name=lost_name,
+        consequences=partial(consequences, others=every, rules=site.settings.rules),
+    )
+
+
+def names(request: Request) -> Response:
+    """For the fields in which a user says what an occurrence is."""
+    return json_response(sorted({sound.name for sound in site_of(request).reader.sounds() if sound.name}, key=folded))
+
+
+def troubles(site: Site) -> list[str]:
+    """A change of names must not stop a rule without a word."""
+    return [rule.warning for rule in check(site.settings, site.reader) if rule.problem]
 
 
 def example(request: Request) -> Response:
@@ -93,26 +134,8 @@ def clip(request: Request) -> Response:
     state, query = site_of(request).state, query_of(request, ClipQuery)
     return _audio(
         clip_wav(state, query.source, query.start, query.end),
-        "No audio is kept for this alert. To keep a clip of each, set alerts = true under [clips].",
+        "No audio is kept of this moment. To keep a clip of each alert, set alerts = true under [clips].",
     )
-
-
-async def change(request: Request) -> Response:
-    """Takes one of the daemon's own requests."""
-    site = site_of(request)
-    try:
-        asked: Any = msgspec.json.decode(
-            await request.body(), type=NameSound | MergeSounds | IgnoreSound | NameCategory
-        )
-    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
-        raise AudiaryError(f"That is no change to a sound or a category: {error}.") from None
-
-    def apply() -> None:
-        with site.changing:
-            site.send(site.state, asked)
-
-    await run_in_threadpool(apply)
-    return Response(status_code=204)
 
 
 def _audio(wav: bytes | None, missing: str) -> Response:

@@ -94,7 +94,7 @@ def test_limits_and_bad_changes(client):
     assert client.get("/search?q=" + "a" * 5000).status_code == 414
     assert post(b" " * 20_000).status_code == 413
     assert post(iter([b" " * 10_000] * 2)).status_code == 413
-    for body in b"", b"\xff", b'{"command": "forget", "sound": 1}', b'{"x":' + b"[" * 9000:
+    for body in b"", b"\xff", b'{"command": "erase", "sound": 1}', b'{"x":' + b"[" * 9000:
         assert post(body).status_code == 400
     assert "no sound" in post(b'{"command": "ignore", "sound": 99999999999999999999}').text.lower()
 

@@ -122,7 +122,7 @@ def test_search_counts_as_the_diary_does(tmp_path):
         assert "Heard what may be tones 2 times" in answer(client, "tones")
         assert "Heard what may be tones #2 once" in answer(client, "tones #2")
         assert "1 gap," in answer(client, "gaps")
-        assert "1 time · about 10 s" in text_of(client.get("/sounds"))
+        assert "1 time · 10 s in all" in text_of(client.get("/sounds"))
 
 
 def test_search_counts_a_name_apart_from_a_guess_and_finds_backdrops(tmp_path):
@@ -161,8 +161,8 @@ def test_a_long_answer_goes_on_in_whole_days(client, monkeypatch):
         ("/day/2999-12-31", 200, "yet to come"),
         ("/day/1970-01-01", 200, "Nothing is known of this day"),
         ("/day?source=attic", 400, "no source called attic"),
-        ("/sounds?page=x", 400, "address is wrong"),
-        ("/sounds?page=99&show=ignored", 200, "No sound is ignored"),
+        ("/sounds?first=x", 400, "address is wrong"),
+        ("/sounds?first=99&show=ignored", 200, "No sound is ignored"),
         ("/search?q=doorbell&until=0001-01-01", 200, "Heard doorbell 2 times"),
         ("/audio/sound?sound=1", 404, "No audio is kept"),
         ("/audio/alert?source=../x&start=2026-03-01T00:00:00Z&end=2026-03-01T00:00:01Z", 404, "No audio is kept"),

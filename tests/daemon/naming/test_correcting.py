@@ -1,0 +1,220 @@
+import json
+import random
+import sqlite3
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from audiary import events as ev
+from audiary.errors import AudiaryError
+from audiary.journal import edits
+from audiary.journal.reader import Reader
+from audiary.journal.writer import Journal
+from audiary.naming import requests
+from audiary.running.host import send
+from support.happenings import alert, at, heard
+from support.room import NAMES, ROUND, Hall, examples, heard_later, lesson, wav
+
+
+def history(state):
+    """The name of each occurrence of the first round, or else its sound's id."""
+    reader = Reader(state)
+    names = {sound.id: sound.name for sound in reader.sounds()}
+    return [names.get(it.sound) or it.sound for it in reader.occurrences(end=at(500))]
+
+
+def everything(state):
+    reader = Reader(state)
+    sounds = [(it.id, it.name, it.ignored, it.count, it.profile, it.example) for it in reader.sounds()]
+    return sounds, [(it.id, it.sound) for it in reader.occurrences()], [it.sound for it in reader.alerts()]
+
+
+@pytest.fixture
+def named(state, ids):
+    for name, id in ids.items():
+        send(state, requests.NameSound(sound=id, name=name))
+    return {name: [it.id for it in Reader(state).occurrences(sound=id)] for name, id in ids.items()}
+
+
+@pytest.mark.parametrize("words", [("merge", "dog", "kettle"), ("forget", "dog"), ("name", "dog", "Rex")])
+def test_undoing_brings_back_the_history_the_name_and_the_recognition(command, state, ids, named, words):
+    with Journal(state) as journal:
+        journal.append([alert(16, sound=ids["dog"])])
+    before = everything(state)
+    command(*words)
+    assert everything(state) != before
+    assert "Undone" in command("undo")
+    assert everything(state) == before
+    assert heard_later(state) == [(ids[name], name) for _, name in ROUND]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_changes_undone_in_turn_leave_things_as_they_were(state, seed):
+    rng, before = random.Random(seed), everything(state)
+    for turn in range(5):
+        reader = Reader(state)
+        one, other = (sound.id for sound in rng.choices(reader.sounds(), k=2))
+        some = (rng.choice(reader.occurrences()).id,)
+        choices = [
+            requests.NameSound(sound=one, name=f"name {turn}"),
+            requests.IgnoreSound(sound=one),
+            requests.Correct(occurrences=some, sound=rng.choice((one, f"new {turn}"))),
+            requests.Correct(occurrences=some, wrong=one),
+            *[requests.MergeSounds(sound=one, into=other), requests.ForgetSound(sound=one)] * (one != other),
+        ]
+        send(state, rng.choice(choices))
+    while edits.undoable(Reader(state)):
+        send(state, requests.Undo())
+    assert everything(state) == before
+
+
+def test_an_earlier_change_can_be_undone_unless_a_later_name_would_be_lost(command, state, ids):
+    command("name", ids["dog"], "dog")
+    command("name", ids["kettle"], "kettle")
+    command("name", "dog", "Rex")
+    assert 'from "dog" to "Rex"' in command("undo", "--list")
+    with pytest.raises(AudiaryError, match="Undo the later change first"):
+        command("undo", 1)
+    command("undo", 2)
+    assert history(state)[:2] == [ids["kettle"], "Rex"]
+
+
+def test_erasing_and_time_end_the_undoing_and_leave_nothing_of_a_forgotten_sound(command, state, ids):
+    command("forget", ids["dog"])
+    command("erase", "--from", at(0).isoformat(), "--to", at(20).isoformat(), "--yes")
+    with pytest.raises(AudiaryError, match="nothing to undo"):
+        command("undo")
+    command("forget", ids["kettle"])
+    with Journal(state) as journal:
+        journal.expire(datetime.now(UTC) + timedelta(days=31))
+    assert "nothing" in command("undo", "--list")
+
+
+def test_a_merge_says_which_name_goes_and_hides_no_named_sound(command, state, ids, named):
+    command("ignore", "kettle")
+    told = command("merge", "dog", "kettle")
+    assert 'The name "dog" is gone' in told
+    assert "no longer ignored" in told
+    assert not Reader(state).sound(ids["kettle"]).ignored
+    command("undo")
+    assert Reader(state).sound(ids["kettle"]).ignored
+
+
+def test_the_users_word_on_an_occurrence_outlasts_later_corrections(command, state, named):
+    command("correct", named["dog"][0], "--is", "dog")
+    command("correct", *named["dog"][1:], "--is", "fox")
+    assert history(state)[1::3] == ["dog", *["fox"] * 5]
+
+
+def test_an_occurrence_with_no_vector_can_be_corrected_but_not_searched_by(command, state, ids, named):
+    with Journal(state) as journal:
+        id = journal.append(heard(ids["dog"], 300, 302))[-1].id
+    command("correct", id, "--is", "kettle")
+    assert history(state) == [*NAMES * 6, "kettle"]
+    with pytest.raises(AudiaryError, match="no vector"):
+        command("similar", id)
+
+
+def test_a_split_takes_a_merged_sound_apart(command, state, named):
+    command("merge", "dog", "kettle")
+    command("split", "kettle")
+    first, second, _ = (set(history(state)[turn::3]) for turn in range(3))
+    assert (len(first), len(second), "kettle" in first ^ second) == (1, 1, True)
+    assert len({sound for sound, _ in heard_later(state)}) == 3
+    command("undo")
+    assert history(state) == ["kettle", "kettle", "doorbell"] * 6
+
+
+def test_more_like_an_occurrence_an_alert_and_a_file(command, state, named, tmp_path):
+    with Journal(state) as journal:
+        raised = journal.append([alert(16)])[0].id
+    for like in [named["dog"][0]], ["--alert", raised]:
+        found = json.loads(command("similar", *like, "--json"))
+        assert {it["id"] for it in found[:5]} == {*named["dog"][1:]}
+        assert [it["similarity"] for it in found] == sorted((it["similarity"] for it in found), reverse=True)
+    found = json.loads(command("similar", wav(tmp_path / "bell.wav", examples("doorbell")[0]), "--limit", 6, "--json"))
+    assert [it["name"] for it in found] == ["doorbell"] * 6
+    assert "--is NAME" in command("similar", named["dog"][0])
+
+
+def test_teaching_finds_the_earlier_occurrences_and_can_be_undone(command, state, ids):
+    before = history(state)
+    send(state, lesson("dog", "Rex"))
+    assert history(state) == [ids["kettle"], "Rex", ids["doorbell"]] * 6
+    command("undo")
+    assert history(state) == before
+    assert heard_later(state)[1::3] == [(ids["dog"], None)] * 6
+
+
+def test_a_taught_sound_reaches_a_later_source_under_its_present_name(command, tmp_path):
+    state = tmp_path / "new"
+    Journal(state).close()
+    for name, sources in ("dog", ()), ("kettle", ("garage",)), ("doorbell", ()):
+        for sound in send(state, lesson(name, sources=sources)):
+            if name == "dog":
+                send(state, requests.NameSound(sound=sound["id"], name="Rex"))
+            elif name == "doorbell":
+                send(state, requests.ForgetSound(sound=sound["id"]))
+    for start in 0, 1000:
+        with Hall(state, {"sound": "Rex"}, at=start, block=10) as hall:
+            hall.hear(35, *ROUND[:3])
+        assert [it.name for it in hall.alerts()] == ["Rex"]
+    assert [sound.name for sound in Reader(state).sounds("hall") if sound.name] == ["Rex"]
+    assert sqlite3.connect(state / "journal.sqlite").execute("SELECT count(*) FROM lessons").fetchone() == (1,)
+
+
+def test_the_review_offers_the_most_heard_its_suggestion_and_its_twin(command, state, ids):
+    kettles = Reader(state).occurrences(sound=ids["kettle"])
+    with Journal(state) as journal:
+        twin, now = journal.new_id("sound"), {"time": at(200), "source": "hall"}
+        journal.append(
+            [
+                ev.SoundNamed(**now, sound=twin, name="kettle"),
+                ev.SoundRelabelled(**now, sound=twin, ids=(kettles[0].id, kettles[1].id), sure=(0.02, 0.01)),
+                ev.SoundSuggested(**now, sound=ids["dog"], label="Dog's bark", confidence=0.9),
+            ]
+        )
+    queue = json.loads(command("review", "--json"))
+    assert [it["seconds"] for it in queue["sounds"]] == sorted((it["seconds"] for it in queue["sounds"]), reverse=True)
+    assert {it["id"]: it["twins"] for it in queue["sounds"]} == {id: [twin] * (n == "kettle") for n, id in ids.items()}
+    assert f"audiary name {ids['dog']} 'dog'\"'\"'s bark'" in command("review")
+    assert [it["id"] for it in queue["occurrences"][:2]] == [kettles[1].id, kettles[0].id]
+    command("correct", kettles[1].id, "--is", "kettle")
+    assert kettles[1].id not in [it["id"] for it in json.loads(command("review", "--json"))["occurrences"]]
+
+
+def test_sounds_are_sorted_and_filtered(command, ids):
+    def listed(*words):
+        return [it["id"] for it in json.loads(command("sounds", *words, "--json"))]
+
+    command("name", ids["dog"], "Ångström")
+    seconds = [it["seconds"] for it in json.loads(command("sounds", "--json"))]
+    assert seconds == sorted(seconds, reverse=True)
+    assert listed("--sort", "latest") == [ids[name] for name in reversed(NAMES)]
+    assert listed("--find", "ÅNG") == listed("--show", "named") == [ids["dog"]]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("correct", 1), "--is or --not"),
+        (("correct", 1, "--is", "a", "--not", "b"), "--is or --not"),
+        (("correct", 1, 10**30, "--is", "dog"), "no occurrence"),
+        (("correct", 1, "--is", 999), "no sound 999"),
+        (("correct", 1, "--is", " "), "empty"),
+        (("correct", 1, "--not", "cat"), 'is named "cat"'),
+        (("correct", *range(201), "--is", "dog"), "1 to 200"),
+        (("split", 999), "no sound 999"),
+        (("undo", 10**30), "no change"),
+        (("similar",), "Give an occurrence"),
+        (("similar", 999), "no occurrence 999"),
+        (("similar", "--alert", 10**30), "no alert"),
+        (("similar", "missing.wav"), "missing.wav"),
+        (("play", "--occurrence", 1), "No audio is kept"),
+    ],
+)
+def test_mistakes_change_nothing(command, state, words, message):
+    before = Reader(state).head()
+    with pytest.raises(AudiaryError, match=message):
+        command(*words)
+    assert Reader(state).head() == before
