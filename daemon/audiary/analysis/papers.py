@@ -129,7 +129,7 @@ class Whole:
         parts = [segment_statistics(ticks) for ticks in stretches]
         if not any(map(len, parts)):
             return Analysis(self._timeline([], [], []), None, None)
-        places = [np.arange(len(part)) for part in parts]
+        places: list[Ints] = [np.arange(len(part)) for part in parts]
         times = np.concatenate([start + STEP * at for (start, _), at in zip(self._stretches, places, strict=True)])
         offsets = np.cumsum([0, *map(len, stretches)])
         first_ticks = np.concatenate([offset + STEP_TICKS * at for offset, at in zip(offsets, places, strict=False)])

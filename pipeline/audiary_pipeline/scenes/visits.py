@@ -126,7 +126,8 @@ class VisitTracker:
 
 def categorise(spectra: Floats) -> Ints:
     """A category from 0 for each visit, in order of time. The widest is halved for as long as that explains enough."""
-    points, labels = _slow_directions(spectra), np.zeros(len(spectra), np.intp)
+    points = _slow_directions(spectra)
+    labels: Ints = np.zeros(len(spectra), np.intp)
     total = spread = float((points**2).sum())
     while total and labels.max() + 1 < MOST_CATEGORIES:
         more = _halve_widest(points, labels)
@@ -151,7 +152,7 @@ def _slow_directions(spectra: Floats) -> Floats:
     steps = np.diff(centred, axis=0)
     count, width = steps.shape
     if not width:
-        return centred
+        return spectra[:, :0]
     noise = steps.T @ steps / (2 * count)
     even = max(SHRINKAGE, width / (count + width))  # few visits say little about the noise's shape
     noise = (1 - even) * noise + (even * noise.trace() / width + LEAST_NOISE**2) * np.eye(width)
