@@ -13,6 +13,8 @@ from audiary.settings.sources import AUDIO_SUFFIXES
 from audiary.sources.files import explained
 
 PROBES, PROBE_BYTES = 64, 16_384
+GLANCES = (16, 256)  # probes that tell whether a file is silent, and their bytes
+WHOLE = "whole:"
 BLANK_RATIO = 4  # audio that deflates to less than one part in this many is mostly digital silence
 
 
@@ -40,26 +42,31 @@ def fingerprint(path: Path) -> str:
     """The same for a copy under another name. It hashes the size and a megabyte from all over the file."""
     with explained(path), path.open("rb") as file:
         digest = hashlib.sha256(str(os.fstat(file.fileno()).st_size).encode())
-        for probe in _probes(file, PROBE_BYTES):
+        for probe in _probes(file, PROBES, PROBE_BYTES):
             digest.update(probe)
     return digest.hexdigest()[:32]
 
 
-def whole_fingerprint(path: Path) -> str | None:
-    """A hash of every byte, if the file is mostly digital silence, as behind a noise gate.
-
-    Two such files may differ only where `fingerprint` does not look.
-    """
+def whole_fingerprint(path: Path) -> str:
+    """A hash of every byte, for a file that is small or in which `fingerprint` may see only silence."""
     with explained(path), path.open("rb") as file:
-        some = b"".join(_probes(file, PROBE_BYTES // 64))
-        if BLANK_RATIO * len(zlib.compress(some, 1)) > len(some):
-            return None
-        file.seek(0)
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        return WHOLE + hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-def _probes(file: BinaryIO, length: int) -> Iterator[bytes]:
+def has_fingerprint(path: Path, mark: str) -> bool:
+    """Whether a mark begins with either fingerprint of this file."""
+    return mark.startswith(whole_fingerprint(path) if mark.startswith(WHOLE) else fingerprint(path))
+
+
+def is_mostly_silent(path: Path) -> bool:
+    """Whether it is mostly digital silence, as behind a noise gate."""
+    with explained(path), path.open("rb", buffering=0) as file:
+        some = b"".join(_probes(file, *GLANCES))
+    return BLANK_RATIO * len(zlib.compress(some, 1)) < len(some)
+
+
+def _probes(file: BinaryIO, count: int, length: int) -> Iterator[bytes]:
     size = os.fstat(file.fileno()).st_size
-    for probe in range(PROBES):
-        file.seek(max(0, size - length) * probe // (PROBES - 1))
+    for probe in range(count):
+        file.seek(max(0, size - length) * probe // (count - 1))
         yield file.read(length)

@@ -166,12 +166,12 @@ def _from_original(imported: list[rows.ImportedFile], start: datetime, end: date
     """None if the file was moved or changed, since another recording's audio would be a wrong answer."""
     for file in _holding(imported, start):
         from audiary.sources.files import read_stretch
-        from audiary.sources.recordings import fingerprint
+        from audiary.sources.recordings import has_fingerprint
 
         first, last = ((t - file.start).total_seconds() for t in (start - MARGIN, min(end, start + LONGEST) + MARGIN))
         path = Path(file.path)
         with contextlib.suppress(AudiaryError):
-            is_same = file.fingerprint.startswith(fingerprint(path))
+            is_same = has_fingerprint(path, file.fingerprint)
             if is_same and len(samples := read_stretch(path, max(0, first), last, file.shift)):
                 return to_pcm(samples)
     return None

@@ -6,9 +6,13 @@ import numpy as np
 import pytest
 import soundfile
 
+from audiary.analysis.ledger import Ledger
+from audiary.analysis.plan import Recording
 from audiary.cli import app
 from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
+from audiary.journal.rows import ImportedFile
+from audiary.sources.recordings import fingerprint
 from audiary.views.playback import example_wav
 from support.broadcast import encode
 from support.cards import RATE, noise, sine, wav
@@ -155,3 +159,11 @@ def test_a_duty_cycled_card_is_a_day_of_one_place(tmp_path, analyze):
     [found] = analyze(tmp_path)
     assert [scene["start"] / 3600 for scene in found["scenes"]] == [0, 6, 12, 18]
     assert len({scene["category"] for scene in found["scenes"]}) == 2
+
+
+@pytest.mark.parametrize("samples", [noise(2), np.zeros(2 * RATE)], ids=["small", "silent"])
+def test_what_format_1_imported_is_still_known(tmp_path, samples):
+    path, start = wav(tmp_path / "a.wav", samples), datetime(2025, 3, 1, tzinfo=UTC)
+    file = ImportedFile(source="a", fingerprint=fingerprint(path), path="elsewhere", start=start, seconds=2)
+    assert Ledger([file]).find(Recording(path, 2, start)) == file
+    assert Ledger([file]).find(Recording(wav(path, noise(2, seed=1)), 2, start)) is None
