@@ -87,6 +87,8 @@ class LiveSource:
         retry = FIRST_RETRY
         while not self._stopped.is_set():
             heard, reason = 0, "the audio ended"
+            with self._changed:
+                pacer.connect(steady())
             try:
                 for samples in self._capture.blocks():
                     if self._stopped.is_set():

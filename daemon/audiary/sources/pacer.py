@@ -42,9 +42,13 @@ class Pacer:
         self._lag = 0.0  # the least that a held block had
         self._last_progress = 0.0  # the lag when it last shrank enough to count
         self._settled_at = 0.0
-        self._haste = Haste()
+        self._haste = Haste(now)
         self._too_fast = False  # that is why it is down
         self._awake = now  # when this process was last seen to run
+
+    def connect(self, now: float) -> None:
+        """A connection is asked for."""
+        self._haste = Haste(now)
 
     def hear(self, samples: Samples, now: float) -> None:
         if not len(samples):
@@ -57,8 +61,7 @@ class Pacer:
         self._held.append(samples)
         self._arrived = self._awake = now
         self._held_samples += len(samples)
-        # Making up a delay is no haste, but a new connection has no delay to make up.
-        if times := self._haste.verdict(-self.origin - (self._lag if self._connecting else min(self._lag, 0)), now):
+        if times := self._haste.verdict(len(samples) / RATE, now):
             self._refuse(times)
         in_time = lag < LATE and not self._connecting and not self._down
         settled = now >= self._settled_at
@@ -69,7 +72,6 @@ class Pacer:
         """The connection is lost."""
         self._release()
         self._connecting = True
-        self._haste = Haste()
         self._go_down(reason)
 
     def wait(self, now: float) -> None:
@@ -130,7 +132,7 @@ class Pacer:
         else:
             self.origin += min(lag, TILT * len(samples) / RATE)
         if self._connecting:
-            self._haste = Haste()
+            self._haste.forgive()
         self._down, self._connecting, self._too_fast = None, False, False
         self._backlog.write(samples)
         self._position += len(samples)

@@ -107,6 +107,19 @@ def test_a_source_that_is_faster_than_time_is_down_until_it_is_not(times, health
     assert abs(line.error()) < 0.15
 
 
+@given(st.floats(0, 20), st.lists(st.tuples(st.floats(0.3, 3), st.integers(1, 200)), max_size=12))
+def test_a_starved_computer_never_takes_a_source_for_too_fast(late, stretches):
+    line = Line()
+    began, sent = line.now, 0.0
+    line.pause(late)
+    for pace, blocks in stretches:
+        for _ in range(blocks):
+            sent += 0.1
+            line.now = max(line.now + 0.1 * pace, began + sent)
+            line.send(0.1, pace=0)
+    assert "as fast" not in repr([item for item in line.items if isinstance(item, Down)])
+
+
 @pytest.mark.parametrize("seconds", [1, 2, 4, 6, 10])
 def test_a_playlist_that_comes_in_uneven_bursts_is_not_too_fast(seconds):
     line = Line()
