@@ -4,7 +4,7 @@
 
 A clip is 3 s of pre-roll, one of the corpus's other sounds, and 1 s more, over room tone. Speech is mixed in at the
 same level as that sound or louder; each level is that of the audible part. The rule was tuned on other mixes
-of the same recordings (seeds 0 and 2).
+of these recordings, some with other speakers.
 """
 
 import argparse
