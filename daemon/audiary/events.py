@@ -85,6 +85,7 @@ __all__ = [
     "SourceImpaired",
     "SourceLearned",
     "SourceMuted",
+    "SourceRelearning",
     "SourceRepaired",
     "SourceUnmuted",
     "SourceUp",
@@ -146,6 +147,10 @@ class Redated(Event, frozen=True, kw_only=True, tag="source.redated"):
 
     def moved(self, time: datetime) -> datetime:
         return time + self.shift if self.since <= time <= self.until else time
+
+
+class SourceRelearning(Event, frozen=True, kw_only=True, tag="source.relearning"):
+    """The source has dropped what it had learned, but for the named and ignored sounds."""
 
 
 class SoundNamed(Event, frozen=True, kw_only=True, tag="sound.named"):
@@ -280,7 +285,7 @@ Known: TypeAlias = (
     | SceneWithdrawn[datetime] | CategoryMerged[datetime] | CategoryNamed | Alert[datetime] | Gap[datetime]
     | Level[datetime] | Heartbeat | SourceUp | SourceDown | SourceMuted | SourceUnmuted | SourceLearned[datetime]
     | SourceImpaired | SourceRepaired | Redated
-    | DiskFull | DiskRecovered | JournalDamaged | Erased | EventsRemoved | ModeChanged
+    | DiskFull | DiskRecovered | JournalDamaged | Erased | EventsRemoved | ModeChanged | SourceRelearning
 )  # fmt: skip
 TYPES = tuple(str(kind.__struct_config__.tag) for kind in (getattr(k, "__origin__", k) for k in get_args(Known)))
 

@@ -53,6 +53,8 @@ def erase(
     request = Erase(start=first, end=last, source=source)
     done: Erasure = send(state or default_state(), request, Erasure, config=config, timeout=TIMEOUT)
     print(f"Erased {span}. Clips: {done.clips}. Saved examples: {done.examples}. Sounds forgotten: {done.sounds}.")
+    for name in done.relearned:
+        print(f"What '{name}' had learned could not be read, so all of it went, as with `audiary relearn`.")
     if last > datetime.now(UTC):
         print("The range ends in the future, but what is heard from now on is kept. Stop the daemon to prevent that.")
     for path in done.left:

@@ -250,5 +250,6 @@ STEPS: dict[type, Callable[[Db, Any], object]] = {
     ev.Alert: _alert,
     ev.Gap: lambda db, e: db.execute("INSERT INTO gaps VALUES (?, ?, ?, ?, ?)", (*_place(e), e.reason)),
     ev.Level: _level,
+    ev.SourceRelearning: lambda db, e: db.execute("UPDATE sources SET learned = 0 WHERE name = ?", (e.source,)),
     ev.SourceLearned: lambda db, e: db.execute("UPDATE sources SET learned = 1 WHERE name = ?", (e.source,)),
 }

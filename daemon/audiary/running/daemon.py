@@ -6,6 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -174,6 +175,24 @@ class RunningDaemon(Host):
             finally:
                 self.hub.flush()
             return super().change(source, command)
+
+    def between_stations(self, source: str, act: Callable[[], T]) -> T:
+        if self.hub.disk_full:
+            raise AudiaryError("The disk is full, so what is learned cannot be saved. Free some space first.")
+        done: Future[T] = Future()
+
+        def make(worker: Worker) -> Station:
+            try:
+                done.set_result(act())
+            except Exception as error:  # the source goes on as it was
+                done.set_exception(error)
+            return self._station(worker.settings, live=worker.source.live)
+
+        with self._changing:
+            if worker := self.workers.get(source):
+                worker.replace_station(partial(make, worker))
+            self.hub.flush()
+            return done.result() if done.done() else act()
 
     def look(self, source: str, command: Callable[[Station], T]) -> T | None:
         if worker := self.workers.get(source):

@@ -1,11 +1,14 @@
-"""Removing a time range from everywhere that Audiary keeps anything of it."""
+"""Removing a time range or a sound from everywhere that Audiary keeps anything of it."""
 
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from audiary.errors import AudiaryError
+from audiary.errors import AudiaryError, UnreadableState
 from audiary.events import Redated, SoundForgotten
 from audiary.journal import rows
+from audiary.naming.handlers import forget_sound
+from audiary.naming.requests import ForgetSound
+from audiary.running.relearning import Relearn, relearn
 from audiary.station.host import Host
 from audiary.taps.recording.requests import Erase, Erasure
 from audiary.taps.recording.tidying import erase_files, tidy_examples
@@ -24,15 +27,41 @@ def erase(host: Host, request: Erase) -> Erasure:
     host.write([])  # so that the journal knows of every source
     sources = host.reader.sources(source)
     misdated: list[str] = []
+    relearned: list[str] = []
+    forgotten = 0
     try:
-        forgotten = sum(_erase_learned(host, each.name, start, end, misdated) for each in sources)
+        for each in sources:
+            try:
+                forgotten += _erase_learned(host, each.name, start, end, misdated)
+            except UnreadableState:  # which may hold some of the range
+                relearned.append(relearn(host, Relearn(source=each.name)).source)
+                forgotten += _erase_learned(host, each.name, start, end, misdated)
     finally:  # on a full disk, this is what makes room
         clips = erase_files(host.state, "clips", start, end, source)
         examples = erase_files(host.state, "examples", start, end, source)
     tidy_examples(host.state, host.reader)
     host.erase(start, end, source)
     left = [*rewrite(host.state, host.reader, start, end), *sorted(host.state.glob("journal-damaged-*"))]
-    return Erasure(clips=clips, examples=examples, sounds=forgotten, left=list(map(str, left)), misdated=misdated)
+    return Erasure(
+        clips=clips,
+        examples=examples,
+        sounds=forgotten,
+        left=list(map(str, left)),
+        misdated=misdated,
+        relearned=relearned,
+    )
+
+
+def forget(host: Host, request: ForgetSound) -> rows.Sound:
+    """If the learned state cannot be read, the journal alone forgets, and that cannot be undone."""
+    try:
+        return forget_sound(host, request)
+    except UnreadableState:
+        if not (sound := host.reader.sound(request.sound)):
+            raise
+    host.write([SoundForgotten(time=datetime.now(UTC), source=sound.source, sound=sound.id)])
+    tidy_examples(host.state, host.reader)
+    return sound
 
 
 def _erase_learned(host: Host, source: str, start: datetime, end: datetime, misdated: list[str]) -> int:
@@ -49,7 +78,7 @@ def _erase_learned(host: Host, source: str, start: datetime, end: datetime, misd
             misdated.append(source)
         return station.erase(start, end)
 
-    def forget(station: "Station") -> int:
+    def forget_sounds(station: "Station") -> int:
         gone = [sound.id for sound in host.reader.sounds(source) if _only_within(sound, start, end)]
         for id in gone:
             station.emit([*station.engine.forget(id), SoundForgotten(time=datetime.now(UTC), sound=id)])
@@ -59,7 +88,7 @@ def _erase_learned(host: Host, source: str, start: datetime, end: datetime, misd
     for move in moves:
         follow_moves(host.reader, move)
     if reached and any(_only_within(sound, start, end) for sound in host.reader.sounds(source)):
-        return host.change(source, forget)
+        return host.change(source, forget_sounds)
     return 0
 
 

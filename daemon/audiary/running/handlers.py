@@ -7,6 +7,7 @@ from audiary.modes import SetMode
 from audiary.naming import correcting, requests, teaching, undoing
 from audiary.naming import handlers as naming
 from audiary.running import erasing, switching
+from audiary.running.relearning import Relearn, relearn
 from audiary.station.host import Host
 from audiary.taps.recording import examples
 from audiary.taps.recording.requests import AskAudio, AskExample, AskHeld, Erase
@@ -30,13 +31,14 @@ HANDLERS = [
     on(requests.NameSound, naming.name_sound),
     on(requests.MergeSounds, naming.merge_sounds),
     on(requests.IgnoreSound, naming.ignore_sound),
-    on(requests.ForgetSound, naming.forget_sound),
+    on(requests.ForgetSound, erasing.forget),
     on(requests.NameCategory, naming.name_category),
     on(requests.Teach, teaching.teach),
     on(SetMode, switching.set_mode),
     on(requests.Correct, correcting.correct),
     on(requests.SplitSound, correcting.split),
     on(requests.Undo, undoing.undo),
+    on(Relearn, relearn),
     on(Erase, erasing.erase),
     on(AskExample, examples.answer),  # audio is as private as a change
     on(AskAudio, examples.answer_audio),

@@ -97,7 +97,7 @@ class Worker(threading.Thread):
             self.station.commands.ask(lambda station: station.reload(settings))
 
     def replace_station(self, make: Callable[[], Station]) -> None:
-        """For a file or a pipe, which cannot be opened again where it was left. Nothing of it is lost."""
+        """The source stays open meanwhile, so nothing of it is lost. Does nothing if the worker has ended."""
 
         def hand_over(old: Station) -> None:
             self._close_station()

@@ -51,3 +51,7 @@ class Host:
     def look(self, source: str, command: Callable[["Station"], T]) -> T | None:
         """Have a station that is listening run a command that changes nothing. None if there is no such station."""
         return None
+
+    def between_stations(self, source: str, act: Callable[[], T]) -> T:
+        """Act while the source's learned state is saved and has no station. It then goes on from what is saved."""
+        return act()

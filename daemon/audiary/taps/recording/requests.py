@@ -52,3 +52,4 @@ class Erasure(Struct, frozen=True, kw_only=True):
     sounds: int  # that were heard only then
     left: list[str]  # files that may still hold some of the range
     misdated: list[str] = []  # sources whose true times are not known, since the clock is wrong
+    relearned: list[str] = []  # sources whose learned state could not be read, and so went whole
