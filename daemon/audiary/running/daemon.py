@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -40,6 +40,7 @@ from audiary.status import AskStatus, SourceStatus, Status
 from audiary.taps.spectrum import Spectrum
 from audiary.text import readable
 from audiary.views.diary.service import follow_moves
+from audiary.wall import steady
 from audiary.wire.hub import Hub
 
 log = logging.getLogger(__name__)
@@ -63,7 +64,7 @@ class RunningDaemon(Host):
         self._unstarted: dict[str, tuple[SourceSettings, SourceStatus]] = {}  # sources that have no worker, and should
         self._faults: dict[str, str] = {}  # by what failed
         self._retry_at = 0.0
-        self._started = datetime.now(UTC)
+        self._started = steady()  # the wall clock may yet be corrected
         self._refits = Refits()
         self._services: dict[str, ExitStack] = {}
         self._orders: SimpleQueue[Literal["stop", "reload", "look"]] = SimpleQueue()  # safe in a signal handler
@@ -120,7 +121,7 @@ class RunningDaemon(Host):
             running=True,
             state=readable(self.state),
             pid=os.getpid(),
-            started=self._started,
+            started=datetime.now(UTC) - timedelta(seconds=steady() - self._started),
             endpoints=self.hub.endpoints,
             journal=self.journal.id,
             seq=self.journal.seq,

@@ -6,6 +6,7 @@ from pytest import approx  # noqa: PT013
 
 from audiary import events as ev
 from audiary.settings.rules import Rule
+from audiary.sources.timekeeper import Move
 from support.happenings import ORIGIN
 from support.room import Hall
 
@@ -94,6 +95,16 @@ def test_an_absence_is_raised_once_until_the_sound_is_back(tmp_path):
         "pump",
         approx(65, abs=0.3),
     )
+
+
+@pytest.mark.parametrize("error", [3600, -3600])
+def test_a_correction_of_the_clock_neither_hastens_nor_delays_an_absence(tmp_path, error):
+    with Hall(tmp_path, PUMP, taught=["pump"], at=error) as hall:
+        hall.hear(40, (10, "pump", 5))
+        hall.station.timekeeper.start(None, None)
+        hall.station._redate(Move(ORIGIN.timestamp() + error - 1, ORIGIN.timestamp() + error + 41, -error))
+        hall.hear(110, (20, "pump", 5))
+    assert hall.times() == approx([126.2], abs=0.3)
 
 
 def test_a_gap_is_not_silence(tmp_path):

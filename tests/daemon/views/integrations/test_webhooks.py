@@ -76,6 +76,20 @@ def test_a_restart_loses_nothing_repeats_nothing_and_drops_the_stale(start, serv
     assert "gave up on 1 " in caplog.text
 
 
+def test_an_alert_that_waited_for_the_network_is_not_stale_once_the_clock_is_set(start, server):
+    server.status = 503
+    with start() as daemon:
+        daemon.write([alert := now(ev.Alert, rule="misdated", ago=2 * 86_400)])
+        wait_until(lambda: server.requests)
+        first, minute = server.requests[0].body, timedelta(minutes=1)
+        move = {"since": alert.time - minute, "until": alert.time + minute, "seconds": 2 * 86_400}
+        daemon.write([ev.Redated(time=alert.time + timedelta(days=2), source=alert.source, **move)])
+        wait_until(lambda: server.requests[-1].body != first)
+    server.status = 200
+    with start():
+        assert server.rules(1) == ["misdated"]
+
+
 def test_what_is_erased_is_not_sent(start, server):
     server.status = 503
     with start() as daemon:
