@@ -93,7 +93,7 @@ class Engine:
         self.needs_samples = tagger is not None
         self._front = FrontEnd(with_samples=self.needs_samples)
         self._segmenter = Segmenter(embedder=self._embedder)
-        self.backdrops = BackdropTracker(settings, self._new_id, self._is_named)
+        self.backdrops = BackdropTracker(settings, self._new_id, self._is_named, self._embedder)
         self._sounds = SoundTracker(settings, self._new_id, self.backdrops, tagger)
         self._scenes = SceneTracker(self._new_id)
         self._visits = VisitTracker(self._new_id)

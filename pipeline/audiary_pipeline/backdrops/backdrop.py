@@ -18,8 +18,8 @@ STEADY_LOUD = 0.25  # the same for a steady backdrop, which is as loud between t
 # Sounds in the room raise that level too, so the backdrop's own is that of the quieter minutes.
 QUIETER = 0.25  # their quantile. Higher lets a busy room hide its own sounds
 RECENT_MINUTES = 30  # that count. Higher bears longer bustle, and takes longer to follow the volume upwards
-PROGRAMME_MARGIN_DB = 6.0  # a sound must be this far over the loud level. Higher lets less of the programme through
-STEADY_MARGIN_DB = 4.0
+MARGIN_DB = 6.0  # a sound must be this far over the loud level. Higher lets less of the backdrop through
+CHANCE_DB = 4.0  # that a stretch ten times as long peaks higher by chance. Higher withdraws more in hindsight
 
 
 class Setting(NamedTuple):
@@ -34,16 +34,13 @@ class Backdrop(Struct):
     start: float
     steady: bool
     end: float = np.inf
+    known: float = np.inf  # when it was confirmed, after which only what stands out of it was foreground
     look: Look | None = None  # None while it is only suspected, and once it is forgotten
     loud: Floats = field(default_factory=lambda: np.zeros(FINE_BANDS))  # dB in each band
     loudest: float = 0.0  # the same, A-weighted
     power: float = 0.0  # its mean, A-weighted
     # A row for each recent minute, of those three and of the share of it that is sustained.
     minutes: deque[Floats] = field(default_factory=lambda: deque(maxlen=RECENT_MINUTES))
-
-    @property
-    def margin(self) -> float:
-        return STEADY_MARGIN_DB if self.steady else PROGRAMME_MARGIN_DB
 
     @property
     def traits(self) -> Floats:
@@ -74,5 +71,8 @@ class Backdrop(Struct):
         """Which segments are this and nothing more. A steady one leaves the samples of the background."""
         inside = self.holds(segments)
         heard = inside & segments["foreground"]
-        inside[heard] = self.above(segments[heard]).max(axis=1, initial=-np.inf) <= self.margin
+        own = segments[heard]
+        steps = np.maximum((own["end"] - own["start"]) / STEP_SECONDS, 1)
+        faint = self.above(own).max(axis=1, initial=-np.inf) <= MARGIN_DB + CHANCE_DB * np.log10(steps)
+        inside[heard] = faint & (own["start"] < self.known)
         return inside & heard if self.steady else inside

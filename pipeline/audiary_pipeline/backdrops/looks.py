@@ -6,7 +6,7 @@ goes to how much of it is music. A steady backdrop is compared only with other s
 """
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.events import Example, Profile
@@ -33,7 +33,7 @@ class Look(Struct):
     last_heard: float
     pinned: bool = False  # named or merged by the user, so never dropped or merged away
     word: str | None = None  # the latest that was suggested
-    scores: list[float] = []
+    scores: dict[str, float] = field(default_factory=dict)  # the tagger's means over so many `windows`
     windows: int = 0
 
     def add(self, traits: Floats, minutes: float, until: float) -> None:

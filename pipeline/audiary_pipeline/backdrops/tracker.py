@@ -11,13 +11,14 @@ import numpy as np
 from msgspec import Struct
 
 from audiary_pipeline.arrays import Floats, Mask
-from audiary_pipeline.backdrops import looks, programme
-from audiary_pipeline.backdrops.backdrop import Backdrop, Setting
+from audiary_pipeline.backdrops import looks, programme, words
+from audiary_pipeline.backdrops.backdrop import MARGIN_DB, Backdrop, Setting
 from audiary_pipeline.backdrops.looks import Look, Looks
 from audiary_pipeline.backdrops.masking import Masking
 from audiary_pipeline.backdrops.room import Hum, Room
 from audiary_pipeline.backdrops.steps import MINUTE, Steps
 from audiary_pipeline.events import BackdropEnded, BackdropStarted, Event, Occurrence, SoundDiscovered, SoundMerged
+from audiary_pipeline.hearing.embedding import Embedder
 from audiary_pipeline.hearing.floor import FINE_BANDS
 from audiary_pipeline.hearing.segments import ACOUSTIC, Segments
 from audiary_pipeline.ids import NewId
@@ -43,9 +44,11 @@ FORMAT = Format("backdrops", SavedBackdrops, made_from=[ACOUSTIC])
 
 
 class BackdropTracker:
-    def __init__(self, settings: EngineSettings, new_id: NewId, is_named: Callable[[float], bool]) -> None:
+    def __init__(
+        self, settings: EngineSettings, new_id: NewId, is_named: Callable[[float], bool], embedder: Embedder | None
+    ) -> None:
         """`is_named` says whether nearly all that was heard since a time is one sound that the user has named."""
-        self._is_named = is_named
+        self._is_named, self._embedder = is_named, embedder
         self.looks = Looks()
         self.present: Backdrop | None = None
         self.recent: list[Backdrop] = []  # those that the window may still hold, with the present one last
@@ -67,7 +70,7 @@ class BackdropTracker:
     def ceiling(self) -> Floats | None:
         """The power in each band that a tick must pass to be foreground."""
         it = self.present
-        return 10 ** ((it.loud + it.margin) / 10) if it and it.end == np.inf else None
+        return 10 ** ((it.loud + MARGIN_DB) / 10) if it and it.end == np.inf else None
 
     def sift(self, segments: Segments) -> Segments:
         """Leave out the samples of the background while that is a programme, of which no two are alike."""
@@ -147,6 +150,8 @@ class BackdropTracker:
                 events += self._end(now, now)
         if self.present:
             events += self._follow(self.present, len(new), now)
+            if self._embedder and self.present.look and self._sure_until(now) == now:
+                events += words.listen(self.present.look, self._embedder, now)
         horizon = now - 2 * 60 * self._settings.window_minutes
         self.recent = [it for it in self.recent if it.end > horizon]
         return events
@@ -184,7 +189,7 @@ class BackdropTracker:
 
     def _begin(self, it: Backdrop, now: float) -> Events:
         events = self._end(it.start, now)
-        it.start = max(it.start, self._free)
+        it.start, it.known = max(it.start, self._free), now
         steps = self._steps.since(it.start)
         it.measure(steps)
         self.present, self._suspect, self._unmeasured = it, None, 0

@@ -81,3 +81,16 @@ class Columns:
     def tally(self, row: Floats) -> Tally:
         held = np.flatnonzero(row[1:])
         return Tally(float(row[0]), dict(zip(self.sounds[held].tolist(), row[1 + held].tolist(), strict=True)))
+
+
+def with_background(spans: Sequence[Span], start: float, end: float, sound: int) -> list[Span]:
+    """The spans as they would be if the background had been this sound in that stretch, and sampled throughout."""
+    changed: list[Span] = []
+    every = BACKGROUND_TICKS / TICKS_PER_SECOND
+    for span in spans:
+        if start <= span.start < end:
+            time = max(changed[-1].end if changed else span.start, start)
+            while (time := time + every) < span.start - every / 2:
+                changed.append(Span(time, time + 1, sound, 0.0, False, False))
+        changed.append(span._replace(sound=sound) if start <= span.start < end and not span.foreground else span)
+    return changed

@@ -18,7 +18,7 @@ from audiary_pipeline.papers.spectral import label_runs
 from audiary_pipeline.saving import Format, Parts
 from audiary_pipeline.scenes import cutting, evidence
 from audiary_pipeline.scenes.categories import Categories, Category, SavedCategories
-from audiary_pipeline.scenes.rows import BACKDROP_TOKENS, Columns, Tally
+from audiary_pipeline.scenes.rows import BACKDROP_TOKENS, Columns, Tally, with_background
 from audiary_pipeline.sounds.spans import Span
 
 Events = list[Event[float]]
@@ -105,10 +105,7 @@ class SceneTracker:
             if sound is None and spans and end > spans[0].start:
                 before = [span.sound for span in spans if span.end <= start and not span.foreground]
                 self._room = mode(before[-ROOM_SAMPLES:] or [self._room])
-                spans = [
-                    it if it.foreground or not start <= it.start < end else it._replace(sound=self._room)
-                    for it in spans
-                ]
+                spans = with_background(spans, start, end, self._room)
         return spans
 
     def _cells(self, spans: Sequence[Span], first: Scene | None, end: float, most: int = 0) -> tuple[Floats, Floats]:
