@@ -15,10 +15,10 @@ import numpy as np
 import psutil
 import soundfile
 
-from audiary.sources.items import Down, Gap
+from audiary.sources.items import Down, Lost
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from support.listening import Listener
+from support.listening import Consumer
 from support.mediamtx import Mediamtx
 from support.microphone import VirtualMicrophone
 
@@ -27,15 +27,15 @@ SECONDS = 15
 
 def measure(what, input, count):
     with ExitStack() as stack:
-        listeners = [stack.enter_context(Listener(input)) for _ in range(count)]
-        for listener in listeners:
-            listener.hear()
+        consumers = [stack.enter_context(Consumer(input)) for _ in range(count)]
+        for consumer in consumers:
+            consumer.hear()
         processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
         before = [sum(process.cpu_times()[:2]) for process in processes]
         time.sleep(SECONDS)
         shares = (np.array([sum(process.cpu_times()[:2]) for process in processes]) - before) / SECONDS
         memory = sum(process.memory_full_info().pss for process in processes[1:]) / count
-        faults = sum(len(listener.of(Down, Gap)) for listener in listeners)
+        faults = sum(len(consumer.of(Down, Lost)) for consumer in consumers)
     print(
         f"{count} x {what}: {shares[0]:.1%} of a core here and {shares[1:].sum():.1%} in children "
         f"of {memory / 1e6:.0f} MB each; {faults} gaps or outages"

@@ -6,7 +6,7 @@ import numpy as np
 
 from audiary.settings.sources import SourceSettings
 from audiary.sources import open_source
-from audiary.sources.items import Audio, Down, Gap, Idle, Up
+from audiary.sources.items import Audio, Down, Idle, Lost, Up
 from audiary.wall import steady
 from support.peers import wait_until
 
@@ -16,10 +16,10 @@ def audio_of(items):
 
 
 def seconds_of(items):
-    return len(audio_of(items)) / 16_000 + sum(item.seconds for item in items if isinstance(item, Gap))
+    return len(audio_of(items)) / 16_000 + sum(item.seconds for item in items if isinstance(item, Lost))
 
 
-class Listener:
+class Consumer:
     def __init__(self, input, **settings):
         self.source = open_source(SourceSettings(input=str(input), **settings))
         self.items = []
@@ -54,7 +54,7 @@ class Listener:
 
     def wait_in_step(self):
         """Audio and gaps together must add up to the time that has passed."""
-        first = self.of(Audio, Gap)[0].at
+        first = self.of(Audio, Lost)[0].at
         wait_until(lambda: abs(first + seconds_of(self.items) - steady()) < 0.6, lambda: f"time {self.story()}", 10)
 
     def __enter__(self):

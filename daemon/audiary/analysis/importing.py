@@ -28,7 +28,7 @@ from audiary.running.taps import tap_parts
 from audiary.settings import Settings
 from audiary.sources.bands import OutOfBand
 from audiary.sources.files import true_seconds
-from audiary.sources.items import Gap, Notice
+from audiary.sources.items import Lost, Notice
 from audiary.station.station import Station
 from audiary.timeline import Timeline, timeline
 from audiary_pipeline.arrays import Floats
@@ -118,11 +118,11 @@ class Import:
                 if isinstance(block, Notice):
                     self._notice(block)
                     continue
-                more = round(block.seconds * RATE) if isinstance(block, Gap) else block.length
+                more = round(block.seconds * RATE) if isinstance(block, Lost) else block.length
                 if more and not length:
                     start = self._place(start)
                 length += more
-                if isinstance(block, Gap):
+                if isinstance(block, Lost):
                     station.gap(block.seconds, block.reason)
                 else:
                     self._hear(block)

@@ -91,7 +91,7 @@ class Whole:
         for item in read:
             if isinstance(item, Block):
                 self._hear(item)
-            elif isinstance(item, items.Gap):
+            elif isinstance(item, items.Lost):
                 self._skip(item.seconds, item.reason)
             else:
                 self._warn(item.text)

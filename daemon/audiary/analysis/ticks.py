@@ -9,7 +9,7 @@ import numpy as np
 from audiary.analysis.plan import Recording
 from audiary.settings.sources import SourceSettings
 from audiary.sources.files import read_file
-from audiary.sources.items import Audio, Gap, Notice, Samples
+from audiary.sources.items import Audio, Lost, Notice, Samples
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features.ticks import FrontEnd, mend_edge
 from audiary_pipeline.units import RATE
@@ -31,7 +31,7 @@ class Block(NamedTuple):
     samples: "Samples | None" = None
 
 
-Item = Block | Gap | Notice
+Item = Block | Lost | Notice
 
 
 def size(item: Item) -> int:
@@ -47,7 +47,7 @@ def read_ticks(recording: Recording, needs: Needs, skip: float = 0.0) -> Iterato
     return ticks if recording.path.suffix.lower() in LOSSLESS else _with_mended_edges(ticks)
 
 
-def _after(items: Iterable[Audio | Gap | Notice], skip: int) -> Iterator[Audio | Gap | Notice]:
+def _after(items: Iterable[Audio | Lost | Notice], skip: int) -> Iterator[Audio | Lost | Notice]:
     for item in items:
         if isinstance(item, Notice) or skip <= 0:
             yield item
@@ -56,10 +56,10 @@ def _after(items: Iterable[Audio | Gap | Notice], skip: int) -> Iterator[Audio |
                 yield Audio(item.samples[skip:])
             skip -= len(item.samples)
         elif (skip := skip - round(item.seconds * RATE)) < 0:
-            yield Gap(-skip / RATE, item.reason)
+            yield Lost(-skip / RATE, item.reason)
 
 
-def to_ticks(items: Iterable[Audio | Gap | Notice], needs: Needs) -> Iterator[Item]:
+def to_ticks(items: Iterable[Audio | Lost | Notice], needs: Needs) -> Iterator[Item]:
     front_end = FrontEnd(with_samples=needs.tick_samples)
     held: Block | None = None  # until it is known whether the last tick joins it, which spares the engine a call
     for item in chain(items, [None]):
@@ -91,7 +91,7 @@ def _with_mended_edges(items: Iterable[Item]) -> Iterator[Item]:
         if not begun and len(ticks) > EDGE_TICKS:
             mend_edge(ticks[:EDGE_TICKS], ticks[EDGE_TICKS])
             begun = True
-        if following is None or isinstance(following, Gap):
+        if following is None or isinstance(following, Lost):
             if len(ticks) > EDGE_TICKS:
                 mend_edge(ticks[-EDGE_TICKS:], ticks[-EDGE_TICKS - 1])
             held = None

@@ -37,11 +37,11 @@ def fold(db: Db, events: list[ev.Event], spans: list[tuple[float, float]]) -> No
         db.execute("INSERT OR IGNORE INTO sources (name) VALUES (?)", (source,))
         if heard := [s for e, s in zip(events, spans, strict=True) if e.source == source and type(e) in HEARD]:
             note_heard(db, source, min(first for first, _ in heard), max(last for _, last in heard))
-    for about_occurrences, run in groupby(events, lambda event: type(event) in (ev.SoundStarted, ev.SoundEnded)):
+    for about_occurrences, group in groupby(events, lambda event: type(event) in (ev.SoundStarted, ev.SoundEnded)):
         if about_occurrences:
-            _occurrences(db, list(run))
+            _occurrences(db, list(group))
             continue
-        for event in run:
+        for event in group:
             if step := STEPS.get(type(event)):
                 step(db, event)
 
@@ -94,10 +94,10 @@ def _ranked(db: Db, event: ev.SoundRanked[datetime]) -> None:
     _set(db, "sounds", event.sound, event.source, key=event.key, importance=event.importance, group=event.group)
 
 
-def _occurrences(db: Db, run: list[Any]) -> None:
+def _occurrences(db: Db, group: list[Any]) -> None:
     """Most events are these starts and ends, so they go in together, and only each source's last says what is open."""
-    _add_occurrences(db, [(event.source, event.seq, event) for event in run if type(event) is ev.SoundEnded])
-    for source, last in {event.source: event for event in run}.items():
+    _add_occurrences(db, [(event.source, event.seq, event) for event in group if type(event) is ev.SoundEnded])
+    for source, last in {event.source: event for event in group}.items():
         still_open = (last.time.timestamp(), last.sound, last.id) if type(last) is ev.SoundStarted else (None,) * 3
         db.execute(
             "UPDATE sources SET open_start = ?, open_sound = ?, open_id = ? WHERE name = ?", (*still_open, source)

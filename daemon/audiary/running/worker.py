@@ -167,7 +167,7 @@ class Worker(threading.Thread):
             case items.Audio():
                 self._follow(item.at)
                 self._hear(item)
-            case items.Gap():
+            case items.Lost():
                 self._follow(item.at)
                 self._report_silence()
                 station.gap(item.seconds, item.reason)

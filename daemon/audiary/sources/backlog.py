@@ -4,14 +4,14 @@ from collections import deque
 
 import numpy as np
 
-from audiary.sources.items import Audio, Down, Gap, Samples, Up
+from audiary.sources.items import Audio, Down, Lost, Samples, Up
 from audiary_pipeline.units import RATE
 
 SECONDS = 60  # how far the consumer may fall behind before audio is lost
 LARGEST_BLOCK = 2 * RATE
 OVERRUN = "the computer could not keep up"
 
-Captured = Audio | Down | Gap | Up
+Captured = Audio | Down | Lost | Up
 
 
 class Backlog:
@@ -34,7 +34,7 @@ class Backlog:
             # Leave room, or a consumer that is barely too slow would get a gap before every block.
             self._drop_oldest(self._waiting - self._burst - self._capacity * 3 // 4)
 
-    def mark(self, item: Down | Gap | Up) -> None:
+    def mark(self, item: Down | Lost | Up) -> None:
         self._items.append(item)
 
     def take(self, origin: float) -> Captured | None:
@@ -42,9 +42,9 @@ class Backlog:
         if not self._items:
             return None
         item, at = self._items.popleft(), origin + self._position / RATE
-        if isinstance(item, Gap):
+        if isinstance(item, Lost):
             self._position += round(item.seconds * RATE)
-            return Gap(item.seconds, item.reason, at)
+            return Lost(item.seconds, item.reason, at)
         if not isinstance(item, Audio):
             return item
         blocks, count = [item.samples], len(item.samples)
@@ -64,9 +64,9 @@ class Backlog:
             item = self._items.popleft()
             if isinstance(item, Audio):
                 self._waiting -= (lost := len(item.samples))
-                if front and isinstance(last := front[-1], Gap) and last.reason == OVERRUN:
+                if front and isinstance(last := front[-1], Lost) and last.reason == OVERRUN:
                     front.pop()
                     lost += round(last.seconds * RATE)
-                item = Gap(lost / RATE, OVERRUN)
+                item = Lost(lost / RATE, OVERRUN)
             front.append(item)
         self._items.extendleft(reversed(front))

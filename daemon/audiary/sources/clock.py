@@ -33,7 +33,7 @@ class Piece(NamedTuple):
         return self.posix + (seconds - self.seconds) * self.slope
 
 
-class Saved(msgspec.Struct):
+class SavedClock(msgspec.Struct):
     pieces: list[Piece]
     version: int = 1
     joined: int = 0  # how many of the first pieces come from joining
@@ -47,7 +47,7 @@ class StreamClock:
         self._fixed = seconds  # the map never changes up to here
         self._pieces, self._joined = [Piece(seconds, (start or datetime.now(UTC)).timestamp())], 0
         if saved:
-            state = msgspec.json.decode(saved, type=Saved)
+            state = msgspec.json.decode(saved, type=SavedClock)
             self._pieces, self._joined = state.pieces, state.joined
             self._bend(self._posix(seconds), edge=True)
 
@@ -124,7 +124,7 @@ class StreamClock:
 
     def save(self) -> bytes:
         """Keep this beside the engine's saved state."""
-        return msgspec.json.encode(Saved(self._pieces, joined=self._joined))
+        return msgspec.json.encode(SavedClock(self._pieces, joined=self._joined))
 
     def _piece(self, seconds: float) -> Piece:
         return self._pieces[max(0, bisect_left(self._pieces, (seconds,)) - 1)]

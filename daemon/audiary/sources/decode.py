@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from audiary.settings.sources import SourceSettings
 from audiary.sources.convert import Converter, Unreadable
-from audiary.sources.items import Audio, Gap
+from audiary.sources.items import Audio, Lost
 from audiary_pipeline.units import RATE, TICKS_PER_SECOND
 
 LIVE_BLOCK = 0.2  # seconds
@@ -84,7 +84,7 @@ class Decoder:
             if stream is not self.stream:  # besides saving work, this keeps video from restarting the read timeout
                 stream.discard = Discard.all
 
-    def read(self, seconds: float, patience: float | None = None) -> Iterator[Audio | Gap]:
+    def read(self, seconds: float, patience: float | None = None) -> Iterator[Audio | Lost]:
         """Blocks of about `seconds`, and a gap where the timestamps skip. All that was decoded precedes an error."""
         base = float(self.stream.time_base or Fraction(1, RATE))
         fifo, size, due = av.AudioFifo(), 0, None
@@ -96,7 +96,7 @@ class Decoder:
                         self.start = begins - (self.stream.start_time or 0) * base
                     elif HOLES[0] < begins - due < HOLES[1]:
                         yield from self._drain(fifo, last=True)
-                        yield Gap(round((begins - due) * RATE) / RATE, "missing from the recording")
+                        yield Lost(round((begins - due) * RATE) / RATE, "missing from the recording")
                     due, frame.pts = begins, None
                 if due is not None:
                     due += frame.samples / (frame.sample_rate or 1)

@@ -15,7 +15,7 @@ from audiary.settings.sources import SourceSettings
 from audiary.sources.convert import NOTHING, Converter, Unreadable
 from audiary.sources.damage import ogg_is_unfinished, ogg_links, stated_seconds
 from audiary.sources.decode import CACHE, FAULTS, FILE_BLOCK, Decoder, cause, check_rate, open_container
-from audiary.sources.items import Audio, Gap, Notice, Samples
+from audiary.sources.items import Audio, Lost, Notice, Samples
 from audiary.sources.wav import Wav, inspect_wav, triggered_pieces
 from audiary_pipeline.units import RATE
 
@@ -60,7 +60,7 @@ def check_file(path: Path) -> None:
             raise Unreadable("it is empty")
 
 
-def read_file(path: Path, settings: SourceSettings | None = None) -> Iterator[Audio | Gap | Notice]:
+def read_file(path: Path, settings: SourceSettings | None = None) -> Iterator[Audio | Lost | Notice]:
     """There is a gap only where the file says that time passed. `settings` describe raw PCM, and may shift a band."""
     check_file(path)
     converter = Converter(settings.shift_hertz if settings else 0, survey=True)
@@ -80,7 +80,7 @@ def read_file(path: Path, settings: SourceSettings | None = None) -> Iterator[Au
 
 def read_container(
     container: InputContainer, shown: str, block: float, shift: int, *, piped: bool = False
-) -> Iterator[Audio | Gap | Notice]:
+) -> Iterator[Audio | Lost | Notice]:
     """A `piped` header may give any length."""
     converter = Converter(shift, survey=True)
     yield from _read_parts([nullcontext(container)], shown, block, converter, piped=piped)
@@ -96,7 +96,7 @@ def _read_parts(
     *,
     unfinished: bool = False,
     piped: bool = False,
-) -> Iterator[Audio | Gap | Notice]:
+) -> Iterator[Audio | Lost | Notice]:
     """One after another and each as far as it goes, with a warning if that is not all."""
     seconds, stated, damaged, fault = 0.0, 0.0, False, None
     for part in parts:
@@ -160,7 +160,7 @@ def true_seconds(path: Path) -> float:
     return sum(_seconds(item) for item in read_file(path) if not isinstance(item, Notice))
 
 
-def _seconds(item: Audio | Gap) -> float:
+def _seconds(item: Audio | Lost) -> float:
     return len(item.samples) / RATE if isinstance(item, Audio) else item.seconds
 
 
@@ -189,7 +189,7 @@ def _open(
         yield container
 
 
-def _cut(items: Iterable[Audio | Gap | Notice], start: float, end: float) -> Samples:
+def _cut(items: Iterable[Audio | Lost | Notice], start: float, end: float) -> Samples:
     first, last, position = max(0, round(start * RATE)), end * RATE, 0
     parts = [NOTHING]
     for item in items:
@@ -219,13 +219,13 @@ def _read_pcm_wav(path: Path, converter: Converter) -> Iterator[Audio]:
         yield Audio(rest)
 
 
-def _read_triggered(path: Path, data: range, rate: int, converter: Converter) -> Iterator[Audio | Gap]:
+def _read_triggered(path: Path, data: range, rate: int, converter: Converter) -> Iterator[Audio | Lost]:
     check_rate(rate)
     owed = 0.0  # samples at 16 kHz, so that the rounding of thousands of pieces does not add up
     with path.open("rb") as file:
         for piece in triggered_pieces(path, data):
             if piece.data and round(owed) > 1:
-                yield Gap(round(owed) / RATE, NOT_TRIGGERED)
+                yield Lost(round(owed) / RATE, NOT_TRIGGERED)
                 owed -= round(owed)
             file.seek(piece.data.start)
             for first in piece.data[:: 2 * CACHE]:
@@ -237,4 +237,4 @@ def _read_triggered(path: Path, data: range, rate: int, converter: Converter) ->
                 yield Audio(samples)
             owed += piece.pause * RATE / rate
     if round(owed) > 1:
-        yield Gap(round(owed) / RATE, NOT_TRIGGERED)
+        yield Lost(round(owed) / RATE, NOT_TRIGGERED)

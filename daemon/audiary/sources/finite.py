@@ -19,7 +19,7 @@ from audiary.sources.convert import Unreadable
 from audiary.sources.damage import states_wav_length
 from audiary.sources.decode import FILE_BLOCK, LIVE_BLOCK, QUICK_START, open_container
 from audiary.sources.files import check_file, explained, read_container, read_file
-from audiary.sources.items import IDLE_SECONDS, Audio, Gap, Idle, Item
+from audiary.sources.items import IDLE_SECONDS, Audio, Idle, Item, Lost
 from audiary.sources.muting import with_muting
 from audiary.sources.pacer import LATE, PATIENCE, PROGRESS
 from audiary.wall import steady
@@ -108,8 +108,8 @@ class FiniteSource:
                 except Empty:
                     batch = [Idle()]
                 batch += [queue.get() for _ in range(queue.qsize())]
-                for is_audio, run in groupby(batch, lambda item: isinstance(item, Audio)):
-                    for item in [_joined(cast(list[Audio], list(run)))] if is_audio else run:
+                for is_audio, group in groupby(batch, lambda item: isinstance(item, Audio)):
+                    for item in [_joined(cast(list[Audio], list(group)))] if is_audio else group:
                         if item is None:
                             return
                         if isinstance(item, Exception):
@@ -143,7 +143,7 @@ def _timed(items: Iterator[Item]) -> Iterator[Item]:
     began, seconds, origin = None, 0.0, 0.0
     least_late, settled_at = math.inf, 0.0  # the earliest origin that late blocks gave, and when it is to be believed
     for item in items:
-        if isinstance(item, Gap):
+        if isinstance(item, Lost):
             seconds += item.seconds
         elif isinstance(item, Audio):
             now, start = steady(), seconds

@@ -1,7 +1,7 @@
 """What a source yields.
 
-Stream time is the sum of every `Audio` and `Gap`. An outage is one `Down`, then `Up`, then its `Gap` (none if the
-audio was only late); a source that is stopped while down ends with the `Gap` alone. A source that keeps failing
+Stream time is the sum of every `Audio` and `Lost`. An outage is one `Down`, then `Up`, then its `Lost` (none if the
+audio was only late); a source that is stopped while down ends with the `Lost` alone. A source that keeps failing
 gives audio and gaps while it is down. No text here holds a secret.
 """
 
@@ -25,7 +25,7 @@ class Audio:
 
 
 @dataclass(frozen=True, slots=True)
-class Gap:
+class Lost:
     seconds: float  # a whole number of samples
     reason: str
     at: float | None = None  # `clock.steady()` when it began
@@ -70,7 +70,7 @@ class Idle:
     """Nothing happened for `IDLE_SECONDS`."""
 
 
-Item = Audio | Gap | Down | StillDown | Up | Muted | Unmuted | Notice | Idle
+Item = Audio | Lost | Down | StillDown | Up | Muted | Unmuted | Notice | Idle
 
 
 class IsRecording(Exception):

@@ -12,7 +12,7 @@ from audiary.sources.backlog import Backlog
 from audiary.sources.child import START_SECONDS
 from audiary.sources.clock import TILT
 from audiary.sources.haste import Haste
-from audiary.sources.items import Down, Gap, Samples, Up
+from audiary.sources.items import Down, Lost, Samples, Up
 from audiary_pipeline.units import RATE
 
 LATE = 0.5  # seconds of lag that are more than jitter
@@ -139,5 +139,5 @@ class Pacer:
 
     def _skip(self, seconds: float, reason: str) -> None:
         if (samples := round(seconds * RATE)) > 0:
-            self._backlog.mark(Gap(samples / RATE, reason))
+            self._backlog.mark(Lost(samples / RATE, reason))
             self._position += samples

@@ -61,7 +61,7 @@ class Setting(msgspec.Struct):
     trusted: bool = False
 
 
-class Saved(msgspec.Struct):
+class SavedEras(msgspec.Struct):
     eras: list[Era] = []
     setting: Setting | None = None
     floor: float | None = None  # the end of what was heard before the eras, which never moves
@@ -74,7 +74,7 @@ class Timekeeper:
     def __init__(self, saved: object = None, computer: Computer | None = None) -> None:
         """`saved` is from `save`."""
         self._computer = computer or Computer()
-        self._saved = msgspec.convert(saved or {}, Saved)
+        self._saved = msgspec.convert(saved or {}, SavedEras)
         self._eras = self._saved.eras
         self.started = False
         self.changed = False  # since the last `save`, in a way that must outlast a crash

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from audiary.journal import rows
 from audiary.journal.reader import Reader, Span, utc
 from audiary.views.diary.days import Zone, day_of
-from audiary.views.diary.hearing import Gap, joined, kept_from, without
+from audiary.views.diary.hearing import Unheard, joined, kept_from, without
 
 LAG = 120.0  # seconds by which the journal may be behind a source that is listening
 
@@ -28,7 +28,7 @@ def coverage(reader: Reader, source: rows.Source, spans: Sequence[Span], now: fl
     last = source.last_heard.timestamp() if source.last_heard else 0.0
     now = last if now - last < LAG else now
     ends = utc(spans[0][0]), utc(spans[-1][1])
-    gaps = joined(Gap(*row[1:]) for row in reader.during("gaps", "end, reason", *ends, source.name))
+    gaps = joined(Unheard(*row[1:]) for row in reader.during("gaps", "end, reason", *ends, source.name))
     oldest = [row[1] for row in reader.during("occurrences", "end", None, None, source.name, 1)]
     heard = _shared(spans, without((min([kept_from(reader, source), *oldest]), last), gaps))
     masked = _shared(spans, (row[1:] for row in reader.during("masked", "end", *ends, source.name)))

@@ -21,7 +21,7 @@ R = TypeVar("R", bound=Request)
 MAX_WAITING = 256  # for each socket, so that callers on one cannot crowd out those on another
 
 
-class Handler(NamedTuple):
+class Served(NamedTuple):
     kind: type[Request]
     call: Callable[[Any], object]
     changes: bool
@@ -36,7 +36,7 @@ class Server:
 
     def __init__(self, sockets: Sockets) -> None:
         self._sockets = sockets
-        self._handlers: dict[str, Handler] = {}
+        self._handlers: dict[str, Served] = {}
         self._workers = {True: ThreadPoolExecutor(1, "command"), False: ThreadPoolExecutor(2, "question")}
         self._waiting = dict.fromkeys(sockets.routers, 0)
         self._replies: queue.SimpleQueue[tuple[Socket, list[bytes]] | None] = queue.SimpleQueue()
@@ -47,7 +47,7 @@ class Server:
         self._thread.start()
 
     def handle(self, kind: type[R], handler: Callable[[R], object], *, changes: bool) -> None:
-        self._handlers[str(kind.__struct_config__.tag)] = Handler(kind, handler, changes)
+        self._handlers[str(kind.__struct_config__.tag)] = Served(kind, handler, changes)
 
     def close(self) -> None:
         for workers in self._workers.values():
@@ -95,7 +95,7 @@ class Server:
         except RuntimeError:
             router.send_multipart([*envelope, _refusal("The daemon is stopping.")])
 
-    def _parse(self, frames: list[bytes], *, trusted: bool) -> tuple[Handler, Request]:
+    def _parse(self, frames: list[bytes], *, trusted: bool) -> tuple[Served, Request]:
         if len(frames) != 1:
             raise AudiaryError("A request is one frame of JSON.")
         try:
@@ -115,7 +115,7 @@ def _refusal(message: str) -> bytes:
     return msgspec.json.encode(Reply(ok=False, error=message.encode(errors="replace").decode()))
 
 
-def _answer(handler: Handler, request: Request) -> bytes:
+def _answer(handler: Served, request: Request) -> bytes:
     try:
         return msgspec.json.encode({"ok": True, "result": handler.call(request)})
     except AudiaryError as error:

@@ -8,13 +8,13 @@ from msgspec import Struct, field
 from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.events import CategoryMerged
 from audiary_pipeline.ids import UNKNOWN, NewId, inherit, owners_by_name
-from audiary_pipeline.scenes.rows import Columns, Tally
+from audiary_pipeline.scenes.rows import Columns, SparseRow
 
 MOST_CATEGORIES = 40
 
 
 class Category(Struct):
-    past: Tally = field(default_factory=Tally)
+    past: SparseRow = field(default_factory=SparseRow)
     name: str | None = None
 
 
@@ -23,7 +23,7 @@ class SavedCategories(Struct):
 
 
 class Categories(dict[int, Category]):
-    def past(self, columns: Columns, more: Sequence[tuple[int, Tally]] = ()) -> tuple[Ints, Floats, Ints]:
+    def past(self, columns: Columns, more: Sequence[tuple[int, SparseRow]] = ()) -> tuple[Ints, Floats, Ints]:
         """The id, row and owner of each category that has a past, and then of `more` stretches of known category."""
         pasts = [*((id, category.past) for id, category in self.items() if category.past.seconds), *more]
         owners = owners_by_name({id: category.name for id, category in self.items() if category.name})

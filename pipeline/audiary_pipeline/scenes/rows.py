@@ -21,13 +21,13 @@ BACKDROP_TOKENS = 0.1  # for each second of a backdrop. Higher hides what people
 REMEMBERED_TOKENS = 4000.0  # past which a tally is halved, so that the older fade
 
 
-class Tally(Struct):
+class SparseRow(Struct):
     """A row that outlasts changes in the set of sounds."""
 
     seconds: float = 0.0
     tokens: dict[int, float] = field(default_factory=dict)
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "SparseRow") -> None:
         self.seconds += other.seconds
         for sound, tokens in other.tokens.items():
             self.tokens[sound] = self.tokens.get(sound, 0.0) + tokens
@@ -39,7 +39,7 @@ class Tally(Struct):
         """Hand the tokens of some sounds to others, in these shares."""
         for sound, tokens in [(sound, self.tokens.pop(sound)) for sound in moves if sound in self.tokens]:
             self.add(
-                Tally(0.0, {heir: share * tokens for heir, share in moves[sound].items() if share * tokens > 0.05})
+                SparseRow(0.0, {heir: share * tokens for heir, share in moves[sound].items() if share * tokens > 0.05})
             )
 
 
@@ -49,7 +49,7 @@ class Columns:
     def __init__(self, sounds: Iterable[int]) -> None:
         self.sounds: Ints = np.array(sorted({UNKNOWN, *sounds}))
 
-    def of_tallies(self, tallies: Sequence[Tally]) -> Floats:
+    def of_tallies(self, tallies: Sequence[SparseRow]) -> Floats:
         rows = np.zeros((len(tallies), 1 + len(self.sounds)))
         for row, tally in zip(rows, tallies, strict=True):
             row[0] = tally.seconds
@@ -78,9 +78,9 @@ class Columns:
         rows[:, 1:] = shares * rows[:, :1]
         return rows
 
-    def tally(self, row: Floats) -> Tally:
+    def tally(self, row: Floats) -> SparseRow:
         held = np.flatnonzero(row[1:])
-        return Tally(float(row[0]), dict(zip(self.sounds[held].tolist(), row[1 + held].tolist(), strict=True)))
+        return SparseRow(float(row[0]), dict(zip(self.sounds[held].tolist(), row[1 + held].tolist(), strict=True)))
 
 
 def with_background(spans: Sequence[Span], start: float, end: float, sound: int) -> list[Span]:

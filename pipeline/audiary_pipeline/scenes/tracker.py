@@ -18,7 +18,7 @@ from audiary_pipeline.papers.spectral import label_runs
 from audiary_pipeline.saving import Format, Parts
 from audiary_pipeline.scenes import cutting, evidence
 from audiary_pipeline.scenes.categories import Categories, Category, SavedCategories
-from audiary_pipeline.scenes.rows import BACKDROP_TOKENS, Columns, Tally, with_background
+from audiary_pipeline.scenes.rows import BACKDROP_TOKENS, Columns, SparseRow, with_background
 from audiary_pipeline.sounds.spans import Span
 
 Events = list[Event[float]]
@@ -35,7 +35,7 @@ class Scene(Struct):
     id: int
     start: float
     category: int
-    settled: Tally = field(default_factory=Tally)  # its part before the window
+    settled: SparseRow = field(default_factory=SparseRow)  # its part before the window
 
 
 class SceneTracker:
@@ -45,7 +45,7 @@ class SceneTracker:
         self._new_id = new_id
         self._fixed: list[Scene] = []
         self._scenes: list[Scene] = []  # of the window
-        self._known: dict[int, Tally] = {}  # all of each category but the present scene
+        self._known: dict[int, SparseRow] = {}  # all of each category but the present scene
         self._layout: tuple[Floats, Floats] | None = None  # the same as rows, and the prior that they give
         self._gaps: list[tuple[float, float]] = []
         self._settings: list[Setting] = []
@@ -187,7 +187,7 @@ class SceneTracker:
             (scene.category, self.columns.tally(row)) for scene, row in zip(self._scenes[:-1], rows, strict=False)
         ]
         for id, tally in tallies:
-            self._known.setdefault(id, Tally()).add(tally)
+            self._known.setdefault(id, SparseRow()).add(tally)
 
     def _known_rows(self) -> tuple[Floats, Floats]:
         if self._layout is None:
@@ -223,7 +223,7 @@ class SceneTracker:
             return []
         cut, rival = found
         others = [id for id in self._known if id != present.category]
-        self._known.setdefault(present.category, Tally()).add(self.columns.tally(cells[:cut].sum(axis=0)))
+        self._known.setdefault(present.category, SparseRow()).add(self.columns.tally(cells[:cut].sum(axis=0)))
         self._layout = None
         said = self._states(now)
         category = others[rival] if rival < len(others) else self.categories.create(self._new_id)

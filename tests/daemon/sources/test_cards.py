@@ -11,7 +11,7 @@ from audiary.settings.sources import SourceSettings
 from audiary.sources.bands import OutOfBand
 from audiary.sources.convert import Converter
 from audiary.sources.files import read_all, read_file, read_header, read_stretch
-from audiary.sources.items import Audio, Gap, Notice
+from audiary.sources.items import Audio, Lost, Notice
 from support.broadcast import encode, pitch, tone
 from support.cards import comment, noise, pause, pcm, rf64, sine, wav
 from support.listening import audio_of, seconds_of
@@ -30,7 +30,7 @@ def test_the_pauses_of_a_triggered_recording_are_gaps(tmp_path, rate, name, word
     data = bytes(2 * rate) + pause(1000) + bursts[0] + pause(37_500) + bursts[1] + pause(100)
     path = wav(tmp_path / name, data, rate, comment(f"Recorded at 06:15:00 01/03/2025 (UTC) by AudioMoth 1. {words}"))
     items, pauses = list(read_file(path)), [1 + 256_000 / rate, 37_500 * 256 / rate, 25_600 / rate]
-    assert [gap.seconds for gap in of_kind(items, Gap)] == pytest.approx(pauses, abs=1e-3)
+    assert [gap.seconds for gap in of_kind(items, Lost)] == pytest.approx(pauses, abs=1e-3)
     assert seconds_of(items) == pytest.approx(2 + sum(pauses), abs=1e-3)
     assert read_header(path).seconds == pytest.approx(2 + sum(pauses))
     second = 1 + sum(pauses[:2])

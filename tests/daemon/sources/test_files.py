@@ -11,9 +11,9 @@ import soundfile
 from audiary.errors import AudiaryError
 from audiary.sources import SourceSettings, open_source
 from audiary.sources.files import read_all, read_file, read_header, read_stretch
-from audiary.sources.items import Audio, Gap, Idle, Notice
+from audiary.sources.items import Audio, Idle, Lost, Notice
 from support.broadcast import encode, pitch, tone
-from support.listening import Listener, audio_of, seconds_of
+from support.listening import Consumer, audio_of, seconds_of
 from support.peers import wait_until
 from support.stalling import StallingServer
 
@@ -101,7 +101,7 @@ def test_damage_in_the_middle_is_a_gap_and_keeps_the_time(tmp_path):
     path.write_bytes(data[:200_000] + bytes(60_000) + data[260_000:])
     items = list(read_file(path))
     assert seconds_of(items) == pytest.approx(20)
-    assert [0.5 < item.seconds < 3 for item in items if isinstance(item, Gap)] == [True]
+    assert [0.5 < item.seconds < 3 for item in items if isinstance(item, Lost)] == [True]
     np.testing.assert_allclose(audio_of(items)[-1000:], NOISE[-1000:, 0], atol=1e-4)
 
 
@@ -221,11 +221,11 @@ def test_a_slow_pipe_is_passed_on_at_once_and_can_be_stopped(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     pipe = os.open(tmp_path / "pipe", os.O_RDWR)
     try:
-        with Listener(tmp_path / "pipe", format="f32le") as listener:
-            listener.wait_for(Idle)
+        with Consumer(tmp_path / "pipe", format="f32le") as consumer:
+            consumer.wait_for(Idle)
             threading.Thread(target=os.write, args=(pipe, tone(1).tobytes())).start()
-            wait_until(lambda: len(audio_of(listener.items)) >= 0.7 * 16_000, "the audio")
-            assert pitch(audio_of(listener.items)) == pytest.approx(440, abs=2)
+            wait_until(lambda: len(audio_of(consumer.items)) >= 0.7 * 16_000, "the audio")
+            assert pitch(audio_of(consumer.items)) == pytest.approx(440, abs=2)
     finally:
         os.close(pipe)
 

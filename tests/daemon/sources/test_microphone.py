@@ -10,10 +10,10 @@ import soundfile
 
 from audiary.errors import AudiaryError
 from audiary.settings.sources import SourceSettings
-from audiary.sources.items import Down, Gap, Muted, Unmuted, Up
+from audiary.sources.items import Down, Lost, Muted, Unmuted, Up
 from audiary.sources.microphone import Device, MicrophoneCapture, check_device, choose, list_devices, with_cards
 from support.broadcast import pitch, tone
-from support.listening import Listener
+from support.listening import Consumer
 from support.microphone import NAME, VirtualMicrophone
 from support.peers import wait_until
 
@@ -46,33 +46,33 @@ def test_listing_and_checking(microphone):
 def test_silence_is_muted_and_inverted_stereo_is_heard(microphone, tmp_path):
     soundfile.write(tmp_path / "tone.wav", tone(30, 440, 48_000, 2) * [1, -1], 48_000)
     microphone.start()
-    with Listener("kitchen", mute_seconds=1) as listener:
-        listener.wait_for(Muted)
+    with Consumer("kitchen", mute_seconds=1) as consumer:
+        consumer.wait_for(Muted)
         microphone.play(tmp_path / "tone.wav")
-        listener.wait_for(Unmuted)
-        heard = listener.hear(1)[-8000:]
+        consumer.wait_for(Unmuted)
+        heard = consumer.hear(1)[-8000:]
     assert pitch(heard) == pytest.approx(440, abs=4)
     assert np.std(heard) == pytest.approx(0.212, rel=0.1)
     wait_until(lambda: not capturing())
 
 
 def test_it_is_absent_then_vanishes_then_hangs_and_always_returns(microphone):
-    with Listener("default", stall_seconds=1.5) as listener:
-        listener.wait_for(Down)
+    with Consumer("default", stall_seconds=1.5) as consumer:
+        consumer.wait_for(Down)
         microphone.start()
-        listener.hear()
+        consumer.hear()
         microphone.kill()
-        listener.wait_for(Down, 2)
+        consumer.wait_for(Down, 2)
         microphone.start()
-        listener.hear()
+        consumer.hear()
         (hung,) = capturing()
         hung.suspend()
-        listener.wait_for(Down, 3)
-        listener.hear()
-        listener.wait_in_step()
+        consumer.wait_for(Down, 3)
+        consumer.hear()
+        consumer.wait_in_step()
         assert not hung.is_running()
-    assert listener.health() == [Down, Up] * 3
-    assert len(listener.of(Gap)) >= 3
+    assert consumer.health() == [Down, Up] * 3
+    assert len(consumer.of(Lost)) >= 3
 
 
 def test_the_child_ends_with_a_parent_that_is_killed(microphone):

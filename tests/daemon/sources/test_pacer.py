@@ -10,7 +10,7 @@ from audiary.sources.backlog import OVERRUN, Backlog
 from audiary.sources.convert import Converter
 from audiary.sources.finite import _timed
 from audiary.sources.flapping import without_flapping
-from audiary.sources.items import Audio, Down, Gap, Muted, StillDown, Unmuted, Up
+from audiary.sources.items import Audio, Down, Lost, Muted, StillDown, Unmuted, Up
 from audiary.sources.muting import with_muting
 from audiary.sources.pacer import DROPOUT, Pacer
 from support.listening import audio_of, seconds_of
@@ -89,7 +89,7 @@ def test_a_process_that_stood_still_while_its_audio_waited_has_no_gap_and_keeps_
 
 
 def largest_step(items):
-    timed = [item for item in items if isinstance(item, Audio | Gap)]
+    timed = [item for item in items if isinstance(item, Audio | Lost)]
     return max(abs(after.at - item.at - seconds_of([item])) for item, after in pairwise(timed))
 
 
@@ -102,7 +102,7 @@ def test_a_source_that_is_faster_than_time_is_down_until_it_is_not(times, health
     assert line.take() == [(Down, None)]
     assert f"{times:.2f} times as fast" in line.items[-1].reason
     line.send(20)
-    assert [kind for kind, _ in line.take()] == [Down, Up, Gap]
+    assert [kind for kind, _ in line.take()] == [Down, Up, Lost]
     assert largest_step(line.items) < 0.5
     assert abs(line.error()) < 0.15
 
@@ -137,7 +137,7 @@ def test_a_short_loss_is_a_gap_alone():
     line.send(2)
     line.pause(3)
     line.send(3)
-    assert line.take() == [(Gap, pytest.approx(3))]
+    assert line.take() == [(Lost, pytest.approx(3))]
     assert DROPOUT in repr(line.items)
 
 
@@ -149,7 +149,7 @@ def test_an_outage_is_one_down_and_a_gap_less_what_the_server_kept():
         line.pause(5)
     line.send(4, pace=0)
     line.send(2)
-    assert line.take() == [(Down, None), (Up, None), (Gap, pytest.approx(16))]
+    assert line.take() == [(Down, None), (Up, None), (Lost, pytest.approx(16))]
 
 
 def test_the_last_scrap_of_a_dead_connection_is_no_recovery():
@@ -160,7 +160,7 @@ def test_the_last_scrap_of_a_dead_connection_is_no_recovery():
     line.pause(5)
     line.pacer.fail("timed out")
     line.send(2)
-    assert line.take() == [(Down, None), (Up, None), (Gap, pytest.approx(11.1))]
+    assert line.take() == [(Down, None), (Up, None), (Lost, pytest.approx(11.1))]
 
 
 def test_suspend_is_a_gap():
@@ -168,7 +168,7 @@ def test_suspend_is_a_gap():
     line.send(2)
     line.now += 8 * 3600
     line.send(3)
-    assert line.take() == [(Gap, pytest.approx(8 * 3600))]
+    assert line.take() == [(Lost, pytest.approx(8 * 3600))]
 
 
 def test_stopping_while_down_ends_with_the_gap():
@@ -176,13 +176,13 @@ def test_stopping_while_down_ends_with_the_gap():
     line.send(2)
     line.pause(7)
     line.pacer.close(line.now)
-    assert line.take() == [(Down, None), (Gap, pytest.approx(7))]
+    assert line.take() == [(Down, None), (Lost, pytest.approx(7))]
 
 
 def test_an_overrun_is_an_exact_gap():
     line = Line()
     line.send(100, taken=False)
-    assert [kind for kind, _ in line.take()] == [Gap]
+    assert [kind for kind, _ in line.take()] == [Lost]
     assert line.items[0].reason == OVERRUN
     assert seconds_of(line.items) == pytest.approx(100)
     assert len(audio_of(line.items)) >= 40 * 16_000
@@ -200,7 +200,7 @@ def test_whatever_happens_the_stream_keeps_time(steps):
         else:
             line.send(seconds, taken=step == "send")
     line.send(6)
-    health = [kind for kind, _ in line.take() if kind is not Gap]
+    health = [kind for kind, _ in line.take() if kind is not Lost]
     assert health == [Down, Up] * (len(health) // 2)
     assert abs(line.error()) < 0.55
     assert seconds_of(line.items) == pytest.approx(line.now - 1000, abs=0.5 * (len(steps) + 1))
@@ -229,7 +229,7 @@ def test_a_dead_input_whose_last_bit_flickers_is_muted(rate, steps):
 
 def test_a_source_that_flaps_is_heard_but_told_of_only_at_first_and_when_it_has_recovered():
     second = Audio(np.arange(16_000, dtype=np.float32))
-    flaps = [*[second] * 5, Down("gone"), Up(), Gap(3, "gone")] * 12
+    flaps = [*[second] * 5, Down("gone"), Up(), Lost(3, "gone")] * 12
     items = list(with_muting(without_flapping([*flaps, *[second] * 400, Down("gone"), Up()]), 1))
     health = [item for item in items if isinstance(item, Down | Up)]
     assert [type(item) for item in health] == [Down, Up] * 4

@@ -5,7 +5,7 @@ import pytest
 
 from audiary.sources.items import Down
 from support.broadcast import encode, pitch, tone
-from support.listening import Listener, audio_of
+from support.listening import Consumer, audio_of
 from support.mediamtx import Mediamtx
 from support.mosquitto import signed_certificate
 from support.peers import need
@@ -30,30 +30,30 @@ def show(folder, **options):
 
 
 def assert_whole_show(url, **settings):
-    with Listener(url, **settings) as listener:
-        listener.thread.join(30)
-        assert (listener.story(), listener.error, listener.source.finite) == ([], None, True)
-    samples = audio_of(listener.items)
+    with Consumer(url, **settings) as consumer:
+        consumer.thread.join(30)
+        assert (consumer.story(), consumer.error, consumer.source.finite) == ([], None, True)
+    samples = audio_of(consumer.items)
     assert len(samples) / 16_000 == pytest.approx(6, abs=0.2)
     assert pitch(samples) == pytest.approx(440, abs=1)
 
 
 def test_https_checks_the_certificate(secure, authority, monkeypatch):
-    with Listener(secure.url) as listener:
-        assert "verify_tls" in listener.wait_for(Down).reason
+    with Consumer(secure.url) as consumer:
+        assert "verify_tls" in consumer.wait_for(Down).reason
     assert not secure.requests
     monkeypatch.setenv("SSL_CERT_FILE", str(authority))
-    with Listener(secure.url) as listener:
-        assert pitch(listener.hear()) == pytest.approx(440, abs=4)
+    with Consumer(secure.url) as consumer:
+        assert pitch(consumer.hear()) == pytest.approx(440, abs=4)
 
 
 def test_rtsps_checks_the_certificate_unless_told_not_to(tmp_path, authority):
     pair = tmp_path / "broker.crt", tmp_path / "broker.key"
     with Mediamtx(tmp_path, pair) as server, server.start().broadcast(tone(1), 16_000):
-        with Listener(server.url, verify_tls=False) as listener:
-            assert pitch(listener.hear()) == pytest.approx(440, abs=4)
-        with Listener(server.url) as listener:
-            assert "verify_tls" in listener.wait_for(Down).reason
+        with Consumer(server.url, verify_tls=False) as consumer:
+            assert pitch(consumer.hear()) == pytest.approx(440, abs=4)
+        with Consumer(server.url) as consumer:
+            assert "verify_tls" in consumer.wait_for(Down).reason
 
 
 def test_a_python_that_knows_only_a_folder_of_authorities(tmp_path, secure, authority, monkeypatch):
@@ -69,8 +69,8 @@ def test_segments_are_checked_wherever_their_playlist_came_from(tmp_path, secure
     playlist = show(tmp_path, hls_base_url=f"{secure.address}/")
     with StallingServer(tmp_path) as plain:
         url = f"{plain.address}/{playlist.name}"
-        with Listener(url) as listener:
-            assert "certificate is not trusted" in listener.wait_for(Down).reason
+        with Consumer(url) as consumer:
+            assert "certificate is not trusted" in consumer.wait_for(Down).reason
         assert not secure.requests
         assert_whole_show(url, verify_tls=False)
         monkeypatch.setenv("SSL_CERT_FILE", str(authority))
@@ -93,6 +93,6 @@ def test_kinds_of_hls_behind_a_password_and_a_redirect(tmp_path, monkeypatch, op
 def test_a_playlist_cannot_read_a_file(tmp_path, link):
     playlist = show(tmp_path)
     playlist.write_text(playlist.read_text().replace("show", link.format(tmp_path / "show")))
-    with StallingServer(tmp_path) as server, Listener(f"{server.address}/show.m3u8") as listener:
-        listener.wait_for(Down)
-    assert not len(audio_of(listener.items))
+    with StallingServer(tmp_path) as server, Consumer(f"{server.address}/show.m3u8") as consumer:
+        consumer.wait_for(Down)
+    assert not len(audio_of(consumer.items))

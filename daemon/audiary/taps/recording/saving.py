@@ -54,7 +54,7 @@ class Saving(Tap):
         return {each: sound for sound, few in self._examples.by_sound.items() for each in few}
 
     def _save(self) -> None:
-        """Files from earlier runs stay. One from this run goes if a refit says that it is another sound."""
+        """Files from before the start stay. A later one goes if a refit says that it is another sound."""
         held, shelf = self._held(), self._keeper.shelf
         for path, each in list(self._written.items()):
             if each.sound != self._tried[each]:

@@ -65,7 +65,7 @@ class Writer:
         hearing, spans = self.hearing, self.hearing.spans
         found, days_compared = differences(hearing, self.titles) if spans else ([], 0)
         alerts = self._alerts()
-        runs = condense(hearing.pieces, lambda piece: self.characters[piece.start], most_passages)
+        passages = condense(hearing.pieces, lambda piece: self.characters[piece.start], most_passages)
         seconds = self._seconds(hearing.pieces)
         return model.Entry(
             source=hearing.source.name,
@@ -73,7 +73,7 @@ class Writer:
             seconds=round(length(spans), 1),
             active_seconds=round(sum(time for character, time in seconds.items() if character.active), 1),
             summary=summary(hearing, self.titles, seconds, alerts) if spans else self._deaf(),
-            passages=[self._passage(run) for run in runs],
+            passages=[self._passage(pieces) for pieces in passages],
             scenes=[self._scene(piece) for piece in hearing.pieces],
             episodes=self._episodes(alerts),
             alerts=alerts,
@@ -122,19 +122,19 @@ class Writer:
             goes_on=piece.goes_on,
         )
 
-    def _passage(self, run: list[Piece]) -> model.Passage:
-        start, end, seconds = run[0].start, run[-1].end, self._seconds(run)
+    def _passage(self, pieces: list[Piece]) -> model.Passage:
+        start, end, seconds = pieces[0].start, pieces[-1].end, self._seconds(pieces)
         quiet = all(character.quiet for character in seconds)
         title = self._quiet_title(start, end) if quiet else joint_title(seconds)
-        times = added(heard for piece in run for heard in (piece.sounds, piece.backdrops))
-        backdrops = self.titles.main(added(piece.backdrops for piece in run))
+        times = added(heard for piece in pieces for heard in (piece.sounds, piece.backdrops))
+        backdrops = self.titles.main(added(piece.backdrops for piece in pieces))
         # A backdrop would always come first by its time, so it comes last.
         main = [pair for pair in self.titles.named_first(times).items() if pair[0] not in backdrops][:MAIN_SOUNDS]
         heard = [model.Heard(title=title, seconds=round(time, 1)) for title, time in (*main, *backdrops.items())]
         level = self.hearing.level(start, end)
         return model.Passage(
             **self._times(start, end),
-            scenes=len({piece.scene for piece in run}),
+            scenes=len({piece.scene for piece in pieces}),
             title=title,
             sounds=[each.title for each in heard],
             heard=heard,

@@ -20,7 +20,7 @@ PROMINENT_DB = 12.0  # a steady backdrop this far over the day's background sets
 SLIVER = 120.0  # seconds; a backdrop's edge that is nearer to a scene's does not cut the scene
 
 
-class Gap(NamedTuple):
+class Unheard(NamedTuple):
     start: float
     end: float
     reason: str
@@ -48,7 +48,7 @@ class Piece(NamedTuple):
     goes_on: bool
 
 
-def without(span: Span, gaps: Iterable[Gap]) -> list[Span]:
+def without(span: Span, gaps: Iterable[Unheard]) -> list[Span]:
     """What is left of a span. The gaps come in order of start."""
     start, end = span
     left = []
@@ -59,14 +59,14 @@ def without(span: Span, gaps: Iterable[Gap]) -> list[Span]:
     return [(a, b) for a, b in (*left, (start, end)) if b > a]
 
 
-def joined(parts: Iterable[Gap]) -> list[Gap]:
+def joined(parts: Iterable[Unheard]) -> list[Unheard]:
     """An outage is reported in parts, and may have been erased as well, so those that touch are joined."""
-    gaps: list[Gap] = []
+    gaps: list[Unheard] = []
     for gap in sorted(parts):
         if gaps and gap.start <= gaps[-1].end + 0.01:
             last = gaps.pop()
             longer = max(last, gap, key=lambda each: each.end - each.start)
-            gap = Gap(last.start, max(last.end, gap.end), longer.reason)
+            gap = Unheard(last.start, max(last.end, gap.end), longer.reason)
         gaps.append(gap)
     return gaps
 
@@ -86,7 +86,7 @@ class Hearing:
         self.reader, self.source, self.day, self.zone = reader, source, day, zone
         self.bounds = bounds(day, zone)
         self.start, self.end = (moment.timestamp() for moment in self.bounds)
-        self.gaps = joined(map(Gap._make, self.rows("gaps", "reason")))
+        self.gaps = joined(map(Unheard._make, self.rows("gaps", "reason")))
         self.minutes: list[tuple[float, float, float]] = self.rows("levels", "leq")
         self._minute_starts = [minute[0] for minute in self.minutes]
         self.cycle = duty_cycle([gap[:2] for gap in self.gaps if self.start < gap.start and gap.end < self.end])
@@ -127,7 +127,7 @@ class Hearing:
         found = self.reader.during(table, f"end, {columns}", *self.bounds, self.source.name)
         return [(*self.clip(start, self.last_heard if end is None else end), *rest) for _, start, end, *rest in found]
 
-    def scheduled(self, gap: Gap) -> bool:
+    def scheduled(self, gap: Unheard) -> bool:
         """Whether it is a pause of the recorder's duty cycle, of which midnight may have cut some off."""
         if not self.cycle:
             return False

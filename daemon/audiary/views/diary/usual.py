@@ -35,7 +35,7 @@ MASKED_SHARE = 0.25  # of a sound's usual time that may have been masked, before
 COUNTABLE = 100  # of a sound that comes more often, only the time is told
 
 
-class Tally(NamedTuple):
+class Amount(NamedTuple):
     times: int
     seconds: float
     first: float  # seconds into the day or the part
@@ -60,18 +60,18 @@ class Comparison:
         tallies = list(map(self._tallies, self._spans, reader.tallied(source, self._spans)))
         self.today, self.earlier = tallies[0] if tallies else {}, tallies[1:]
 
-    def _tallies(self, span: Span, found: list[tuple[int, int, float, float]]) -> dict[int, Tally]:
+    def _tallies(self, span: Span, found: list[tuple[int, int, float, float]]) -> dict[int, Amount]:
         hearing, (start, end) = self._hearing, span
         for _, a, b, sound in hearing.reader.during(
             "backdrops", "end, sound", utc(start), utc(end), hearing.source.name
         ):
             if sound is not None:
                 found.append((sound, 1, min(b or hearing.last_heard, end) - max(a, start), max(a, start)))
-        tallies: dict[int, Tally] = {}
+        tallies: dict[int, Amount] = {}
         for sound, times, seconds, first in found:
             head = self._heads.get(sound, sound)
-            before = tallies.get(head, Tally(0, 0.0, inf))
-            tallies[head] = Tally(before.times + times, before.seconds + seconds, min(before.first, first - start))
+            before = tallies.get(head, Amount(0, 0.0, inf))
+            tallies[head] = Amount(before.times + times, before.seconds + seconds, min(before.first, first - start))
         return tallies
 
     def members(self, head: int) -> list[int]:
@@ -90,7 +90,7 @@ class Comparison:
                 hidden += tally.seconds * hearing.masked_seconds(today, today + TALLY_SECONDS) / TALLY_SECONDS
         return hidden >= MASKED_SHARE * usual
 
-    def routines(self) -> dict[int, list[Tally]]:
+    def routines(self) -> dict[int, list[Amount]]:
         """The sounds of nearly every earlier day."""
         sounds = sorted(set().union(*self.earlier))
         found = {sound: [day[sound] for day in self.earlier if sound in day] for sound in sounds}
@@ -174,7 +174,7 @@ def _new(hearing: Hearing, titles: Titles, heads: dict[int, int]) -> Iterator[Di
 def _amounts(titles: Titles, whole: Comparison) -> Iterator[Difference]:
     """Sounds that lie well outside what any earlier day had."""
     for sound, today in whole.today.items():
-        earlier = [day.get(sound, Tally(0, 0, 0)) for day in whole.earlier]
+        earlier = [day.get(sound, Amount(0, 0, 0)) for day in whole.earlier]
         named = sound in titles.sounds and titles.sounds[sound].name
         for value, values, least, words in (
             (

@@ -18,7 +18,7 @@ from audiary.journal import rows
 from audiary.journal.reader import Reader, Span, utc
 from audiary.views.coverage import LAG, Coverage, coverage
 from audiary.views.diary import days
-from audiary.views.diary.hearing import Gap, joined, kept_from
+from audiary.views.diary.hearing import Unheard, joined, kept_from
 from audiary.views.web.matching import Subject
 from audiary.views.web.periods import Period
 from audiary.views.web.queries import query_of
@@ -186,8 +186,8 @@ class Finder:
             self.whole_from = max(self.whole_from, found[-1][1])
         return [row for row in found if self._overlaps(row[1], row[2] or inf)]
 
-    def _gaps(self, source: str) -> list[Gap]:
-        return joined(Gap(*row[1:]) for row in self._lasting("gaps", "end, reason", source))
+    def _gaps(self, source: str) -> list[Unheard]:
+        return joined(Unheard(*row[1:]) for row in self._lasting("gaps", "end, reason", source))
 
     def _overlaps(self, start: float, end: float) -> bool:
         place = bisect_left(self._spans, (end,))
