@@ -362,7 +362,7 @@ class Engine:
         widths = np.minimum([len(vector) for vector in encoded], self._sounds.width)
         for width in np.unique(widths).tolist():
             rows = np.flatnonzero(widths == width)
-            matrix = vectors.decode(b"".join(encoded[row][:width] for row in rows)).reshape(-1, width)
+            matrix = vectors.decode(b"".join(encoded[row][:width] for row in rows.tolist())).reshape(-1, width)
             votes.sound[rows], votes.sure[rows] = self._sounds.classify(matrix)
         votes.sound[np.isin(votes.sound, list(self._sounds.spans.hidden))] = UNKNOWN
         return votes

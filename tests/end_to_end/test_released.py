@@ -64,5 +64,5 @@ def test_it_goes_on_recognising_its_named_sounds(shared, released, state, tmp_pa
         for true in stream.truth["sounds"]:
             rightly[name] += max(min(end, true["end"]) - max(start, true["start"]), 0) * (true["label"] == name)
     then = json.loads((released / "second-hour.json").read_text())
-    assert {name: round(seconds[name]) for name in then if not 0.7 < seconds[name] / then[name] < 1.4} == {}
+    assert {name: round(seconds[name]) for name in then if rightly[name] < 0.7 * then[name]} == {}
     assert sum(rightly[name] for name in then) > 0.85 * sum(seconds[name] for name in then)

@@ -62,7 +62,8 @@ class Embedder:
         ticks = stops[:, None] + np.arange(-SEGMENT_TICKS, 0)
         samples = self._samples[ticks % HELD_TICKS]
         samples[(ticks < max(self._written - HELD_TICKS, 0)) | (ticks >= self._written)] = 0
-        return samples.reshape(len(ends), SEGMENT_TICKS * TICK)[:, -WINDOW:]
+        windows: Floats = samples.reshape(len(ends), SEGMENT_TICKS * TICK)[:, -WINDOW:]
+        return windows
 
     def embed(self, ends: Floats) -> Floats:
         """The EMBEDDING block of the second before each of these stream times."""

@@ -45,14 +45,14 @@ def regroup(points: Floats, weights: Floats, before: Ints, owner: Ints, recent: 
     a week keeps its shape meanwhile, however the metric changes.
     """
     new = before == UNCLUSTERED
-    cluster = np.zeros(len(points), np.int64)
+    cluster: Ints = np.zeros(len(points), np.int64)
     if not new.all():
         cluster[~new] = numbered(before[~new])
         means, _ = centroids(points[~new], weights[~new], cluster[~new])
         cluster[new] = squared_distances(points[new], means).argmin(axis=1)
     active = np.bincount(cluster, recent)[cluster] > 0
 
-    part = len(points) + cluster
+    part: Ints = len(points) + cluster
     for number in np.unique(cluster[active]).tolist():
         members = np.flatnonzero(cluster == number)
         part[members] = members[agglomerate(points[members], weights[members], SPLIT_COST)]

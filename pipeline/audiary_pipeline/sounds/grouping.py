@@ -55,7 +55,7 @@ def group_clusters(takes: Takes, points: Floats, cluster: Ints, shaped: list[int
 def _overlap(before: Ints, cluster: Ints, weights: Floats, count: int) -> tuple[Floats, Ints]:
     """A row for each earlier group, of its weight in each cluster, and one of its members."""
     _, first, row = np.unique(before, return_index=True, return_inverse=True)
-    return np.bincount(row * count + cluster, weights, len(first) * count).reshape(-1, count), first
+    return np.bincount(row * count + cluster, weights, len(first) * count).astype(float).reshape(-1, count), first
 
 
 def _run_on(takes: Takes, cluster: Ints) -> Mask:

@@ -17,6 +17,7 @@ BOUT_SECONDS = 90.0  # longer finds more pairs of one sound, and more of two
 BOUT_TAKES = 24  # the most takes, on either side, that are searched for a pair
 PAIRS = 2  # for each take
 LEAST_COSINE = 0.2  # of a pair. Higher admits fewer pairs of two sounds, and learns less about how one varies
+WILD = 3.0  # times the median squared difference of a pair, past which it counts ever less. Lower learns less noise
 SEGMENT_SHARE = 0.2  # how much the noise between segments counts, against that between takes
 RIDGE = 0.015  # noise that every direction is taken to have, so that exact repeats do not make trifles matter
 PRIOR_NOISE, PRIOR_PAIRS = 0.3, 30.0  # the noise that is assumed at first, and the pairs at which it has halved
@@ -74,12 +75,19 @@ def learn_metric(
     """From takes in order of `start`, and the covariance of the noise between `segments`. `guess` finds the pairs."""
     for _ in range(1 if guess else 2):
         first, second = _pairs(guess.points(vectors) if guess else vectors - vectors.mean(axis=0), start, run)
-        differences = vectors[first] - vectors[second]
+        differences = _tamed(vectors[first] - vectors[second])
         noise = differences.T @ differences / (2 * max(len(first), 1)) + np.float32(SEGMENT_SHARE) * segments
         variances, (centre, projection) = slowest(vectors, weights, noise, len(first), DIMENSIONS)
         guess = Metric(centre, projection * np.maximum(variances, 1).astype(np.float32) ** -EVENING)
     assert guess
     return guess
+
+
+def _tamed(differences: Floats) -> Floats:
+    """A sound that is heard once has no true partner. Were its pairs to count, what sets it apart would seem noise."""
+    squared = (differences * differences).sum(axis=1, keepdims=True) + np.float32(1e-9)
+    tamed: Floats = differences * np.minimum(WILD * np.median(squared) / squared, 1) if len(squared) else differences
+    return tamed
 
 
 def _pairs(points: Floats, start: Floats, run: Ints) -> tuple[Ints, Ints]:

@@ -12,16 +12,16 @@ import numpy as np
 
 from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.ids import UNKNOWN
-from audiary_pipeline.sounds import pins as pinning
 from audiary_pipeline.sounds.clustering import centroids, numbered
 from audiary_pipeline.sounds.metric import Metric, Noise, learn_metric, to_sphere
 from audiary_pipeline.sounds.neighbours import project, squared_distances
-from audiary_pipeline.sounds.pins import Pins
+from audiary_pipeline.sounds.pins import Pins, angles
 from audiary_pipeline.sounds.takes import Takes, weights_of
 
 # These are squared distances between points. Unrelated sounds are about 1.5 apart.
 REACH = 0.9  # of a centroid or a pin. Higher labels more takes, and takes more new sounds for known ones
-CLAIM = 0.45  # from pins to a centroid. Higher finds more of a taught sound, and takes in more that only resembles it
+CLAIM = 0.85  # between the directions of pins and of a centroid. Higher finds more of a taught sound, and more else
+INHERITED_CLAIM = 0.45  # the same for inherited pins, which are many and were heard in this very place
 PIN_FAVOUR = 1.0  # a pin's distance is divided by this. Higher lets one correction change more
 CLEAR = 0.5  # the lead over the next sound, or over the reach, that makes a label sure
 
@@ -59,7 +59,9 @@ class _Space:
         self.centroids, _ = centroids(metric.points(takes["vector"]), weights_of(takes), cluster)
         signed, group = np.unique(np.where(pins["wrong"], -pins["sound"], pins["sound"]), return_inverse=True)
         order = np.argsort(group, kind="stable")
-        self._pins, self._group = metric.points(pins["vector"])[order], group[order]
+        self._pins = metric.points(pins["vector"])[order]
+        self._first = np.searchsorted(group[order], np.arange(len(signed)))  # of each group
+        self.claim = np.where(np.bincount(group, ~pins["inherited"]) > 0, CLAIM, INHERITED_CLAIM)
         self.pinned = signed  # the sound of each group of pins, negative if they say what is not that sound
 
     def points(self, vectors: Floats) -> Floats:
@@ -67,7 +69,12 @@ class _Space:
         return to_sphere(project(vectors[:, : len(centre)] - centre, projection))
 
     def to_pins(self, points: Floats) -> Floats:
-        return pinning.distances(points, self._pins, self._group)
+        """From each point to the nearest pin of each group."""
+        return np.minimum.reduceat(squared_distances(points, self._pins), self._first, axis=1)
+
+    def from_centroids(self) -> Floats:
+        """From each centroid to each group of pins."""
+        return np.column_stack([angles(self.centroids, pins) for pins in np.split(self._pins, self._first[1:])])
 
 
 class Model:
@@ -80,12 +87,12 @@ class Model:
         self.sound: Ints = takes["sound"][first]  # of each cluster, claims included
         self.claimed = np.full(len(first), np.inf)  # the distance of the pins that claim each
         free = ~np.isin(self.sound, list(shaped))
-        for space in self._spaces.values():
-            near = space.to_pins(space.centroids)
+        for space in (space for space in self._spaces.values() if len(space.pinned)):
+            near = space.from_centroids()
             for column in np.flatnonzero(space.pinned > 0):
                 sound, distance = space.pinned[column], near[:, column]
                 denied = near[:, space.pinned == -sound].min(axis=1, initial=np.inf)
-                claims = free & (distance < np.minimum(np.minimum(self.claimed, denied), CLAIM))
+                claims = free & (distance < np.minimum(np.minimum(self.claimed, denied), space.claim[column]))
                 self.sound[claims], self.claimed[claims] = sound, distance[claims]
 
     def label(self, vectors: Floats, cluster: Ints | None = None) -> Votes:

@@ -5,10 +5,12 @@ There are three kinds: an example that the user taught, an occurrence that the u
 compared on the blocks that it has.
 """
 
+import math
+
 import numpy as np
-from numba import njit
 
 from audiary_pipeline.arrays import Floats, Ints, Records
+from audiary_pipeline.sounds.neighbours import squared_distances
 from audiary_pipeline.sounds.vectors import WIDEST
 
 Pins = Records
@@ -26,7 +28,10 @@ PIN = np.dtype(
 )
 TAUGHT = -np.inf  # the start of an example, which no stretch of the stream holds
 MOST_OF_A_SOUND = 200  # past which the oldest corrections go
-AVERAGED = 4  # the most pins whose mean stands for their sound. A mean is nearer to other takes than any one pin is
+# Pins are compared with a centroid by the mean of the nearest few, so that one odd example cannot claim a cluster.
+AVERAGED_SHARE = 0.6  # of a sound's pins. Lower finds more of a varied sound, and more that only resembles it
+MOST_AVERAGED = 6
+SHORTEST = 0.3  # a point nearer than this to the centre of the metric has no direction to speak of
 
 
 def pins_of(vectors: Floats, sound: int | Ints, start: float | Floats = TAUGHT, end: float | Floats = TAUGHT) -> Pins:
@@ -36,32 +41,13 @@ def pins_of(vectors: Floats, sound: int | Ints, start: float | Floats = TAUGHT, 
     return pins
 
 
-def distances(points: Floats, pins: Floats, group: Ints) -> Floats:
-    """The squared distance from each point to each group of pins: to the nearest, or to the mean of the nearest few.
+def angles(centroids: Floats, pins: Floats) -> Floats:
+    """The squared distance, from 0 to 4, between each centroid's direction and that of the pins nearest to it.
 
-    Groups are numbered from 0, and pins are in order of group.
+    Directions are compared because a mean of varied points lies near the centre, and so near any other such mean.
     """
-    edges = np.searchsorted(group, np.arange(group.max(initial=-1) + 2))
-    out = np.full((len(points), len(edges) - 1), np.inf, np.float32)
-    _distances(np.ascontiguousarray(points, np.float32), np.ascontiguousarray(pins, np.float32), edges, out)
-    return out
-
-
-@njit(cache=True, nogil=True)
-def _distances(points: Floats, pins: Floats, edges: Ints, out: Floats) -> None:
-    squared, total = np.empty(len(pins), np.float32), np.empty(points.shape[1], np.float32)
-    for row, point in enumerate(points):
-        for pin in range(len(pins)):
-            squared[pin] = 0
-            for d in range(len(point)):
-                squared[pin] += (point[d] - pins[pin, d]) ** 2
-        for group in range(len(edges) - 1):
-            first, stop = edges[group], edges[group + 1]
-            total[:] = 0
-            for count in range(1, min(AVERAGED, stop - first) + 1):
-                pin = first + np.argmin(squared[first:stop])
-                squared[pin], distance = np.inf, 0.0
-                for d in range(len(point)):
-                    total[d] += pins[pin, d]
-                    distance += (point[d] - total[d] / count) ** 2
-                out[row, group] = min(out[row, group], distance)
+    count = min(math.ceil(AVERAGED_SHARE * len(pins)), MOST_AVERAGED)
+    means = pins[np.argsort(squared_distances(centroids, pins), axis=1, kind="stable")[:, :count]].mean(axis=1)
+    ours, theirs = (it / np.maximum(np.linalg.norm(it, axis=1, keepdims=True), SHORTEST) for it in (centroids, means))
+    squared: Floats = ((ours - theirs) ** 2).sum(axis=1)
+    return squared

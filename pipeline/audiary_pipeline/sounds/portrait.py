@@ -71,4 +71,5 @@ def example(takes: Takes, pictures: Mapping[float, bytes]) -> Example[float]:
 def effects(takes: Takes, tagger: Tagger) -> dict[str, float]:
     """The tagger's words for the sound of these takes, best first."""
     shares = takes["tag_scores"] * (takes["seconds"] / takes["seconds"].sum())[:, None]
-    return tagger.effects(np.bincount(takes["tags"].ravel(), shares.ravel(), len(tagger.labels)) ** 2, recurring=True)
+    roots = np.bincount(takes["tags"].ravel(), shares.ravel(), len(tagger.labels)).astype(np.float32)
+    return tagger.effects(roots**2, recurring=True)

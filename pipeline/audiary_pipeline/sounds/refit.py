@@ -46,7 +46,8 @@ class Fit(NamedTuple):
 
 def refit(snapshot: Snapshot) -> Fit:
     segments, vectors, held = snapshot.segments, snapshot.vectors, snapshot.held
-    first, used, noise = np.zeros(0, np.int64), 0, snapshot.noise
+    first: Ints = np.zeros(0, np.int64)
+    group, used, noise = first, 0, snapshot.noise
     if len(segments):
         known = snapshot.takes["vector"][~snapshot.takes["held"]]
         first = cut(segments, vectors, known, noise.plus(vectors[~held], segments["run"][~held]))
@@ -58,7 +59,7 @@ def refit(snapshot: Snapshot) -> Fit:
     takes = np.concatenate([snapshot.takes, new])
 
     clear = np.flatnonzero(~takes["held"])
-    some, group = takes[clear], np.zeros(0, np.int64)
+    some = takes[clear]
     metrics = learn_metrics(some, snapshot.pins, noise, [vectors.shape[1]], snapshot.metrics)
     takes["cluster"] = UNCLUSTERED
     if len(some):

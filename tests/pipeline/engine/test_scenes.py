@@ -40,7 +40,7 @@ def test_the_other_tables_categorise_too(table):
     place, engine = Place(), Engine(EngineSettings(table=table))
     fold = Fold().add(engine.feed(day(place, [KITCHEN, SHED] * 3)[1]))
     for kind in KITCHEN + SHED:
-        engine.describe(fold.id_of(kind, place.truth), {kind: 0.9, "noise": 0.1})
+        engine.name("sound", fold.id_of(kind, place.truth), kind)
     assert pattern(fold.add(engine.close())) == [0, 1] * 3
 
 
