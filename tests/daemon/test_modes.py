@@ -7,14 +7,18 @@ import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
+from audiary import analyze
 from audiary import events as ev
 from audiary.modes import Modes
 from audiary.settings import Settings
+from audiary.settings.tagger import TaggerSettings
 from support.daemon import audiary
 from support.happenings import ORIGIN
 from support.integrations import idle_daemon
-from support.room import Hall
+from support.recording import recording
+from support.room import RATE, Hall, room
 
 WORK = {"days": "Mon - Fri", "hours": "09:00-17:00"}
 
@@ -113,3 +117,14 @@ def test_a_familiar_sound_of_people_is_one_urgent_incident_while_away(tmp_path):
     found = [event for event in hall.events if isinstance(event, ev.Alert) and event.reason == "people"]
     assert [(alert.urgent, alert.label, alert.repeat) for alert in found] == [(True, "pump", 0), (True, "pump", 1)]
     assert seconds(found) == pytest.approx([70, 400], abs=0.5)
+
+
+def test_with_the_model_one_sentence_is_a_sign_of_people_and_rain_is_none(shared):
+    samples = room(40)
+    for start, label in (10, "rain"), (25, "speech"):
+        heard = recording(shared, label)[: 4 * RATE]
+        samples[start * RATE :][: len(heard)] += heard
+    settings = replace(modes(None, {}).settings, tagger=TaggerSettings(model=shared / "models/yamnet.tflite"))
+    [alert] = analyze(samples, RATE, settings=settings).alerts
+    assert (alert.reason, alert.label, alert.urgent) == ("people", "speech", True)
+    assert 25 < alert.at < 30

@@ -9,15 +9,20 @@ from collections import deque
 from math import inf
 from typing import Any
 
+import numpy as np
+
 from audiary import events as ev
 from audiary.names import folded
+from audiary.shelf import at_full_level, to_floats
 from audiary.sources.items import Samples
 from audiary.station.tap import Events, Tap, TapContext
 from audiary.tagger.words import word
 from audiary.taps.recording.recent import Recent
+from audiary_pipeline.hearing.embedding import WINDOW
 
 JUDGED_SECONDS = 3.0  # of an occurrence; a longer one is judged without waiting for its end
 MARGIN = 0.2  # seconds around it that the model hears too
+WINDOWS = 2  # of about a second, that it judges; raising it costs as much again for each
 LEAST_SURE = 0.5  # of a named sound; raising it leaves more of its occurrences out
 LEAST_NAMED_SECONDS = 0.5  # a shorter occurrence may be any click
 LEAST_SCORE = 0.7  # the model's. Raising it misses more coughs; at 0.5, creaks and drips begin to pass
@@ -121,7 +126,10 @@ class People(Tap):
     def _by_model(self, start: float, end: float) -> str | None:
         if not (self._model and self._recent and len(pcm := self._recent.cut(start - MARGIN, end + MARGIN)[1])):
             return None
-        scores = self._model.hear(pcm, 2).max(axis=0)
+        samples = np.resize(at_full_level(to_floats(pcm)), max(len(pcm), WINDOW))  # what is short is repeated
+        firsts = np.linspace(0, len(samples) - WINDOW, round(len(samples) / WINDOW)).astype(int)
+        loudest = sorted((samples[first : first + WINDOW] for first in firsts), key=np.var)[-WINDOWS:]
+        scores = self._model.scores(self._model.embed(np.array(loudest))).max(axis=0)
         score, label = max((scores[self._model.labels.index(label)], label) for label in LABELS)
         return word(label) if score >= LEAST_SCORE else None
 
