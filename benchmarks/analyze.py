@@ -28,8 +28,6 @@ import numpy as np
 import soundfile
 from measuring import RATE, Cost, Row, audiary, cost, print_table, stereo
 
-from audiary_pipeline.features.frames import frame_features
-
 FORMATS = {
     "FLAC, 48 kHz stereo": ("flac", "flac", 48_000),
     "MP3, 44.1 kHz stereo": ("mp3", "libmp3lame", 44_100),
@@ -50,12 +48,14 @@ def in_turn(runs: int, *commands: Callable[[], Cost]) -> list[Cost]:
 
 
 def against(ours: Cost, theirs: Cost) -> str:
-    return f"{ours.cpu / theirs.cpu:.2f}x ({ours.cpu:.1f} s against {theirs.cpu:.1f} s, {ours.megabytes:.0f} MB)"
+    return f"{ours.cpu / theirs.cpu:.2f}x ({ours.cpu:.1f} s against {theirs.cpu:.1f} s)"
 
 
 def features(args: argparse.Namespace) -> Iterator[Row]:
     import librosa_features
     from threadpoolctl import threadpool_limits
+
+    from audiary_pipeline.features.frames import frame_features
 
     minutes = soundfile.read(args.home, 600 * RATE, dtype="float32")[0].reshape(10, -1)
 
@@ -157,7 +157,9 @@ def formats(args: argparse.Namespace) -> Iterator[Row]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (features, peers, quiet, cards, long, formats)}
+    parts = {
+        part.__name__: part for part in (long, features, peers, quiet, cards, formats)
+    }  # `long` weighs memory, which the others raise
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("streams", "life", "model"):
         parser.add_argument(name, type=Path)
@@ -172,7 +174,9 @@ def main() -> None:
     for tier, text in ("built_in", ""), ("with_model", f"tagger.model = {json.dumps(str(args.model.absolute()))}"):
         (settings := args.inputs / f"{tier}.toml").write_text(text)
         setattr(args, tier, ("--config", settings))
-    soundfile.write(short := args.inputs / "warm-up.flac", soundfile.read(args.takes, 900 * RATE)[0], RATE)
+    soundfile.write(
+        short := args.inputs / "warm-up.flac", soundfile.read(args.takes, 900 * RATE, dtype="int16")[0], RATE
+    )
     for tier in (args.built_in, args.with_model):
         analyze(short, *tier)
     script("librosa_features.py", short)

@@ -19,6 +19,7 @@ from audiary.analysis.plan import Recording, total_seconds
 from audiary.analysis.processes import LOST, Process
 from audiary.analysis.ticks import Item, Needs, read_ticks, size
 from audiary.errors import AudiaryError
+from audiary.running.kernels import start_numba
 
 log = logging.getLogger(__name__)
 
@@ -68,6 +69,7 @@ def _receive(connection: Connection, recording: Recording, needs: Needs) -> Iter
 
 def serve(connection: Connection, recordings: list[Recording], needs: Needs) -> None:
     os.nice(5)  # everything waits for the engine
+    start_numba()
     parcels: queue.Queue[bytes] = queue.Queue(PARCELS)
 
     def send() -> None:

@@ -13,6 +13,7 @@ from audiary.analysis.processes import LOST, Process
 from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
 from audiary.journal.writer import Journal
+from audiary.running.kernels import start_numba
 from audiary.timeline import Timeline
 
 Timelines = Generator[Timeline | None, None, None]
@@ -92,6 +93,7 @@ class _Remote:
 
 
 def serve(connection: Connection) -> None:
+    start_numba()
     while job := connection.recv():
         journal: Any = job.state and _Remote(connection, "journal", Reader(job.state))
         report: Any = _Remote(connection, "report")

@@ -81,6 +81,7 @@ def analyze(
     from audiary.analysis.processes import usable_cores
     from audiary.analysis.spreading import run_jobs
     from audiary.journal.writer import Journal
+    from audiary.running.kernels import start_numba
 
     report, planned, cores = _Report(), [], jobs or usable_cores()
     for name, own_paths in sources.items():
@@ -100,6 +101,7 @@ def analyze(
             planned.append(Job(name, title, recordings, settings, state, picture, cores, scheduler, method))
     if not planned:
         return 1
+    start_numba()
     with ExitStack() as stack:
         journal = stack.enter_context(Journal(state, settings.journal)) if state else None
         timelines = stack.enter_context(closing(run_jobs(planned, journal, report)))

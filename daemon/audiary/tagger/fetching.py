@@ -1,9 +1,6 @@
 """Downloading YAMNet from its publisher. Nothing else in Audiary fetches anything."""
 
 import hashlib
-import http.client
-import urllib.error
-import urllib.request
 from pathlib import Path
 
 from audiary.errors import AudiaryError
@@ -25,6 +22,10 @@ def is_yamnet(path: Path) -> bool:
 
 def fetch(url: str, target: Path) -> bool:
     """Returns whether it had to be downloaded. A file appears only when it is whole and checked."""
+    import http.client  # slow to load, and checking a model needs none of it
+    import urllib.error
+    import urllib.request
+
     if target.exists():
         if is_yamnet(target):
             return False
