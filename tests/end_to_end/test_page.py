@@ -91,6 +91,12 @@ def test_playing_naming_merging_and_ignoring_with_the_daemon_stopped(browser, tm
         with page.expect_response("**/audio/alert*") as audio:
             page.locator("#picked").get_by_role("button", name="Play").click()
         assert audio.value.body().startswith(b"RIFF")
+        page.locator("#picked").get_by_placeholder("It is").fill("toaster")
+        page.keyboard.press("Enter")
+        expect(page.locator("#labels")).to_contain_text("toaster")
+        expect(page.locator("#picked").get_by_role("button", name="Not toaster")).to_be_visible()
+        page.locator("#toasts").get_by_role("button", name="Undo").click()
+        expect(page.locator("#labels")).not_to_contain_text("toaster")
         page.get_by_label("Name of category").first.fill("breakfast")
         page.keyboard.press("Tab")
         expect(page.locator("#diary")).to_contain_text("breakfast")

@@ -153,10 +153,7 @@ def _timeline(site: Site, diary: model.Diary, entry: model.Entry, categories: di
             {**span(each), "title": each.title, "level": each.level, "colour": categories[each.category]["colour"]}
             for each in entry.scenes
         ],
-        "alerts": [
-            {**span(each), "title": "urgent: " * each.urgent + each.title, "id": each.id, "urgent": each.urgent}
-            for each in entry.alerts
-        ],
+        "alerts": [{**span(each), "title": each.title, "id": each.id, "urgent": each.urgent} for each in entry.alerts],
         "backdrops": [{**span(each), "title": each.title} for each in entry.backdrops],
         "masked": [{**span(each), "title": "masked: too loud to hear other sounds"} for each in entry.masked],
         "gaps": [

@@ -72,7 +72,8 @@ class Site:
 
     def alert_link(self, alert: rows.Alert) -> str:
         """An absence is on the day on which it was noticed."""
-        return self.moment_link(alert.source, alert.end if alert.reason == "absence" else alert.start)
+        moment = alert.end if alert.reason == "absence" else alert.start
+        return f"{self.moment_link(alert.source, moment)}&alert={alert.id}"
 
     def moment_link(self, source: str, moment: datetime) -> str:
         """The day's timeline, zoomed to that moment."""

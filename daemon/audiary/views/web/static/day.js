@@ -60,7 +60,7 @@ function start() {
   const picker = new Picker(view, find("#picked"), draw);
   const load = async () => view.setHeard(await (await ask(panel.dataset.sounds)).json());
 
-  /** The address ends in `#at=`, a moment in seconds since 1970, and perhaps `&for=`, the seconds that follow it. */
+  /** The address ends in `#at=`, a moment in seconds since 1970, and perhaps `&for=` some seconds or `&alert=` an id. */
   const arrive = () => {
     const hash = new URLSearchParams(location.hash.slice(1));
     if (!+hash.get("at")) return false;
@@ -68,7 +68,7 @@ function start() {
     const span = Math.max(AROUND_A_MOMENT, 1.1 * seconds);
     view.moment = moment;
     view.show(moment + seconds / 2 - span / 2, span);
-    picker.pick(view.foundAt(moment, seconds));
+    picker.pick(seconds ? null : view.foundAt(moment, +hash.get("alert")));
     arrange();
     return true;
   };

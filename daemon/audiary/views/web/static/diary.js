@@ -5,7 +5,7 @@ import { HALF_HOUR } from "./timeline.js";
 const MINUTE = 60;
 
 /** `day` is the timeline's. In the hour that comes twice, the diary follows a time with its zone's name. */
-export function linkTimes(diary, { origin, length, walls, zones }) {
+export function linkTimes(diary, { origin, length, walls, zones, alerts }) {
   const names = [...new Set(zones)].filter(Boolean).map((zone) => zone.replace("+", "\\+"));
   const clock = `\\b(\\d\\d):([0-5]\\d)\\b(?: (${names.join("|") || "(?!)"}))?`;
   const pattern = new RegExp(`${clock}(?:–${clock})?`, "g");
@@ -23,9 +23,12 @@ export function linkTimes(diary, { origin, length, walls, zones }) {
       const start = moment(...found.slice(1, 4));
       if (Number.isNaN(start)) continue;
       const seconds = Math.max(found[4] ? moment(...found.slice(4)) - start || 0 : 0, MINUTE);
+      const line = text.parentElement.closest("li")?.textContent;
+      const alert = alerts.find((each) => start <= each.start && each.start < start + MINUTE && line?.includes(each.title));
+      const href = alert ? `#at=${origin + alert.start}&alert=${alert.id}` : `#at=${origin + start}&for=${seconds}`;
       const time = text.splitText(found.index);
       time.splitText(found[0].length);
-      const link = Object.assign(document.createElement("a"), { href: `#at=${origin + start}&for=${seconds}` });
+      const link = Object.assign(document.createElement("a"), { href });
       time.replaceWith(link);
       link.append(time);
     }

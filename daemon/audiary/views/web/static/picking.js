@@ -62,9 +62,9 @@ export class Picker {
   }
 
   head() {
-    const { row, item, level = item.level } = this.view.picked;
+    const { item, level = item.level } = this.view.picked;
     const loudness = Number.isFinite(level) ? ` · ${Math.round(level)} dB` : "";
-    const texts = { b: item.title ?? row.title, span: `${this.view.times(item)} · ${duration(item.end - item.start)}${loudness}` };
+    const texts = { b: this.view.titleOf(this.view.picked), span: `${this.view.times(item)} · ${duration(item.end - item.start)}${loudness}` };
     for (const tag in texts) {
       const part = find(`.what > ${tag}`, this.panel);
       if (part.textContent !== texts[tag]) part.textContent = texts[tag]; // or a screen reader would say it again

@@ -38,7 +38,7 @@ export function steer(panel, view, picker, draw) {
     const found = under(event);
     if ((tip.hidden = !found)) return;
     const { row, item } = found;
-    tip.textContent = `${row.kind === "level" ? `${Math.round(item.level)} dB` : (item.title ?? row.title)}\n${view.times(item)}`;
+    tip.textContent = `${row.kind === "level" ? `${Math.round(item.level)} dB` : view.titleOf(found)}\n${view.times(item)}`;
     const left = canvas.offsetLeft + Math.min(event.offsetX - tip.offsetWidth / 2, canvas.clientWidth - tip.offsetWidth);
     Object.assign(tip.style, { left: `${left}px`, top: `${event.offsetY - tip.offsetHeight - 12}px` });
   };

@@ -96,6 +96,10 @@ export class Timeline {
     return `${text} ${this.day.zones[Math.floor(within / HALF_HOUR)]}`.trim();
   }
 
+  titleOf({ row, item }) {
+    return `${item.urgent ? "urgent: " : ""}${item.title ?? row.title}`;
+  }
+
   times({ start, end }) {
     const brief = end - start < 10 * 60;
     return `${this.clock(start, brief)}–${this.clock(end, brief)}`;
@@ -117,13 +121,11 @@ export class Timeline {
     return [...rows, gaps].map((row) => ({ row, item: this.nearest(row.items, time, reach * pixel) })).find(({ item }) => item);
   }
 
-  /** What a link means by a moment, or by the `seconds` from it: the thing that starts then, an alert before a sound. */
-  foundAt(moment, seconds) {
-    const rows = this.allRows().filter(({ kind }) => ["alert", "occurrence", "backdrop"].includes(kind));
-    const first = (among, test) => among.map((row) => ({ row, item: row.items.find(test) })).find(({ item }) => item);
-    // A time to the minute, as the diary gives, could mean any of that minute's sounds.
-    if (seconds) return seconds > 60 ? undefined : first(rows.slice(0, 1), ({ start }) => moment <= start && start < moment + seconds);
-    return first(rows, ({ start }) => Math.abs(start - moment) <= ROUNDING) ?? first(rows.slice(0, 1), ({ end }) => Math.abs(end - moment) <= ROUNDING);
+  /** What a link leads to: the alert with that id, or else the sound or the alert that starts at the moment. */
+  foundAt(moment, alert) {
+    const rows = ["occurrence", "backdrop", "alert"].flatMap((kind) => this.allRows().filter((row) => row.kind === kind));
+    const meant = ({ id, start }) => (alert ? id === alert : Math.abs(start - moment) <= ROUNDING);
+    return rows.map((row) => ({ row, item: row.items.find(meant) })).find(({ item }) => item);
   }
 
   draw() {
