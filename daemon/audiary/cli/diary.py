@@ -55,7 +55,11 @@ def diary(
         return _write(reader, folder, days, zone, format or "md", source)
 
     diaries = [build_diary(reader, each, zone, source) for each in days]
-    if heard and not any(entry.heard or entry.gaps for each in diaries for entry in each.entries):
+    if (
+        heard
+        and not {*heard} & {*days}
+        and not any(entry.heard or entry.gaps for each in diaries for entry in each.entries)
+    ):
         log.warning("The journal has %s.", " to ".join(map(str, sorted({min(heard), max(heard)}))))
     if format or not sys.stdout.isatty():
         sys.stdout.buffer.write(render(diaries, format or "md").encode())

@@ -73,8 +73,9 @@ class BackdropTracker:
         return 10 ** ((it.loud + MARGIN_DB) / 10) if it and it.end == np.inf else None
 
     def sift(self, segments: Segments) -> Segments:
-        """Leave out the samples of the background while that is a programme, of which no two are alike."""
-        return segments.compress(segments["foreground"]) if self._programme.on else segments
+        """Leave out the samples of the background while that is surely a programme, of which no two are alike."""
+        surely_on = self._programme.on and not self._programme.evidence
+        return segments.compress(segments["foreground"]) if surely_on else segments
 
     @property
     def undecided_since(self) -> float | None:

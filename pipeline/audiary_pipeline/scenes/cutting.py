@@ -15,34 +15,29 @@ from audiary_pipeline.scenes import evidence
 
 PIECE_COST = 2.0  # low, and pieces are short, since grouping can join two pieces but never cut one
 LONGEST_PIECE = 24  # cells
-SWITCH_COST = 4.0  # the log odds against a new scene in any cell
+SWITCH_COST = 6.0  # the log odds against a new scene in any cell. Higher gives fewer, longer scenes
 SHORTEST = 12  # cells in a scene
-BIAS = 3.0  # the log odds for two stretches being of one category
+BIAS = 4.0  # the log odds for two stretches being of one category. Higher gives fewer categories
 ROUNDS = 2
 TAIL_CELLS = (5, 36)  # how long ago a boundary that is found between refits may lie
 TAIL_PRIOR = 0.25  # a new category must be credible from a few tokens
-TAIL_COST, NEW_COST = 2.5, 1.0  # the log odds that it needs, and more if it starts a new category
+TAIL_COST = 2.5  # the log odds that such a boundary needs. Higher reports fewer false ones, and true ones later
+NEW_COST = 1.0  # and how many more if it starts a new category
 
 
-def categorise(rows: Floats, past: Floats, owner: Ints, prior: Floats, likeness: Floats | None = None) -> Ints:
-    """A category from 0 for each of the `past` rows, which have owners, and then each of `rows`.
-
-    With `likeness`, each sound's tokens are first shared out among the sounds that it stands for.
-    """
+def categorise(rows: Floats, past: Floats, owner: Ints, prior: Floats) -> Ints:
+    """A category from 0 for each of the `past` rows, which have owners, and then each of `rows`."""
     owners = np.append(owner, np.zeros(len(rows), np.int64))
-    table = np.vstack([past, rows, prior])
-    if likeness is not None:
-        table[:, 1:] = table[:, 1:] @ likeness
-    parent = evidence.group_rows(table[:-1], owners, table[-1], BIAS)
+    parent = evidence.group_rows(np.vstack([past, rows]), owners, prior, BIAS)
     return np.unique(parent, return_inverse=True)[1]
 
 
-def cut_scenes(cells: Floats, past: Floats, owner: Ints, prior: Floats, likeness: Floats) -> Ints:
+def cut_scenes(cells: Floats, past: Floats, owner: Ints, prior: Floats) -> Ints:
     """The first cell of each scene."""
     first = label_runs(evidence.change_points(cells, prior, PIECE_COST, LONGEST_PIECE))[0]
     for _ in range(ROUNDS):
         rows = np.add.reduceat(cells, first)
-        category = categorise(rows, past, owner, prior, likeness)
+        category = categorise(rows, past, owner, prior)
         pooled = (category == np.arange(category.max() + 1)[:, None]) @ np.vstack([past, rows])
         likelihood = cells @ evidence.log_rates(pooled, prior).T
         first, stop, state = label_runs(_decode(likelihood, SWITCH_COST, SHORTEST))

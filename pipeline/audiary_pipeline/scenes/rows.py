@@ -12,10 +12,10 @@ from audiary_pipeline.papers.tables import time_share_table
 from audiary_pipeline.sounds.spans import Span
 from audiary_pipeline.units import TICKS_PER_SECOND
 
-# An occurrence is one token, and one more for each TOKEN_SECONDS that it lasts past FREE_SECONDS.
-FREE_SECONDS, TOKEN_SECONDS = 30.0, 15.0
-ECHO_SECONDS = 15.0  # one that starts sooner after the last of its sound is less news, and counts for less
-BACKGROUND_TOKENS = 1.8  # what a sample of the background counts for, if nothing sounded since the last
+FREE_SECONDS = 30.0  # an occurrence up to this long is one token
+TOKEN_SECONDS = 15.0  # and it gets one more for each such time that it lasts beyond that
+ECHO_SECONDS = 8.0  # one that starts sooner after the last of its sound is less news, and counts for less
+BACKGROUND_TOKENS = 2.4  # what a sample of the background counts for, if nothing sounded since the last
 UNKNOWN_TOKENS = 0.2  # and an occurrence of no known sound
 BACKDROP_TOKENS = 0.1  # for each second of a backdrop. Higher hides what people do over a television
 REMEMBERED_TOKENS = 4000.0  # past which a tally is halved, so that the older fade

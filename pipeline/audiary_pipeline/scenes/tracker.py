@@ -90,7 +90,7 @@ class SceneTracker:
             tally.move(moves)
 
     def _rows(self, spans: Sequence[Span], edges: Floats) -> Floats:
-        rows = self.columns.of_spans(self._without_hums(spans), edges[:-1], edges[1:])
+        rows = self.columns.of_spans(self._under_backdrops(spans), edges[:-1], edges[1:])
         for start, end in self._gaps:
             rows[:, 0] = np.maximum(rows[:, 0] - np.diff(edges.clip(start, end)), 0)
         for start, end, sound in self._settings:
@@ -99,10 +99,14 @@ class SceneTracker:
                 rows[:, 1 + np.searchsorted(self.columns.sounds, sound)] += BACKDROP_TOKENS * seconds
         return rows
 
-    def _without_hums(self, spans: Sequence[Span]) -> Sequence[Span]:
-        """Under a faint backdrop the background counts as the room's own, or each run of a fridge would be a scene."""
+    def _under_backdrops(self, spans: Sequence[Span]) -> Sequence[Span]:
+        """A backdrop replaces the background. A faint one counts as the room, or each run of a fridge is a scene."""
         for start, end, sound in self._settings:
-            if sound is None and spans and end > spans[0].start:
+            if not spans or end <= spans[0].start:
+                continue
+            if sound:
+                spans = [span for span in spans if span.foreground or not start <= span.start < end]
+            else:
                 before = [span.sound for span in spans if span.end <= start and not span.foreground]
                 self._room = mode(before[-ROOM_SAMPLES:] or [self._room])
                 spans = with_background(spans, start, end, self._room)
@@ -119,15 +123,15 @@ class SceneTracker:
             edges[0] = first.start
         return edges, cells
 
-    def recut(self, spans: Sequence[Span], now: float, likeness: Floats, traits: Floats | None) -> Events:
+    def recut(self, spans: Sequence[Span], now: float, traits: Floats | None) -> Events:
         """Cut and categorise the window afresh. With `traits` of each column's sound, categorise by their means."""
         edges, cells = self._cells(spans, self._scenes[0] if self._scenes else None, now)
         ids, past, owner = self.categories.past(self.columns, [(it.category, it.settled) for it in self._fixed])
         prior = evidence.prior_mix(np.vstack([past, cells]))
-        first = cutting.cut_scenes(cells, past, owner, prior, likeness)
+        first = cutting.cut_scenes(cells, past, owner, prior)
         rows = np.add.reduceat(cells, first)
         if traits is None:
-            cluster = cutting.categorise(rows, past, owner, prior, likeness)
+            cluster = cutting.categorise(rows, past, owner, prior)
         else:
             cluster = cutting.categorise_by_traits(np.vstack([past, rows]), traits)
 

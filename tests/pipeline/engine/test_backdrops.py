@@ -121,3 +121,28 @@ def test_merged_backdrops_stay_one_and_a_forgotten_one_is_found_anew():
 def test_it_can_be_switched_off():
     engine = Engine(replace(QUICK, backdrops=BackdropSettings(enabled=False)))
     assert not backdrops(hear(quiet(), ticks(programme), ticks(programme), engine=engine))
+
+
+def test_what_a_programme_plays_founds_no_sounds_and_is_a_scene():
+    fold = hear(quiet(300), ticks(programme), ticks(programme, 1), quiet(300))
+    ((_, _, television),) = backdrops(fold)
+    assert {sound for *_, sound in fold.occurrences} <= {None}
+    assert len(fold.sounds.keys() - {television}) <= 1  # a refit may come before it is suspected
+    assert [start for start, *_ in fold.timeline()] == pytest.approx([0, 300, 900], abs=15)
+
+
+def test_a_fridge_is_no_scene():
+    fold = hear(*[quiet(300), ticks(machine)] * 3, quiet(300))
+    assert (len(backdrops(fold)), len(fold.timeline()), len(fold.sounds)) == (3, 1, 1)
+
+
+def test_a_known_sound_is_heard_over_it():
+    place, engine = Place(), Engine(BRISK)
+    fold = Fold().add(engine.feed(np.concatenate([place.quiet(90), place.activity(["bell", "hiss"], 200)])))
+    hiss, known = fold.id_of("hiss", place.truth), len(place.truth)
+    fold.add(engine.feed(place.play(programme(place.rng, 300, gain=0.005))))
+    busy = np.concatenate([np.concatenate([place.quiet(10), place.sound("hiss")]) for _ in range(10)])
+    fold.add(engine.feed(busy + programme(place.rng, len(busy) / 16_000 + 1, gain=0.005)[: len(busy)].astype("f4")))
+    fold.add(engine.close())
+    assert backdrops(fold)[0][1] > place.truth[-1][0]
+    assert sum(fold.sound_at(*it) == hiss for it in place.truth[known:]) >= 6

@@ -44,7 +44,11 @@ def build_diary(reader: Reader, day: date, zone: Zone, source: str | None = None
         journal=reader.head()[0],
         day=day,
         timezone=str(zone) if zone else None,
-        entries=[Writer(each, titles).entry(most) for each in hearings if each.spans or each.gaps or _missed(each)],
+        entries=[
+            Writer(each, titles).entry(most)
+            for each in hearings
+            if each.spans or each.gaps or _missed(each) or _begun(each)
+        ],
     )
 
 
@@ -52,6 +56,12 @@ def _missed(hearing: Hearing) -> bool:
     """An outage becomes a gap only when it is over, and until then the source must not just vanish."""
     start, last = hearing.bounds[0], hearing.source.last_heard
     return bool(last and start - MISSED_FOR < last <= start < datetime.now(start.tzinfo))
+
+
+def _begun(hearing: Hearing) -> bool:
+    """A source has nothing to show until its first minute is over."""
+    first = hearing.source.first_heard
+    return bool(first and hearing.bounds[0] <= first < hearing.bounds[1])
 
 
 class Writer:
@@ -94,6 +104,8 @@ class Writer:
         return {"start": local(start, self.hearing.zone), "end": local(end, self.hearing.zone)}
 
     def _deaf(self) -> str:
+        if _begun(self.hearing) and not self.hearing.gaps:
+            return "Listening has only just begun."
         if self.hearing.gaps or not (last := self.hearing.source.last_heard):
             return "Nothing is known of this day."
         moment = local(last.timestamp(), self.hearing.zone)

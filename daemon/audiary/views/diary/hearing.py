@@ -17,6 +17,7 @@ from audiary.views.diary.days import Zone, bounds
 
 LONG_GAP = 300.0  # seconds; a shorter one does not interrupt a scene
 PROMINENT_DB = 12.0  # a steady backdrop this far over the day's background sets the scene, as a fridge does not
+SILENT_DB = -110.0  # no microphone is this quiet
 SLIVER = 120.0  # seconds; a backdrop's edge that is nearer to a scene's does not cut the scene
 
 
@@ -160,8 +161,9 @@ class Hearing:
 
     @cached_property
     def background(self) -> float | None:
-        """The level that nine minutes in ten reach."""
-        return sorted(leq for _, _, leq in self.minutes)[len(self.minutes) // 10] if self.minutes else None
+        """The level that nine minutes in ten reach, digital silence aside."""
+        levels = sorted(leq for _, _, leq in self.minutes if leq > SILENT_DB)
+        return levels[len(levels) // 10] if levels else None
 
     def _pieces(self) -> list[Piece]:
         long_gaps = [gap for gap in self.gaps if gap.end - gap.start >= LONG_GAP and not self.scheduled(gap)]

@@ -141,3 +141,10 @@ activity. In the background: television (2 h). For 2 h it was too loud to be sur
     )
     assert "Listened on 2 of 7 days" in render(week, "html")
     assert "Listened on 1 of" not in render(week[:1], "md")
+
+
+def test_the_first_minute_and_digital_silence():
+    assert "only just begun" in markdown(diary_of([ev.SourceUp(time=at(60), source="hall")]))
+    assert "20 dB above the background" in markdown(
+        diary_of(scene(0, 5, level=-140), scene(5, 8), scene(8, 9, level=-30))
+    )
