@@ -4,11 +4,13 @@ PyAV takes Python's lock dozens of times for each packet, so streams that were t
 other and the engines. For each line of settings that it reads, this connects once and writes messages (see `network`).
 """
 
+import errno
 import signal
 import socket
 import time
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 
 import av
@@ -16,7 +18,7 @@ import msgspec
 
 from audiary.redacting import address
 from audiary.settings.sources import SourceSettings
-from audiary.sources.convert import Converter
+from audiary.sources.convert import Converter, Unreadable
 from audiary.sources.decode import FAULTS, LIVE_BLOCK, Decoder, cause
 from audiary.sources.decoders import serve
 from audiary.sources.hls import UNTRUSTED
@@ -52,7 +54,7 @@ def _answer(parent: socket.socket) -> None:
 
 def _stream(settings: SourceSettings, parent: socket.socket) -> None:
     """Gaps are left to the parent's clock, since the timestamps of cameras cannot be trusted."""
-    with open_url(settings) as container:
+    with open_url(settings) as container, _once_connected():
         items = Decoder(container, Converter(settings.shift_hertz)).read(LIVE_BLOCK, settings.stall_seconds)
         blocks: Iterator[Samples] = (item.samples for item in items if isinstance(item, Audio))
         if container.format.name == "hls":
@@ -67,6 +69,17 @@ def _stream(settings: SourceSettings, parent: socket.socket) -> None:
             if waited > LIVE_BLOCK / 10:  # it is up to date, so let packets gather rather than wake for each
                 time.sleep(LIVE_BLOCK * 0.75)
             began = time.monotonic()
+
+
+@contextmanager
+def _once_connected() -> Iterator[None]:
+    """FFmpeg has one error for a connection that breaks and for a certificate that it refuses."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno == errno.EIO:
+            raise Unreadable("the connection broke off") from None
+        raise
 
 
 def _proved_live(blocks: Iterator[Samples]) -> Iterator[Samples]:

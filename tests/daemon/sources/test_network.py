@@ -177,6 +177,7 @@ def test_a_live_stream_that_claims_a_length_is_reconnected_when_it_drops(tmp_pat
         assert pitch(consumer.hear(2)) == pytest.approx(440, abs=4)
         assert consumer.health() == [Down, Up]
         assert not consumer.source.finite
+        assert "broke off" in consumer.of(Down)[0].reason
 
 
 def test_a_muted_stream(tmp_path):
