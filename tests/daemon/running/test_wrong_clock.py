@@ -47,20 +47,24 @@ class Home:
     def __init__(self, state):
         self.state, self.computer, self.published = state, FakeComputer(TODAY.timestamp()), []
 
-    def run(self, *steps):
+    def run(self, *steps, ending="done"):
         """Each step is some seconds of the household, samples, or a function to call."""
         self._steps = steps
         with Journal(self.state, SETTINGS.journal, self.computer) as journal, Hub(journal) as self.hub:
             self.reader = journal.reader
             self.hub.listen(self.published.append)
             self.hub.listen(partial(follow_moves, self.reader))
+            journal.append(journal.left_open())
             station = Station(HALL, SETTINGS, journal, self.state, tap_parts(), live=True)
             self.worker = Worker(HALL, self, station, self.hub, lambda: None)
             self.worker.run()
-            assert self.worker.status.state == "done"
+            assert self.worker.status.state == ending
 
     def __iter__(self):
         return with_muting(self._items(), 10)
+
+    def stop(self):
+        pass
 
     def _items(self):
         heard = 0
@@ -154,6 +158,22 @@ def test_a_later_boot_brings_back_what_was_dated_in_the_future(tmp_path):
     assert home.times()["gaps"] == pytest.approx([30, 3689, 3719, 3720], abs=0.1)
     assert all(times == sorted(times) for name, times in home.times().items() if name in ("scenes", "levels"))
     assert max(max(times, default=0) for times in home.times().values()) == pytest.approx(3750, abs=0.1)
+
+
+@pytest.mark.parametrize("error", [2 * YEAR, BOOTED_IN_1970], ids=["ahead", "1970"])
+def test_a_crash_under_a_wrong_clock_leaves_nothing_behind(tmp_path, error):
+    home = Home(tmp_path)
+    home.run(30)
+    home.computer.reboot(off=3600, error=error)
+    home.run(80, lambda: 1 / 0, ending="failed")
+    home.computer.wait(600)
+    home.correct()
+    home.run(30)
+    times = home.times()
+    crash = pytest.approx(3680, abs=30)  # the last thing journalled, which is up to a minute before it
+    assert times["gaps"] == [pytest.approx(30), pytest.approx(3630), crash, pytest.approx(4310)]
+    assert times["scenes"] == sorted(times["scenes"])
+    assert all(0 <= time < 31 or 3629 < time < 4341 for each in times.values() for time in each)
 
 
 def test_a_step_of_a_clock_that_was_known_to_be_right_is_a_gap_and_not_quiet(tmp_path):
