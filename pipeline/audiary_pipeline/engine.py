@@ -38,11 +38,10 @@ from audiary_pipeline.sounds.model import Votes
 from audiary_pipeline.sounds.ranking import rerank
 from audiary_pipeline.sounds.refit import Fit, refit
 from audiary_pipeline.sounds.tracker import SoundTracker
-from audiary_pipeline.units import SEGMENT_TICKS, TICKS_PER_SECOND
+from audiary_pipeline.units import BEAT_TICKS, SEGMENT_TICKS, TICKS_PER_SECOND
 
 Events = list[Event[float]]
 
-BEAT_TICKS = 100
 REFIT_SECONDS = (20.0, 600.0)  # the least and most time between refits, which is otherwise half of the time heard
 CURIOUS_SEGMENTS, CURIOUS_SECONDS = 30, 50.0  # so many segments like no known sound bring the next refit forward,
 YOUNG_SECONDS = 600.0  # as does having heard less than this
@@ -98,7 +97,7 @@ class Engine:
         self._visits = VisitTracker(self._new_id)
         self._in_visits = False  # if so, `_visits` cuts the scenes, and `_scenes` rests
         self._episodes = EpisodeTracker(self._new_id)
-        self._alerts = AlertTracker(settings, self._sounds.nearest)
+        self._alerts = AlertTracker(settings, self._sounds.nearest, tagger)
         self._dangers = DangerTracker(settings, tagger)
         self._run = 0
         self._heard_ticks = 0
@@ -116,10 +115,7 @@ class Engine:
 
     @property
     def learning_seconds_left(self) -> float:
-        alerts = self._settings.alerts
-        return (
-            max(60 * alerts.learning_minutes - self._heard, 0.0) if alerts.enabled and not self._alerts.learned else 0.0
-        )
+        return self._alerts.learning_seconds_left
 
     @property
     def _heard(self) -> float:
@@ -168,14 +164,17 @@ class Engine:
             self._heard_ticks += len(taken)
             self.backdrops.push(taken, self.seconds)
             events += self._visits.push(taken, self.seconds) if self._in_visits else []
+            self._alerts.push(taken)
             for part, danger in self._dangers.split(taken, self.seconds):
                 self._hear(self._segmenter.push(part), events)
-                events += [danger] if danger else []
+                if danger:
+                    self._alerts.yield_to(danger)
+                    events.append(danger)
             if len(taken) == room:
                 events += self.backdrops.beat(self._now)
                 self._segmenter.floor.ceiling = self.backdrops.ceiling
                 self._scenes.follow(self.backdrops.settings())
-                events += self._alerts.beat(self._heard, self._now, self._segmenter.floor.decibels) + self._beat()
+                events += self._alerts.beat(self._now, playing=self.backdrops.playing) + self._beat()
         return events
 
     def gap(self, seconds: float, reason: str) -> Events:
@@ -364,6 +363,10 @@ class Engine:
             votes.sound[rows], votes.sure[rows] = self._sounds.classify(matrix)
         votes.sound[np.isin(votes.sound, list(self._sounds.spans.hidden))] = UNKNOWN
         return votes
+
+    def accept(self, start: float, end: float) -> bool:
+        """What raised the unusual alert about this stretch of stream time is normal. False if it is forgotten."""
+        return self._alerts.accept(start, end)
 
     def erase(self, start: float, end: float) -> Events:
         """Drop all that was kept from this stretch of stream time. Only the events returned may still mention it."""

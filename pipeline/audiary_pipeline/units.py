@@ -9,3 +9,5 @@ TICKS_PER_SECOND = RATE // TICK
 SEGMENT_TICKS = 10  # a segment lasts 1 s
 STEP_TICKS = 5  # and the next starts 0.5 s later
 LONGEST_VISIT_SECONDS = 600  # of audio between a recorder's pauses; in more, scenes are found by their sounds
+BEAT_SECONDS = 10  # anything slower than labelling happens on a beat
+BEAT_TICKS = BEAT_SECONDS * TICKS_PER_SECOND

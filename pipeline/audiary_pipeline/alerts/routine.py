@@ -1,105 +1,190 @@
-"""What is routine in a place, and how far a segment lies from it.
+"""Remembers what was heard in a place, and measures how novel a segment is.
 
-The metric that tells known sounds apart is blind to the ways in which a new one differs, so the plain one is
-used. Distance is measured against local scales, as in eq. 4: speech may stray far from all earlier
-speech, while a keyboard may not.
+The *routine* is a bounded set of earlier segments, its *references*. Novelty is the log of the squared distance to the
+nearest one, over a local scale as in eq. 4: speech may stray far from all earlier speech, while a keyboard may not.
+
+One hearing does not make a sound routine for long. A reference that is an hour old, or that raised an alert, counts as
+no nearer than its *spacing*, which is the least distance between it and anything heard on another occasion.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
+from numba import njit
 
-from audiary_pipeline.alerts.plain import PLAIN_MEL, PLAIN_MEL_DB, PLAIN_METRIC
-from audiary_pipeline.arrays import Floats, Ints
-from audiary_pipeline.sounds.neighbours import NONE, nearest
+from audiary_pipeline.alerts.contexts import Context
+from audiary_pipeline.alerts.points import ACOUSTIC_WIDTH, MEANING_WIDTH
+from audiary_pipeline.arrays import Floats, Records
 
-References = NDArray[np.void]
-REFERENCE = np.dtype(
-    [
-        ("start", "f8"),
-        ("run", "i8"),
-        ("used", "f8"),  # when it was last among the nearest, in time heard, and only to the hour
-        ("novelty", "f4"),  # its squared distance from the routine when it came
-        ("spacing", "f4"),  # the least between it and any other run since
-        ("pace", "f4"),  # that from the segment a second before it, or 1 if there was none
-        ("point", "f4", PLAIN_METRIC.shape[1]),
-    ],
-    align=True,
-)
-CAPACITY, SPARE = 2400, 300
 NEIGHBOURS = 8
+CAPACITY = {Context.QUIET: 600, Context.BUSY: 1800, Context.PROGRAMME: 400}  # references
+SPARE = 200  # places that are freed together
+OCCASION_SECONDS = 60.0  # what is heard further apart than this is heard on separate occasions
+TRUSTED_SECONDS = 3600.0  # for which one hearing is enough
 FAR = 100.0  # the squared distance to a neighbour that does not exist
-VISIBLE_DB, ALIKE_DB = 6.0, 2.0
-LEAST_SCALE = 0.05
-OWN_PACE, THEIR_PACE, THEIR_SPACING = 0.4, 0.25, 0.35  # what the local scale is a geometric mean of
+NEAR = 0.05  # squared distances under this make no difference
+ACCEPTED = 0.5  # times the distance to what the user called normal, so that other takes of it are near too
+# The weights of the squared distances where the model heard both segments. They keep the scale of the acoustic one.
+ACOUSTIC_WEIGHT = 0.4
+MEANING_WEIGHT = 1.5
+# The local scale is a geometric mean with these weights.
+OWN_CHANGE = 0.4  # the segment's own change in a second
+THEIR_CHANGE = 0.25  # its neighbours' change
+THEIR_SPACING = 0.35
 
-
-class Comparison(NamedTuple):
-    neighbour: Ints
-    squared: Floats
-    oddness: Floats  # the log of the nearest squared distance over the local scale
+FREE, HEARD, RAISED, NORMAL = range(4)
+FACTS = [
+    ("start", "f8"),
+    ("occasion", "f8"),  # its start, or that of the incident that it was part of
+    ("run", "i8"),
+    ("used", "f8"),  # when it was last among the nearest
+    ("distance", "f4"),  # squared, from the routine when it came
+    ("spacing", "f4"),  # squared
+    ("change", "f4"),  # the squared distance from the segment a second before it, or 1 if there was none
+    ("context", "u1"),
+    ("status", "u1"),
+    ("has_meaning", "u1"),
+]
+_POINTS = [("point", "f4", ACOUSTIC_WIDTH), ("meaning", "f4", MEANING_WIDTH)]
+REFERENCE = np.dtype([*FACTS, *_POINTS], align=True)
+QUERY = np.dtype([*FACTS, *_POINTS, ("near", "i4", NEIGHBOURS), ("squared", "f4", NEIGHBOURS)], align=True)
+_FACT_NAMES = [name for name, _ in FACTS]
 
 
 class Routine:
-    def __init__(self, references: References | None = None) -> None:
-        self._store = np.zeros(CAPACITY + SPARE, REFERENCE)
-        self._hold(np.zeros(0, REFERENCE) if references is None else references)
+    """A reference keeps its place until it is dropped, so a query can name its neighbours by their places."""
 
-    def _hold(self, references: References) -> None:
-        self._size = len(references)
-        self._store[: self._size] = references
-        self._columns = np.zeros((PLAIN_METRIC.shape[1], len(self._store)), np.float32)
-        self._columns[:, : self._size] = references["point"].T
-        self._runs = self._store["run"].copy()
+    def __init__(self) -> None:
+        size = sum(CAPACITY.values()) + SPARE
+        self._facts = np.zeros(size, np.dtype(FACTS, align=True))
+        self._points = np.zeros((ACOUSTIC_WIDTH, size), np.float32)
+        self._meanings = np.zeros((MEANING_WIDTH, size), np.float32)
+        self._size = 0  # no place from here on was ever used
 
-    @property
-    def references(self) -> References:
-        return self._store[: self._size]
+    def references(self) -> Records:
+        places = np.flatnonzero(self._facts["status"])
+        references = np.zeros(len(places), REFERENCE)
+        references[_FACT_NAMES] = self._facts[places]
+        references["point"], references["meaning"] = self._points[:, places].T, self._meanings[:, places].T
+        return references
 
-    def compare(self, points: Floats, run: Ints, pace: Floats) -> Comparison:
-        neighbour, squared = nearest(points, self._columns, NEIGHBOURS, (run, self._runs[: self._size]))
-        squared = np.minimum(squared, FAR)
-        known = neighbour != NONE
-        theirs = THEIR_PACE * _log(self._store["pace"][neighbour]) + THEIR_SPACING * _log(
-            self._store["spacing"][neighbour]
-        )
-        scale = OWN_PACE * _log(pace) + (theirs * known).sum(axis=1) / NEIGHBOURS
-        return Comparison(neighbour, squared, _log(squared[:, 0]) - scale)
+    def compare(self, queries: Records, context: Context) -> Floats:
+        """The novelty of each query against what is usual in this context. Its neighbours are filled in too."""
+        novelty = np.empty(len(queries), np.float32)
+        _compare(queries, int(context), self._facts[: self._size], self._points, self._meanings, novelty)
+        return novelty
 
-    def explains(self, point: Floats, background: Floats) -> bool:
-        """Whether some reference, if heard through this background, would have the point's spectrum."""
-        mel, theirs = point[PLAIN_MEL] / PLAIN_MEL_DB, self.references["point"][:, PLAIN_MEL] / PLAIN_MEL_DB
-        above = mel - background[PLAIN_MEL] / PLAIN_MEL_DB
-        visible = above > np.percentile(above, 10) + VISIBLE_DB
-        if not visible.any():
-            return False
-        excess = theirs - mel - (theirs - mel)[:, visible].mean(axis=1, keepdims=True)
-        error = (np.where(visible, excess, np.maximum(excess, 0)) ** 2).sum(axis=1) / visible.sum()
-        return bool(error.min(initial=np.inf) < ALIKE_DB**2)
+    def learn(self, queries: Records) -> None:
+        """Keep segments that were compared."""
+        _confirm(queries, self._facts)
+        self.add(queries)
 
-    def confirm(self, neighbour: Ints, squared: Floats, heard: float) -> None:
-        """Routine segments fell this near to these references."""
-        known = neighbour != NONE
-        np.minimum.at(self._store["spacing"], neighbour[known], squared[known])
-        self._store["used"][neighbour[known]] = heard // 3600 * 3600
+    def add(self, references: Records) -> None:
+        if len(references) > len(places := np.flatnonzero(self._facts["status"] == FREE)):
+            self._make_room(float(references["start"].max()))
+            places = np.flatnonzero(self._facts["status"] == FREE)
+        references, places = references[: len(places)], places[: len(references)]
+        self._facts[places] = references[_FACT_NAMES]
+        self._points[:, places] = references["point"].T
+        if references["has_meaning"].any():  # without the model, these pages are never touched
+            self._meanings[:, places] = references["meaning"].T
+        self._size = max(self._size, int(places.max(initial=-1)) + 1)
 
-    def add(self, references: References, heard: float) -> None:
-        """When full, drop what an older reference nearly repeats, and very slowly what is no longer heard."""
-        stop = self._size + len(references)
-        if stop > len(self._store):
-            held = np.concatenate([self.references, references])
-            worth = held["novelty"] / (1 + (heard - held["used"]) / 3600) ** 0.25
-            self._hold(held[np.sort(np.argsort(-worth, kind="stable")[:CAPACITY])])
-        else:
-            self._store[self._size : stop], self._runs[self._size : stop] = references, references["run"]
-            self._columns[:, self._size : stop] = references["point"].T
-            self._size = stop
+    def _make_room(self, now: float) -> None:
+        """Drop what an older reference nearly repeats, and very slowly what is no longer heard."""
+        facts = self._facts
+        worth = facts["distance"] / (1 + abs(now - facts["used"]) / 3600) ** 0.25
+        worth[facts["status"] == NORMAL] = np.inf
+        surplus = []
+        for context, capacity in CAPACITY.items():
+            places = np.flatnonzero((facts["context"] == context) & (facts["status"] != FREE))
+            surplus.append(places[np.argsort(-worth[places], kind="stable")[capacity:]])
+        dropped = np.concatenate(surplus)
+        self._drop(dropped[np.argsort(worth[dropped], kind="stable")[:SPARE]])
+
+    def _drop(self, places: Records) -> None:
+        self._facts[places], self._points[:, places], self._meanings[:, places] = 0, 0, 0
+
+    def accept(self, start: float, end: float) -> bool:
+        """Make normal, in every context, the incidents that began in this stretch. False if there are none."""
+        facts = self._facts
+        chosen = (facts["status"] >= RAISED) & (facts["occasion"] >= start) & (facts["occasion"] <= end)
+        facts["status"][chosen], facts["context"][chosen] = NORMAL, Context.QUIET
+        return bool(chosen.any())
 
     def erase(self, start: float, end: float) -> None:
-        self._hold(self.references[(self.references["start"] < start - 1) | (self.references["start"] > end + 1)])
+        self._drop(np.flatnonzero((self._facts["start"] >= start) & (self._facts["start"] <= end)))
 
 
-def _log(squared: Floats) -> Floats:
-    logs: Floats = np.log(squared + np.float32(LEAST_SCALE))
-    return logs
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _squared(point: Floats, columns: Floats, out: Floats) -> None:
+    out[:] = 0
+    for row in range(0, len(point), 4):  # both widths are multiples of four
+        w, x, y, z = columns[row], columns[row + 1], columns[row + 2], columns[row + 3]
+        pw, px, py, pz = point[row], point[row + 1], point[row + 2], point[row + 3]
+        for place in range(len(out)):
+            out[place] += (w[place] - pw) ** 2 + (x[place] - px) ** 2 + (y[place] - py) ** 2 + (z[place] - pz) ** 2
+
+
+@njit(cache=True, nogil=True)
+def measure_changes(queries: Records) -> None:
+    """Fill in the change of all but the first two of some successive segments."""
+    for index in range(2, len(queries)):
+        query, earlier = queries[index], queries[index - 2]
+        squared = ((query.point - earlier.point) ** 2).sum()
+        meaning = ((query.meaning - earlier.meaning) ** 2).sum()
+        if query.has_meaning and earlier.has_meaning and meaning > 0:  # 0 where one only repeats the other's
+            squared = ACOUSTIC_WEIGHT * squared + MEANING_WEIGHT * meaning
+        query.change = squared if query.run == earlier.run else 1
+
+
+@njit(cache=True, nogil=True)
+def _compare(queries: Records, context: int, facts: Records, points: Floats, meanings: Floats, out: Floats) -> None:
+    acoustic, meaning = np.empty(len(facts), np.float32), np.empty(len(facts), np.float32)
+    for index in range(len(queries)):
+        query, least = queries[index], FAR
+        near, best = query.near, query.squared
+        near[:], best[:] = -1, FAR
+        _squared(query.point, points, acoustic)
+        if query.has_meaning:
+            _squared(query.meaning, meanings, meaning)
+        for place in range(len(facts)):
+            squared = acoustic[place]
+            if query.has_meaning and facts[place].has_meaning:
+                squared = ACOUSTIC_WEIGHT * squared + MEANING_WEIGHT * meaning[place]
+            if squared >= best[-1] and ACCEPTED * squared >= least:
+                continue
+            fact = facts[place]
+            if fact.status == FREE or fact.context > context or fact.run == query.run:
+                continue
+            if fact.status == NORMAL:
+                least = min(least, ACCEPTED * squared)
+            elif fact.status == RAISED or query.start - fact.start > TRUSTED_SECONDS:
+                least = min(least, max(squared, fact.spacing))
+            else:
+                least = min(least, squared)
+            if squared < best[-1]:
+                rank = NEIGHBOURS - 1
+                while rank and best[rank - 1] > squared:
+                    best[rank], near[rank] = best[rank - 1], near[rank - 1]
+                    rank -= 1
+                best[rank], near[rank] = squared, place
+        query.distance, query.spacing = best[0], FAR
+        scale = OWN_CHANGE * np.log(query.change + NEAR)
+        for rank in range(NEIGHBOURS):
+            if near[rank] >= 0:
+                fact = facts[near[rank]]
+                theirs = THEIR_CHANGE * np.log(fact.change + NEAR) + THEIR_SPACING * np.log(fact.spacing + NEAR)
+                scale += theirs / NEIGHBOURS
+                if query.start - fact.occasion > OCCASION_SECONDS or rank == NEIGHBOURS - 1:
+                    query.spacing = min(query.spacing, best[rank])
+        out[index] = np.log(least + NEAR) - scale
+
+
+@njit(cache=True, nogil=True)
+def _confirm(queries: Records, facts: Records) -> None:
+    """Tell the neighbours of each query how near it came."""
+    for query in queries:
+        for rank in range(NEIGHBOURS):
+            fact = facts[query.near[rank]]
+            # A place that was given to another reference since the query holds one that is too new.
+            if query.near[rank] >= 0 and query.occasion - fact.occasion > OCCASION_SECONDS:
+                fact.spacing, fact.used = min(fact.spacing, query.squared[rank]), query.start

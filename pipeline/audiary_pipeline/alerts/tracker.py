@@ -1,304 +1,287 @@
-"""Raises one alert for each happening of a sound that is unusual here.
+"""Raises one alert for each incident that is unusual here, at such a time.
 
-The routine and the threshold change only on a beat, so a score never depends on how segments are divided among calls.
-What raised an alert joins the routine only once it has happened at separate times, or has become a quiet background.
+The context, the routine and the thresholds change only on a beat, so the size of the blocks never changes an alert.
 """
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 
-from audiary_pipeline.alerts.happenings import MOST_STRANGERS, STRANGER, Happening, Stranger, flatten, unflatten
-from audiary_pipeline.alerts.plain import PLAIN_METRIC
-from audiary_pipeline.alerts.routine import REFERENCE, References, Routine
-from audiary_pipeline.alerts.threshold import MOST_RUNS, RISEN, Acclimation, Peak, threshold
-from audiary_pipeline.arrays import Floats, Ints
+from audiary_pipeline.alerts import contexts
+from audiary_pipeline.alerts.contexts import Context
+from audiary_pipeline.alerts.incidents import JOINED_SECONDS, OVER_SECONDS, Incident
+from audiary_pipeline.alerts.points import acoustic_points, meaning_points
+from audiary_pipeline.alerts.routine import HEARD, QUERY, REFERENCE, Routine, measure_changes
+from audiary_pipeline.alerts.saved import FORMAT, SavedAlerts
+from audiary_pipeline.alerts.steady import STATE, SteadySound
+from audiary_pipeline.alerts.threshold import BEAT, History, Standards
+from audiary_pipeline.arrays import Floats, Records
 from audiary_pipeline.events import Alert, Event, SourceLearned
-from audiary_pipeline.hearing.segments import ACOUSTIC, BACKGROUND_TICKS, Segments
+from audiary_pipeline.features.layout import A_POWER, FLOOR, LOG_MEL, MEL_BANDS
+from audiary_pipeline.hearing.embedding import EMBEDDING, Tagger
+from audiary_pipeline.hearing.segments import Segments
 from audiary_pipeline.levels import decibels
-from audiary_pipeline.saving import Format, Packed, Parts, pack, unpack
+from audiary_pipeline.saving import Parts, pack, unpack
 from audiary_pipeline.settings import EngineSettings
-from audiary_pipeline.sounds.neighbours import project
-from audiary_pipeline.units import TICKS_PER_SECOND
+from audiary_pipeline.units import BEAT_TICKS, STEP_TICKS, TICKS_PER_SECOND
 
 Events = list[Event[float]]
 
-HOLD = 3  # segments whose oddness is averaged, if the run has as many
+HOLD = 3  # segments whose novelty is averaged, if the run has as many
 RUN_OVER_SECONDS = 1.0  # after its last segment, when a run is known to have ended
-CLEAR_DB, FAINTNESS = 11.0, 1.5  # under this prominence, the background's own changes could explain a difference
-SPARSENESS = 0.2  # likewise for statistics from few ticks
-FAINT_DB = 2.0  # too faint to be compared at all
-JOINED_SECONDS = 5.0  # whatever is unusual this soon after a happening is part of it
-APART_SECONDS = 120.0  # the same sound, after a pause this long, is another happening
-SAME = 0.7  # a segment is of a stranger if its squared distance from it is under this share of that from the routine
-MOST_SAME = 4.0  # and under this, since two new sounds may both be very far from the routine
-ROUTINE_TIMES = 3
-LOUD_DB, LOUD_SHARE = 20.0, 0.2  # above the earlier background, for this share of the time
 WAIT_SECONDS = 10.0  # before a segment joins the routine, in case it is the start of something unusual
-FORGOTTEN_SECONDS = 30 * 86400.0
+MUTED = 1.3e-9  # the A-weighted power of one bit of sixteen. A beat that never passes it was not heard
+FAINT_DB = 2.0  # a segment of less prominence is not compared at all
+DISTINCT_DB = 11.0  # under this prominence, the background's own changes could explain a difference
+FAINTNESS = 1.5  # how much novelty that takes away
+SPARSENESS = 0.2  # likewise for statistics from few ticks
+DB_PER_NOVELTY = 15.0  # in a quiet stretch, being louder than its loud sounds adds novelty. Raising it adds less
+LOUDNESS_REACH = 1.0  # the most that this adds or takes
+LOUD_DB = 18.0  # the prominence from which a sound that goes on is raised again
+EXPLAINED_SECONDS = 300.0  # after an alert, a change of the steady sound is taken for the same thing
+STEADY_LABEL = "change in the steady sound"
+SURE = 0.5  # the tagger's confidence from which its word labels an alert
 
 
-@dataclass(slots=True)
-class Scored:
+class Scored(NamedTuple):
     start: float
     end: float
     at: float
-    run: int
     foreground: bool
-    energy: float
-    oddness: float
-    values: Floats
-    neighbour: Ints
-    squared: Floats
-    reference: np.void
-    strange: bool = False  # part of a happening
+    prominence: float
+    level: float
+    novelty: float  # in its own context
+    judged: float  # in the context that judges it
+    row: int
+    segments: Segments
+    queries: Records
 
-
-class SavedAlerts(Struct):
-    routine: Packed
-    strangers: Packed
-    peaks: list[Peak]
-    learned: bool
-    heard: float
-
-
-FORMAT = Format("alerts", SavedAlerts, made_from=[ACOUSTIC])
+    @property
+    def query(self) -> Records:
+        return self.queries[self.row : self.row + 1]
 
 
 class AlertTracker:
-    def __init__(self, settings: EngineSettings, nearest_sound: Callable[[float], tuple[int | None, bool]]) -> None:
-        """`nearest_sound` gives the known sound nearest to a segment, and whether the segment is one to ignore."""
-        self.routine = Routine()
-        self.strangers: list[Stranger] = []
-        self.peaks: deque[Peak] = deque(maxlen=MOST_RUNS)
-        self.learned = False
-        self._settings, self._calibration_db, self._nearest_sound = (
-            settings.alerts,
-            settings.calibration_db,
-            nearest_sound,
-        )
-        self._calibrated = self._threshold = math.inf  # the second has the allowance in it
-        self._acclimation = Acclimation()
-        self._heard = 0.0
-        self._background, self._background_db = np.zeros(PLAIN_METRIC.shape[1], np.float32), -math.inf
-        self._earlier = np.zeros((2, PLAIN_METRIC.shape[1]), np.float32), np.full(2, -1)  # the last two points and runs
-        self._waiting: list[Scored] = []
-        self._confirmed = 0  # of those, how many have been counted as near their neighbours
-        self._held: deque[Scored] = deque(maxlen=HOLD)
-        self._length, self._peak, self._strange = 0, -math.inf, False  # of the present run
-        self._ongoing: list[Stranger] = []
+    def __init__(
+        self,
+        settings: EngineSettings,
+        nearest_sound: Callable[[float], tuple[int | None, bool]],
+        tagger: Tagger | None = None,
+    ) -> None:
+        """`nearest_sound` gives the known sound nearest to the segment at a time, and whether that is ignored."""
+        self._settings, self._calibration_db = settings.alerts, settings.calibration_db
+        self._nearest_sound, self._tagger = nearest_sound, tagger
+        self._routine, self._steady = Routine(), SteadySound()
+        self._standards = Standards(settings.alerts)
+        self._context = self._judge_as = Context.QUIET
+        self._incidents: list[Incident] = []
+        self._raised = -math.inf
+        self._waiting: list[Records] = []
+        self._earlier = np.zeros(2, QUERY)  # the last two segments
+        self._held: deque[Scored] = deque(maxlen=HOLD)  # of the present run
+        # Of the present beat:
+        self._spectra, self._powers, self._ticks = np.zeros((BEAT_TICKS, MEL_BANDS), "f4"), np.zeros(BEAT_TICKS), 0
+        self._peak = self._level = -math.inf
+        self._clear = deque([0], contexts.RECENT_BEATS)
 
-    def save(self) -> Parts:
-        routine, strangers = pack(self.routine.references), pack(flatten(self.strangers))
-        return FORMAT.dump(SavedAlerts(routine, strangers, list(self.peaks), self.learned, self._heard))
+    @property
+    def learning_seconds_left(self) -> float:
+        return self._standards.learning_seconds_left if self._settings.enabled else 0.0
 
-    def restore(self, parts: Parts) -> None:
-        if not (saved := FORMAT.load(parts)):
-            return
-        self.routine = Routine(unpack(saved.routine, REFERENCE))
-        self.strangers = unflatten(unpack(saved.strangers, STRANGER))
-        self.peaks.extend(saved.peaks)
-        self.learned = saved.learned
-        if saved.learned:
-            self.calibrate(saved.heard)
+    def push(self, ticks: Floats) -> None:
+        """Take the ticks up to the next beat at most."""
+        rows = slice(self._ticks, self._ticks + len(ticks))
+        self._spectra[rows], self._powers[rows], self._ticks = ticks[:, LOG_MEL], ticks[:, A_POWER], rows.stop
 
     def score(self, segments: Segments) -> list[Scored | None]:
-        scored: list[Scored | None] = [None] * len(segments)
+        """Compare segments with the routine. Each result that is not None goes to `add`, in order."""
         if not self._settings.enabled:
-            return scored
-        points = np.concatenate([self._earlier[0], project(segments["acoustic"], PLAIN_METRIC)])
-        run = np.concatenate([self._earlier[1], segments["run"]])
-        self._earlier = points[-2:], run[-2:]
-        pace = np.where(run[2:] == run[:-2], ((points[2:] - points[:-2]) ** 2).sum(axis=1), np.float32(1))
-        clear = np.flatnonzero((segments["prominence"] >= FAINT_DB) | ~segments["foreground"])
-        points, pace, segments = points[2:][clear], pace[clear], segments[clear]
+            return [None] * len(segments)
+        queries = self._queries(segments)
+        prominence, foreground = segments["prominence"], segments["foreground"]
+        power = segments["energy"] / (segments["end"] - segments["start"])
+        level = 10 * np.log10(power + FLOOR)
+        doubt = FAINTNESS * np.minimum(np.log((prominence + 4) / (DISTINCT_DB + 4)), 0)
+        doubt += SPARSENESS * np.log(np.maximum(segments["fill"], 0.1))
+        novelty = judged = self._routine.compare(queries, self._context) + doubt
+        if self._context == Context.QUIET and not math.isnan(loud_level := self._standards.loud_level):
+            louder = np.clip((level - loud_level) / DB_PER_NOVELTY, -LOUDNESS_REACH, LOUDNESS_REACH)
+            novelty = judged = novelty + louder
+        if self._judge_as != self._context:
+            judged = self._routine.compare(queries.copy(), self._judge_as) + doubt
+        wanted = np.where(foreground, prominence >= FAINT_DB, power > MUTED)
+        self._waiting.append(queries[wanted])
+        columns = (segments["start"], segments["end"], segments["at"], foreground, prominence, level, novelty, judged)
+        rows = enumerate(zip(*(column.tolist() for column in columns), strict=True))
+        return [Scored(*values, row, segments, queries) if wanted[row] and values[3] else None for row, values in rows]
 
-        neighbour, squared, oddness = self.routine.compare(points, segments["run"], pace)
-        oddness += FAINTNESS * np.minimum(np.log((segments["prominence"] + 4) / (CLEAR_DB + 4)), 0)
-        oddness += SPARSENESS * np.log(np.maximum(segments["fill"], 0.1))
-        reference = np.zeros(len(clear), REFERENCE)
-        reference["start"], reference["run"], reference["used"] = segments["start"], segments["run"], self._heard
-        reference["novelty"], reference["spacing"] = squared[:, 0], squared[:, 0]
-        reference["pace"], reference["point"] = pace, points
-
-        fields = (segments[field].tolist() for field in ("start", "end", "at", "run", "foreground", "energy"))
-        rows = zip(*fields, oddness.tolist(), segments["acoustic"], neighbour, squared, reference, strict=True)
-        for index, row in zip(clear.tolist(), rows, strict=True):
-            scored[index] = Scored(*row)
-        return scored
+    def _queries(self, segments: Segments) -> Records:
+        both = np.zeros(len(self._earlier) + len(segments), QUERY)
+        both[: len(self._earlier)], queries = self._earlier, both[len(self._earlier) :]
+        queries["start"] = queries["occasion"] = queries["used"] = segments["start"]
+        queries["run"], queries["point"] = segments["run"], acoustic_points(segments["acoustic"])
+        queries["context"], queries["status"] = self._context, HEARD
+        if self._tagger:
+            queries["meaning"] = meanings = meaning_points(segments["embedding"])
+            queries["has_meaning"] = meanings.any(axis=1)
+        measure_changes(both)
+        self._earlier = both[-2:]
+        return queries
 
     def add(self, step: Scored, events: Events) -> None:
-        self._waiting.append(step)
-        if self._ongoing:
-            self._follow(step, events)
-        if not step.foreground:
-            self._background, self._background_db = step.reference["point"], _level([step])
-            return
+        if step.prominence >= contexts.CLEAR_DB:
+            self._clear[-1] += 1
+            self._level = max(self._level, step.level)
         self._held.append(step)
-        self._length += 1
-        if self._length >= HOLD:
+        if len(self._held) == HOLD:
             self._judge(step.at, events)
 
     def finish(self, latest: float, events: Events) -> None:
         """The run is over, and it is no later than `latest`."""
-        if 0 < self._length < HOLD:
+        if 0 < len(self._held) < HOLD:
             self._judge(min(self._held[-1].at + RUN_OVER_SECONDS, latest), events)
-        if self._length and not self._strange:
-            self.peaks.append((self._heard, self._peak, self._held[-1].start))
         self._held.clear()
-        self._length, self._peak, self._strange = 0, -math.inf, False
 
     def _judge(self, now: float, events: Events) -> None:
-        held = self._held
-        oddness = sum(step.oddness for step in held) / len(held)
-        self._peak = max(self._peak, oddness)
-        if oddness < self._threshold:
-            return
-        oddest = max(held, key=lambda step: step.oddness)
-        stranger = self._recognise(oddest, self.strangers)
-        if stranger not in self._ongoing:
-            stranger = next((s for s in self._ongoing if _pause(s, held[0]) <= JOINED_SECONDS), stranger)
-        if not (stranger and stranger.happening):
-            sound, ignored = self._nearest_sound(oddest.start)
-            if ignored or self._is_masked(held):
+        held, last = self._held, self._held[-1]
+        excess = sum(step.judged for step in held) / len(held) - self._standards.thresholds[self._judge_as]
+        incident = next((it for it in self._incidents if it.sounds_like(last.query)), None)
+        if excess >= 0:
+            incident = incident or next((it for it in self._incidents if it.follows(held[0].start)), None)
+        if incident:
+            loud_seconds = (last.prominence >= LOUD_DB) * STEP_TICKS / TICKS_PER_SECOND
+            if incident.is_due(now, loud_seconds) and (alert := self._alert(now, incident, excess)):
+                events.append(alert)
+        elif excess >= 0:
+            wait = 60 * self._settings.repeat_minutes
+            incident = Incident(held[0].start, last.end, now, wait, self._judge_as == Context.QUIET)
+            if not (alert := self._alert(now, incident, excess)):
                 return
-            stranger = self._meet(stranger, Happening(held[0].start, held[-1].end, now, self._background_db))
-            events.append(self._alert(now, held[0].start, list(held), oddness, sound, 0))
+            events.append(alert)
+            self._incidents.append(incident)
+        else:
+            self._peak = max(self._peak, sum(step.novelty for step in held) / len(held))
+            return
         for step in held:
-            self._claim(stranger, step)
+            incident.add(step.query, step.end)
 
-    def _is_masked(self, steps: Iterable[Scored]) -> bool:
-        risen = self._threshold - self._calibrated >= RISEN
-        return risen and any(self.routine.explains(step.reference["point"], self._background) for step in steps)
-
-    def _meet(self, stranger: Stranger | None, happening: Happening) -> Stranger:
-        if not stranger:
-            stranger = Stranger(np.zeros(0, REFERENCE))
-            self.strangers = [*self.strangers[1 - MOST_STRANGERS :], stranger]
-        stranger.times, stranger.happening = stranger.times + 1, happening
-        self._ongoing.append(stranger)
-        return stranger
-
-    def _alert(
-        self, now: float, start: float, steps: list[Scored], oddness: float, sound: int | None, repeat: int
-    ) -> Alert[float]:
+    def _alert(self, now: float, incident: Incident, excess: float) -> Alert[float] | None:
+        """About the segments that are held. None if they are of a sound that the user ignores."""
+        sound, ignored = self._nearest_sound(max(self._held, key=lambda step: step.judged).start)
+        if ignored:
+            return None
+        self._raised = now
         return Alert(
             time=round(now, 3),
-            start=round(start, 3),
-            end=round(steps[-1].end, 3),
-            score=round(math.exp(max(oddness - self._threshold, 0)), 2),
+            start=round(incident.start, 3),
+            end=round(self._held[-1].end, 3),
+            score=round(math.exp(max(excess, 0)), 2),
             sound=sound,
-            level=round(_level(steps) + self._calibration_db, 1),
-            repeat=repeat,
+            level=round(max(step.level for step in self._held) + self._calibration_db, 1),
+            repeat=incident.repeats,
+            label=self._label(),
         )
 
-    @staticmethod
-    def _recognise(step: Scored, strangers: list[Stranger]) -> Stranger | None:
-        point = step.reference["point"]
-        distances = [stranger.distance(point) for stranger in strangers]
-        limit = min(SAME * step.squared[0], MOST_SAME)
-        return strangers[np.argmin(distances)] if min(distances, default=math.inf) < limit else None
+    def _label(self) -> str | None:
+        if not self._tagger:
+            return None
+        embeddings = np.array([step.segments["embedding"][step.row] for step in self._held])
+        words = self._tagger.effects(self._tagger.scores(embeddings**2).mean(axis=0), recurring=False)
+        return next((word for word, confidence in words.items() if confidence >= SURE), None)
 
-    def _claim(self, stranger: Stranger, step: Scored) -> None:
-        if stranger.happening:
-            stranger.happening.last = max(stranger.happening.last, step.end)
-        self._strange |= step.foreground
-        if not step.strange:
-            step.strange = True
-            stranger.add(_references([step]))
+    def yield_to(self, danger: Alert[float]) -> None:
+        """A danger was raised. Its sound gets no alerts from here, and does not join the routine as ordinary."""
+        self._raised = danger.time
+        incident = next((it for it in self._incidents if danger.time - it.heard <= JOINED_SECONDS), None)
+        if not incident:
+            incident = Incident(danger.start, danger.time, danger.time, math.inf, self._judge_as == Context.QUIET)
+            self._incidents.append(incident)
+        incident.wait = math.inf
 
-    def _follow(self, step: Scored, events: Events) -> None:
-        """Keep the happenings going that this segment is of, and raise a loud one again when that is due."""
-        stranger = self._recognise(step, self._ongoing)
-        if not stranger or not (happening := stranger.happening):
-            return
-        loud = _level([step]) >= happening.background_db + LOUD_DB
-        if not loud and not step.foreground:
-            stranger.times, stranger.happening = ROUTINE_TIMES, None
-            self._ongoing.remove(stranger)
-            return
-        self._claim(stranger, step)
-        seconds = step.end - step.start if step.foreground else BACKGROUND_TICKS / TICKS_PER_SECOND
-        happening.loud_seconds += loud * seconds
-        if (waited := step.at - happening.raised) >= 60 * self._settings.repeat_minutes:
-            if happening.loud_seconds >= LOUD_SHARE * waited:
-                happening.repeats += 1
-                sound, ignored = self._nearest_sound(step.start)
-                if not ignored:
-                    events.append(self._alert(step.at, happening.start, [step], step.oddness, sound, happening.repeats))
-            happening.raised, happening.loud_seconds = step.at, 0.0
-
-    def beat(self, heard: float, now: float, floor_db: Floats) -> Events:
-        self._heard = heard
+    def beat(self, now: float, *, playing: bool) -> Events:
+        """`playing` says whether a programme is on, or seems to be."""
+        ticks, self._ticks = self._ticks, 0
         if not self._settings.enabled:
             return []
-        self.admit(now - WAIT_SECONDS)
-        for stranger in self._ongoing:
-            if stranger.happening and now - stranger.happening.last > APART_SECONDS:
-                stranger.happening = None
-        for stranger in self.strangers:
-            if not stranger.happening and stranger.times >= ROUTINE_TIMES:
-                self.routine.add(stranger.references, heard)
-        self._ongoing = [stranger for stranger in self._ongoing if stranger.happening]
-        self.strangers = [
-            stranger
-            for stranger in self.strangers
-            if stranger.happening
-            or (stranger.times < ROUTINE_TIMES and heard - stranger.references["used"][-1] < FORGOTTEN_SECONDS)
-        ]
-        allowance = self._acclimation.allowance(floor_db, learning=not self.learned)
-        if not self.learned and heard < 60 * self._settings.learning_minutes:
-            return []
-        if self._threshold == math.inf or heard % 60 == 0:
-            self.calibrate(heard)
-        self._threshold = self._calibrated + allowance
-        events: Events = [] if self.learned else [SourceLearned(time=now)]
-        self.learned = True
+        events: Events = []
+        self._admit(now - WAIT_SECONDS)
+        self._close([incident for incident in self._incidents if now - incident.heard > OVER_SECONDS])
+        heard = self._powers[:ticks] > MUTED
+        if heard.any():
+            peak, level = (math.nan if value == -math.inf else value for value in (self._peak, self._level))
+            learning = not self._standards.learned
+            self._standards.add(self._context, now, peak, level)
+            events += [SourceLearned(time=now)] if learning and self._standards.learned else []
+        if heard.sum() == BEAT_TICKS and not playing:
+            events += self._hear_steady(now)
+        self._enter(contexts.context_of(sum(self._clear), playing=playing))
+        self._clear.append(0)
+        self._peak = self._level = -math.inf
         return events
 
-    def calibrate(self, heard: float) -> None:
-        self._heard = heard
-        self._calibrated = self._threshold = threshold(self.peaks, heard, self._settings.false_per_hour)
+    def _hear_steady(self, now: float) -> Events:
+        change = self._steady.hear(self._spectra, now)
+        # In a place that is at rest at other times, people who are about switch things on and off.
+        people = self._context == Context.BUSY and self._standards.known[Context.QUIET]
+        if not change or not self._standards.learned or people or now - self._raised < EXPLAINED_SECONDS:
+            return []
+        self._raised = now
+        level = round(decibels(float(np.median(self._powers))) + self._calibration_db, 1)
+        start, score = round(change.start, 3), round(change.score, 2)
+        return [Alert(time=now, start=start, end=now, score=score, level=level, label=STEADY_LABEL)]
 
-    def admit(self, until: float) -> None:
-        """Let the segments that began by then, and were part of no happening, join the routine."""
-        # Neighbours are known by their place in the routine, so they are confirmed before it changes.
-        if steps := [step for step in self._waiting[self._confirmed :] if not step.strange]:
-            neighbour, squared = (
-                np.array([step.neighbour for step in steps]),
-                np.array([step.squared for step in steps]),
-            )
-            self.routine.confirm(neighbour, squared, self._heard)
-        ripe = [step for step in self._waiting if step.start <= until]
-        del self._waiting[: len(ripe)]
-        self._confirmed = len(self._waiting)
-        # The quiet edges of a happening are no more routine than its middle.
-        runs = {run for stranger in self._ongoing for run in stranger.references["run"].tolist()}
-        if steps := [step for step in ripe if not step.strange and step.run not in runs]:
-            self.routine.add(_references(steps), self._heard)
+    def _enter(self, context: Context) -> None:
+        """Until quiet stretches are known they are judged as busy ones, which raises less. The reverse would storm."""
+        unknown = (
+            context == Context.QUIET and self._standards.known[Context.BUSY] and not self._standards.known[context]
+        )
+        self._context, self._judge_as = context, Context.BUSY if unknown else context
+
+    def _admit(self, until: float) -> None:
+        """Let the segments that began by then join the routine, unless their run is part of an incident."""
+        if self._waiting:
+            waiting = np.concatenate(self._waiting, dtype=QUERY)
+            ripe = waiting["start"] <= until
+            self._waiting = [] if ripe.all() else [waiting[~ripe]]
+            if self._incidents:
+                ripe &= ~np.isin(waiting["run"], [run for incident in self._incidents for run in incident.runs])
+            self._routine.learn(waiting[ripe])
+
+    def _close(self, incidents: list[Incident]) -> None:
+        for incident in incidents:
+            self._incidents.remove(incident)
+            self._routine.learn(incident.segments)
+
+    def accept(self, start: float, end: float) -> bool:
+        """What raised the alert about this stretch is normal. False if nothing of it is kept."""
+        start -= 1  # times lose some precision on their way to a user and back
+        self._close([incident for incident in self._incidents if start <= incident.start <= end])
+        return self._routine.accept(start, end) or self._steady.holds(start, end)
 
     def erase(self, start: float, end: float) -> None:
-        self.admit(math.inf)
-        self.routine.erase(start, end)
-        self.peaks = deque((peak for peak in self.peaks if not start - 1 <= peak[2] <= end + 1), MOST_RUNS)
-        for stranger in self.strangers:
-            times = stranger.references["start"]
-            stranger.references = stranger.references[(times < start - 1) | (times > end + 1)]
-        self.strangers = [stranger for stranger in self.strangers if len(stranger.references)]
-        self._ongoing = [stranger for stranger in self._ongoing if stranger in self.strangers]
+        self._admit(math.inf)
+        self._close([it for it in self._incidents if it.start <= end + 1 and it.heard >= start - 1])
+        self._routine.erase(start - 1, end + 1)  # a segment describes the second around it
+        self._steady.erase(start, end)
+        self._standards.erase(start, end)
+        self._enter(self._context)
 
+    def save(self) -> Parts:
+        raised = [it.segments[list(REFERENCE.names or ())].astype(REFERENCE) for it in self._incidents]
+        routine = pack(np.concatenate([self._routine.references(), *raised], dtype=REFERENCE))
+        histories = [pack(history.beats) for history in self._standards.histories]
+        states, distances = pack(self._steady.states), list(self._steady.distances)
+        return FORMAT.dump(SavedAlerts(routine, histories, list(self._standards.known), states, distances))
 
-def _references(steps: list[Scored]) -> References:
-    return np.frombuffer(b"".join(step.reference.tobytes() for step in steps), REFERENCE)
-
-
-def _level(steps: list[Scored]) -> float:
-    return decibels(sum(step.energy for step in steps) / sum(step.end - step.start for step in steps))
-
-
-def _pause(stranger: Stranger, step: Scored) -> float:
-    return step.start - stranger.happening.last if stranger.happening else math.inf
+    def restore(self, parts: Parts) -> None:
+        if not (saved := FORMAT.load(parts)):
+            return
+        references = unpack(saved.routine, REFERENCE)
+        references["has_meaning"] &= saved.meanings == EMBEDDING.fingerprint
+        self._routine.add(references)
+        self._standards.restore([History(unpack(beats, BEAT)) for beats in saved.histories], saved.known)
+        self._steady = SteadySound(unpack(saved.states, STATE), saved.distances)
+        self._enter(self._context)

@@ -48,6 +48,7 @@ ONE_PITCH = 0.85  # the share of power in two bands from which a sound is no swe
 SWEPT_DB = 2.3  # the deviation of a band's frames that tells a sweep from a hiss
 DEEP_DB = 5.0  # a sweep with less deviation must repeat more exactly. Lowering it admits insects
 REPEAT_ERROR = 0.03  # the share of a sweep's power by which it may differ from its own past. Raising it admits birds
+EXACT = 0.012  # the same for beeps of one pitch. Raising it admits crickets
 
 HISTORY = 100  # ticks
 TWO_CYCLES = 78  # ticks that two rounds of either standard pattern fit in
@@ -307,7 +308,7 @@ def _unbroken(state: np.record, band: int, powers: Floats, pitches: Floats, on: 
     if _above(state, powers, on, UNBROKEN_TICKS, DOMINANT) < 0.5:
         return False
     if _is_sounder(state, band, pitches[5], on):
-        return True
+        return _repeat_error(state, band, band + 1) < EXACT
     # At any other pitch it could be a note of music, unless its level is even too.
     even = 0
     for age in range(UNBROKEN_TICKS):
@@ -327,28 +328,34 @@ def _sweeps(state: np.record) -> bool:
             return False
     if count < 0.6 * UNBROKEN_TICKS or alone < 0.2 * UNBROKEN_TICKS:
         return False
-    amplitudes = np.empty((UNBROKEN_TICKS, SWEEP[1] + 1 - SWEEP[0]))
     power = deviation = below = best_pair = 0.0
     third = UNBROKEN_TICKS // 3
     for band in range(SWEEP[0], SWEEP[1] + 1):
-        share = 0.0
+        share, least = 0.0, np.inf
         for age in range(UNBROKEN_TICKS):
             share += state.power[_row(state, age), band]
-            amplitudes[age, band - SWEEP[0]] = np.sqrt(state.power[_row(state, age), band])
-        least = np.inf  # in each third of the time, since one step of the level is no sweep
-        for start in range(0, 3 * third, third):
+        for start in range(0, 3 * third, third):  # one step of the level is no sweep
             least = min(least, _deviation(state, band, start, start + third))
         power, deviation = power + share, deviation + share * least
         best_pair, below = max(best_pair, below + share), share
     if deviation < SWEPT_DB * power or best_pair > ONE_PITCH * power:
         return False
+    return _repeat_error(state, SWEEP[0], SWEEP[1] + 1) < REPEAT_ERROR * min(deviation / power / DEEP_DB, 1) ** 2
+
+
+@njit(error_model="numpy")
+def _repeat_error(state: np.record, low: int, high: int) -> float:
+    """The least share of these bands' power by which they differ from their past, at a lag of 0.5 to 3 s."""
+    amplitudes, least = np.empty((UNBROKEN_TICKS, high - low)), 1.0
+    for age in range(UNBROKEN_TICKS):
+        for band in range(low, high):
+            amplitudes[age, band - low] = np.sqrt(state.power[_row(state, age), band])
     for halves in range(10, 62):  # the lag, in half ticks
         error = total = 0.0
         for age in range(UNBROKEN_TICKS - (halves + 1) // 2):
-            for band in range(amplitudes.shape[1]):
+            for band in range(high - low):
                 late = amplitudes[age, band]
                 early = (amplitudes[age + halves // 2, band] + amplitudes[age + (halves + 1) // 2, band]) / 2
                 error, total = error + (late - early) ** 2, total + late**2 + early**2
-        if error < REPEAT_ERROR * min(deviation / power / DEEP_DB, 1) ** 2 * total:
-            return True
-    return False
+        least = min(least, error / total)
+    return least

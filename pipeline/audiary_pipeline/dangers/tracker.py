@@ -20,6 +20,7 @@ from audiary_pipeline.units import TICKS_PER_SECOND
 
 REPEAT_SECONDS = 60.0  # between the alerts of a danger that goes on. Unlike those of unusual sounds, they never slow
 OVER_SECONDS = 90.0  # without a sign of it, after which a danger is a new incident
+BROKEN_SECONDS = 1.0  # what is heard after a longer gap does not continue a pattern
 ALARM_TICKS = 70  # that an alarm has sounded for by the time that its pattern is complete
 ALARMS = {
     patterns.THREE_PULSES: kinds.SMOKE_ALARM,
@@ -43,12 +44,16 @@ class DangerTracker:
         self._incidents: dict[Danger, Incident] = {}
         self._patterns = patterns.Patterns()
         self._powers = np.zeros(0, np.float32)  # of the latest ticks
+        self._until = 0.0  # the stream time at which they end
 
     def split(self, ticks: Floats, seconds: float) -> Iterator[tuple[Floats, Alert[float] | None]]:
         """Cut ticks that start at this stream time into parts, each with the alert that its last tick raises.
 
         A caller that hears each part before it passes on the alert keeps all events in one order, whatever the blocks.
         """
+        if seconds - self._until > BROKEN_SECONDS:
+            self._patterns, self._powers = patterns.Patterns(), self._powers[:0]
+        self._until = seconds + len(ticks) / TICKS_PER_SECOND
         found = self._patterns.push(np.ascontiguousarray(ticks[:, :WIDTH]))
         signs = [(tick, ALARMS[found[tick]], ALARM_TICKS) for tick in found.nonzero()[0].tolist()]
         self._powers = np.concatenate([self._powers[-ALARM_TICKS:], ticks[:, A_POWER]])

@@ -3,10 +3,12 @@ import numpy as np
 import pytest
 
 from audiary_pipeline import events as e
-from audiary_pipeline.alerts.threshold import threshold
+from audiary_pipeline.alerts.threshold import History
 from audiary_pipeline.engine import Engine
 from audiary_pipeline.settings import AlertSettings, EngineSettings
-from support.place import QUICK, Place, band, pulsed, tone, trained
+from audiary_pipeline.units import RATE
+from support.alarms import smoke
+from support.place import QUICK, SOUNDS, Place, band, pulsed, tone, trained
 
 ROUTINE = ["bell", "hiss", "drill"]
 SLOW_REPEATS = EngineSettings(alerts=AlertSettings(learning_minutes=4))
@@ -16,15 +18,22 @@ def alerts(engine, *parts):
     return [event for event in engine.feed(np.concatenate(parts)) if isinstance(event, e.Alert)]
 
 
+def restarted(engine, seconds, settings=QUICK):
+    engine.close()
+    engine = Engine(settings, saved=engine.save())
+    engine.gap(seconds, "test")
+    return engine
+
+
 def test_nothing_is_raised_while_learning_or_by_the_routine():
     place, engine = Place(), Engine(QUICK)
     assert not alerts(engine, place.activity(ROUTINE, 100), place.sound("siren"), place.quiet(5))
-    assert engine.learning_seconds_left == pytest.approx(240 - engine.seconds)
+    assert engine.learning_seconds_left == pytest.approx(240 - engine.seconds, abs=10)
     events = engine.feed(place.activity(ROUTINE, 600))
     assert [event.time for event in events if isinstance(event, (e.SourceLearned, e.Alert))] == [240]
 
 
-def test_each_new_sound_is_raised_promptly_however_close_they_come():
+def test_each_new_sound_is_raised_promptly_in_a_busy_place():
     place, engine, fold = trained()
     raised = alerts(
         engine, *(part for kind in ("siren", "taps", "growl") for part in (place.sound(kind), place.quiet(5)))
@@ -34,6 +43,7 @@ def test_each_new_sound_is_raised_promptly_however_close_they_come():
         assert 0 < alert.time - start < 2.5
         assert alert.score >= 1
         assert alert.sound in fold.sounds
+        assert not alert.urgent
 
 
 def test_a_bang_in_an_empty_room_is_raised():
@@ -43,27 +53,60 @@ def test_a_bang_in_an_empty_room_is_raised():
     )
 
 
-def test_a_happening_is_raised_once_and_only_separate_ones_make_it_routine():
+def test_the_first_morning_is_one_alert_and_its_sounds_still_stand_out_in_the_empty_room():
+    place, engine = Place(), Engine(QUICK)
+    assert (
+        len(alerts(engine, place.quiet(250), place.activity(["bell", "hiss"], 60), place.activity(list(SOUNDS), 400)))
+        == 1
+    )
+    assert not alerts(engine, place.activity(["drill"], 30), place.quiet(180))
+    assert len(alerts(engine, place.sound("drill"), place.quiet(5))) == 1
+
+
+def test_an_incident_is_raised_once_and_only_separate_ones_make_it_routine():
     place, engine, _ = trained(settings=SLOW_REPEATS)
-    counts = [len(alerts(engine, place.activity(["siren"], 60), place.activity(ROUTINE, 150))) for _ in range(5)]
-    assert counts == [1, 1, 1, 0, 0]
+    counts = [len(alerts(engine, place.activity(["siren"], 60), place.activity(ROUTINE, 150))) for _ in range(4)]
+    assert counts == [1, 1, 0, 0]
 
 
-def test_a_stranger_is_still_one_after_a_restart():
+def test_what_was_heard_once_while_learning_is_unusual_some_hours_later():
+    place, engine = Place(), Engine(QUICK)
+    alerts(engine, place.activity(ROUTINE, 100), place.sound("siren"), place.activity(ROUTINE, 200))
+    engine = restarted(engine, 7200)
+    assert not alerts(engine, place.activity(ROUTINE, 100))
+    assert len(alerts(engine, place.sound("siren"), place.quiet(5))) == 1
+
+
+def test_a_sound_that_was_raised_is_still_unusual_after_a_restart():
     place, engine, _ = trained()
     assert len(alerts(engine, place.sound("siren"), place.quiet(30))) == 1
-    engine.close()
-    engine = Engine(QUICK, saved=engine.save())
-    engine.gap(600, "test")
-    assert len(alerts(engine, place.activity(ROUTINE, 20), place.sound("siren"), place.quiet(5))) == 1
+    assert len(alerts(restarted(engine, 600), place.activity(ROUTINE, 20), place.sound("siren"), place.quiet(5))) == 1
+
+
+@pytest.mark.parametrize("wait", [5, 200])
+def test_a_sound_that_the_user_calls_normal_is_not_raised_again(wait):
+    place, engine, _ = trained()
+    (alert,) = alerts(engine, place.sound("siren"), place.activity(ROUTINE, wait))
+    assert not engine.accept(alert.start - 100, alert.end - 100)
+    assert engine.accept(alert.start, alert.end)
+    engine = restarted(engine, 86400)
+    assert not alerts(engine, place.activity(ROUTINE, 20), place.sound("siren"), place.quiet(10))
+    assert alerts(engine, place.sound("growl"), place.quiet(5))
 
 
 @pytest.mark.parametrize("duty", [0.5, 1])
-def test_a_loud_alarm_that_goes_on_is_raised_again_and_again(duty):
-    place, engine, _ = trained(settings=SLOW_REPEATS)
-    raised = alerts(engine, place.play(0.1 * pulsed(tone(place.rng, 3100, 1000, harmonics=1), 1, duty)))
-    assert [alert.repeat for alert in raised] == [0, 1, 2, 3, 4, 5]
-    assert np.diff([alert.time for alert in raised]) == pytest.approx(180, abs=11)
+def test_a_loud_sound_that_goes_on_is_raised_again_less_and_less_often(duty):
+    place, engine, _ = trained()
+    raised = alerts(engine, place.play(0.1 * pulsed(band(place.rng, 900, 1800, 460), 1, duty)))
+    assert [alert.repeat for alert in raised] == [0, 1, 2, 3]
+    assert np.diff([alert.time for alert in raised]) == pytest.approx([60, 120, 240], abs=2)
+    assert len({alert.start for alert in raised}) == 1
+
+
+def test_a_danger_is_not_also_raised_again_as_unusual():
+    place, engine, _ = trained()
+    raised = alerts(engine, place.play(0.05 * smoke(seconds=100)))
+    assert [alert.reason for alert in raised] == ["unusual", "danger", "danger"]
 
 
 @pytest.mark.parametrize("level", [0.001, 0.003])
@@ -76,6 +119,20 @@ def test_a_quiet_fan_becomes_background_after_one_alert_at_most(level):
     assert max(late) < 4
 
 
+def test_a_machine_that_changes_and_stays_changed_is_raised_once():
+    place, engine = Place(), Engine(QUICK)
+
+    def machine(seconds, gain=1.0):
+        return gain * place.play(0.01 * band(place.rng, 100, 7000, seconds) + 0.005 * tone(place.rng, 150, seconds))
+
+    assert not alerts(engine, machine(400), machine(30, 0.75), machine(150))
+    start = engine.seconds
+    (alert,) = alerts(engine, machine(400, 0.75))
+    assert alert.label == "change in the steady sound"
+    assert 50 < alert.time - start <= 120
+    assert engine.accept(alert.start, alert.end)
+
+
 def test_an_ignored_sound_is_never_raised():
     place, engine, _ = trained()
     id, _ = engine.teach([Place(seed).sound("siren") for seed in range(4)], "toy")
@@ -83,18 +140,37 @@ def test_an_ignored_sound_is_never_raised():
     assert not alerts(engine, place.sound("siren"), place.quiet(5))
 
 
-def test_alerts_can_be_switched_off():
+def test_time_with_alerts_switched_off_raises_nothing_and_is_no_learning():
     place, engine, _ = trained(settings=msgspec.structs.replace(QUICK, alerts=AlertSettings(enabled=False)))
     assert not alerts(engine, place.sound("siren"), place.quiet(5))
     assert engine.learning_seconds_left == 0
+    assert restarted(engine, 1).learning_seconds_left == 240
+
+
+@pytest.mark.parametrize("bits", [0, 1])
+def test_a_dead_microphone_is_no_learning(bits):
+    engine = Engine(QUICK)
+    engine.feed(np.random.default_rng(0).choice([-bits, bits], 100 * RATE).astype(np.float32) / 32768)
+    assert engine.learning_seconds_left == 240
+
+
+def test_erased_time_must_be_learned_again():
+    place, engine, _ = trained(seconds=300)
+    engine.erase(10, 30)
+    assert engine.learning_seconds_left == 0
+    engine.erase(0, engine.seconds)
+    assert engine.learning_seconds_left == 240
+    events = engine.feed(place.activity(ROUTINE, 300))
+    assert [type(event) for event in events if isinstance(event, (e.SourceLearned, e.Alert))] == [e.SourceLearned]
 
 
 @pytest.mark.parametrize("per_hour", [0.5, 2, 8])
-@pytest.mark.parametrize("slope", [0.12, 0.18])
+@pytest.mark.parametrize("slope", [0.12, 0.3])
 def test_the_threshold_gives_about_the_rate_asked_for(per_hour, slope):
     rates = []
     for seed in range(20):
-        peaks = np.random.default_rng(seed).exponential(slope, 600)
-        limit = threshold(list(zip(np.linspace(7200, 14400, 600), peaks, peaks, strict=True)), 14400, per_hour)
-        rates.append(300 * np.exp(-limit / slope))
+        history = History()
+        for beat, peak in enumerate(np.random.default_rng(seed).exponential(slope, 1440)):
+            history.add(10.0 * beat, peak, -40.0)
+        rates.append(360 * np.exp(-history.threshold(per_hour, fit_slope=True) / slope))
     assert 0.5 < np.mean(rates) / per_hour < 2

@@ -1,0 +1,93 @@
+"""Notices when the steady sound of a place changes and stays changed, as that of a failing machine does.
+
+Each beat gives a median spectrum, which passing sounds hardly move. A *state* is the mean of those over 100 s,
+which evens out a noisy hall. It is a change if it is far from every earlier state, against how far states usually are.
+"""
+
+from collections import deque
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from audiary_pipeline.arrays import Floats, Records
+from audiary_pipeline.features.layout import MEL_BANDS
+from audiary_pipeline.units import BEAT_SECONDS
+
+STATE_BEATS = 10  # raising it finds smaller changes, later
+EXTREMES = 2  # the loudest and the quietest beats of each band, which are left out
+RESTLESS_DB = 5.0  # between the quartiles of a beat's ticks, above which it has no steady sound
+LEAST_DB = 1.3  # the root mean square over the bands of the least change. A room's own drift stays under it
+USUAL_TIMES = 2.0  # the least change, against the median distance. Raising it gives fewer alerts in a noisy place
+USUAL_BEATS = 180  # that this median is taken over
+KNOWN_DB = 0.4  # a state this near to a kept one only renews that
+MOST_STATES = 400
+FORGOTTEN_SECONDS = 7 * 86400.0  # after which a state that was not heard again is a change once more
+
+STATE = np.dtype([("start", "f8"), ("heard", "f8"), ("spectrum", "f4", MEL_BANDS)])
+
+
+class Change(NamedTuple):
+    start: float
+    score: float  # 1 is the threshold
+
+
+class SteadySound:
+    def __init__(self, states: Records | None = None, distances: list[float] | None = None) -> None:
+        self.states = np.zeros(0, STATE) if states is None else states
+        self.distances = deque(distances or (), USUAL_BEATS)
+        self._beats: deque[tuple[Floats, float]] = deque(maxlen=STATE_BEATS)
+        self._waiting: deque[tuple[float, Floats]] = deque()  # states that share beats with the present one
+        self._changed, self._latest = False, 0.0
+
+    def hear(self, levels: Floats, now: float) -> Change | None:
+        """Take a beat's log-mel spectra [ticks, MEL_BANDS], and return a change when one begins to show."""
+        if now - self._latest > 1.5 * BEAT_SECONDS:
+            self._beats.clear()
+        self._latest = now
+        low, middle, high = np.sort(levels, axis=0)[np.arange(1, 4) * len(levels) // 4]
+        self._beats.append((middle, float((high - low).mean())))
+        start = now - STATE_BEATS * BEAT_SECONDS
+        while self._waiting and self._waiting[0][0] <= start:
+            self._keep(*self._waiting.popleft())
+        if len(self._beats) < STATE_BEATS:
+            return None
+        spectra, spreads = zip(*self._beats, strict=True)
+        state = np.sort(spectra, axis=0)[EXTREMES:-EXTREMES].mean(axis=0)
+        if median(spreads) > RESTLESS_DB:
+            return None
+        self._waiting.append((now, state))
+        if not len(self.states):
+            return None
+        distance = float(self._distances(state).min())
+        score = distance / max(USUAL_TIMES * median(self.distances or [np.inf]), LEAST_DB)
+        self.distances.append(distance)
+        # It must show in most of the state, so that a minute of something else is no change.
+        lasting = self._distances(np.median(spectra, axis=0)).min() > LEAST_DB if score >= 1 else False
+        began, self._changed = lasting and not self._changed, lasting or (self._changed and score > 0.5)
+        return Change(start, score) if began else None
+
+    def _distances(self, state: Floats) -> Floats:
+        distances: Floats = np.sqrt(((self.states["spectrum"] - state) ** 2).mean(axis=1))
+        return distances
+
+    def _keep(self, end: float, state: Floats) -> None:
+        distances = self._distances(state)
+        if distances.min(initial=np.inf) < KNOWN_DB:
+            self.states["heard"][distances < KNOWN_DB] = end
+        else:
+            kept = self.states[self.states["heard"] > end - FORGOTTEN_SECONDS]
+            if len(kept) >= MOST_STATES:
+                kept = np.delete(kept, kept["heard"].argmin())
+            self.states = np.append(kept, np.array((end - STATE_BEATS * BEAT_SECONDS, end, state), STATE))
+
+    def holds(self, start: float, end: float) -> bool:
+        """Whether a state of this stretch is kept, or is about to be. Such a state is no change when it returns."""
+        ends = [*(self.states["start"] + STATE_BEATS * BEAT_SECONDS), *(time for time, _ in self._waiting)]
+        return any(start < time <= end + 1 for time in ends)
+
+    def erase(self, start: float, end: float) -> None:
+        starts = self.states["start"]
+        self.states = self.states[(starts + STATE_BEATS * BEAT_SECONDS <= start) | (starts >= end)]
+        self._beats.clear()
+        self._waiting.clear()
