@@ -12,7 +12,7 @@ import threading
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, suppress
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from multiprocessing.connection import Connection
 
 from audiary.analysis.plan import Recording, total_seconds
@@ -23,9 +23,11 @@ from audiary.running.kernels import start_numba
 
 log = logging.getLogger(__name__)
 
-PARCEL_BYTES, PARCELS = 1 << 20, 64  # two and a half hours of ticks
+PARCEL_BYTES, PARCELS = 2 << 20, 32  # two and a half hours of ticks
 WORTH_A_PROCESS = 3600.0  # seconds of audio that take about as long to read as a process takes to start
 MOST_PROCESSES = 12  # one engine keeps up with no more, even for the costliest formats
+
+Parcel = tuple[list[Item], bool | AudiaryError]  # with whether it is a recording's last, or the error that makes it so
 
 
 def read_ahead(recordings: list[Recording], needs: Needs, cores: int) -> Generator[Iterator[Item], None, None]:
@@ -39,32 +41,48 @@ def read_ahead(recordings: list[Recording], needs: Needs, cores: int) -> Generat
     with ExitStack() as stack:
         shares = (recordings[own + turn :: count] for turn in range(count))
         processes = [stack.enter_context(closing(Process(serve, share, needs))) for share in shares]
-        for recording in recordings[:own]:
-            yield read_ticks(recording, needs)
-        for process, recording in zip(cycle(processes), recordings[own:]):
-            items = _receive(process.connection, recording, needs)
+        parcels = _in_bursts(recordings[:own], needs)
+        here = (_unpack(parcels) for _ in range(own))
+        there = (_receive(process.connection, each, needs) for process, each in zip(cycle(processes), recordings[own:]))
+        for items in chain(here, there):
             yield items
             with suppress(AudiaryError):
                 deque(items, 0)
 
 
-def _receive(connection: Connection, recording: Recording, needs: Needs) -> Iterator[Item]:
-    taken = 0
-    while True:
-        try:
-            parcel, end = connection.recv()
-        except LOST:
-            if not connection.closed:
-                log.warning("A process that read ahead has died, so its recordings are read without it.")
-                connection.close()
-            yield from islice(read_ticks(recording, needs), taken, None)
-            return
-        taken += len(parcel)
-        yield from parcel
+def _in_bursts(recordings: list[Recording], needs: Needs) -> Iterator[Parcel]:
+    """Minutes of audio at a time. The decoder and the engine evict each other from the cache when they take turns."""
+    burst, held = [], 0
+    for recording in recordings:
+        for parcel in _parcels(recording, needs):
+            burst.append(parcel)
+            if (held := held + sum(map(size, parcel[0]))) >= PARCEL_BYTES:
+                yield from burst
+                burst, held = [], 0
+    yield from burst
+
+
+def _unpack(parcels: Iterator[Parcel]) -> Iterator[Item]:
+    """The items of the next recording."""
+    for items, end in parcels:
+        yield from items
         if isinstance(end, AudiaryError):
             raise end
         if end:
             return
+
+
+def _receive(connection: Connection, recording: Recording, needs: Needs) -> Iterator[Item]:
+    taken = 0
+    try:
+        for item in _unpack(iter(connection.recv, None)):
+            taken += 1
+            yield item
+    except LOST:
+        if not connection.closed:
+            log.warning("A process that read ahead has died, so its recordings are read without it.")
+            connection.close()
+        yield from islice(read_ticks(recording, needs), taken, None)
 
 
 def serve(connection: Connection, recordings: list[Recording], needs: Needs) -> None:
@@ -85,8 +103,7 @@ def serve(connection: Connection, recordings: list[Recording], needs: Needs) -> 
     parcels.join()
 
 
-def _parcels(recording: Recording, needs: Needs) -> Iterator[tuple[list[Item], bool | AudiaryError]]:
-    """Each with whether it is the last, or with the error that makes it so."""
+def _parcels(recording: Recording, needs: Needs) -> Iterator[Parcel]:
     parcel: list[Item] = []
     held = 0
     try:

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from audiary.analysis.ahead import read_ahead
 from audiary.analysis.importing import Import
 from audiary.analysis.jobs import Method
 from audiary.analysis.plan import Recording, plan
-from audiary.analysis.ticks import Item, Needs, read_ticks, to_ticks
+from audiary.analysis.ticks import Item, Needs, to_ticks
 from audiary.errors import AudiaryError
 from audiary.journal.writer import Journal
 from audiary.settings import Settings
@@ -51,24 +52,24 @@ def analyze(
     else:
         recordings = [Recording(Path("array"), None, None)]
 
-    def read(recording: Recording, needs: Needs) -> Iterator[Item]:
+    def read(needs: Needs) -> Iterator[tuple[Recording, Iterator[Item]]]:
         if isinstance(audio, str | PathLike):
-            return read_ticks(recording, needs)
-        return to_ticks(_read_array(np.asarray(audio), int(rate or 0), shift), needs)
+            return zip(recordings, read_ahead(recordings, needs, cores=1), strict=True)
+        return zip(recordings, [to_ticks(_read_array(np.asarray(audio), int(rate or 0), shift), needs)], strict=True)
 
     if method == "papers":
         from audiary.analysis.papers import Whole, check_headers
 
         check_headers(recordings)
         whole = Whole(SOURCE, settings, None, log.warning)
-        for recording in recordings:
-            whole.add(recording, read(recording, whole.needs))
+        for recording, items in read(whole.needs):
+            whole.add(recording, items)
         return whole.finish().timeline
     with Journal(None) as journal, threadpool_limits(1):
         job = Import(SOURCE, settings, journal, None)
         job.expect(recordings)
-        for recording in recordings:
-            job.add(recording, read(recording, job.needs))
+        for recording, items in read(job.needs):
+            job.add(recording, items)
         return job.finish()
 
 

@@ -76,7 +76,7 @@ def test_processes_give_the_serial_timeline_and_the_same_warnings(card, analyze,
 
 def test_one_file_starts_no_process_however_long(card, started):
     path = min(card.iterdir())
-    assert len([*ahead.read_ahead([Recording(path, 1e6, None)], False, 8)]) == 1
+    assert len([*ahead.read_ahead([Recording(path, 1e6, None)], Needs(), 8)]) == 1
     assert not started
 
 
