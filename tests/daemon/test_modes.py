@@ -123,7 +123,7 @@ def test_with_the_model_one_sentence_is_a_sign_of_people_and_rain_is_none(shared
     samples = room(40)
     for start, label in (10, "rain"), (25, "speech"):
         heard = recording(shared, label)[: 4 * RATE]
-        samples[start * RATE :][: len(heard)] += heard
+        samples[start * RATE :][: len(heard)] += 3 * heard
     settings = replace(modes(None, {}).settings, tagger=TaggerSettings(model=shared / "models/yamnet.tflite"))
     [alert] = analyze(samples, RATE, settings=settings).alerts
     assert (alert.reason, alert.label, alert.urgent) == ("people", "speech", True)

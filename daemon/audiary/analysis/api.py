@@ -81,7 +81,7 @@ def _read_array(samples: NDArray[Any], rate: int, shift: int) -> Iterator[Audio]
     if shift >= rate / 2:
         raise AudiaryError(f"At a sample rate of {rate} Hz there is nothing above the shift of {shift} Hz.")
     channels = np.atleast_2d(samples.T if samples.shape[0] > samples.shape[-1] else samples)
-    converter, size = Converter(shift), 30 * rate
+    converter, size = Converter(shift), 10 * rate
     for first in range(0, channels.shape[1] if samples.size else 0, size):
         yield Audio(converter.convert(channels[:, first : first + size], rate))
     yield Audio(converter.flush())

@@ -1,7 +1,8 @@
 """Which occurrences of a sound are good enough to end its absence.
 
 The engine gives every small noise the nearest label, so a fridge's click may pass for a tap. An occurrence is *clear*
-if the engine is sure of it, and it is neither far fainter nor far shorter than the sound usually is.
+if it is neither far fainter nor far shorter than the sound usually is. A clear one *counts* if the engine is sure of it,
+or if it is one of several: a person who is up makes a sound again and again, and a stray noise comes alone.
 """
 
 from collections import deque
@@ -12,8 +13,11 @@ import numpy as np
 from audiary.settings.rules import Rule
 from audiary_pipeline.events import Occurrence
 
-LEAST_SURE = 0.5  # raising it makes more occurrences doubtful
-FAINT_DB = 12.0  # under the usual level; raising it lets fainter occurrences count
+ENOUGH = 0.8  # the sum of `sure` that counts; raising it lets fewer stray noises count, and fewer true ones
+WITHIN = 180.0  # seconds over which that sum is taken; raising it lets sparser occurrences add up
+LONG_SECONDS = 5.0  # a longer occurrence adds to the sum once for each such time
+TELLING = 0.5  # how sure an occurrence must be to tell what is usual; raising it leaves fewer that do
+FAINT_DB = 10.0  # under the usual level; raising it lets fainter occurrences count
 SHORT_SHARE = 0.25  # of the usual length; raising it makes longer occurrences doubtful
 AMPLE_SECONDS = 1.0  # an occurrence this long is never too short
 USUAL = 50  # of the latest clear occurrences, which say what is usual
@@ -32,13 +36,13 @@ class Clarity:
 
     def recall(self, earlier: Iterable[Occurrence[float]], seconds: float) -> None:
         """Learn what is usual from the sound's occurrences, or else from its typical length in `seconds`."""
-        earlier = [each for each in earlier if _is_sure(each)]
+        earlier = [each for each in earlier if _sure(each) >= TELLING]
         self.level, self._seconds = _typical([(it.end - it.start, it.level) for it in earlier]) or (-np.inf, seconds)
         self._usual.clear()
         self._usual += [(it.end - it.start, it.level) for it in earlier if self.is_clear(it)]
 
     def learn(self, occurrence: Occurrence[float]) -> None:
-        if self.is_clear(occurrence):
+        if self.is_clear(occurrence) and _sure(occurrence) >= TELLING:
             self._usual.append((occurrence.end - occurrence.start, occurrence.level))
             self.level, self._seconds = _typical(self._usual) or (self.level, self._seconds)
 
@@ -52,17 +56,20 @@ class Clarity:
 
     def is_clear(self, occurrence: Occurrence[float]) -> bool:
         long = occurrence.end - occurrence.start >= min(SHORT_SHARE * self._seconds, AMPLE_SECONDS)
-        return long and occurrence.level >= self.level - FAINT_DB and _is_sure(occurrence)
+        return long and occurrence.level >= self.level - FAINT_DB
 
     def last_counting(self, occurrences: Iterable[Occurrence[float]]) -> float | None:
-        """The end of the last stretch of clear ones that lasts the rule's `min_seconds`. Give them in order."""
+        """The end of the last one that counts, in a stretch that lasts the rule's `min_seconds`. Give them in order."""
         first = end = -np.inf
-        found = None
+        found, evidence = None, deque[tuple[float, float]]()  # each one's end and weight
         for each in filter(self.is_clear, occurrences):
             if each.start > end + self._rule.pause_seconds + SLACK:
                 first = each.start
             end = each.end
-            if end - first >= self._rule.min_seconds - SLACK:
+            evidence.append((end, _sure(each) * max((end - each.start) / LONG_SECONDS, 1)))
+            while evidence[0][0] < each.start - WITHIN:
+                evidence.popleft()
+            if end - first >= self._rule.min_seconds - SLACK and sum(weight for _, weight in evidence) >= ENOUGH:
                 found = end
         return found
 
@@ -85,8 +92,8 @@ class Clarity:
         return max(time, counted)
 
 
-def _is_sure(occurrence: Occurrence[float]) -> bool:
-    return occurrence.sure is None or occurrence.sure >= LEAST_SURE
+def _sure(occurrence: Occurrence[float]) -> float:
+    return 1.0 if occurrence.sure is None else occurrence.sure
 
 
 def _typical(occurrences: Collection[tuple[float, float]]) -> tuple[float, float] | None:

@@ -172,16 +172,17 @@ def test_a_wait_may_be_longer_than_the_window(tmp_path):
 )
 @pytest.mark.parametrize("restart", [False, True])
 def test_only_a_clear_and_sure_occurrence_ends_an_absence(tmp_path, seconds, quieter, sure, resets, restart):
-    hall = Hall(tmp_path, PUMP, taught=["pump"], block=10).hear(50, (5, "pump", 5))
+    rule = PUMP | {"absent_minutes": 4}
+    hall = Hall(tmp_path, rule, taught=["pump"], block=10).hear(210, (5, "pump", 5))
     [clear] = hall.journal.reader.occurrences()
     hall.station.settle()  # so that no refit revises the made-up one away
-    end, level = 40.0 + seconds, clear.level - quieter
-    hall.station.emit([ev.SoundEnded(time=end, start=40.0, end=end, sound=clear.sound, level=level, sure=sure)])
+    end, level = 200.0 + seconds, clear.level - quieter
+    hall.station.emit([ev.SoundEnded(time=end, start=200.0, end=end, sound=clear.sound, level=level, sure=sure)])
     if restart:
         hall.__exit__()
-        hall = Hall(tmp_path, PUMP, at=50, block=10)
+        hall = Hall(tmp_path, rule, at=210, block=10)
     with hall:
-        [alert] = hall.hear(70).alerts()
+        [alert] = hall.hear(250).alerts()
     assert (alert.start - ORIGIN).total_seconds() == approx(end if resets else 10, abs=0.3)
 
 
