@@ -88,7 +88,9 @@ def corrections(state: Path, settings: Settings, truth: Truth) -> dict[str, floa
             handlers.name_sound(host, requests.NameSound(sound=id, name=name))
         before, were_wrong = errors(reader, truth, {*names.values()}), 0
         for _ in range(CORRECTIONS):
-            (it,) = review.doubtful(reader, limit=1)
+            if not (doubts := review.review(reader).doubts):
+                break
+            it = doubts[0].occurrence
             label = truth.label(it)
             were_wrong += not it.sound or reader.sound(it.sound).name != label
             answer = {"wrong": it.sound} if label == NOTHING else {"sound": label}

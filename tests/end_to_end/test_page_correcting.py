@@ -104,16 +104,22 @@ def test_a_recording_finds_its_moments(page, state, tmp_path):
     assert found == {f"occurrence-{it.id}" for it in Reader(state).occurrences()[2::3]}
 
 
-def test_the_review_takes_a_suggestion_and_a_yes(page, state, ids):
+def test_the_review_takes_a_suggestion_and_a_correction(page, state, ids):
     with Journal(state) as journal:
-        journal.append([make(ev.SoundSuggested, source="recordings", sound=ids["dog"], label="Dog", confidence=0.9)])
+        whistle = journal.reader.occurrences()[0].id
+        journal.append(
+            [
+                make(ev.SoundSuggested, source="recordings", sound=ids["dog"], label="Dog", confidence=0.9),
+                make(ev.SoundNamed, source="recordings", sound=ids["kettle"], name="kettle"),
+                make(ev.SoundRelabelled, source="recordings", sound=ids["dog"], ids=(whistle,), sure=(1.0,)),
+            ]
+        )
     page.goto(f"{page.root}/review")
     button(page, "Call it “dog”").click()
     expect(page.locator(f"#sound-{ids['dog']}")).to_have_count(0)
-    first = page.get_by_role("region", name="Is this right?").locator("li").first
-    id = first.get_attribute("id")
-    button(first, "Yes").click()
-    expect(page.locator(f"#{id}")).to_have_count(0)
+    button(page.locator(f"#occurrence-{whistle}"), "It is kettle").click()
+    expect(page.locator(f"#occurrence-{whistle}")).to_have_count(0)
+    assert Reader(state).sound(ids["kettle"]).count == 6
     button(page, "Undo: Named sound").click()
     expect(page.locator(f"#sound-{ids['dog']}")).to_be_visible()
 

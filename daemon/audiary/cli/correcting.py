@@ -36,7 +36,7 @@ def occurrences(
     if json:
         print_json(_fields(reader, found))
     elif found:
-        _print_occurrences(reader, found, config, "Sure", [_percent(it.sure) for it in found])
+        _print_occurrences(reader, found, config, ">Sure", [_percent(it.sure) for it in found])
     else:
         print("No occurrences yet.")
 
@@ -82,7 +82,7 @@ def similar(
             [it | {"similarity": match.similarity} for it, match in zip(_fields(reader, listed), found, strict=True)]
         )
     elif found:
-        _print_occurrences(reader, listed, config, "Alike", [_percent(match.similarity) for match in found])
+        _print_occurrences(reader, listed, config, ">Alike", [_percent(match.similarity) for match in found])
         ids = " ".join(str(it.id) for it in listed[:10])
         print(f"\nTo listen: audiary play --occurrence {listed[0].id}{_where(state)}")
         print(f"To name some together: audiary correct {ids} --is NAME{_where(state)}")
@@ -92,18 +92,20 @@ def similar(
 
 def review(*, state: State = None, source: Source = None, config: Config = None, json: Json = False) -> None:
     """Show the sounds that are most worth naming, and the occurrences that Audiary is least sure of."""
-    from audiary.naming.review import doubtful, worth_naming
+    from audiary.naming.review import review as read_queue
 
     reader = Reader(state or default_state())
     reader.sources(source)
-    worth, unsure = worth_naming(reader, source), doubtful(reader, source)
+    queue = read_queue(reader, source)
+    worth, unsure = queue.sounds, [doubt.occurrence for doubt in queue.doubts]
     if json:
         sounds = [
             {"id": it.sound.id, "source": it.sound.source, "seconds": it.sound.seconds, "share": round(it.share, 3)}
             | {"suggestion": it.sound.suggestion, "twins": [twin.id for twin in it.twins]}
             for it in worth
         ]
-        print_json({"sounds": sounds, "occurrences": _fields(reader, unsure)})
+        doubted = [it | {"rival": doubt.rival} for it, doubt in zip(_fields(reader, unsure), queue.doubts, strict=True)]
+        print_json({"sounds": sounds, "occurrences": doubted})
         return
     titles, where = Titles(reader, source), _where(state)
     for it in worth:
@@ -116,7 +118,7 @@ def review(*, state: State = None, source: Source = None, config: Config = None,
         print()
     if unsure:
         print("Audiary is least sure of these occurrences:")
-        _print_occurrences(reader, unsure, config, "Sure", [_percent(it.sure) for it in unsure])
+        _print_occurrences(reader, unsure, config, "Or else", [titles.sound(doubt.rival) for doubt in queue.doubts])
         print(f"\nTo listen: audiary play --occurrence {unsure[0].id}{where}")
         print(f"To say what one is: audiary correct {unsure[0].id} --is NAME{where}")
     elif not worth:
@@ -138,7 +140,7 @@ def _print_occurrences(
         )
         for it, score in zip(found, scores, strict=True)
     ]
-    plain_console().print(table([">Id", *["Source"] * several, "Start", ">Length", "Sound", f">{heading}"], lines))
+    plain_console().print(table([">Id", *["Source"] * several, "Start", ">Length", "Sound", heading], lines))
 
 
 def _fields(reader: Reader, found: list[rows.Occurrence]) -> list[dict[str, Any]]:

@@ -23,7 +23,7 @@ Source = Annotated[str | None, Parameter(help="Only this source.")]
 
 def sounds(
     *,
-    sort: listing.Order = "time",
+    sort: listing.Order | None = None,
     show: listing.Show | None = None,
     find: str = "",
     state: State = None,
@@ -36,7 +36,8 @@ def sounds(
     Parameters
     ----------
     sort
-        By time heard, count, when last heard, when found, name or importance.
+        By time heard, count, when last heard, when found, name, or importance with named ones first.
+        The default is time, or importance with --json.
     show
         Only these. `all` leaves out the ignored ones.
     find
@@ -44,7 +45,8 @@ def sounds(
     """
     reader = Reader(state or default_state())
     several = len(reader.sources(source)) > 1
-    every = sorted(listing.ordered(reader.sounds(source), sort), key=lambda it: (it.source, it.ignored))
+    order = sort or ("importance" if json else "time")
+    every = sorted(listing.ordered(reader.sounds(source), order), key=lambda it: (it.source, it.ignored))
     found = [it for it in every if (not show or listing.SHOWN[show](it)) and (not find or listing.mentions(it, find))]
     if json:
         print_json([_sound_fields(sound) for sound in found])

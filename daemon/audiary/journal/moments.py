@@ -30,6 +30,16 @@ class Label(NamedTuple):
     checked: bool  # the user said so
 
 
+class Sample(NamedTuple):
+    """An occurrence with its vector."""
+
+    id: int
+    start: float
+    sound: int | None
+    checked: bool
+    vector: bytes
+
+
 def occurrences(reader: Reader, ids: Iterable[int]) -> list[rows.Occurrence]:
     """Those that exist, in the order of `ids`."""
     ids = list(dict.fromkeys(ids))
@@ -49,18 +59,6 @@ def latest_before(reader: Reader, id: int | None, sound: int, limit: int) -> lis
     return _occurrences(reader, "sound = ? AND start < ? ORDER BY start DESC LIMIT ?", sound, before, limit)
 
 
-def least_sure(reader: Reader, source: str | None, latest: int, limit: int) -> list[rows.Occurrence]:
-    """Of the `latest` occurrences, those of named sounds that the user has not checked, the least sure first."""
-    return _occurrences(
-        reader,
-        """id > (SELECT max(id) FROM occurrences) - ?2 AND (?1 IS NULL OR source = ?1) AND NOT checked AND sure NOT NULL
-        AND +sound IN (SELECT id FROM sounds WHERE name NOT NULL AND NOT ignored) ORDER BY sure, id DESC LIMIT ?3""",
-        source,
-        latest,
-        limit,
-    )
-
-
 def labels(reader: Reader, ids: Iterable[int], source: str) -> list[Label]:
     """Of those occurrences that are this source's."""
     query = f"SELECT DISTINCT id, sound, sure, checked FROM occurrences WHERE {AMONG} AND +source = ?"
@@ -70,6 +68,17 @@ def labels(reader: Reader, ids: Iterable[int], source: str) -> list[Label]:
 def labels_of(reader: Reader, sound: int, after: int = 0) -> list[Label]:
     """Of the occurrences of a sound whose ids come `after` this one."""
     return _labels(reader, "SELECT id, sound, sure, checked FROM occurrences WHERE sound = ? AND +id > ?", sound, after)
+
+
+def around(reader: Reader, ids: Iterable[int], seconds: float) -> list[tuple[int, int, int | None]]:
+    """Each of these ids, with the id and the sound of each other occurrence that starts within so many seconds."""
+    return reader.select(
+        """SELECT own.id, other.id, other.sound FROM json_each(?1) CROSS JOIN occurrences AS own ON own.id = value
+        CROSS JOIN occurrences AS other ON other.source = own.source AND other.id != own.id
+        AND other.start BETWEEN own.start - ?2 AND own.start + ?2""",
+        json.dumps(list(ids)),
+        seconds,
+    )
 
 
 def latest_id(reader: Reader) -> int:
@@ -92,8 +101,15 @@ def vectors(reader: Reader, ids: Iterable[int]) -> dict[int, bytes]:
     return dict(reader.select(f"SELECT id, vector FROM vectors WHERE {AMONG}", json.dumps(list(ids))))
 
 
+def recent(reader: Reader, source: str, count: int) -> list[Sample]:
+    """A source's latest occurrences that have vectors, the earliest first."""
+    query = """SELECT id, start, sound, checked, vector FROM occurrences CROSS JOIN vectors USING (id)
+        WHERE source = ? ORDER BY start DESC LIMIT ?"""
+    return [Sample(*row) for row in reversed(reader.select(query, source, count))]
+
+
 def latest_vectors(reader: Reader, source: str, count: int) -> list[tuple[int, bytes]]:
-    """Of each of a source's sounds, as pairs of sound and vector."""
+    """Of each of a source's sounds, as pairs of sound and vector, in order of sound."""
     return reader.select(
         """SELECT sounds.id, vector FROM sounds JOIN vectors ON vectors.id IN (
             SELECT id FROM occurrences WHERE sound = sounds.id ORDER BY start DESC LIMIT ?)

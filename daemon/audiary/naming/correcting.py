@@ -13,10 +13,11 @@ from audiary.journal.reader import Reader
 from audiary.names import checked
 from audiary.naming import similar
 from audiary.naming.editing import Editing, called, find_sound, named_in
-from audiary.naming.history import BATCH, follow_in_examples, reconsider
+from audiary.naming.history import BATCH, fitting_their_bouts, follow_in_examples, reconsider
 from audiary.naming.requests import MOST_CORRECTED, Correct, Corrected, SplitSound
 from audiary.phrases import counted
 from audiary.station.host import Host
+from audiary_pipeline.arrays import Ints
 
 if TYPE_CHECKING:
     from audiary.station.station import Station
@@ -61,7 +62,7 @@ def _meant(reader: Reader, source: str, request: Correct) -> tuple[list[rows.Sou
     return found, found[0].name if found else name
 
 
-def _correct(host: Host, request: Correct, edit: int, ids: list[int], nearest: list[int], station: "Station") -> int:
+def _correct(host: Host, request: Correct, edit: int, ids: list[int], nearest: Ints, station: "Station") -> int:
     editing, reader = Editing(station), host.reader
     occurrences, vectors = moments.occurrences(reader, ids), moments.vectors(reader, ids)
     labels = moments.labels(reader, ids, station.name)
@@ -86,7 +87,9 @@ def _correct(host: Host, request: Correct, edit: int, ids: list[int], nearest: l
         mistaken = [it for it in labels if it.sound in sounds]
         guesses = {new.id: new for _, new in editing.judge(mistaken) if new.sound not in sounds}
         editing.relabel((it, guesses.get(it.id, Label(it.id, None, None, checked=False))) for it in mistaken)
-    others = reconsider(editing, nearest, into=sounds if affirmed else (), out_of=() if affirmed else sounds)
+    likely = reconsider(editing, nearest, into=sounds) if affirmed else reconsider(editing, nearest, out_of=sounds)
+    editing.relabel(moves := fitting_their_bouts(editing, likely))
+    others = len(moves)
 
     what = f"Occurrence {ids[0]} is" if len(ids) == 1 else f"{len(ids)} occurrences are"
     title = f'"{name}"' if name else called(meant[0])

@@ -1,43 +1,67 @@
 """Bringing the journal's past into line with what an engine has just learned."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections import Counter
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from audiary.journal import moments
+from audiary.journal.moments import Label
+from audiary.names import folded
+from audiary.naming.doubts import BOUT_SECONDS, UNHEARD
 from audiary.naming.editing import Editing
 from audiary.station.host import Host
 from audiary.taps.recording.examples import Examples, Snippet
+from audiary_pipeline.arrays import Ints
 
 if TYPE_CHECKING:
     from audiary.station.station import Station
 
 BATCH = 2000  # occurrences that are judged at once. Raising it looks further past the last one that changes
+BOUT_SURENESS = 0.3  # that a move gains for each factor of e by which its new name outnumbers its old one around it
+
+Moves = list[tuple[Label, Label]]  # each occurrence as it is, and as it is to be
 
 
-def reconsider(
-    editing: Editing, nearest: Sequence[int], *, into: Collection[int | None], out_of: Collection[int | None] = ()
-) -> int:
-    """Judge occurrences again, the `nearest` to what was learned first, until a whole batch stays as it is.
+def reconsider(editing: Editing, nearest: Ints, *, into: Collection[int] = (), out_of: Collection[int] = ()) -> Moves:
+    """Judge occurrences again, the `nearest` to what was learned first, until a whole batch would stay as it is.
 
-    Only moves `into` and `out_of` the sounds that the user spoke of are made, so that the rest of history holds still.
-    Returns how many moved.
+    Only moves `into` and `out_of` the sounds that the user spoke of count, so that the rest of history holds still.
     """
     done = {label.id for label, _ in editing.record.moved}
     known = {None, *(sound.id for sound in editing.reader.sounds(editing.station.name)), *editing.record.made}
-    count = 0
+    moves: Moves = []
     for first in range(0, len(nearest), BATCH):
-        labels = moments.labels(editing.reader, nearest[first : first + BATCH], editing.station.name)
-        free = [it for it in labels if it.id not in done and not it.checked]
-        moves = [
+        labels = moments.labels(editing.reader, nearest[first : first + BATCH].tolist(), editing.station.name)
+        found = [
             (old, new)
-            for old, new in editing.judge(free)
+            for old, new in editing.judge(it for it in labels if it.id not in done and not it.checked)
             if old.sound != new.sound and new.sound in known and (new.sound in into or old.sound in out_of)
         ]
-        editing.relabel(moves)
-        count += len(moves)
-        if labels and not moves:
+        moves += found
+        if labels and not found:
             break
-    return count
+    return moves
+
+
+def fitting_their_bouts(editing: Editing, moves: Moves) -> Moves:
+    """Without the close calls that would give an occurrence a name which is rarer around it than the one that it has.
+
+    A correction is one example, and about half of what is merely near it is something else. What is heard around an
+    occurrence is counted as if all the moves had been made, so a bout can move as a whole.
+    """
+    after = {label.id: sound for label, sound in editing.record.moved} | {new.id: new.sound for _, new in moves}
+    names: dict[int | None, str] = {id: folded(name) for id, name in editing.station.names.items()}
+    kept: Moves = []
+    for first in range(0, len(moves), BATCH):
+        some = moves[first : first + BATCH]
+        neighbours = moments.around(editing.reader, (old.id for old, _ in some), BOUT_SECONDS)
+        heard = Counter((id, names.get(now := after.get(other, sound), now)) for id, other, sound in neighbours)
+        for old, new in some:
+            against, in_favour = (heard[old.id, names.get(it.sound, it.sound)] + UNHEARD for it in (old, new))
+            if new.sound is None or (new.sure or 0) + BOUT_SURENESS * math.log(in_favour / against) >= 0:
+                kept.append((old, new))
+    return kept
 
 
 def follow_in_examples(host: Host, source: str) -> None:

@@ -16,7 +16,7 @@ ORDERS: dict[Order, Callable[[rows.Sound], Any]] = {
     "latest": lambda sound: -sound.last_heard.timestamp() if sound.last_heard else 0,
     "newest": lambda sound: -sound.id,
     "name": lambda sound: (not sound.name, folded(sound_title(sound))),
-    "importance": lambda sound: -sound.importance,
+    "importance": lambda sound: (not sound.name, -sound.importance, -sound.count),
 }
 SHOWN: dict[Show, Callable[[rows.Sound], bool]] = {
     "all": lambda sound: not sound.ignored,
@@ -28,7 +28,7 @@ SHOWN: dict[Show, Callable[[rows.Sound], bool]] = {
 
 
 def ordered(sounds: Iterable[rows.Sound], order: Order) -> list[rows.Sound]:
-    return sorted(sounds, key=lambda sound: (ORDERS[order](sound), -sound.seconds, sound.id))
+    return sorted(sounds, key=lambda sound: (ORDERS[order](sound), sound.id))
 
 
 def mentions(sound: rows.Sound, text: str) -> bool:

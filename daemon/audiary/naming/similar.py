@@ -1,29 +1,29 @@
-"""More like this: the journal's occurrences in order of how much they sound like something."""
+"""More like this: the journal's occurrences in order of how much they sound like something. Numba is not loaded."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
 from audiary.errors import AudiaryError
 from audiary.journal import moments, rows
 from audiary.journal.reader import Reader
-from audiary_pipeline.sounds.vectors import similarity
+from audiary_pipeline.arrays import Floats, Ints
+from audiary_pipeline.sounds.metric import Metric, learn_metric
+from audiary_pipeline.sounds.vectors import decode, similarity
 
-MOST_QUERIES = 8  # of the vectors that one search is for; each more adds to its time
+SHORT_LIST = 300  # occurrences that are ranked a second time. Raising it finds little more
+MOST_QUERIES = 4  # of the vectors that one search is for; each more adds to its time
+LEARNED_FROM = 1500  # of a source's latest occurrences. Raising it makes the measure slightly better, and slower
 SAMPLED = 16  # of a sound's latest occurrences, which stand for it. Raising it makes likeness steadier, and slower
-TWIN_SHARE = 0.9  # of a sound's likeness to itself, which its twin reaches. Raising it offers fewer twins
+TWIN_COSINE = 0.6  # between two sounds that are offered as one. Raising it offers fewer, and fewer wrong ones
 NO_VECTOR = "Release 0.1.0 kept none, and a crash or an erase can cost one."
-
-Scores = NDArray[np.float32]
 
 
 class Match(Struct, frozen=True):
     occurrence: rows.Occurrence
-    similarity: float  # 1 for the very same
+    similarity: float  # 0 to 1, which is for the very same
 
 
 def like_occurrence(reader: Reader, id: int, limit: int) -> list[Match]:
@@ -41,71 +41,97 @@ def like_alert(reader: Reader, id: int, limit: int) -> list[Match]:
 
 
 def like(reader: Reader, vector: bytes, limit: int, *, but: int | None = None) -> list[Match]:
-    """The most similar occurrences of all sources and times, the best first, without occurrence `but`."""
-    scores, blocks = _search(reader, [vector])
-    count = min(limit + 1, len(scores))
-    best = np.argpartition(-scores, count - 1)[:count] if count else []
-    edges = np.cumsum([0, *(count for _, count in blocks)])
-    found = {}
-    for place in sorted(best, key=lambda place: (-scores[place], -place)):
-        block = int(np.searchsorted(edges, place, side="right")) - 1
-        found[int(blocks[block][0].split(",")[place - edges[block]])] = round(float(scores[place]), 3)
-    return [Match(it, found[it.id]) for it in moments.occurrences(reader, found) if it.id != but][:limit]
+    """The most similar occurrences of all sources and times, the best first, without occurrence `but`.
+
+    A fixed measure, which is quick, picks a short list. The score is the mean of that and of the place's own measure,
+    which tells its usual sounds apart better but may be deaf to a rare one.
+    """
+    with reader.at_one_moment() as now:
+        ids, scores = _search(now, [vector])
+        count = max(SHORT_LIST, limit + 1)
+        best = np.argpartition(-scores, count)[:count] if count < len(ids) else np.arange(len(ids))
+        best = best[np.argsort(-scores[best])]
+        fixed = dict(zip(ids[best].tolist(), scores[best].tolist(), strict=True))
+        if not (found := [it for it in moments.occurrences(now, fixed) if it.id != but]):
+            return []
+        vectors = moments.vectors(now, fixed)
+        learned = Place(now, found[0].source).cosines(vector, [vectors[it.id] for it in found]).tolist()
+    matches = [Match(it, round((fixed[it.id] + max(own, 0)) / 2, 3)) for it, own in zip(found, learned, strict=True)]
+    return sorted(matches, key=lambda match: -match.similarity)[:limit]
 
 
-def ranked(reader: Reader, vectors: Iterable[bytes]) -> list[int]:
+def ranked(reader: Reader, vectors: Iterable[bytes]) -> Ints:
     """The ids of all occurrences, those most like any of these vectors first."""
-    queries = list(islice(vectors, MOST_QUERIES))
-    if not queries:
-        return []
-    scores, blocks = _search(reader, queries)
-    ids = np.fromstring(",".join(ids for ids, _ in blocks), np.int64, sep=",")
-    order: list[int] = ids[np.argsort(-scores)].tolist()
-    return order
+    ids, scores = _search(reader, list(islice(vectors, MOST_QUERIES)))
+    return ids[np.argsort(-scores)]
 
 
-def _search(reader: Reader, queries: Sequence[bytes]) -> tuple[Scores, list[tuple[str, int]]]:
-    """A score for every vector, and for each block of them its ids and their count."""
-    scores, blocks = [np.zeros(0, np.float32)], []
-    for block in moments.all_vectors(reader):
+def _search(reader: Reader, queries: Sequence[bytes]) -> tuple[Ints, Floats]:
+    """The id and the fixed measure of every occurrence that has a vector."""
+    ids, scores = [np.zeros(0, np.int64)], [np.zeros(0, np.float32)]
+    for block in moments.all_vectors(reader) if queries else ():
         matrix = np.frombuffer(block.vectors, np.int8).reshape(-1, block.width)
+        ids.append(np.fromstring(block.ids, np.int64, sep=","))
         scores.append(np.max([similarity(query, matrix) for query in queries], axis=0))
-        blocks.append((block.ids, len(matrix)))
-    return np.concatenate(scores), blocks
+    return np.concatenate(ids), np.concatenate(scores)
 
 
-class Likeness:
-    """How alike the sounds of one source are, judged by their latest occurrences."""
+class Place:
+    """The measure that an engine learns, found here from a source's latest occurrences so that no engine is needed."""
 
     def __init__(self, reader: Reader, source: str) -> None:
-        by_width: defaultdict[int, list[tuple[int, bytes]]] = defaultdict(list)
-        for sound, vector in moments.latest_vectors(reader, source, SAMPLED):
-            by_width[len(vector)].append((sound, vector))
-        self._samples = [pair for pairs in by_width.values() for pair in pairs]
-        self._sounds = np.array([sound for sound, _ in self._samples], np.int64)
-        self._matrices = [
-            np.frombuffer(b"".join(vector for _, vector in pairs), np.int8).reshape(-1, width)
-            for width, pairs in by_width.items()
-        ]
+        self._reader, self.source = reader, source
+        self._recent = moments.recent(reader, source, LEARNED_FROM)
+        self._width = len(self._recent[-1].vector) if self._recent else 0  # of what the source makes today
+        self._metrics: dict[int, Metric] = {}
+        self._centres: tuple[Ints, Floats] | None = None
 
-    def to(self, sound: int) -> dict[int, float]:
-        """For each sound, this one included, the mean similarity of two different occurrences. The highest first."""
-        own = np.flatnonzero(self._sounds == sound)
-        if not len(own):
+    def points(self, vectors: Sequence[bytes]) -> Floats:
+        """Of length 1, from the part that they all share."""
+        return self._points(vectors, min(self._width, *map(len, vectors)))
+
+    def cosines(self, query: bytes, vectors: Sequence[bytes]) -> Floats:
+        """From -1 to 1, each on the part that it shares with the query."""
+        widths = np.minimum([len(vector) for vector in vectors], min(len(query), self._width))
+        cosines = np.zeros(len(vectors), np.float32)
+        for width in set(widths.tolist()) - {0}:
+            places = np.flatnonzero(widths == width)
+            points = self._points([query, *(vectors[place] for place in places)], width)
+            cosines[places] = points[1:] @ points[0]
+        return cosines
+
+    def likeness(self, sound: int) -> dict[int, float]:
+        """The cosine between this sound and each other, by their latest occurrences. The highest first."""
+        sounds, centres = self._centres = self._centres or self._find_centres()
+        if sound not in sounds:
             return {}
-        table = np.array(
-            [np.concatenate([similarity(self._samples[row][1], each) for each in self._matrices]) for row in own]
-        )
-        table[np.arange(len(own)), own] = np.nan
-        means = {
-            id: float(np.nanmean(table[:, self._sounds == id]))
-            for id in set(self._sounds.tolist())
-            if id != sound or len(own) > 1
-        }
-        return dict(sorted(means.items(), key=lambda pair: -pair[1]))
+        cosines = centres @ centres[sounds == sound][0]
+        return {int(sounds[place]): float(cosines[place]) for place in np.argsort(-cosines) if sounds[place] != sound}
 
     def twins(self, sound: int) -> list[int]:
-        """The sounds whose occurrences are about as like this one's as those are like each other."""
-        means = self.to(sound)
-        least = TWIN_SHARE * means.pop(sound, 1.0)
-        return [id for id, mean in means.items() if mean >= least]
+        """The sounds that are probably the same thing as this one, the likeliest first."""
+        return [id for id, cosine in self.likeness(sound).items() if cosine >= TWIN_COSINE]
+
+    def _find_centres(self) -> tuple[Ints, Floats]:
+        if not (samples := moments.latest_vectors(self._reader, self.source, SAMPLED)):
+            return np.zeros(0, np.int64), np.zeros((0, 0), np.float32)
+        owners, vectors = zip(*samples, strict=True)
+        sounds, first = np.unique(owners, return_index=True)
+        return sounds, unit(np.add.reduceat(self.points(vectors), first))
+
+    def _points(self, vectors: Iterable[bytes], width: int) -> Floats:
+        if width not in self._metrics:
+            starts, known = zip(*((it.start, it.vector) for it in self._recent if len(it.vector) >= width), strict=True)
+            weights, runs = np.ones(len(known), np.float32), np.arange(len(known))
+            no_noise = np.zeros((width, width), np.float32)
+            self._metrics[width] = learn_metric(_matrix(known, width), weights, np.array(starts), runs, no_noise)
+        return unit(self._metrics[width].points(_matrix(vectors, width)))
+
+
+def _matrix(vectors: Iterable[bytes], width: int) -> Floats:
+    return decode(b"".join(vector[:width] for vector in vectors)).reshape(-1, width)
+
+
+def unit(points: Floats) -> Floats:
+    scaled: Floats = points / (np.linalg.norm(points, axis=1, keepdims=True) + np.float32(1e-9))
+    return scaled

@@ -48,7 +48,7 @@ def teach(host: Host, request: Teach) -> list[rows.Sound]:
         editing, known = Editing(station), {*station.names}
         id = lessons.learn(station, edit, name, lesson, for_all=not request.sources)
         editing.record.taught, editing.record.made = vectors, [id] * (id not in known)
-        reconsider(editing, nearest, into=[id])
+        editing.relabel(reconsider(editing, nearest, into=[id]))
         editing.finish(edit, f'Taught "{name}" from {counted(len(examples), "recording")}.')
         return id
 

@@ -160,7 +160,15 @@ def restore(sounds: SoundTracker, detached: bytes, now: float) -> Events:
     # Its takes that are still here go back to it. The others return to the memory, unless the window began before them.
     takes["cluster"] += sounds.takes["cluster"].max(initial=UNCLUSTERED) + 1
     _, here, there = np.intersect1d(sounds.takes["start"], takes["start"], return_indices=True)
-    sounds.takes["cluster"][here], sounds.takes["sound"][here] = takes["cluster"][there], id
+    cluster, later = sounds.takes["cluster"], sounds.takes["start"] > takes["start"].max(initial=0)
+    for old in np.unique(cluster[here]).tolist():
+        # What was heard since, in a cluster that was mostly this sound's, goes with it.
+        own = cluster[here] == old
+        if old != UNCLUSTERED and 2 * own.sum() > np.count_nonzero((cluster == old) & ~later):
+            since = (cluster == old) & later
+            cluster[since], sounds.takes["sound"][since] = takes["cluster"][there[own][0]], id
+            sounds.takes["vouched"][since] = 0
+    cluster[here], sounds.takes["sound"][here] = takes["cluster"][there], id
     sounds.takes["vouched"][here] = takes["vouched"] = 0
     lost = np.delete(takes, there)
     recent = lost["start"] >= (sounds.spans.ended[0].start if sounds.spans.ended else now)

@@ -15,6 +15,7 @@ from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.sounds.clustering import centroids, numbered
 from audiary_pipeline.sounds.metric import Metric, Noise, learn_metric, to_sphere
 from audiary_pipeline.sounds.neighbours import project, squared_distances
+from audiary_pipeline.sounds.overruling import overruled
 from audiary_pipeline.sounds.pins import Pins, angles
 from audiary_pipeline.sounds.takes import Takes, weights_of
 
@@ -94,6 +95,8 @@ class Model:
                 denied = near[:, space.pinned == -sound].min(axis=1, initial=np.inf)
                 claims = free & (distance < np.minimum(np.minimum(self.claimed, denied), space.claim[column]))
                 self.sound[claims], self.claimed[claims] = sound, distance[claims]
+        for place, verdict in overruled(metrics[max(metrics)], takes, pins).items():
+            self.sound[place] = verdict
 
     def label(self, vectors: Floats, cluster: Ints | None = None) -> Votes:
         """Vectors of any width that has a metric. A take that is in a sound's `cluster` is within its reach."""

@@ -48,6 +48,13 @@ def test_undoing_brings_back_the_history_the_name_and_the_recognition(command, s
     assert heard_later(state) == [(ids[name], name) for _, name in ROUND]
 
 
+def test_what_was_heard_since_a_merge_is_shared_out_when_it_is_undone(command, state, named):
+    command("merge", "dog", "kettle")
+    heard_later(state)
+    command("undo")
+    assert [sound.count for sound in Reader(state).sounds() if sound.name] == [12] * 3
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_any_changes_undone_in_turn_leave_things_as_they_were(state, seed):
     rng, before = random.Random(seed), everything(state)
@@ -98,6 +105,20 @@ def test_a_merge_says_which_name_goes_and_hides_no_named_sound(command, state, i
     assert not Reader(state).sound(ids["kettle"]).ignored
     command("undo")
     assert Reader(state).sound(ids["kettle"]).ignored
+
+
+def test_one_correction_frees_a_swallowed_sound_in_the_past_and_the_future(command, state, ids, named):
+    command("merge", "dog", "kettle")
+    assert "5 similar ones changed too" in command("correct", named["dog"][0], "--is", "Rex")
+    assert history(state) == ["kettle", "Rex", "doorbell"] * 6
+    assert [name for _, name in heard_later(state)] == ["kettle", "Rex", "doorbell"] * 6
+
+
+def test_what_is_not_the_kettle_leaves_it_in_the_past_and_the_future(command, state, named):
+    command("merge", "dog", "kettle")
+    command("correct", named["dog"][0], "--not", "kettle")
+    assert [name == "kettle" for name in history(state)] == [True, False, False] * 6
+    assert [name == "kettle" for _, name in heard_later(state)] == [True, False, False] * 6
 
 
 def test_the_users_word_on_an_occurrence_outlasts_later_corrections(command, state, named):
@@ -170,7 +191,7 @@ def test_the_review_offers_the_most_heard_its_suggestion_and_its_twin(command, s
         journal.append(
             [
                 ev.SoundNamed(**now, sound=twin, name="kettle"),
-                ev.SoundRelabelled(**now, sound=twin, ids=(kettles[0].id, kettles[1].id), sure=(0.02, 0.01)),
+                ev.SoundRelabelled(**now, sound=twin, ids=(kettles[0].id, kettles[1].id), sure=(1.0, 1.0)),
                 ev.SoundSuggested(**now, sound=ids["dog"], label="Dog's bark", confidence=0.9),
             ]
         )
@@ -178,9 +199,20 @@ def test_the_review_offers_the_most_heard_its_suggestion_and_its_twin(command, s
     assert [it["seconds"] for it in queue["sounds"]] == sorted((it["seconds"] for it in queue["sounds"]), reverse=True)
     assert {it["id"]: it["twins"] for it in queue["sounds"]} == {id: [twin] * (n == "kettle") for n, id in ids.items()}
     assert f"audiary name {ids['dog']} 'dog'\"'\"'s bark'" in command("review")
-    assert [it["id"] for it in queue["occurrences"][:2]] == [kettles[1].id, kettles[0].id]
-    command("correct", kettles[1].id, "--is", "kettle")
-    assert kettles[1].id not in [it["id"] for it in json.loads(command("review", "--json"))["occurrences"]]
+
+
+def test_the_review_doubts_a_wrong_name_until_the_user_vouches_for_it(command, state, ids, named):
+    def doubted():
+        return [(it["id"], it["rival"]) for it in json.loads(command("review", "--json"))["occurrences"]]
+
+    assert doubted() == []
+    bark = named["dog"][2]
+    with Journal(state) as journal:
+        journal.append([ev.SoundRelabelled(time=at(200), source="hall", sound=ids["kettle"], ids=(bark,), sure=(1.0,))])
+    assert doubted() == [(bark, ids["dog"])]
+    assert f"audiary correct {bark} --is NAME" in command("review")
+    command("correct", bark, "--is", "kettle")
+    assert bark not in dict(doubted())
 
 
 def test_sounds_are_sorted_and_filtered(command, ids):
@@ -188,7 +220,7 @@ def test_sounds_are_sorted_and_filtered(command, ids):
         return [it["id"] for it in json.loads(command("sounds", *words, "--json"))]
 
     command("name", ids["dog"], "Ångström")
-    seconds = [it["seconds"] for it in json.loads(command("sounds", "--json"))]
+    seconds = [it["seconds"] for it in json.loads(command("sounds", "--sort", "time", "--json"))]
     assert seconds == sorted(seconds, reverse=True)
     assert listed("--sort", "latest") == [ids[name] for name in reversed(NAMES)]
     assert listed("--find", "ÅNG") == listed("--show", "named") == [ids["dog"]]

@@ -67,8 +67,7 @@ def queue(request: Request) -> Response:
     reader = site.reader
     return site.page(
         "review",
-        worth=review.worth_naming(reader, query.source),
-        doubtful=review.doubtful(reader, query.source),
+        queue=review.review(reader, query.source),
         changes=edits.undoable(reader)[:CHANGES],
         troubles=troubles(site),
         **_for_lists(site),

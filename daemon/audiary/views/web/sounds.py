@@ -17,7 +17,7 @@ from audiary.names import LONGEST_NAME, folded
 from audiary.naming import listing
 from audiary.naming.editing import find_sound
 from audiary.naming.merging import consequences, lost_name
-from audiary.naming.similar import Likeness
+from audiary.naming.similar import Place
 from audiary.taps.rules.checking import check
 from audiary.views.playback import Playable, clip_wav, example_wav
 from audiary.views.web.queries import json_response, query_of
@@ -95,14 +95,14 @@ def merging(request: Request) -> Response:
     """The dialog that asks which sound this one is the same as: the most alike first, each with what would follow."""
     site = site_of(request)
     sound = find_sound(site.reader, query_of(request, ExampleQuery).sound)
-    titles, likeness = Titles(site.reader, sound.source), Likeness(site.reader, sound.source)
-    every, alike = titles.sounds.values(), likeness.to(sound.id)
+    titles, place = Titles(site.reader, sound.source), Place(site.reader, sound.source)
+    every, alike = titles.sounds.values(), place.likeness(sound.id)
     others = [other for other in listing.ordered(every, "time") if other.id != sound.id]
     return site.page(
         "merging",
         sound=sound,
         others=sorted(others, key=lambda other: -alike.get(other.id, -1)),
-        twins=likeness.twins(sound.id),
+        twins=place.twins(sound.id),
         titles=titles,
         playable=Playable(site.state, site.reader),
         describe=describe,
@@ -159,7 +159,15 @@ def _hours(site: Site, sounds: list[rows.Sound]) -> dict[int, list[int]]:
             for _, start, id, count in tallies:
                 hours[id][hour_of(start // 900)] += count
     for sound in sounds:
-        if sum(hours[sound.id]) < ENOUGH:
+        if sound.backdrop:
+            for backdrop in site.reader.backdrops(source=sound.source, sound=sound.id)[-ENOUGH:]:
+                first, last = (
+                    backdrop.start.timestamp(),
+                    (backdrop.end or sound.last_heard or backdrop.start).timestamp(),
+                )
+                for quarter in range(int(max(first, last - 86400) // 900), int(last // 900) + 1):
+                    hours[sound.id][hour_of(quarter)] += 1
+        elif sum(hours[sound.id]) < ENOUGH:
             hours[sound.id] = counts = [0] * 24
             latest = site.reader.during("occurrences", "sound", None, None, sound.source, ENOUGH, True, sound=sound.id)
             for _, start, _ in latest:
