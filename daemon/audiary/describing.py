@@ -22,7 +22,11 @@ QUIET_SHARE = 0.05  # a stretch is quiet if its sounds fill less of it than this
 MINOR_SHARE = 0.4  # a sound with less time than this, against the first, is no part of a title
 SAMPLED = 12  # how many of a category's latest scenes or episodes stand for it
 
-BACKDROP_SECONDS = 100.0
+SURE_CONFIDENCE = 0.3  # from which the tagger's word is a sound's title. Higher leaves more sounds with a description
+FAIR_CONFIDENCE = 0.05  # the same for a sound that is well heard, since its word then rests on many takes
+WELL_HEARD_SECONDS = 60.0
+
+BACKDROP_SECONDS = 100.0  # no occurrence is typically this long
 PITCH_HERTZ = (250, 550, 900, 1500, 2400, 3600)
 SHORT_SECONDS, LONG_SECONDS = 1.5, 8.0
 # From the lowest pitch to the highest. A profile cannot tell what made a sound, so the words only say how it sounds.
@@ -34,6 +38,7 @@ CALLS = ("throbbing", "low calls", "calls", "bright calls", "high calls", "chirp
 YELPS = ("booming", "gruff calls", "yelping", "sharp yelping", "squawking", "squeaking", "shrill squeaking")
 DRONES = ("deep drone", "low drone", "drone", "whirr", "high whirr", "whine", "thin whine")
 RUSHES = ("steady rumble", "low roar", "roar", "rushing", "high rushing", "hiss", "thin hiss")
+HUMS = ("deep hum", "low hum", "steady hum", "steady whirr", "steady rushing", "steady hiss", "thin steady hiss")
 SWISHES = ("rumble", "low whoosh", "whoosh", "swishing", "high swishing", "sizzling", "fizzing")
 SCRAPES = ("rumbling", "low rattling", "rattling", "scraping", "rasping", "scratching", "thin scratching")
 CLATTERS = ("thumping", "low clatter", "clatter", "bright clatter", "rustling", "high rustling", "crackling")
@@ -59,20 +64,15 @@ def added(parts: Iterable[Mapping[Key, float]]) -> dict[Key, float]:
     return dict(sorted(total.items(), key=lambda pair: -pair[1]))
 
 
-def _plays(profile: Profile) -> bool:
-    """Only a backdrop goes on for minutes with no steadiness at all."""
-    return profile.seconds >= BACKDROP_SECONDS and not profile.steadiness
-
-
 def is_programme(sound: rows.Sound | None) -> bool:
     """Whether it is a backdrop such as a television, as against a steady one such as a fridge."""
-    return bool(sound and sound.backdrop and sound.profile and _plays(sound.profile))
+    return bool(sound and sound.backdrop and sound.profile and describe(sound.profile) == PLAYING)
 
 
 def describe(profile: Profile) -> str:
     """A few words such as "short high beep"."""
-    if _plays(profile):
-        return PLAYING
+    if profile.seconds >= BACKDROP_SECONDS and profile.steadiness in (0, 1):
+        return HUMS[bisect(PITCH_HERTZ, profile.hertz)] if profile.steadiness else PLAYING
     short, pitch = profile.seconds < SHORT_SECONDS, bisect(PITCH_HERTZ, profile.hertz)
     # Talk is voiced, and comes in syllables. Higher up, it has fewer pauses than barking has.
     talk = 0.33 <= profile.tonality < 0.6 and not short and profile.steadiness < 0.6
@@ -109,9 +109,15 @@ def alert_headline(alert: "Alert[Any] | rows.Alert") -> str:
     return (PEOPLE if alert.reason == "people" else UNUSUAL) + f" ({one_line(alert.label or '')})" * bool(alert.label)
 
 
+def _sure_word(sound: rows.Sound) -> str | None:
+    """The tagger hears machine guns and motorboats in a few faint seconds, and a title must not repeat that."""
+    least = FAIR_CONFIDENCE if sound.seconds >= WELL_HEARD_SECONDS or sound.backdrop else SURE_CONFIDENCE
+    return sound.suggestion if sound.confidence is None or sound.confidence >= least else None
+
+
 def sound_title(sound: rows.Sound) -> str:
     described = describe(sound.profile) if sound.profile else f"sound {sound.id}"
-    return one_line(sound.name or "") or label_title(sound.suggestion) or described
+    return one_line(sound.name or "") or label_title(_sure_word(sound)) or described
 
 
 class Titles:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from audiary import events as ev
 from audiary.describing import Titles, describe, listed, one_line
 from audiary_pipeline.features.ticks import FrontEnd
-from audiary_pipeline.hearing.segments import example_segments
+from audiary_pipeline.sounds.lessons import takes_of
 from audiary_pipeline.sounds.portrait import profile
 from support.days import category, episode, journal_of, occurs, scene, sound
 from support.happenings import at
@@ -36,7 +36,7 @@ def test_descriptions(hertz, tonality, steadiness, seconds, words):
 
 @pytest.mark.parametrize(("label", "talk"), [("speech", True), ("footsteps", False), ("crackling-fire", False)])
 def test_talk_is_told_from_noises(shared, label, talk):
-    heard = (example_segments(FrontEnd().push(recording(shared, label, index))) for index in range(5))
+    heard = (takes_of(FrontEnd().push(recording(shared, label, index))) for index in range(5))
     assert (sum("chatter" in describe(profile(each, 0)) for each in heard) >= 3) == talk
 
 
@@ -45,7 +45,7 @@ def test_a_household_is_not_told_in_the_same_few_words(shared):
     labels += "brushing-teeth", "can-opening", "toilet-flush", "washing-machine", "crackling-fire", "glass-breaking"
 
     def usual(label):
-        heard = (example_segments(FrontEnd().push(recording(shared, label, index))) for index in range(12))
+        heard = (takes_of(FrontEnd().push(recording(shared, label, index))) for index in range(12))
         return mode(describe(profile(each, 0)) for each in heard)
 
     assert len(set(map(usual, labels))) >= len(labels) - 1

@@ -228,7 +228,7 @@ STEPS: dict[type, Callable[[Db, Any], object]] = {
     ev.SoundDescribed: _described,
     ev.SoundRanked: _ranked,
     ev.SoundNamed: lambda db, e: _set(db, "sounds", e.sound, e.source, name=e.name),
-    ev.SoundSuggested: lambda db, e: _set(db, "sounds", e.sound, e.source, suggestion=e.label),
+    ev.SoundSuggested: lambda db, e: _set(db, "sounds", e.sound, e.source, suggestion=e.label, confidence=e.confidence),
     ev.SoundIgnored: lambda db, e: _set(db, "sounds", e.sound, e.source, ignored=e.ignored),
     ev.SoundMerged: _merged,
     ev.SoundForgotten: _forgotten,

@@ -295,7 +295,8 @@ class Reader:
         found = self.select(
             f"""SELECT id, source, name, suggestion, key, importance, "group", ignored, count, seconds, discovered,
                 (SELECT min(start) FROM occurrences WHERE sound = sounds.id),
-                (SELECT end FROM occurrences WHERE sound = sounds.id ORDER BY start DESC LIMIT 1), profile, example
+                (SELECT end FROM occurrences WHERE sound = sounds.id ORDER BY start DESC LIMIT 1), profile, example,
+                confidence
             FROM sounds LEFT JOIN looks ON looks.sound = id
             WHERE merged_into IS NULL AND NOT forgotten AND {where} ORDER BY id""",
             value,
@@ -305,10 +306,10 @@ class Reader:
                 id, source, name, suggestion, bool(key), importance, group, bool(ignored), count,
                 max(round(seconds, 3), 0.0), _maybe_utc(discovered), _maybe_utc(first), _maybe_utc(last),
                 profile and msgspec.json.decode(profile, type=ev.Profile),
-                example and msgspec.json.decode(example, type=ev.Example[datetime]),
+                example and msgspec.json.decode(example, type=ev.Example[datetime]), confidence,
             )
             for (id, source, name, suggestion, key, importance, group, ignored, count, seconds, discovered, first, last,
-                 profile, example) in found
+                 profile, example, confidence) in found
         ]  # fmt: skip
         backdrops = self.select(
             """SELECT sound, count(*), total(until - start), min(start), max(until) FROM (

@@ -49,6 +49,7 @@ class Sound(Struct, frozen=True):
     last_heard: datetime | None
     profile: Profile | None
     example: Example[datetime] | None
+    confidence: float | None = None  # in the suggestion, if it is known
     backdrop: bool = False  # it has been one, and then its count and times take in its backdrops
 
 

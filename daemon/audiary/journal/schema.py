@@ -96,6 +96,7 @@ MIGRATIONS = [
     {_number("occurrences", "occurrence")}
     {_number("alerts", "alert")}
     ALTER TABLE sources ADD open_id INTEGER;
+    ALTER TABLE sounds ADD confidence REAL;  -- in the suggestion
     ALTER TABLE imported ADD shift INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE occurrences ADD sure REAL;
     ALTER TABLE occurrences ADD checked INTEGER NOT NULL DEFAULT 0;  -- the user said which sound it is

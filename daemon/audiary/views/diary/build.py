@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from collections import defaultdict
+from collections.abc import Hashable
 from datetime import date, datetime, timedelta
 from functools import cache
 from typing import TypedDict
@@ -10,7 +11,7 @@ from audiary.describing import QUIET, UNUSUAL, Titles, added, listed, one_line, 
 from audiary.journal import rows
 from audiary.journal.reader import Reader
 from audiary.views.diary import model
-from audiary.views.diary.character import Character, characters, joint_title
+from audiary.views.diary.character import Character, characters, joint_title, unnamed
 from audiary.views.diary.days import Zone, at_hour, bounds, clock, local, long_date
 from audiary.views.diary.hearing import Hearing, Piece, length
 from audiary.views.diary.passages import condense
@@ -22,7 +23,10 @@ MAIN_SOUNDS = 4
 NOTABLE_KINDS, NOTABLE_TIMES = 4, 6  # how many kinds of episode are told, and how often a notable one may come
 EVERYDAY_SHARE = 0.02  # a sound that fills more of the day makes no notable episode
 LOUDNESS_STEPS = (4, 10, 18, 28)  # dB above the background
-NIGHT_HOURS = ((0, 6), (23, 24))
+NIGHT_HOURS = ((0, 8), (22, 24))
+NIGHT_SHARE = 0.75  # of a quiet passage that lies in those hours for it to be a night, or outside them for daytime
+NAMED_SHARE = 0.03  # of a quiet passage that named sounds may fill, if nobody seems to be about
+BRIEF = 900.0  # seconds, under which an unnamed scene shares a line with its neighbours
 LONG_QUIET = 900.0  # seconds, from which a quiet passage says something about who was there
 LEVEL_STEPS = 144
 MISSED_FOR = timedelta(days=7)  # after which a source that fell silent is taken to be retired
@@ -75,7 +79,7 @@ class Writer:
         hearing, spans = self.hearing, self.hearing.spans
         found, days_compared = differences(hearing, self.titles) if spans else ([], 0)
         alerts = self._alerts()
-        passages = condense(hearing.pieces, lambda piece: self.characters[piece.start], most_passages)
+        passages = condense(hearing.pieces, self._kind, most_passages)
         seconds = self._seconds(hearing.pieces)
         return model.Entry(
             source=hearing.source.name,
@@ -114,6 +118,12 @@ class Writer:
     def _seconds(self, pieces: list[Piece]) -> dict[Character, float]:
         return added({self.characters[piece.start]: piece.heard} for piece in pieces)
 
+    def _kind(self, piece: Piece) -> Hashable:
+        """Short bouts of one thing after another are one busy stretch, unless the user has named them."""
+        character = self.characters[piece.start]
+        brief = character.active and not character.named and piece.end - piece.start < BRIEF
+        return character.under if brief else character
+
     def _backdrops(self) -> list[model.Backdrop]:
         return [
             model.Backdrop(**self._times(start, end), sound=sound, title=title, level=level)
@@ -137,8 +147,13 @@ class Writer:
     def _passage(self, pieces: list[Piece]) -> model.Passage:
         start, end, seconds = pieces[0].start, pieces[-1].end, self._seconds(pieces)
         quiet = all(character.quiet for character in seconds)
-        title = self._quiet_title(start, end) if quiet else joint_title(seconds)
+        title = self._quiet_title(pieces) if quiet else joint_title(seconds)
+        if all(each.active and not each.named for each in seconds) and len(unders := {it.under for it in seconds}) == 1:
+            title = unnamed(self.titles, pieces, unders.pop(), active=True).title
         times = added(heard for piece in pieces for heard in (piece.sounds, piece.backdrops))
+        if not any(character.active for character in seconds):  # what is faint and sparse is often mistaken
+            known = self.titles.sounds
+            times = {id: time for id, time in times.items() if id in known and (known[id].name or known[id].backdrop)}
         backdrops = self.titles.main(added(piece.backdrops for piece in pieces))
         # A backdrop would always come first by its time, so it comes last.
         main = [pair for pair in self.titles.named_first(times).items() if pair[0] not in backdrops][:MAIN_SOUNDS]
@@ -154,15 +169,18 @@ class Writer:
             loudness=0 if level is None or self.background is None else bisect(LOUDNESS_STEPS, level - self.background),
         )
 
-    def _quiet_title(self, start: float, end: float) -> str:
+    def _quiet_title(self, pieces: list[Piece]) -> str:
         """Sleep and absence sound alike, so only the clock tells them apart."""
+        start, end, known = pieces[0].start, pieces[-1].end, self.titles.sounds
         if end - start < LONG_QUIET:
             return QUIET
         nights = ([at_hour(self.hearing.day, hour, self.hearing.zone) for hour in hours] for hours in NIGHT_HOURS)
         night = sum(max(min(b, end) - max(a, start), 0) for a, b in nights)
-        if night >= (end - start) / 2:
+        if night >= NIGHT_SHARE * (end - start):
             return f"{QUIET} night"
-        return QUIET if night else f"{QUIET}, as if nobody were about"
+        named = sum(time for piece in pieces for id, time in piece.sounds.items() if id in known and known[id].name)
+        empty = night <= (1 - NIGHT_SHARE) * (end - start) and named <= NAMED_SHARE * sum(it.heard for it in pieces)
+        return QUIET + ", as if nobody were about" * empty
 
     def _episodes(self, alerts: list[model.Alert]) -> list[model.Episode]:
         """Those that the user has named, and then the rarest. What raised an alert is told there."""
@@ -195,7 +213,9 @@ class Writer:
             )
             for kind in sorted(rare, key=lambda kind: (kind not in names, len(kinds[kind])))[:NOTABLE_KINDS]
             for episode in kinds[kind]
-            if not any(a.start < episode.end and a.end > episode.start and a.reason == "unusual" for a in alerts)
+            if not any(
+                a.start < episode.end and a.end > episode.start and a.reason in ("unusual", "danger") for a in alerts
+            )
         ]
         return sorted(notable, key=lambda episode: episode.start)
 

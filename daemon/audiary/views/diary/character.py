@@ -7,9 +7,10 @@ from audiary.describing import QUIET, Titles, added, listed
 from audiary.views.diary.hearing import Hearing, Piece
 
 BUSY, STIRRING, MASKED = "busy", "some activity", "too loud to hear"
-SPARSE_PER_MINUTE = 3.0  # a quiet piece has no more occurrences than this. Higher takes typing for an empty room
-QUIET_SHARE = 0.05  # and they fill no more of it than this,
-FAINT_SHARE = 0.15  # or than this if it is faint
+# An occurrence takes up its own time and a moment more, so that many clicks are not quiet however short they are.
+MOMENT_SECONDS = 1.0
+QUIET_SHARE = 0.08  # the most of a quiet piece that they take up. Higher takes typing for an empty room
+FAINT_SHARE = 0.22  # the same for a faint piece, or for one with a backdrop, which is now and then taken for a sound
 FAINT_DB = 10.0  # over the day's background, which half of a faint piece's minutes stay under
 BUSY_SHARE = 0.25  # of a piece that sounds fill, for it to be busy
 ALONE_SHARE = 0.7  # of the sounds' time that one must have, to stand for the piece
@@ -23,6 +24,7 @@ class Character(NamedTuple):
     words: tuple[str, ...]  # what tells it from other scenes: the category's name, or its main sounds
     named: bool = False  # by the user
     active: bool = False
+    under: str | None = None  # the backdrop
 
     @property
     def quiet(self) -> bool:
@@ -38,7 +40,7 @@ def characters(hearing: Hearing, titles: Titles) -> dict[float, Character]:
     found: dict[float, Character] = {}
     for (category, under, active), pieces in alike.items():
         name = titles.name(category)
-        character = Character(name, (name,), True, active) if name else _unnamed(titles, pieces, under, active)
+        character = Character(name, (name,), True, active) if name else unnamed(titles, pieces, under, active)
         found |= dict.fromkeys((piece.start for piece in pieces), character)
     return found
 
@@ -55,14 +57,13 @@ def _backdrop(hearing: Hearing, titles: Titles, piece: Piece) -> str | None:
 def _active(hearing: Hearing, titles: Titles, piece: Piece, under: str | None) -> bool:
     """What is like no known sound counts too, but not over a backdrop, whose own peaks it may be."""
     heard = [id for id in piece.sounds if titles.several([id]) or (id is None and not under)]
-    if sum(piece.counts[id] for id in heard) > SPARSE_PER_MINUTE * piece.heard / 60:
-        return True
+    taken = sum(piece.sounds[id] + MOMENT_SECONDS * piece.counts[id] for id in heard)
     usual, background = hearing.usual_level(piece.start, piece.end), hearing.background
     faint = bool(under) or (usual is not None and background is not None and usual < background + FAINT_DB)
-    return sum(piece.sounds[id] for id in heard) > (FAINT_SHARE if faint else QUIET_SHARE) * piece.heard
+    return taken > (FAINT_SHARE if faint else QUIET_SHARE) * piece.heard
 
 
-def _unnamed(titles: Titles, pieces: list[Piece], under: str | None, active: bool) -> Character:
+def unnamed(titles: Titles, pieces: list[Piece], under: str | None, active: bool) -> Character:
     if not active:
         return Character(under or QUIET, (under or QUIET,))
     seconds, length = added(piece.sounds for piece in pieces), sum(piece.heard for piece in pieces)
@@ -73,7 +74,9 @@ def _unnamed(titles: Titles, pieces: list[Piece], under: str | None, active: boo
     else:
         title = BUSY if total >= BUSY_SHARE * length else STIRRING
     if under:
-        return Character(f"{title}, {'over ' * (under != MASKED)}{under}", (under, *words[:1]), active=True)
+        return Character(
+            f"{title}, {'over ' * (under != MASKED)}{under}", (under, *words[:1]), active=True, under=under
+        )
     return Character(title, words, active=True)
 
 

@@ -152,7 +152,7 @@ def _alerts(alerts: list[Alert]) -> list[Line]:
 
 def _other_alerts(alerts: list[Alert]) -> Line:
     text = f"And {happenings(alerts)} more from {clock(alerts[0].start)} to {clock(alerts[-1].start)}"
-    kinds = sorted(_by_title([alert for alert in alerts if alert.title != UNUSUAL]), key=len, reverse=True)
+    kinds = sorted(_by_title([alert for alert in alerts if not alert.title.startswith(UNUSUAL)]), key=len, reverse=True)
     told = [f"{kind[0].title} ({_times(happenings(kind))})" for kind in kinds[:MOST_TIMES]]
     return Line("", text + f", among them {listed(told)}" * bool(told))
 
@@ -209,7 +209,7 @@ def _sounds(entry: Entry) -> list[Line]:
 def _amount(sounds: list[Sound]) -> str:
     """A short sound is counted, and a long or endless one timed."""
     seconds, count = sum(sound.seconds for sound in sounds), sum(sound.count for sound in sounds)
-    if seconds > 10 * count or (count > 20 and seconds > 60):
+    if seconds > 10 * count or seconds >= 60:
         return roughly(seconds)
     return _times(count)
 

@@ -35,7 +35,7 @@ The loudest moment came at 07:00 (dishes), 20 dB above the background. 1 alert.
 | 07:00-08:00 | cooking | dishes 15 min | ●●●○ -40 dB |
 | 08:00-09:00 | *not listening: unplugged* |  |  |
 | 09:00-12:00 | tones, on and off | doorbell 2 s, tones 50 min | ●●○○ -50 dB |
-| 12:00-24:00 | quiet |  | ○○○○ -60 dB |
+| 12:00-24:00 | quiet, as if nobody were about |  | ○○○○ -60 dB |
 
 ## Alerts
 

@@ -34,7 +34,7 @@ def test_a_length_beside_a_sound_is_that_sounds_time():
             sound(1, "car"),
             sound(2, "tap"),
             scene(0, 11),
-            scene(11, 12, 2),
+            scene(11, 12, 2, -35),
             often(1, 0, 11, 330, 8),
             often(2, 11, 12, 50, 10),
         )
@@ -45,8 +45,8 @@ def test_a_length_beside_a_sound_is_that_sounds_time():
 
 
 def test_faint_typing_is_no_empty_room_and_sparse_creaks_are():
-    day = scene(0, 6), scene(8, 10, 2), scene(10, 17), often(1, 8, 10, 10, 0.4), often(2, 10, 17, 60, 5)
-    assert titles(sound(1, "typing"), sound(2, "creak"), scene(6, 8, 3), category(3, "breakfast"), *day) == [
+    day = scene(0, 6), scene(8, 10, 2), scene(10, 17), often(1, 8, 10, 5, 0.2), often(2, 10, 17, 60, 5)
+    assert titles(sound(1, "typing"), sound(2), scene(6, 8, 3), category(3, "breakfast"), *day) == [
         "quiet night", "breakfast", "typing, on and off", "quiet, as if nobody were about"
     ]  # fmt: skip
 
@@ -148,3 +148,14 @@ def test_the_first_minute_and_digital_silence():
     assert "20 dB above the background" in markdown(
         diary_of(scene(0, 5, level=-140), scene(5, 8), scene(8, 9, level=-30))
     )
+
+
+def test_the_models_word_is_used_only_where_it_is_sure():
+    said = (1, "dog", 0.6), (2, "vacuum cleaner", 0.1), (3, "machine gun", 0.1)
+    words = [
+        ev.SoundSuggested(time=at(0), source="hall", sound=id, label=word, confidence=sure) for id, word, sure in said
+    ]
+    (entry,) = diary_of(
+        *map(sound, (1, 2, 3)), words, scene(0, 9), occurs(1, 1, 9), occurs(2, 2, 200), occurs(3, 3)
+    ).entries
+    assert [each.title for each in entry.sounds] == ["vacuum cleaner", "dog", "tones"]
