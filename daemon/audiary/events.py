@@ -40,6 +40,7 @@ from audiary_pipeline.events import (
 __all__ = [
     "DAEMON",
     "Alert",
+    "AlertJudged",
     "BackdropEnded",
     "BackdropEvent",
     "BackdropStarted",
@@ -210,6 +211,14 @@ class SoundEdited(Event, frozen=True, kw_only=True, tag="sound.edited"):
     private: bytes = b""  # what undoing takes
 
 
+class AlertJudged(Event, frozen=True, kw_only=True, tag="sound.alert_judged"):
+    """The user said that an alert's sound is `normal`, or gave it the `label`."""
+
+    alert: int
+    normal: bool = False
+    label: str | None = None
+
+
 class CategoryNamed(Event, frozen=True, kw_only=True, tag="scene.category_named"):
     """The user gave a category, of scenes or of episodes, a name, or took it away."""
 
@@ -286,6 +295,7 @@ Known: TypeAlias = (
     | Level[datetime] | Heartbeat | SourceUp | SourceDown | SourceMuted | SourceUnmuted | SourceLearned[datetime]
     | SourceImpaired | SourceRepaired | Redated
     | DiskFull | DiskRecovered | JournalDamaged | Erased | EventsRemoved | ModeChanged | SourceRelearning
+    | AlertJudged
 )  # fmt: skip
 TYPES = tuple(str(kind.__struct_config__.tag) for kind in (getattr(k, "__origin__", k) for k in get_args(Known)))
 

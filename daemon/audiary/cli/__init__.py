@@ -21,6 +21,8 @@ COMMANDS = [
     ("listen", "listen:listen", "Print a daemon's events."),
     ("status", "status:status", "Show whether the daemon is running and what it hears."),
     ("mode", "mode:mode", "Show or set the mode: home or away."),
+    ("alerts", "alerts:alerts", "List the latest alerts."),
+    ("alert", "alerts:alert", "Hear an alert, name its sound, or say that it is normal."),
     ("sounds", "sounds:sounds", "List the sounds that were found."),
     ("review", "correcting:review", "Show what is most worth naming and checking."),
     ("occurrences", "correcting:occurrences", "List the latest occurrences."),

@@ -36,10 +36,14 @@ def play(
     if (sound is None) == (occurrence is None):
         raise AudiaryError("Give either a sound, or --occurrence with an occurrence's id.")
     wav = _occurrence(state, occurrence or 0) if sound is None else _example(state, sound, example)
+    play_or_save(wav, save)
+
+
+def play_or_save(wav: bytes, save: Path | None) -> None:
     if not save:
         _play(wav)
     elif save.suffix.lower() != ".wav":
-        raise AudiaryError(f"The example is a WAV file, so call it {save.stem or 'example'}.wav.")
+        raise AudiaryError(f"The audio is a WAV file, so call it {save.stem or 'example'}.wav.")
     elif save.exists():
         raise AudiaryError(f"{save} exists already. Give a new name.")
     else:

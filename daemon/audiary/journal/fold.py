@@ -216,6 +216,11 @@ def _alert(db: Db, e: ev.Alert[datetime]) -> None:
     db.execute(f"INSERT INTO alerts VALUES ({'?, ' * len(values)} 0)", values)
 
 
+def _alert_judged(db: Db, event: ev.AlertJudged) -> None:
+    query = "UPDATE alerts SET normal = normal OR ?, label = coalesce(?, label) WHERE id = ?"
+    db.execute(query, (event.normal, event.label, event.alert))
+
+
 def _level(db: Db, event: ev.Level[datetime]) -> None:
     # SQLite stores NaN as NULL, and the row is then left out.
     db.execute(
@@ -248,6 +253,7 @@ STEPS: dict[type, Callable[[Db, Any], object]] = {
     ev.CategoryMerged: _category_merged,
     ev.CategoryNamed: lambda db, e: _set(db, "categories", e.category, e.source, name=e.name),
     ev.Alert: _alert,
+    ev.AlertJudged: _alert_judged,
     ev.Gap: lambda db, e: db.execute("INSERT INTO gaps VALUES (?, ?, ?, ?, ?)", (*_place(e), e.reason)),
     ev.Level: _level,
     ev.SourceRelearning: lambda db, e: db.execute("UPDATE sources SET learned = 0 WHERE name = ?", (e.source,)),

@@ -89,7 +89,7 @@ def alert(reader: Reader, id: int) -> tuple[rows.Occurrence | None, bytes | None
     """The occurrence that an alert is mostly about, and the alert's own vector or else that occurrence's."""
     found = reader.select(f"SELECT source, start, end, vector FROM alerts WHERE {AMONG}", json.dumps([id]))
     if not found:
-        raise AudiaryError(f"There is no alert {id}. `audiary listen alert --since 0` lists them.")
+        raise AudiaryError(f"There is no alert {id}. `audiary alerts` lists them.")
     source, start, end, vector = found[0]
     during = reader.occurrences(utc(start), utc(end), source=source)
     most = max(during, key=lambda it: min(it.end.timestamp(), end) - max(it.start.timestamp(), start), default=None)

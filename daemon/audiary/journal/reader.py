@@ -23,6 +23,7 @@ Span = tuple[float, float]  # seconds since 1970
 REPLAY_BYTES = 4_000_000
 # A source has one of these at a time, so only the last that starts before a range can reach into it.
 DISJOINT = ("occurrences", "episodes", "levels", "tallies", "backdrops", "masked")
+ALERT_COLUMNS = "end, time, seq, reason, score, sound, level, repeat, rule, label, id, urgent, normal"
 
 
 class NoJournal(AudiaryError):
@@ -210,9 +211,18 @@ class Reader:
         return [rows.Scene(name, utc(a), _maybe_utc(b), *rest) for name, a, b, *rest in found]
 
     def alerts(self, start: Time = None, end: Time = None, *, source: str | None = None) -> list[rows.Alert]:
-        columns = "end, time, seq, reason, score, sound, level, repeat, rule, label, id, urgent, normal"
-        found = self.during("alerts", columns, start, end, source)
+        found = self.during("alerts", ALERT_COLUMNS, start, end, source)
         return [_alert(*row) for row in found]
+
+    def alert(self, id: int) -> rows.Alert:
+        for row in self.select(f"SELECT source, start, {ALERT_COLUMNS} FROM alerts WHERE id = ?", str(id)):
+            return _alert(*row)
+        raise AudiaryError(f"There is no alert {id}. `audiary alerts` lists them.")
+
+    def latest_alerts(self, limit: int, *, urgent: bool = False) -> list[rows.Alert]:
+        """The last to be raised comes first."""
+        query = f"SELECT source, start, {ALERT_COLUMNS} FROM alerts WHERE urgent >= ? ORDER BY time DESC LIMIT ?"
+        return [_alert(*row) for row in self.select(query, urgent, limit)]
 
     def gaps(self, start: Time = None, end: Time = None, *, source: str | None = None) -> list[rows.Gap]:
         found = self.during("gaps", "end, reason", start, end, source)

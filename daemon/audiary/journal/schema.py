@@ -101,6 +101,7 @@ MIGRATIONS = [
     ALTER TABLE occurrences ADD sure REAL;
     ALTER TABLE occurrences ADD checked INTEGER NOT NULL DEFAULT 0;  -- the user said which sound it is
     ALTER TABLE alerts ADD vector BLOB;
+    CREATE INDEX alerts_by_time ON alerts (time);
     ALTER TABLE alerts ADD urgent INTEGER NOT NULL DEFAULT 0;
     UPDATE alerts SET urgent = 1 WHERE rule NOT NULL;
     ALTER TABLE alerts ADD normal INTEGER NOT NULL DEFAULT 0;  -- the user said so

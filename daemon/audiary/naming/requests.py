@@ -81,3 +81,16 @@ class Undo(Request, frozen=True, kw_only=True, tag="undo"):
     """Take back a change, by default the latest. The reply is its `rows.Edit`."""
 
     edit: int | None = None
+
+
+class NameAlert(Request, frozen=True, kw_only=True, tag="name_alert"):
+    """Say what an alert's sound is. The reply is the `rows.Alert`."""
+
+    alert: int
+    name: str
+
+
+class AcceptAlert(Request, frozen=True, kw_only=True, tag="normal"):
+    """Say that an unusual sound is normal. The reply is the `rows.Alert`."""
+
+    alert: int

@@ -7,6 +7,7 @@ for a while as a candidate, and follows the revisions of its label. The best can
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import chain
 from math import ceil, inf
 from typing import TYPE_CHECKING
@@ -201,6 +202,13 @@ def answer_held(host: Host, request: AskHeld) -> list[Held]:
 
 
 def answer_audio(host: Host, request: AskAudio) -> bytes | None:
+    pcm = held_audio(host, request.source, request.start, request.end)
+    return None if pcm is None else encode(pcm, "WAV")
+
+
+def held_audio(host: Host, source: str, since: datetime, until: datetime) -> Pcm | None:
+    """What shares most with this stretch."""
+
     def best(station: "Station") -> Pcm | None:
         if not (examples := station.tap(Examples)):
             return None
@@ -208,11 +216,10 @@ def answer_audio(host: Host, request: AskAudio) -> bytes | None:
         held += [(each.start, each.end, each.audio()[1]) for each in examples.held()]
         shares = [
             (round(min(end, last) - max(start, first), 2), pcm)
-            for first, last in station.clock.stretches(request.start, request.end)
+            for first, last in station.clock.stretches(since, until)
             for start, end, pcm in held
         ]
         share, pcm = max(shares, key=lambda pair: pair[0], default=(0.0, None))
         return pcm if share > LEAST_SHARED else None
 
-    pcm = host.look(request.source, best)
-    return None if pcm is None else encode(pcm, "WAV")
+    return host.look(source, best)

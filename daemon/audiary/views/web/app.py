@@ -16,7 +16,7 @@ from audiary.settings import Settings
 from audiary.views.context import Send, ServiceContext, send_to_daemon
 from audiary.views.diary.html import STYLE as DIARY_STYLE
 from audiary.views.report.html import STYLE as REPORT_STYLE
-from audiary.views.web import changes, day, live, moments, picking, report, search, sounds
+from audiary.views.web import alerts, changes, day, live, moments, picking, report, search, sounds
 from audiary.views.web.access import private_path
 from audiary.views.web.guard import Guard
 from audiary.views.web.site import Site, site_of
@@ -27,6 +27,7 @@ ROUTES = [
     Route("/", live.page),
     Route("/live/now", live.now),
     Route("/live/alerts", live.new_alerts),
+    Route("/alert/{id:int}", alerts.page),
     Route("/day", day.page),
     Route("/day/{day}", day.page),
     Route("/day/{day}/sounds", day.sounds),

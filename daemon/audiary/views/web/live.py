@@ -14,7 +14,7 @@ from starlette.responses import Response
 from audiary.describing import Titles, listed
 from audiary.journal import rows
 from audiary.journal.reader import Reader, utc
-from audiary.status import SourceStatus
+from audiary.status import SourceStatus, danger_notes
 from audiary.views.playback import Playable
 from audiary.views.web.queries import json_response, query_of
 from audiary.views.web.site import Site, site_of
@@ -61,6 +61,7 @@ def now(request: Request) -> Response:
     parts: Any = site.templates.get_template("live_parts.html").make_module(present)
     html = {f"source-{each.name}": parts.source(each) for each in present["status"].sources}
     html |= {"notice": parts.notice(), "alerts": parts.alert_list(), "recent": parts.recent_list()}
+    html["mode"] = parts.mode()
     pictures = {name: site.daemon.spectrogram(name) for name in query.pictures.split(",")} if site.daemon else {}
     return json_response(
         {
@@ -75,7 +76,9 @@ def new_alerts(request: Request) -> Response:
     """For the notice that every view shows when an alert is raised."""
     site, after = site_of(request), query_of(request, AlertsQuery).after
     seq = site.reader.head()[1]
-    alerts = [] if after is None else [each for each in _latest_alerts(site.reader) if after < each.seq <= seq]
+    alerts = (
+        [] if after is None else [each for each in site.reader.latest_alerts(MOST_ALERTS) if after < each.seq <= seq]
+    )
     titles = Titles(site.reader) if alerts else None
     told = [
         {"text": f"{site.clock(each.time)}, {each.source}: {titles.alert(each)}",
@@ -93,12 +96,13 @@ def _present(site: Site) -> dict[str, Any]:
     sounds = {each.sound for each in status.sources}.union(each.sound for each in recent)
     if sounds.union(each.sound for each in backdrops.values() if each) - {None, *titles.sounds}:
         titles = Titles(site.reader)
-    alerts = _latest_alerts(site.reader)
+    alerts = site.reader.latest_alerts(MOST_ALERTS)
     alerting = (site.daemon.settings if site.daemon else site.settings).engine.alerts
     return {
         "status": status,
         "serving": site.daemon is not None,
         "health": HEALTH,
+        "danger_notes": danger_notes(status),
         "titles": titles,
         "scene_title": scene_title,
         "alerts_enabled": alerting.enabled,
@@ -146,12 +150,3 @@ def _scene_in_words(reader: Reader, titles: Titles, source: str) -> str:
 def _level(source: SourceStatus) -> tuple[float, float] | None:
     """The level, and the same in dBFS, which is what the meter shows."""
     return None if source.level is None or source.stuck else (source.level, source.level - source.calibration_db)
-
-
-def _latest_alerts(reader: Reader) -> list[rows.Alert]:
-    """By when they were raised, since an absence starts long before that."""
-    raised = sorted(reader.during("alerts", "seq", None, None, None, 1000, True), key=lambda row: -row[2])[:MOST_ALERTS]
-    if not raised:
-        return []
-    alerts = reader.alerts(datetime.fromtimestamp(min(row[1] for row in raised) - 1, UTC))
-    return sorted(alerts, key=lambda alert: alert.time, reverse=True)[:MOST_ALERTS]

@@ -54,7 +54,7 @@ class Site:
         )
 
     def status(self) -> Status:
-        return self.daemon.status() if self.daemon else read_status(self.state)
+        return self.daemon.status() if self.daemon else read_status(self.state, self.settings)
 
     def page(self, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
         return HTMLResponse(self.templates.get_template(f"{template}.html").render(view=template, **values), status)
@@ -71,9 +71,7 @@ class Site:
         return f"{self.day_name(days.day_of(moment, self.zone))} at {self.clock(moment)}"
 
     def alert_link(self, alert: rows.Alert) -> str:
-        """An absence is on the day on which it was noticed."""
-        moment = alert.end if alert.reason == "absence" else alert.start
-        return f"{self.moment_link(alert.source, moment)}&alert={alert.id}"
+        return f"{self.root}/alert/{alert.id}"
 
     def moment_link(self, source: str, moment: datetime) -> str:
         """The day's timeline, zoomed to that moment."""

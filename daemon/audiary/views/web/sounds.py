@@ -19,7 +19,7 @@ from audiary.naming.editing import find_sound
 from audiary.naming.merging import consequences, lost_name
 from audiary.naming.similar import Place
 from audiary.taps.rules.checking import check
-from audiary.views.playback import Playable, clip_wav, example_wav
+from audiary.views.playback import Playable, clip_wav, example_wav, why_no_audio
 from audiary.views.web.queries import json_response, query_of
 from audiary.views.web.site import Site, site_of
 
@@ -131,11 +131,11 @@ def example(request: Request) -> Response:
 
 
 def clip(request: Request) -> Response:
-    state, query = site_of(request).state, query_of(request, ClipQuery)
-    return _audio(
-        clip_wav(state, query.source, query.start, query.end),
-        "No audio is kept of this moment. To keep a clip of each alert, set alerts = true under [clips].",
-    )
+    site, query = site_of(request), query_of(request, ClipQuery)
+    wav, missing = clip_wav(site.state, query.source, query.start, query.end), "No audio is kept of this moment."
+    for alert in [] if wav else site.reader.alerts(query.start, query.end, source=query.source):
+        missing = why_no_audio(site.state, site.reader, alert, site.daemon.settings if site.daemon else site.settings)
+    return _audio(wav, missing)
 
 
 def _audio(wav: bytes | None, missing: str) -> Response:

@@ -35,7 +35,7 @@ def test_nothing_but_styles_and_scripts_opens_without_the_token(client):
         stranger.get("/?token=wröng")
         for route in ROUTES:
             if not route.path.startswith("/static"):
-                response = stranger.get(route.path.format(day="2026-03-01"))
+                response = stranger.get(route.path_format.format(day="2026-03-01", id=1))
                 assert response.status_code == 401
                 assert "audiary web" in response.text
                 assert client.base_url.path.strip("/") not in response.text

@@ -211,7 +211,10 @@ def test_only_new_alerts_are_announced_and_an_absence_by_when_it_was_raised(tmp_
         journal.append([make(ev.Alert, 3 * DAY, start=0, end=3 * DAY, reason="absence", sound=1)])
         (told,) = client.get("/live/alerts", params={"after": news["seq"]}).json()["alerts"]
         assert told["text"] == "00:00, hall: no doorbell"
-        assert f"{datetime(2026, 3, 4, tzinfo=UTC).timestamp()}" in told["link"]
+        alert = client.get(client.base_url.join(told["link"])).text
+        assert f"{datetime(2026, 3, 4, tzinfo=UTC).timestamp()}" in alert
+        assert "nothing to play" in alert
+        assert client.get(f"/alert/{10**30}").status_code == 404
 
 
 def test_live_offers_play_only_with_audio_marks_what_is_urgent_and_tells_of_a_backdrop(tmp_path, monkeypatch):

@@ -1,3 +1,4 @@
+import "./mode.js";
 import { ask, find, repeat, replace } from "./page.js";
 import { paint } from "./spectrogram.js";
 

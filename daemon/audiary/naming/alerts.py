@@ -1,0 +1,64 @@
+"""The user's word on an alert: what its sound is, or that it is normal."""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from audiary import events as ev
+from audiary.errors import AudiaryError
+from audiary.journal import moments, rows
+from audiary.names import checked
+from audiary.naming.correcting import correct
+from audiary.naming.requests import AcceptAlert, Correct, NameAlert, Teach
+from audiary.naming.teaching import PCM, teach
+from audiary.station.host import Host
+from audiary.taps.recording.examples import held_audio
+from audiary_pipeline.dangers.kinds import DANGERS
+
+if TYPE_CHECKING:
+    from audiary.station.station import Station
+
+
+def accept_alert(host: Host, request: AcceptAlert) -> rows.Alert:
+    host.write([])
+    alert = host.reader.alert(request.alert)
+    if refusal := why_never_normal(alert):
+        raise AudiaryError(refusal)
+
+    def accept(station: "Station") -> None:
+        if not [
+            stretch for stretch in station.clock.stretches(alert.start, alert.end) if station.engine.accept(*stretch)
+        ]:
+            raise AudiaryError(f"Audiary no longer remembers the sound of alert {alert.id}. Say so at its next alert.")
+        station.emit([ev.AlertJudged(time=datetime.now(UTC), alert=alert.id, normal=True)])
+
+    if not alert.normal:
+        host.change(alert.source, accept)
+    return host.reader.alert(alert.id)
+
+
+def why_never_normal(alert: rows.Alert) -> str | None:
+    match alert.reason:
+        case "unusual":
+            return None
+        case "danger":
+            key = next((each.key for each in DANGERS if each.label == alert.label), "its kind")
+            return f"A danger never becomes normal. To switch this kind off, set {key} = false under [engine.dangers]."
+        case "people":
+            return "While you are away, people are never normal. If a pet or a machine made it, ignore its sound."
+    return "One of your rules raised this alert. To stop it, change that rule in the settings."
+
+
+def name_alert(host: Host, request: NameAlert) -> rows.Alert:
+    host.write([])
+    alert, name = host.reader.alert(request.alert), checked(request.name)
+    if alert.reason == "absence":
+        raise AudiaryError("This alert is about a sound that was not heard, so there is nothing to name.")
+    if occurrence := moments.alert(host.reader, alert.id)[0]:
+        correct(host, Correct(occurrences=(occurrence.id,), sound=name))
+    elif (pcm := held_audio(host, alert.source, alert.start, alert.end)) is not None:
+        teach(host, Teach(name=name, examples=(pcm.astype(PCM).tobytes(),), sources=(alert.source,)))
+    else:
+        raise AudiaryError(f"Nothing is left of alert {alert.id} to learn from. `audiary teach` takes a recording.")
+    label = None if alert.reason == "danger" else name  # a danger always says which it is
+    host.write([ev.AlertJudged(time=datetime.now(UTC), source=alert.source, alert=alert.id, label=label)])
+    return host.reader.alert(alert.id)
