@@ -1,8 +1,8 @@
 """Which occurrences of a sound are good enough to end its absence.
 
 The engine gives every small noise the nearest label, so a fridge's click may pass for a tap. An occurrence is *clear*
-if it is neither far fainter nor far shorter than the sound usually is. A clear one *counts* if the engine is sure of it,
-or if it is one of several: a person who is up makes a sound again and again, and a stray noise comes alone.
+if it is neither far fainter nor far shorter than the sound usually is. A clear one *counts* if the engine is sure of
+it, or if it is one of several: a person who is up makes a sound again and again, and a stray noise comes alone.
 """
 
 from collections import deque
