@@ -15,6 +15,7 @@ from audiary.sources.times import start_time
 from audiary_pipeline.units import LONGEST_VISIT_SECONDS
 
 LEAST_VISITS = 10  # short recordings that make a card one of visits
+BRIEF_SECONDS = 60.0  # a recording this short holds no scenes of its own, and a pause this long ends one
 RAREST_VISITS = 3 * 3600.0  # seconds of usual pause, beyond which one recording says little about the next
 BRIDGED_PAUSES = 3  # a scene goes on through so many usual pauses, since a recorder may miss a turn
 BRIDGED_SECONDS = 3600.0  # and through this long a pause in any case
@@ -85,9 +86,11 @@ def pause_between_visits(recordings: list[Recording]) -> float | None:
         return None
     length = median(seconds for _, seconds in spans)
     pause = median(later - start - seconds for (start, seconds), (later, _) in pairwise(spans))
-    if length <= LONGEST_VISIT_SECONDS + SEAMLESS and max(min(length, 60), SEAMLESS) <= pause <= RAREST_VISITS:
-        return max(BRIDGED_PAUSES * (length + pause), BRIDGED_SECONDS)
-    return None
+    if length > LONGEST_VISIT_SECONDS + SEAMLESS or pause < max(min(length, BRIEF_SECONDS), SEAMLESS):
+        return None
+    if pause > RAREST_VISITS:
+        return BRIDGED_SECONDS if length <= BRIEF_SECONDS else None
+    return max(BRIDGED_PAUSES * (length + pause), BRIDGED_SECONDS)
 
 
 def _in_utc(recordings: list[Recording], zone: tzinfo | None, warn: Callable[[str], None]) -> list[datetime]:

@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from audiary.analysis.ledger import Ledger
-from audiary.analysis.plan import Recording
+from audiary.analysis.plan import Recording, pause_between_visits
 from audiary.cli import app
 from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
@@ -167,3 +167,20 @@ def test_what_format_1_imported_is_still_known(tmp_path, samples):
     file = ImportedFile(source="a", fingerprint=fingerprint(path), path="elsewhere", start=start, seconds=2)
     assert Ledger([file]).find(Recording(path, 2, start)) == file
     assert Ledger([file]).find(Recording(wav(path, noise(2, seed=1)), 2, start)) is None
+
+
+@pytest.mark.parametrize(
+    ("count", "seconds", "period", "bridged"),
+    [
+        (10, 5, 600, 3600),
+        (10, 300, 3600, 10_800),
+        (10, 5, 43_200, 3600),
+        (9, 5, 600, None),
+        (10, 55, 60, None),
+        (10, 300, 86_400, None),
+        (10, 1800, 3600, None),
+    ],
+)
+def test_which_cards_are_of_visits(tmp_path, count, seconds, period, bridged):
+    starts = (datetime(2025, 3, 1, tzinfo=UTC) + timedelta(seconds=period * number) for number in range(count))
+    assert pause_between_visits([Recording(tmp_path, seconds, start) for start in starts]) == bridged
