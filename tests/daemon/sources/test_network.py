@@ -231,3 +231,12 @@ def test_secrets_stay_out_of_everything(tmp_path, capfd, caplog):
 def test_a_wrong_password_is_named_as_the_cause(tmp_path):
     with Mediamtx(tmp_path) as server, Consumer(server.start().url.replace(PASSWORD, "wrong")) as consumer:
         assert "refused the user name, password or token" in consumer.wait_for(Down).reason
+
+
+def test_a_live_stream_can_be_shifted(tmp_path):
+    with (
+        Icecast(tmp_path) as server,
+        server.start().broadcast(tone(1, 12_000, 48_000), 48_000),
+        Consumer(server.url, shift_hertz=10_000) as consumer,
+    ):
+        assert pitch(consumer.hear()) == pytest.approx(2000, abs=4)
