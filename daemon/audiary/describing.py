@@ -104,6 +104,8 @@ def label_title(label: str | None) -> str:
 
 def alert_headline(alert: "Alert[Any] | rows.Alert") -> str:
     """What happened, as a notification says it."""
+    if alert.reason == "absence" and alert.label:
+        return one_line(f"{alert.rule} (not checked: {alert.label})")
     if alert.rule or (alert.reason == "danger" and alert.label):
         return one_line(alert.rule or alert.label or "")
     return (PEOPLE if alert.reason == "people" else UNUSUAL) + f" ({one_line(alert.label or '')})" * bool(alert.label)
@@ -152,6 +154,8 @@ class Titles:
         match alert.reason:
             case "sound":
                 return self.sound(alert.sound)
+            case "absence" if alert.label:
+                return alert_headline(alert)
             case "people":
                 return alert_headline(alert)
             case "absence":

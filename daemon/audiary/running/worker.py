@@ -148,6 +148,8 @@ class Worker(threading.Thread):
             for item in self.source:
                 self._keep_time()
                 self._take(item)
+                if self.source.live and self.status.state == "down":
+                    self.station.stay_down(self._now())
                 self._watch_faults()
                 self._submit()
                 self.station.commands.serve()

@@ -228,6 +228,11 @@ class Station:
         self._drain()
         self.emit(self.engine.pause())
 
+    def stay_down(self, now: datetime) -> None:
+        """Call often while no audio comes from a live source."""
+        if events := [event for some in self._taps.each(lambda tap: tap.on_down(now)) for event in some]:
+            self.emit(events)
+
     def gap(self, seconds: float, reason: str) -> None:
         self._drain()
         seconds, self.unticked = seconds + self.unticked / RATE, 0

@@ -7,6 +7,7 @@ steps in turn, so all taps see it.
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -80,6 +81,10 @@ class Tap:
 
     def on_ticks(self, ticks: Floats, start: float) -> None:
         """One or more rows, as in `features.layout`."""
+
+    def on_down(self, now: datetime) -> Events:
+        """Called often while a live source is down, and stream time stands still. Return new events."""
+        return []
 
     def amend(self, alert: Alert[float]) -> Alert[float]:
         """Fill in a field that no other tap's `amend` reads or sets."""

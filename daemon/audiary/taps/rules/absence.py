@@ -13,7 +13,7 @@ from audiary.journal import rows
 from audiary.settings.rules import Rule
 from audiary.station.tap import TapContext
 from audiary.taps.rules.clarity import Clarity
-from audiary.taps.rules.watches import RECOGNITION_SECONDS, Alerts, Watch
+from audiary.taps.rules.watches import RECOGNITION_SECONDS, UNCHECKED, Alerts, Watch
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.engine import LONG_GAP_SECONDS
 from audiary_pipeline.events import Alert, BackdropEnded, Gap, Masked, Occurrence, SoundEnded, SoundRevised
@@ -23,6 +23,7 @@ SETTLING_SECONDS = 30.0  # after a start or a gap, for the engine to hear what i
 LOOK_SECONDS = 60.0  # between looks at the engine's window, which is longer
 QUIETER_DB = 6.0  # a background this far under a sound is the room, however alike the two are
 HIDDEN_DB = 6.0  # a sound that is less far over a backdrop is hidden by it. Higher counts less time as absence
+BRIEF_SECONDS = 300.0  # a source that is down for less raises no alert by that; raising it tells of fewer outages
 RECALLED = 500  # of a sound's latest occurrences, which are read from the journal
 
 
@@ -64,6 +65,10 @@ class Wait:
             for start, end in self._stretches
         )
 
+    @property
+    def seconds(self) -> float:
+        return self._seconds
+
     def reached(self, seconds: float) -> float:
         """The moment at which it had lasted this long: infinite if it has not."""
         for start, end in self._stretches if self._seconds >= seconds else ():
@@ -86,6 +91,8 @@ class AbsenceWatch(Watch):
         self._settled = self._next = inf
         self._decided = -inf  # the last time at which an alert had to wait for word of a backdrop
         self._level = inf  # that the sound had when it was last a backdrop
+        self._down_at: float | None = None  # the latest moment at which the source was known to be down
+        self._unheard = 0.0  # seconds of this outage that would have counted; -inf once it has been told
 
     def resume(self, first: datetime, heard: datetime) -> None:
         reader, source = self._context.reader, self._context.source
@@ -145,11 +152,24 @@ class AbsenceWatch(Watch):
     def on_ticks(self, ticks: Floats, start: float) -> Alerts:
         if abs(start - self._next) > 1e-6:
             self._settled = start + min(SETTLING_SECONDS, self._limit)
+        self._down_at, self._unheard = None, 0.0
         self._next = start + len(ticks) / TICKS_PER_SECOND
         if self.sounds:
             end = self._posix(self._next)
             self._count(end - (self._next - start), end)
         return iter(())
+
+    def on_down(self, now: datetime) -> list[Alert[datetime]]:
+        """An outage is no absence. But whoever relies on the rule must not take its silence for good news."""
+        moment = now.timestamp()
+        if self._down_at is not None and self._applies(moment):
+            self._unheard += min(max(moment - self._down_at, 0), LOOK_SECONDS)  # more is a step of the clock
+        self._down_at = moment
+        due = max(self._limit - self._wait.seconds, min(BRIEF_SECONDS, self._limit))
+        if not self.sounds or self._raised or self._unheard < due:
+            return []
+        self._unheard, rule, sound = -inf, self.rule.title, min(self.sounds)
+        return [Alert(time=now, start=now, end=now, reason="absence", rule=rule, sound=sound, label=UNCHECKED)]
 
     def after_block(self) -> Alerts:
         now, backdrops = self._context.engine.seconds, self._context.engine.backdrops

@@ -19,6 +19,7 @@ from audiary_pipeline.units import TICKS_PER_SECOND
 
 Alerts = Iterator[Alert[float]]
 BEAT_SECONDS = BEAT_TICKS / TICKS_PER_SECOND  # that the engine takes to say that a backdrop goes on
+UNCHECKED = "the source is down"  # the label of an alert about a rule that cannot be checked
 RECOGNITION_SECONDS = 1.2  # that the engine takes to say which sound it hears
 
 
@@ -36,6 +37,9 @@ class Watch:
 
     def after_block(self) -> Alerts:
         return iter(())
+
+    def on_down(self, now: datetime) -> list[Alert[datetime]]:
+        return []
 
     def resume(self, first: datetime, heard: datetime) -> None:
         """Go on from the journal, which has this source from `first` up to `heard`."""
@@ -61,7 +65,8 @@ class Watch:
 
     def _last_alert(self, since: datetime) -> datetime | None:
         alerts = self._context.reader.alerts(since, source=self._context.source)
-        return max((alert.time for alert in alerts if alert.rule == self.rule.title), default=None)
+        own = (alert for alert in alerts if alert.rule == self.rule.title and alert.label != UNCHECKED)
+        return max((alert.time for alert in own), default=None)
 
 
 class SpellWatch(Watch):

@@ -1,6 +1,7 @@
 """The tap that holds one source's rules, and keeps track of which sounds they mean."""
 
 import logging
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -44,6 +45,9 @@ class RuleTap(Tap):
                 self._end = event.start if isinstance(event, ev.Gap) else self._context.engine.seconds
             for watch in self._watches:
                 self._due += watch.on_event(event)
+
+    def on_down(self, now: datetime) -> Events:
+        return [alert for watch in self._watches for alert in watch.on_down(now)]
 
     def report(self) -> Events:
         for watch in self._watches:

@@ -1,10 +1,11 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from msgspec.structs import replace
 from pytest import approx  # noqa: PT013
 
 from audiary import events as ev
+from audiary.describing import alert_headline
 from audiary.settings.rules import Rule
 from audiary.sources.timekeeper import Move
 from support.happenings import ORIGIN
@@ -189,3 +190,14 @@ def test_only_a_clear_and_sure_occurrence_ends_an_absence(tmp_path, seconds, qui
 def test_an_absence_may_ask_for_a_least_length(tmp_path):
     with Hall(tmp_path, PUMP | {"min_seconds": 8}, taught=["pump"], block=10) as hall:
         assert hall.hear(90, (5, "pump", 10), (50, "pump", 4)).times() == approx([76.2], abs=0.3)
+
+
+def test_a_source_that_stays_down_is_told_once_when_the_wait_would_have_run_out(tmp_path):
+    with Hall(tmp_path, PUMP | {"absent_minutes": 10}, taught=["pump"], block=10) as hall:
+        hall.hear(130, (5, "pump", 5))
+        for second in range(130, 2000, 10):
+            hall.station.stay_down(ORIGIN + timedelta(seconds=second))
+        hall.write()
+    [alert] = hall.alerts()
+    assert (alert.urgent, alert_headline(alert)) == (True, "no pump for 10 min (not checked: the source is down)")
+    assert hall.times() == approx([610], abs=10)
