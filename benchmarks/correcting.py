@@ -14,12 +14,10 @@ are passed over. The queries are 200 random occurrences, and 50 random takes cut
 """
 
 import argparse
-import contextlib
 import json
 import os
 import random
 import shutil
-import sqlite3
 import statistics
 import subprocess
 import sys
@@ -41,7 +39,6 @@ from audiary.naming.teaching import vector_of_recording
 from audiary.settings import Settings, load_settings
 from audiary.state import JOURNAL
 from audiary.station.host import Host
-from audiary_pipeline.sounds.vectors import WIDEST
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 NAMED, CORRECTIONS, FIRST = 40, 20, 10
@@ -148,8 +145,6 @@ def quality(streams: list[Path], model: Path | None, kept: Path, scratch: Path) 
 def speed(state: Path) -> None:
     if not (state / JOURNAL).exists():
         build_year(state)
-        with contextlib.closing(sqlite3.connect(state / JOURNAL)) as db, db:
-            db.execute("INSERT INTO vectors SELECT id, randomblob(?) FROM occurrences ORDER BY id", (WIDEST,))
     reader = Reader(state)
     print(f"{moments.latest_id(reader):,} occurrences, {reader.size() / 1e6:.0f} MB. Medians of five, in ms.")
 

@@ -22,6 +22,7 @@ from audiary.journal.writer import Journal
 from audiary.state import JOURNAL
 from audiary.views.diary.build import build_diary
 from audiary.views.diary.formats import render
+from audiary_pipeline.sounds.vectors import WIDEST
 
 SOURCE = "home"
 SOUNDS = 50
@@ -79,7 +80,16 @@ def day_events(start: float, *, busy: bool, rng: random.Random, scene_ids: Itera
             a = begin + step * every
             if not (busy and sound == KETTLE):
                 b = a + every * rng.uniform(0.2, 0.8)
-                yield _event(ev.SoundEnded, b, start=a, end=b, sound=sound, level=round(rng.gauss(level, 4), 1))
+                yield _event(
+                    ev.SoundEnded,
+                    b,
+                    start=a,
+                    end=b,
+                    sound=sound,
+                    level=round(rng.gauss(level, 4), 1),
+                    sure=1.0,
+                    vector=os.urandom(WIDEST),
+                )
                 if step % 20 == 5:
                     yield _event(
                         ev.EpisodeEnded, b, start=a, end=b, category=EPISODE_CATEGORIES + sound, sounds=(sound,)

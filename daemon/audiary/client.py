@@ -20,10 +20,10 @@ from audiary import events as ev
 from audiary import state as folder
 from audiary.errors import AudiaryError
 from audiary.journal.reader import NoJournal, Reader
+from audiary.snapshot import AskSnapshot, Snapshot, snapshot
 from audiary.wire import keys
 from audiary.wire.cursor import Cursor, Since
 from audiary.wire.messages import Replay, Replayed, Reply, Request
-from audiary.wire.snapshot import AskSnapshot, Snapshot, snapshot
 from audiary.wire.sockets import Socket, tcp_endpoints
 
 log = logging.getLogger(__name__)

@@ -122,13 +122,14 @@ def latest_vectors(reader: Reader, source: str, count: int) -> list[tuple[int, b
 def all_vectors(reader: Reader) -> Iterator[Block]:
     """Those that were made with the model are wider than the rest, so they come in blocks of their own."""
     # SQLite joins them, which is several times quicker than making a Python object of each.
-    query = """SELECT group_concat(id), length(vector), CAST(group_concat(vector, '') AS BLOB), min(length(vector)) <
-        max(length(vector)) FROM vectors WHERE id >= ? AND id < ?"""
+    query = """SELECT group_concat(id), length(vector), CAST(group_concat(vector, '') AS BLOB), count(*)
+        FROM vectors WHERE id >= ? AND id < ?"""
     with reader.at_one_moment() as now:
         first = 0
         while (first := now.select("SELECT min(id) FROM vectors WHERE id >= ?", first)[0][0]) is not None:
             found = now.select(query, first, first + BLOCK)
-            if found[0][-1]:
+            _, width, joined, count = found[0]
+            if len(joined) != width * count:
                 found = now.select(f"{query} GROUP BY length(vector)", first, first + BLOCK)
             yield from (Block(*row[:-1]) for row in found)
             first += BLOCK

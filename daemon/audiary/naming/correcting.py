@@ -94,7 +94,7 @@ def _correct(host: Host, request: Correct, edit: int, ids: list[int], nearest: I
     what = f"Occurrence {ids[0]} is" if len(ids) == 1 else f"{len(ids)} occurrences are"
     title = f'"{name}"' if name else called(meant[0])
     summary = f"{what} {title}." if affirmed else f"{what} not {title}."
-    editing.finish(edit, summary + f" {counted(others, 'similar one')} changed too." * bool(others))
+    editing.finish(edit, summary + f" {counted(others, 'other')} changed too." * bool(others))
     return others
 
 

@@ -8,6 +8,7 @@ from audiary.naming import alerts, correcting, requests, teaching, undoing
 from audiary.naming import handlers as naming
 from audiary.running import erasing, switching
 from audiary.running.relearning import Relearn, relearn
+from audiary.snapshot import AskSnapshot, snapshot
 from audiary.station.host import Host
 from audiary.taps.recording import examples
 from audiary.taps.recording.requests import AskAudio, AskExample, AskHeld, Erase
@@ -45,5 +46,6 @@ HANDLERS = [
     on(AskExample, examples.answer),  # audio is as private as a change
     on(AskAudio, examples.answer_audio),
     on(AskHeld, examples.answer_held),
+    on(AskSnapshot, lambda host, _: snapshot(host.reader), changes=False),
     on(checking.AskRules, checking.answer, changes=False),
 ]

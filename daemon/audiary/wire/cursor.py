@@ -1,11 +1,23 @@
 """A reader's place in a daemon's events, which lets each event through once and in order."""
 
+from typing import Protocol
+
 from msgspec.structs import replace
 
 from audiary import events as ev
-from audiary.wire.snapshot import Snapshot
 
-Since = int | ev.Event | Snapshot | None
+
+class Position(Protocol):
+    """An event, or a snapshot."""
+
+    @property
+    def journal(self) -> str: ...
+
+    @property
+    def seq(self) -> int: ...
+
+
+Since = int | Position | None
 
 MAX_REMEMBERED = 400_000
 

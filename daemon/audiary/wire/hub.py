@@ -22,7 +22,6 @@ from audiary.journal.writer import Journal, NotWritten
 from audiary.settings.publish import PublishSettings
 from audiary.wire.messages import Replay, Replayed
 from audiary.wire.server import Server
-from audiary.wire.snapshot import AskSnapshot, snapshot
 from audiary.wire.sockets import Sockets
 from audiary.wire.subscriber import Subscriber
 
@@ -84,7 +83,6 @@ class Hub:
         self._server = Server(self._sockets)
         self.handle = self._server.handle
         self.handle(Replay, self._replay, changes=False)
-        self.handle(AskSnapshot, lambda _: snapshot(journal.reader), changes=False)
         self.start_answering = self._server.start
         if answer:
             self.start_answering()

@@ -109,7 +109,7 @@ def test_a_merge_says_which_name_goes_and_hides_no_named_sound(command, state, i
 
 def test_one_correction_frees_a_swallowed_sound_in_the_past_and_the_future(command, state, ids, named):
     command("merge", "dog", "kettle")
-    assert "5 similar ones changed too" in command("correct", named["dog"][0], "--is", "Rex")
+    assert "5 others changed too" in command("correct", named["dog"][0], "--is", "Rex")
     assert history(state) == ["kettle", "Rex", "doorbell"] * 6
     assert [name for _, name in heard_later(state)] == ["kettle", "Rex", "doorbell"] * 6
 

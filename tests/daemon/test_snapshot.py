@@ -1,20 +1,14 @@
 from datetime import UTC, datetime, timedelta
 
-import pytest
-
 from audiary import events as ev
 from audiary.client import Daemon, listen
 from audiary.journal.writer import Journal
-from audiary.settings.publish import PublishSettings
 from audiary.wire.hub import Hub
 from support.happenings import alert, at, discovered, make
-from support.peers import free_endpoint
 
 
-@pytest.mark.parametrize("over", ["folder", "tcp"])
-def test_a_snapshot_tells_what_replay_no_longer_can_and_where_to_go_on(tmp_path, over):
-    settings = PublishSettings(endpoints=(free_endpoint(),))
-    with Journal(tmp_path) as journal, Hub(journal, settings) as hub:
+def test_a_snapshot_tells_what_replay_no_longer_can_and_where_to_go_on(tmp_path):
+    with Journal(tmp_path) as journal, Hub(journal) as hub:
         journal.append(
             [
                 discovered(1, name="bell"),
@@ -27,11 +21,12 @@ def test_a_snapshot_tells_what_replay_no_longer_can_and_where_to_go_on(tmp_path,
             ]
         )
         journal.expire(datetime.now(UTC) + timedelta(days=31))
-        daemon = Daemon(tmp_path if over == "folder" else settings.endpoints[0])
+        daemon = Daemon(tmp_path)
         now = daemon.snapshot()
         hub.submit([alert(10)])
         hub.flush()
         assert [(type(event), event.seq) for event in listen(daemon, since=now, follow=False)] == [(ev.Alert, 8)]
+    assert now.mode == "home"
     assert [(sound.id, sound.name) for sound in now.sounds] == [(1, "bell")]
     assert [(category.id, category.name) for category in now.categories] == [(1, None), (3, "dinner")]
     assert [(scene.id, scene.category) for scene in now.scenes] == [(2, 3)]

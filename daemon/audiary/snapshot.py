@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from audiary.journal import rows
 from audiary.journal.reader import Reader, utc
+from audiary.modes import stored_mode
+from audiary.settings.mode import Mode
 from audiary.wire.messages import Request
 
 
@@ -26,6 +28,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
 
     journal: str
     seq: int
+    mode: Mode
     sources: list[rows.Source]
     sounds: list[rows.Sound]  # with no `example`
     categories: list[rows.Category]
@@ -44,6 +47,7 @@ def snapshot(reader: Reader) -> Snapshot:
         return Snapshot(
             journal=journal,
             seq=seq,
+            mode=stored_mode(reader.state).mode,  # read after `seq`, so a change in between is told again, not missed
             sources=now.sources(),
             sounds=[replace(sound, example=None) for sound in now.sounds()],
             categories=now.categories(),
