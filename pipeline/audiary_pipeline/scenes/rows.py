@@ -1,17 +1,20 @@
 """Turns spans into rows of tokens (see `evidence`), which weigh a sound's presence above its duration."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 from msgspec import Struct, field
+from numba import njit
 
 from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.hearing.segments import BACKGROUND_TICKS
 from audiary_pipeline.ids import UNKNOWN
-from audiary_pipeline.papers.tables import time_share_table
 from audiary_pipeline.sounds.spans import Span
 from audiary_pipeline.units import TICKS_PER_SECOND
 
+BACKGROUND_SECONDS = BACKGROUND_TICKS / TICKS_PER_SECOND  # between samples of the background
 FREE_SECONDS = 30.0  # an occurrence up to this long is one token
 TOKEN_SECONDS = 15.0  # and it gets one more for each such time that it lasts beyond that
 ECHO_SECONDS = 8.0  # one that starts sooner after the last of its sound is less news, and counts for less
@@ -60,22 +63,8 @@ class Columns:
         """A row for each stretch. Stretches are in order and do not overlap."""
         rows = np.zeros((len(starts), 1 + len(self.sounds)))
         rows[:, 0] = ends - starts
-        if not spans or not len(starts):
-            return rows
-        start, end, sound, _, foreground, _ = map(np.array, zip(*spans, strict=True))
-        column = np.searchsorted(self.sounds, sound)
-        order = np.argsort(column, kind="stable")
-        since = np.full(len(start), np.inf)
-        since[order[1:]] = np.where(np.diff(column[order]) == 0, np.diff(start[order]), np.inf)
-        lull = np.minimum(np.append(np.inf, start[1:] - end[:-1]) * TICKS_PER_SECOND / BACKGROUND_TICKS, 1)
-        tokens = np.minimum(since / ECHO_SECONDS, 1) * np.where(foreground, 1, BACKGROUND_TOKENS * lull)
-        tokens *= np.where(sound == UNKNOWN, UNKNOWN_TOKENS, 1)
-        tokens += np.maximum(end - start - FREE_SECONDS, 0) / TOKEN_SECONDS
-        # They are spread over its time, or a scene that opens with a long sound would seem to start late.
-        shares = time_share_table(
-            start, end, column, starts, ends, columns=len(self.sounds), weights=tokens / (end - start)
-        )
-        rows[:, 1:] = shares * rows[:, :1]
+        table = np.fromiter(chain.from_iterable(spans), float, len(spans) * len(Span._fields))
+        _count(table.reshape(-1, len(Span._fields)), self.sounds, np.array([starts, ends]), rows)
         return rows
 
     def tally(self, row: Floats) -> SparseRow:
@@ -83,14 +72,35 @@ class Columns:
         return SparseRow(float(row[0]), dict(zip(self.sounds[held].tolist(), row[1 + held].tolist(), strict=True)))
 
 
+@njit(cache=True, nogil=True)
+def _count(spans: Floats, sounds: Ints, stretches: Floats, rows: Floats) -> None:
+    """`spans` has a row for each, of its fields. `stretches` has their starts and then their ends."""
+    latest, before, first = np.full(len(sounds), -np.inf), -np.inf, 0
+    for span in spans:
+        start, end, sound, foreground = span[0], span[1], span[2], span[4]
+        column = min(np.searchsorted(sounds, int(sound)), len(sounds) - 1)
+        tokens = min((start - latest[column]) / ECHO_SECONDS, 1)
+        tokens *= 1 if foreground else BACKGROUND_TOKENS * min((start - before) / BACKGROUND_SECONDS, 1)
+        tokens *= UNKNOWN_TOKENS if sound == UNKNOWN else 1
+        tokens += max(end - start - FREE_SECONDS, 0) / TOKEN_SECONDS
+        latest[column], before = start, end
+        while first < len(rows) and stretches[1, first] <= start:
+            first += 1
+        # They are spread over its time, or a scene that opens with a long sound would seem to start late.
+        for row in range(first, len(rows)):
+            if stretches[0, row] >= end:
+                break
+            inside = min(end, stretches[1, row]) - max(start, stretches[0, row])
+            rows[row, 1 + column] += tokens * inside / (end - start)
+
+
 def with_background(spans: Sequence[Span], start: float, end: float, sound: int) -> list[Span]:
     """The spans as they would be if the background had been this sound in that stretch, and sampled throughout."""
-    changed: list[Span] = []
-    every = BACKGROUND_TICKS / TICKS_PER_SECOND
-    for span in spans:
-        if start <= span.start < end:
-            time = max(changed[-1].end if changed else span.start, start)
-            while (time := time + every) < span.start - every / 2:
-                changed.append(Span(time, time + 1, sound, 0.0, False, False))
-        changed.append(span._replace(sound=sound) if start <= span.start < end and not span.foreground else span)
-    return changed
+    first, stop = (bisect_left(spans, time, key=lambda span: span.start) for time in (start, end))
+    changed = list(spans[:first])
+    for span in spans[first:stop]:
+        time = max(changed[-1].end if changed else span.start, start)
+        while (time := time + BACKGROUND_SECONDS) < span.start - BACKGROUND_SECONDS / 2:
+            changed.append(Span(time, time + 1, sound, 0.0, False, False))
+        changed.append(span if span.foreground else Span(span.start, span.end, sound, span.energy, False, False))
+    return [*changed, *spans[stop:]]

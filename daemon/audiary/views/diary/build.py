@@ -27,6 +27,9 @@ NIGHT_HOURS = ((0, 8), (22, 24))
 NIGHT_SHARE = 0.75  # of a quiet passage that lies in those hours for it to be a night, or outside them for daytime
 NAMED_SHARE = 0.03  # of a quiet passage that named sounds may fill, if nobody seems to be about
 BRIEF = 900.0  # seconds, under which an unnamed scene shares a line with its neighbours
+STRAY_SECONDS = 5.0  # a passage does not list less than this of a sound,
+STRAY_SHARE = 0.1  # unless it is this share of the sound's day, as a doorbell's one ring is
+AFTERMATH = timedelta(seconds=30)  # an episode this soon after an alert is more of the same
 LONG_QUIET = 900.0  # seconds, from which a quiet passage says something about who was there
 LEVEL_STEPS = 144
 MISSED_FOR = timedelta(days=7)  # after which a source that fell silent is taken to be retired
@@ -154,6 +157,10 @@ class Writer:
         if not any(character.active for character in seconds):  # what is faint and sparse is often mistaken
             known = self.titles.sounds
             times = {id: time for id, time in times.items() if id in known and (known[id].name or known[id].backdrop)}
+        whole_day = {id: time for id, _, time in self.hearing.totals}
+        times = {
+            id: time for id, time in times.items() if time >= min(STRAY_SECONDS, STRAY_SHARE * whole_day.get(id, 0))
+        }
         backdrops = self.titles.main(added(piece.backdrops for piece in pieces))
         # A backdrop would always come first by its time, so it comes last.
         main = [pair for pair in self.titles.named_first(times).items() if pair[0] not in backdrops][:MAIN_SOUNDS]
@@ -214,7 +221,8 @@ class Writer:
             for kind in sorted(rare, key=lambda kind: (kind not in names, len(kinds[kind])))[:NOTABLE_KINDS]
             for episode in kinds[kind]
             if not any(
-                a.start < episode.end and a.end > episode.start and a.reason in ("unusual", "danger") for a in alerts
+                a.start < episode.end and a.end + AFTERMATH > episode.start and a.reason in ("unusual", "danger")
+                for a in alerts
             )
         ]
         return sorted(notable, key=lambda episode: episode.start)
