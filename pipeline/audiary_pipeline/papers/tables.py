@@ -13,13 +13,11 @@ def time_share_table(
     scene_end: Floats,
     *,
     columns: int,
-    weights: Floats | None = None,
 ) -> Floats:
     """The share of each scene's time that each sound takes (occ in eq. 15).
 
     Occurrences are in order of time and do not overlap, and `column` numbers their sounds from 0 to `columns` - 1.
     One that crosses a scene's edge counts for the part inside. Time in no occurrence is in no column.
-    With `weights`, each occurrence's time counts so many times.
     """
     first = np.searchsorted(end, scene_start, side="right")
     counts = np.maximum(np.searchsorted(start, scene_end) - first, 0)
@@ -27,7 +25,7 @@ def time_share_table(
     occurrence = np.arange(len(scene)) + (first + counts - np.cumsum(counts))[scene]
     inside = np.minimum(end[occurrence], scene_end[scene]) - np.maximum(start[occurrence], scene_start[scene])
     table = np.zeros((len(counts), columns))
-    np.add.at(table, (scene, column[occurrence]), inside if weights is None else inside * weights[occurrence])
+    np.add.at(table, (scene, column[occurrence]), inside)
     seconds = scene_end - scene_start
     return table / np.where(seconds > 0, seconds, 1)[:, None]
 
