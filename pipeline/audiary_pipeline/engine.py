@@ -229,6 +229,7 @@ class Engine:
         self._sounds.spans.finish(events)
 
     def _beat(self) -> Events:
+        self._sounds.beat(self._now)
         if self._pending:
             fit, self._pending = self._pending.result(), None
             return self._adopt(fit, final=False)

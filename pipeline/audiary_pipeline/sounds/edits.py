@@ -12,6 +12,7 @@ from audiary_pipeline.sounds.clustering import SPLIT_COST, agglomerate, numbered
 from audiary_pipeline.sounds.lessons import Lesson
 from audiary_pipeline.sounds.pins import MOST_OF_A_SOUND, TAUGHT, Pins, pins_of
 from audiary_pipeline.sounds.saved import Kept
+from audiary_pipeline.sounds.spaces import Metrics
 from audiary_pipeline.sounds.takes import UNCLUSTERED, weights_of
 from audiary_pipeline.sounds.tracker import SoundTracker
 
@@ -62,7 +63,7 @@ def erase(sounds: SoundTracker, start: float, end: float) -> None:
     left = {*sounds.takes["sound"].tolist(), *sounds.pins["sound"].tolist(), *(it.sound for it in sounds.spans.ended)}
     for id in [id for id, sound in sounds.catalogue.items() if id not in left and not sound.shaped]:
         sounds.drop(id)
-    sounds.metrics = {}
+    sounds.metrics = Metrics()
     sounds.rebuild()
 
 
@@ -76,7 +77,7 @@ def teach(sounds: SoundTracker, lesson: bytes, name: str, now: float) -> tuple[i
         events.append(SoundDiscovered(time=now, sound=id, profile=profile, example=None))
     if (usable := taught.usable()).size:
         _pin(sounds, pins_of(usable, id))
-    sounds.metrics = {}  # the examples may differ from all that was heard in ways that it is blind to
+    sounds.metrics = Metrics()  # the examples may differ from all that was heard in ways that it is blind to
     return id, events + sounds.relabel(now)
 
 
@@ -109,7 +110,7 @@ def split(sounds: SoundTracker, id: int, now: float) -> tuple[list[int], Events]
     own = np.flatnonzero((takes["label"] == id) & ~takes["held"])
     if not sounds.model or len(own) < 2:
         return [], []
-    metric, weights = sounds.metrics[sounds.width], weights_of(takes[own])
+    metric, weights = sounds.metrics.by_width[sounds.width], weights_of(takes[own])
     part = _parts(metric.points(takes["vector"][own]), weights)
     order = np.argsort(-np.bincount(part, takes["seconds"][own]), kind="stable")
     ids = np.zeros(len(order), np.int64)

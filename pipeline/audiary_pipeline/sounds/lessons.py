@@ -11,6 +11,13 @@ from audiary_pipeline.hearing.segments import example_segments
 from audiary_pipeline.sounds import portrait, vectors
 from audiary_pipeline.sounds.describing import blocks_for, shared_width, vectors_of
 from audiary_pipeline.sounds.takes import LONGEST, Takes, pool, weights_of
+from audiary_pipeline.units import RATE, TICK
+
+# A download or a close recording is never heard again as it is. So each example is also learned as rooms would change
+# it: with noise this many dB under its loudest tick, and with this much echo against the direct sound.
+ROOMS = ((-45.0, 0.7), (-32.0, 0.0), (-20.0, 0.5))
+ECHO_SECONDS = 0.4  # in which the echo falls by 60 dB, as in a furnished room
+MARGIN_SECONDS = 1.0  # of the room alone, before and after
 
 
 class Lesson(msgspec.Struct):
@@ -29,6 +36,20 @@ def takes_of(ticks: Floats, tagger: Tagger | None = None) -> Takes:
     return pool(segments, vectors_of(segments, tagger), np.flatnonzero(segments["place"] % LONGEST == 0))
 
 
+def _in_room(example: Floats, noise_db: float, echo: float) -> Floats:
+    rng, margin = np.random.default_rng(0), round(MARGIN_SECONDS * RATE)
+    time = np.arange(round(ECHO_SECONDS * RATE)) / RATE
+    tail = rng.standard_normal(len(time)) * 1000 ** (-time / ECHO_SECONDS)
+    size = 1 << (len(example) + 2 * margin).bit_length()
+    response = 1 + np.fft.rfft(echo * tail / np.linalg.norm(tail), size)
+    heard = np.fft.irfft(np.fft.rfft(np.pad(example, margin), size) * response)[: len(example) + 2 * margin]
+    loudest = np.sqrt(np.add.reduceat(heard**2, range(0, len(heard), TICK)).max() / TICK)
+    white = rng.standard_normal(len(heard))
+    noise = np.convolve(white, 0.9 ** np.arange(64))[: len(white)] + white  # mostly low, as a room's is
+    noisy: Floats = (heard + noise / noise.std() * loudest * 10 ** (noise_db / 20)).astype(np.float32)
+    return noisy
+
+
 def _heard(recordings: list[Floats], tagger: Tagger | None) -> Takes:
     parts = []
     for samples in recordings:
@@ -43,10 +64,11 @@ def _heard(recordings: list[Floats], tagger: Tagger | None) -> Takes:
 
 def lesson_of(examples: list[Floats], tagger: Tagger | None = None) -> bytes:
     """From recordings of one sound, 16 kHz mono."""
-    takes = _heard(examples, tagger)
+    own = _heard(examples, tagger)
+    takes = np.concatenate([own, _heard([_in_room(each, *room) for each in examples for room in ROOMS], tagger)])
     fingerprints = [block.fingerprint for block in blocks_for(tagger)]
     encoded = [vectors.encode(vector) for vector in takes["vector"]]
-    return msgspec.msgpack.encode(Lesson(fingerprints, encoded, portrait.profile(takes, 0.0)))
+    return msgspec.msgpack.encode(Lesson(fingerprints, encoded, portrait.profile(own, 0.0)))
 
 
 def vector_of(samples: Floats, tagger: Tagger | None = None) -> bytes:

@@ -18,7 +18,6 @@ BOUT_TAKES = 24  # the most takes, on either side, that are searched for a pair
 PAIRS = 2  # for each take
 LEAST_COSINE = 0.2  # of a pair. Higher admits fewer pairs of two sounds, and learns less about how one varies
 WILD = 3.0  # times the median squared difference of a pair, past which it counts ever less. Lower learns less noise
-SEGMENT_SHARE = 0.2  # how much the noise between segments counts, against that between takes
 RIDGE = 0.015  # noise that every direction is taken to have, so that exact repeats do not make trifles matter
 PRIOR_NOISE, PRIOR_PAIRS = 0.3, 30.0  # the noise that is assumed at first, and the pairs at which it has halved
 EVENING = 0.1  # from 0 to 0.5: how far the greatest differences are shrunk, so that they do not hide the others
@@ -70,13 +69,13 @@ def slowest(vectors: Floats, weights: Floats, noise: Floats, pairs: float, count
 
 
 def learn_metric(
-    vectors: Floats, weights: Floats, start: Floats, run: Ints, segments: Floats, guess: Metric | None = None
+    vectors: Floats, weights: Floats, start: Floats, run: Ints, known: Floats, guess: Metric | None = None
 ) -> Metric:
-    """From takes in order of `start`, and the covariance of the noise between `segments`. `guess` finds the pairs."""
+    """From takes in order of `start`, and the covariance of any other `known` noise. `guess` finds the pairs."""
     for _ in range(1 if guess else 2):
         first, second = _pairs(guess.points(vectors) if guess else vectors - vectors.mean(axis=0), start, run)
         differences = _tamed(vectors[first] - vectors[second])
-        noise = differences.T @ differences / (2 * max(len(first), 1)) + np.float32(SEGMENT_SHARE) * segments
+        noise = differences.T @ differences / (2 * max(len(first), 1)) + known
         variances, (centre, projection) = slowest(vectors, weights, noise, len(first), DIMENSIONS)
         guess = Metric(centre, projection * np.maximum(variances, 1).astype(np.float32) ** -EVENING)
     assert guess

@@ -5,51 +5,36 @@ And they take any one vector that is about as near to them as to a centroid. Nei
 lapses when it no longer holds, and a taught sound never grows by what it was mistaken for.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
-from audiary_pipeline.arrays import Floats, Ints
+from audiary_pipeline.arrays import Floats, Ints, Mask
 from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.sounds.clustering import centroids, numbered
-from audiary_pipeline.sounds.metric import Metric, Noise, learn_metric, to_sphere
+from audiary_pipeline.sounds.metric import Metric, to_sphere
 from audiary_pipeline.sounds.neighbours import project, squared_distances
 from audiary_pipeline.sounds.overruling import overruled
 from audiary_pipeline.sounds.pins import Pins, angles
+from audiary_pipeline.sounds.spaces import Metrics
 from audiary_pipeline.sounds.takes import Takes, weights_of
 
 # These are squared distances between points. Unrelated sounds are about 1.5 apart.
 REACH = 0.9  # of a centroid or a pin. Higher labels more takes, and takes more new sounds for known ones
-CLAIM = 0.85  # between the directions of pins and of a centroid. Higher finds more of a taught sound, and more else
+HELD_REACH = 0.6  # the same over a backdrop, favour included. Higher takes more of a television for the room's sounds
+CLAIM = 0.75  # between the directions of pins and of a centroid. Higher finds more of a taught sound, and more else
 INHERITED_CLAIM = 0.45  # the same for inherited pins, which are many and were heard in this very place
 PIN_FAVOUR = 1.0  # a pin's distance is divided by this. Higher lets one correction change more
 CLEAR = 0.5  # the lead over the next sound, or over the reach, that makes a label sure
+SAME = 0.18  # the mean squared difference of a pin and a cluster's mean vector that makes a claim in any metric
 
-Metrics = Mapping[int, Metric]  # by the width of the vectors
+Favour = tuple[Ints, Floats]  # from `bouts.favour`
 
 
 class Votes(NamedTuple):
     sound: Ints
     sure: Floats  # 0 to 1
-
-
-def learn_metrics(takes: Takes, pins: Pins, noise: Noise, widths: Collection[int], earlier: Metrics) -> Metrics:
-    """A metric for each of these widths and for that of each pin. The pins of one sound count as a bout."""
-    metrics, full = {}, takes["vector"].shape[1]
-    for width in {*widths, *np.minimum(pins["width"], full).tolist()}:
-        some = pins[(pins["width"] >= width) & ~pins["wrong"]]
-        some = some[np.argsort(-some["sound"], kind="stable")]
-        if len(some) + len(takes):
-            metrics[width] = learn_metric(
-                np.concatenate([some["vector"][:, :width], takes["vector"][:, :width]]),
-                np.append(np.ones(len(some), np.float32), weights_of(takes)),
-                np.append(-1e6 * some["sound"], takes["start"]),
-                np.append(-1 - np.arange(len(some)), takes["run"]),
-                noise.covariance(width),
-                earlier.get(width),
-            )
-    return metrics
 
 
 class _Space:
@@ -62,6 +47,11 @@ class _Space:
         order = np.argsort(group, kind="stable")
         self._pins = metric.points(pins["vector"])[order]
         self._first = np.searchsorted(group[order], np.arange(len(signed)))  # of each group
+        width = len(metric.centre)
+        self._means = (
+            centroids(takes["vector"][:, :width], weights_of(takes), cluster)[0],
+            pins["vector"][order, :width],
+        )
         self.claim = np.where(np.bincount(group, ~pins["inherited"]) > 0, CLAIM, INHERITED_CLAIM)
         self.pinned = signed  # the sound of each group of pins, negative if they say what is not that sound
 
@@ -75,16 +65,24 @@ class _Space:
 
     def from_centroids(self) -> Floats:
         """From each centroid to each group of pins."""
-        return np.column_stack([angles(self.centroids, pins) for pins in np.split(self._pins, self._first[1:])])
+        learned = np.column_stack([angles(self.centroids, pins) for pins in np.split(self._pins, self._first[1:])])
+        # In a place with few sounds, the metric makes much of any difference, so a plain likeness counts too.
+        plain = np.minimum.reduceat(squared_distances(*self._means), self._first, axis=1) / len(self._metric.centre)
+        distances: Floats = np.minimum(learned, np.where(self.claim == CLAIM, CLAIM * plain / SAME, np.inf))
+        return distances
 
 
 class Model:
     def __init__(self, metrics: Metrics, takes: Takes, pins: Pins, shaped: Collection[int]) -> None:
         """`takes` are clustered. Pins claim no cluster of a `shaped` sound."""
-        self.metrics = metrics
         self.clusters, first = np.unique(takes["cluster"], return_index=True)
         cluster, widths = numbered(takes["cluster"]), np.minimum(pins["width"], takes["vector"].shape[1])
-        self._spaces = {width: _Space(it, takes, cluster, pins[widths == width]) for width, it in metrics.items()}
+        self._spaces = {
+            width: _Space(it, takes, cluster, pins[widths == width]) for width, it in metrics.by_width.items()
+        }
+        self._live, self._over = (it and _Space(it, takes, cluster, pins[:0]) for it in (metrics.live, metrics.over))
+        self._pull = metrics.pull
+        self._background = 2 * np.bincount(cluster, takes["foreground"]) < np.bincount(cluster)
         self.sound: Ints = takes["sound"][first]  # of each cluster, claims included
         self.claimed = np.full(len(first), np.inf)  # the distance of the pins that claim each
         free = ~np.isin(self.sound, list(shaped))
@@ -98,21 +96,42 @@ class Model:
         for place, verdict in overruled(metrics[max(metrics)], takes, pins).items():
             self.sound[place] = verdict
 
-    def label(self, vectors: Floats, cluster: Ints | None = None) -> Votes:
+    def label(
+        self,
+        vectors: Floats,
+        *,
+        cluster: Ints | None = None,
+        held: Mask | None = None,
+        favour: Favour | None = None,
+        live: bool = False,
+    ) -> Votes:
         """Vectors of any width that has a metric. A take that is in a sound's `cluster` is within its reach."""
-        space = self._spaces[vectors.shape[1]]
+        space = self._live if live and self._live else self._spaces[vectors.shape[1]]
         distances, sounds = squared_distances(space.points(vectors), space.centroids), self.sound
+        reach = np.full(len(vectors), REACH, np.float32)
         if cluster is not None:
             own = cluster[:, None] == self.clusters
             lead = np.minimum(distances.min(axis=1, keepdims=True, initial=REACH), REACH) - np.float32(1e-3)
             distances = np.where(own, np.minimum(distances, lead), distances)
+        if held is not None and held.any():
+            if self._over:
+                distances[held] = squared_distances(self._over.points(vectors[held] - self._pull), self._over.centroids)
+            distances[np.ix_(held, self._background)] = np.inf
         distances[:, sounds == UNKNOWN] = np.inf
         for width, other in self._spaces.items():
             if len(other.pinned) and width <= vectors.shape[1]:
                 distances, sounds = self._with_pins(other, vectors, distances, sounds)
+        if favour and len(favour[0]):
+            column = np.searchsorted(favour[0], sounds).clip(max=len(favour[0]) - 1)
+            favoured = distances - favour[1][:, column] * (favour[0][column] == sounds)
+            # A bout only decides among the sounds within reach, or a new sound would pass for what came before it.
+            distances = np.where(
+                distances < REACH if held is None else (distances < REACH) | held[:, None], favoured, distances
+            )
+        if held is not None:
+            reach[held] = HELD_REACH
         # The reach competes as if it were a sound.
-        distances = np.column_stack([distances, np.full(len(vectors), REACH, np.float32)])
-        sounds = np.append(sounds, UNKNOWN)
+        distances, sounds = np.column_stack([distances, reach]), np.append(sounds, UNKNOWN)
         winner = sounds[distances.argmin(axis=1)]
         rival = np.where(sounds == winner[:, None], np.inf, distances).min(axis=1)
         return Votes(winner, np.minimum((rival - distances.min(axis=1)) / CLEAR, 1))

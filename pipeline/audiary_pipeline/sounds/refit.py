@@ -16,8 +16,8 @@ from audiary_pipeline.sounds import portrait
 from audiary_pipeline.sounds.clustering import regroup
 from audiary_pipeline.sounds.grouping import group_clusters
 from audiary_pipeline.sounds.metric import Noise
-from audiary_pipeline.sounds.model import Metrics, learn_metrics
 from audiary_pipeline.sounds.pins import Pins
+from audiary_pipeline.sounds.spaces import Metrics, learn_widths, with_views
 from audiary_pipeline.sounds.takes import LONG_RUN_SECONDS, UNCLUSTERED, Takes, cut, pool, weights_of
 
 
@@ -60,16 +60,17 @@ def refit(snapshot: Snapshot) -> Fit:
 
     clear = np.flatnonzero(~takes["held"])
     some = takes[clear]
-    metrics = learn_metrics(some, snapshot.pins, noise, [vectors.shape[1]], snapshot.metrics)
+    by_width = learn_widths(some, snapshot.pins, noise, [vectors.shape[1]], snapshot.metrics.by_width)
     takes["cluster"] = UNCLUSTERED
     if len(some):
-        points = metrics[vectors.shape[1]].points(some["vector"])
+        points = by_width[vectors.shape[1]].points(some["vector"])
         owner = np.zeros(len(some), np.int64)
         owner[some["vouched"] > 0] = [snapshot.owners[id] for id in some["sound"][some["vouched"] > 0].tolist()]
         takes["cluster"][clear] = cluster = regroup(
             points, weights_of(some), some["cluster"], owner, clear >= snapshot.settled
         )
         group, takes["vouched"][clear] = group_clusters(some, points, cluster, list(snapshot.owners))
+    metrics = with_views(by_width, takes[clear], takes[takes["held"]], noise)
     return Fit(takes, group, used, portrait.pictures(segments, first), noise, metrics)
 
 

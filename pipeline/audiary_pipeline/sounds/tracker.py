@@ -5,10 +5,11 @@ Invariant: `takes` are in order of time. The first `settled` are the memory, and
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 
-from audiary_pipeline.arrays import Floats, Ints
+from audiary_pipeline.arrays import Floats, Ints, Mask
 from audiary_pipeline.backdrops.tracker import BackdropTracker
 from audiary_pipeline.blocks import record_type
 from audiary_pipeline.events import Event, SoundDescribed, SoundDiscovered, SoundMerged, SoundSuggested
@@ -17,14 +18,15 @@ from audiary_pipeline.hearing.segments import FIELDS, Segments, blocks_of_segmen
 from audiary_pipeline.ids import UNKNOWN, NewId
 from audiary_pipeline.saving import Parts
 from audiary_pipeline.settings import EngineSettings
-from audiary_pipeline.sounds import memory, portrait
+from audiary_pipeline.sounds import bouts, memory, portrait
 from audiary_pipeline.sounds.catalogue import Catalogue
 from audiary_pipeline.sounds.describing import vectors_of, width_for
 from audiary_pipeline.sounds.metric import Noise
-from audiary_pipeline.sounds.model import Metrics, Model, Votes, learn_metrics
+from audiary_pipeline.sounds.model import Favour, Model, Votes
 from audiary_pipeline.sounds.pins import PIN, Pins
 from audiary_pipeline.sounds.refit import Fit, Snapshot
 from audiary_pipeline.sounds.saved import FORMAT, Kept, SavedSounds
+from audiary_pipeline.sounds.spaces import Metrics, learn_widths, with_views
 from audiary_pipeline.sounds.spans import Span, Spans, Step
 from audiary_pipeline.sounds.takes import Takes, take_type
 from audiary_pipeline.sounds.vectors import MEL
@@ -49,7 +51,7 @@ class SoundTracker:
         self.settled = 0
         self.pins: Pins = np.zeros(0, PIN)
         self.noise = Noise(np.zeros((self.width, self.width), np.float32))
-        self.metrics: Metrics = {}
+        self.metrics = Metrics()
         self.model: Model | None = None
         self.spans = Spans(settings.calibration_db)
         self._backdrops = backdrops
@@ -59,6 +61,7 @@ class SoundTracker:
         self._pictures: dict[float, bytes] = {}  # of the window's takes
         self._latest = np.zeros((POOLED - 1, self.width + 1), np.float32), np.full(POOLED - 1, -1)  # sums, and runs
         self._judged: deque[tuple[float, Floats, int]] = deque(maxlen=LOOKED_BACK)  # start, pooled vector and label
+        self._favour: Favour | None = None  # from what was heard before the last beat
         self._moves: list[Moves] = []
 
     @property
@@ -77,19 +80,31 @@ class SoundTracker:
             earlier = slice(POOLED - 1 - back, -back)
             pooled += sums[earlier] * (run[earlier] == segments["run"])[:, None]
         pooled = pooled[:, :-1] / pooled[:, -1:]
-        sound, sure = self.classify(pooled)
+        held = self._backdrops.held(segments)
+        sound, sure = self.classify(pooled, held)
         columns = [segments[field].tolist() for field in ("start", "end", "run", "foreground", "energy")]
         self._judged.extend(zip(columns[0], pooled, labels := sound.tolist(), strict=True))
-        held = self._backdrops.held(segments).tolist()
-        return map(Step._make, zip(*columns, held, labels, sure.tolist(), weighted, strict=True))
+        return map(Step._make, zip(*columns, held.tolist(), labels, sure.tolist(), weighted, strict=True))
 
-    def classify(self, vectors: Floats) -> Votes:
-        """What these would now be reported as. They may be narrower than this engine's."""
-        if self.model and vectors.shape[1] not in self.metrics:
+    def beat(self, now: float) -> None:
+        recent = takewhile(lambda span: span.end > now - 3 * bouts.FADING_SECONDS, reversed(self.spans.ended))
+        start, end, sound = np.array([span[:3] for span in recent if span.shown]).reshape(-1, 3).T
+        self._favour = (
+            bouts.favour(np.array([now]), end - 1e-3, sound.astype(np.int64), end - start) if len(end) else None
+        )
+
+    def classify(self, vectors: Floats, held: Mask | None = None) -> Votes:
+        """What whole occurrences, which may be narrower than this engine's, would now be reported as.
+
+        With `held`, they are instead the beginnings of what is being heard, some of them over a backdrop.
+        """
+        if self.model and vectors.shape[1] not in self.metrics.by_width:
             self.rebuild(vectors.shape[1])
         if not self.model:
             return Votes(np.full(len(vectors), UNKNOWN), np.zeros(len(vectors), np.float32))
-        sound, sure = self.model.label(vectors)
+        sound, sure = self.model.label(
+            vectors, held=held, favour=self._favour if held is not None else None, live=held is not None
+        )
         # A sound that was found in the memory alone has no example yet, and is announced when it is next heard.
         return Votes(np.array([id if self.catalogue.reports(id) else UNKNOWN for id in sound.tolist()], np.int64), sure)
 
@@ -155,9 +170,10 @@ class SoundTracker:
         """Make the model that the takes and pins now give, with any metric that it lacks."""
         clear = self.takes[~self.takes["held"]]
         wanted = {self.width, *widths, *np.minimum(self.pins["width"], self.width).tolist()}
-        if wanted - self.metrics.keys():
-            self.metrics = learn_metrics(clear, self.pins, self.noise, wanted, self.metrics)
-        known = len(clear) + len(self.pins) and wanted <= self.metrics.keys()
+        if wanted - self.metrics.by_width.keys():
+            by_width = learn_widths(clear, self.pins, self.noise, wanted, self.metrics.by_width)
+            self.metrics = with_views(by_width, clear, self.takes[self.takes["held"]], self.noise)
+        known = len(clear) + len(self.pins) and wanted <= self.metrics.by_width.keys()
         self.model = Model(self.metrics, clear, self.pins, self.catalogue.owners()) if known else None
         self.spans.hidden = self.catalogue.hidden()
 
@@ -166,7 +182,19 @@ class SoundTracker:
         self.rebuild()
         events = self._hand_over(now)
         takes, before = self.takes, self.takes["label"][: self.settled].copy()
-        takes["label"], takes["sure"] = self.model.label(takes["vector"], takes["cluster"]) if self.model else (0, 0)
+        takes["label"] = UNKNOWN
+        if self.model:
+            takes["label"], takes["sure"] = self.model.label(
+                takes["vector"], cluster=takes["cluster"], held=takes["held"]
+            )
+            window = self.window
+            for _ in range(2):
+                heard = window[["start", "label", "seconds"]][window["foreground"] & (window["label"] != UNKNOWN)]
+                favour = bouts.favour(window["start"], heard["start"], heard["label"], heard["seconds"])
+                votes = self.model.label(
+                    window["vector"], cluster=window["cluster"], held=window["held"], favour=favour
+                )
+                window["label"], window["sure"] = votes
         for pin in self.pins[~self.pins["inherited"] & (self.pins["end"] > 0)]:
             middle = (takes["start"] + takes["end"]) / 2
             meant = (middle > pin["start"]) & (middle < pin["end"]) & (~pin["wrong"] | (takes["label"] == pin["sound"]))

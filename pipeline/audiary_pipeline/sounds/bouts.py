@@ -1,0 +1,18 @@
+"""Sounds come in bouts, so of two that fit a take about equally, the one that is heard around it is the likelier."""
+
+import numpy as np
+
+from audiary_pipeline.arrays import Floats, Ints
+
+FADING_SECONDS = 30.0  # over which a take's evidence for its sound falls to 1/e
+FAVOUR = 0.12  # the squared distance that e times the evidence is worth. Higher hides a lone sound amid a similar one
+FAINTEST = 0.3  # the evidence that counts as none: a take of one second has 1
+
+
+def favour(times: Floats, starts: Floats, sounds: Ints, seconds: Floats) -> tuple[Ints, Floats]:
+    """The different `sounds`, and for each of the `times` how much nearer each counts. No take speaks for itself."""
+    ids, column = np.unique(sounds, return_inverse=True)
+    apart = np.abs(times[:, None] - starts).astype(np.float32)
+    nearness = np.exp(apart / np.float32(-FADING_SECONDS)) * (apart > 0)
+    evidence = nearness @ ((column[:, None] == np.arange(len(ids))) * np.sqrt(seconds, dtype=np.float32)[:, None])
+    return ids, np.float32(FAVOUR) * np.log1p(evidence / np.float32(FAINTEST))
