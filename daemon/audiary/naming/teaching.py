@@ -21,14 +21,13 @@ from audiary.shelf import to_floats
 from audiary.sources.items import Samples
 from audiary.station import lessons
 from audiary.station.host import Host
-from audiary_pipeline.units import RATE, TICK
+from audiary_pipeline.units import RATE
 
 if TYPE_CHECKING:
     from audiary.station.station import Station
     from audiary.tagger.yamnet import Yamnet
 
 PCM = np.dtype("<i2")
-ROOM_DB = -30  # of the noise that is added to a copy of each example, against its loudest tick
 USUAL_SOURCES = (SourceSettings().default_name, "recordings")  # of `run` and of `analyze`, when they are given none
 
 
@@ -38,7 +37,7 @@ def teach(host: Host, request: Teach) -> list[rows.Sound]:
     name, examples = checked(request.name), _decoded(request.examples)
     sources = _pupils(host, request.sources)
     try:
-        lesson = lesson_of([*examples, *map(_in_a_room, examples)], _tagger(host.settings, host.reader))
+        lesson = lesson_of(examples, _tagger(host.settings, host.reader))
     except ValueError:
         raise AudiaryError("The examples hold no sound. Give recordings in which it can be heard.") from None
     vectors = msgspec.msgpack.decode(lesson, type=Lesson).vectors
@@ -77,15 +76,6 @@ def _tagger(settings: Settings, reader: Reader) -> "Yamnet | None":
     used = (Path(model) for each in saved if each and (model := each.resume.get("model")))
     path = settings.tagger.model or next(filter(Path.exists, used), None)
     return yamnet.load(path) if path else None
-
-
-def _in_a_room(example: Samples) -> Samples:
-    """A room covers the quiet parts of a download or a noise-gated recording, which alone would not be recognised."""
-    loudest = np.sqrt(np.add.reduceat(example**2, range(0, len(example), TICK)).max() / TICK)
-    white = np.random.default_rng(0).standard_normal(len(example))
-    tone = np.convolve(white, 0.9 ** np.arange(64))[: len(white)] + white  # mostly low, as a room's is
-    noisy: Samples = (example + tone / np.sqrt(np.mean(tone**2)) * loudest * 10 ** (ROOM_DB / 20)).astype(np.float32)
-    return noisy
 
 
 def _pupils(host: Host, asked: tuple[str, ...]) -> list[str]:
