@@ -93,7 +93,7 @@ class Model:
                 denied = near[:, space.pinned == -sound].min(axis=1, initial=np.inf)
                 claims = free & (distance < np.minimum(np.minimum(self.claimed, denied), space.claim[column]))
                 self.sound[claims], self.claimed[claims] = sound, distance[claims]
-        for place, verdict in overruled(metrics[max(metrics)], takes, pins).items():
+        for place, verdict in overruled(metrics.by_width[max(metrics.by_width)], takes, pins).items():
             self.sound[place] = verdict
 
     def label(
