@@ -16,6 +16,7 @@ import psutil
 from audiary.journal.schema import TIMED_TABLES
 from audiary.journal.writer import Journal
 from audiary.timeline import timeline
+from audiary_pipeline.sounds.vectors import WIDEST
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.happenings import at, busy, discovered
@@ -48,8 +49,12 @@ def appending():
 def writing(state, every):
     """The worst case, in which no two events share a commit. An hour is measured, in a journal that holds another."""
     with Journal(state) as journal:
-        journal.append([*SOUNDS, *busy(0, 3600, every)])
-    events, size, before = list(busy(3600, 3600, every)), journal.reader.size(), psutil.Process().io_counters()
+        journal.append([*SOUNDS, *busy(0, 3600, every, width=WIDEST)])
+    events, size, before = (
+        list(busy(3600, 3600, every, width=WIDEST)),
+        journal.reader.size(),
+        psutil.Process().io_counters(),
+    )
     with Journal(state) as journal:
         for event in events:
             journal.append([event])
@@ -65,11 +70,14 @@ def reading(state, every):
     with closing(sqlite3.connect(journal.reader.path)) as db, db:  # the other days are copies of the first
         for table in TIMED_TABLES:
             db.execute(f"CREATE TEMP TABLE day AS SELECT * FROM {table}")
-            shift = f"start = start + {DAY}, end = end + {DAY}" + (", id = id + 1000" if table == "scenes" else "")
+            shift = f"start = start + {DAY}, end = end + {DAY}" + (
+                f", id = id + {DAY}" if table in ("scenes", "occurrences") else ""
+            )
             for _ in range(364):
                 db.execute(f"UPDATE day SET {shift}")
                 db.execute(f"INSERT INTO {table} SELECT * FROM day")
             db.execute("DROP TABLE day")
+        db.execute("INSERT INTO vectors SELECT id, zeroblob(?) FROM occurrences ORDER BY id", (WIDEST,))
     reader, day, week = journal.reader, (at(200 * DAY), at(201 * DAY)), (at(200 * DAY), at(207 * DAY))
     print(f"A year of {sum(sound.count for sound in reader.sounds())} occurrences: {reader.size() / 1e6:.0f} MB")
     for name, question in {

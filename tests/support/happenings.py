@@ -3,6 +3,8 @@
 import random
 from datetime import UTC, datetime, timedelta
 
+from msgspec.structs import replace
+
 from audiary import events as ev
 
 ORIGIN = datetime(2026, 3, 1, tzinfo=UTC)
@@ -38,12 +40,13 @@ def alert(time, **fields):
     return make(ev.Alert, time, start=time - 1, end=time, **fields)
 
 
-def busy(start, seconds, every=1.5, sounds=30, seed=0):
-    """An occurrence `every` so many seconds, with episodes, levels and scenes to match."""
+def busy(start, seconds, every=1.5, sounds=30, seed=0, width=0):
+    """An occurrence `every` so many seconds, with episodes, levels and scenes to match, and vectors of that `width`."""
     rng = random.Random(seed)
     for step in range(int(seconds / every)):
         now = start + step * every
-        yield from heard(rng.randint(1, sounds), now, now + every / 2, rng.uniform(-60, -20))
+        started, ended = heard(rng.randint(1, sounds), now, now + every / 2, rng.uniform(-60, -20))
+        yield from (started, replace(ended, sure=0.5, vector=bytes(width)) if width else ended)
         if step % 20 == 19:
             yield make(ev.EpisodeEnded, now, start=now - 10 * every, end=now, category=rng.randint(1, 8), sounds=(1, 2))
         if now % 60 < every:

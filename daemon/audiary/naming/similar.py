@@ -96,7 +96,7 @@ class Place:
         cosines = np.zeros(len(vectors), np.float32)
         for width in set(widths.tolist()) - {0}:
             places = np.flatnonzero(widths == width)
-            points = self._points([query, *(vectors[place] for place in places)], width)
+            points = self._points([query, *(vectors[place] for place in places.tolist())], width)
             cosines[places] = points[1:] @ points[0]
         return cosines
 

@@ -83,7 +83,7 @@ def _pupils(host: Host, asked: tuple[str, ...]) -> list[str]:
     if asked:
         return [source.name for source in named(SourceSettings(name=name) for name in dict.fromkeys(asked))]
     host.write([])
-    names = [source.name for source in (*named(host.settings.sources), *host.reader.sources())]
+    names = [source.name for source in named(host.settings.sources)] + [row.name for row in host.reader.sources()]
     return list(dict.fromkeys(names or USUAL_SOURCES))
 
 
