@@ -66,3 +66,10 @@ def test_it_goes_on_recognising_its_named_sounds(shared, released, state, tmp_pa
     then = json.loads((released / "second-hour.json").read_text())
     assert {name: round(seconds[name]) for name in then if rightly[name] < 0.7 * then[name]} == {}
     assert sum(rightly[name] for name in then) > 0.85 * sum(seconds[name] for name in then)
+
+
+def test_its_sounds_can_be_corrected_and_merged_and_that_undone_before_anything_is_heard(state):
+    before = audiary("export", "2026-03-01", "--state", state).stdout
+    for words in ("correct", 5, "--is", "new"), ("merge", "clock-tick", "snoring"), ("undo",), ("undo",):
+        audiary(*words, "--state", state)
+    assert audiary("export", "2026-03-01", "--state", state).stdout == before

@@ -115,8 +115,8 @@ def split(host: Host, request: SplitSound) -> list[rows.Sound]:
         made, events = editing.engine.split(sound.id)
         if not made:
             raise AudiaryError(
-                f"Audiary knows too little of {called(sound)} to split it. Say what one of the wrong occurrences is "
-                "instead, with `audiary correct`."
+                f"Audiary knows too little of {called(sound)} to split it. Try again when it has been heard a few "
+                "more times, or say what the wrong occurrences are with `audiary correct`."
             )
         station.emit(events)
         editing.record.made, editing.record.whole = made, sound.id

@@ -211,7 +211,8 @@ class SoundTracker:
         """
         events: Events = []
         for id in set(self.pins["sound"][self.pins["inherited"]].tolist()) - self.catalogue.owners().keys():
-            assert self.model
+            if not self.model:  # nothing has been heard since the pins were inherited
+                break
             sizes = np.bincount(self.takes["cluster"][~self.takes["held"]])[self.model.clusters]
             claims = np.where((self.model.sound == id) & (sizes >= TAKING_OVER), self.model.claimed, np.inf)
             if np.isfinite(claims).any():
