@@ -19,6 +19,7 @@ import numpy as np
 from audiary_pipeline import saving
 from audiary_pipeline.alerts.tracker import AlertTracker
 from audiary_pipeline.arrays import Floats
+from audiary_pipeline.backdrops.looks import Look
 from audiary_pipeline.backdrops.tracker import BackdropTracker
 from audiary_pipeline.dangers.tracker import DangerTracker
 from audiary_pipeline.events import Event, Gap, Occurrence
@@ -349,10 +350,13 @@ class Engine:
 
     def detach(self, sound: int) -> bytes:
         """What `restore` needs, to undo the merge or the forgetting of this sound."""
-        return edits.detach(self._sounds, sound)
+        looks = [look for look in self.backdrops.looks if look.sound == sound]
+        return msgspec.msgpack.encode((edits.detach(self._sounds, sound), looks))
 
     def restore(self, detached: bytes) -> Events:
-        return self._edited(edits.restore(self._sounds, detached, self._now))
+        learned, looks = msgspec.msgpack.decode(detached, type=tuple[bytes, list[Look]])
+        self.backdrops.looks.take_back(looks)
+        return self._edited(edits.restore(self._sounds, learned, self._now))
 
     def classify(self, encoded: Sequence[bytes]) -> Votes:
         """What occurrences with these vectors would now be reported as."""

@@ -49,7 +49,7 @@ def learned_afresh(
         engine.restore((old.engine if old else engine).detach(sound.id))
         engine.name("sound", sound.id, sound.name)
         engine.ignore(sound.id, sound.ignored)
-        if sound.name and (sound.backdrop or not (old or _recall(engine, sound, reader, clock))):
+        if sound.name and not (old or _recall(engine, sound, reader, clock)):
             lost.append(sound)
     return replace(saved, engine=engine.save()), lost
 

@@ -62,6 +62,14 @@ class Looks(list[Look]):
         rivals = [it for it in self if it.steady == steady and it is not but and _distance(traits, it) < 1]
         return min(rivals, key=lambda it: _distance(traits, it), default=None)
 
+    def take_back(self, looks: list[Look]) -> None:
+        """Undo the merge or the forgetting of these."""
+        for look in looks:
+            if merged := next((it for it in self if it.first_heard == look.first_heard), None):
+                merged.sound = look.sound
+            else:
+                self.append(look)
+
     def make_room(self) -> None:
         spare = [look for look in self if not look.pinned]
         if len(spare) >= MOST_LOOKS:

@@ -102,7 +102,7 @@ def test_a_long_gap_ends_it_and_a_short_one_does_not():
     assert (start, end) == pytest.approx((100, 520), abs=3)
 
 
-def test_merged_backdrops_stay_one_and_a_forgotten_one_is_found_anew():
+def test_backdrops_are_merged_parted_again_and_forgotten():
     fridge, fan, engine = ticks(machine), ticks(machine, low=2000, high=5000), Engine(BRISK)
 
     def heard(part):
@@ -110,10 +110,13 @@ def test_merged_backdrops_stay_one_and_a_forgotten_one_is_found_anew():
         return next(it.sound for it in events if isinstance(it, e.BackdropEnded))
 
     first, second = heard(fridge), heard(fan)
+    detached = engine.detach(second)
     assert [(it.sound, it.into) for it in engine.merge(second, first) if isinstance(it, e.SoundMerged)] == [
         (second, first)
     ]
     assert heard(fan) == first
+    engine.restore(detached)
+    assert heard(fan) == second
     engine.forget(first)
     assert heard(fridge) not in (first, second)
 

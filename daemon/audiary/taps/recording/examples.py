@@ -43,6 +43,7 @@ class Snippet:
     end: float
     sound: int | None
     pictured: bool = False  # it is what the sound's spectrogram shows
+    backdrop: bool = False  # it is of one, so no revision of the occurrences concerns it
 
     def audio(self) -> tuple[float, Pcm]:
         """When the example begins, and its samples."""
@@ -91,6 +92,9 @@ class Examples(Tap):
                 case ev.SoundEnded():
                     changed |= self._cut(recent, event.end, event.end)
                     self._next = None
+                case ev.BackdropStarted() if (first := event.time - LONGEST) >= recent.start:
+                    self._hold(Snippet(*recent.cut(first, event.time), first, event.time, event.sound, backdrop=True))
+                    changed = True
                 case ev.Alert() if self._alerts:
                     self._alerts.add(event)
                 case ev.SoundRevised():
@@ -120,7 +124,7 @@ class Examples(Tap):
     def relabel(self, sound_of: Callable[[Snippet], int | None]) -> None:
         """After a user's change, which reaches further back than the engine's revisions do."""
         for each in self.held():
-            each.sound = sound_of(each)
+            each.sound = each.sound if each.backdrop else sound_of(each)
         self._choose(self.held())
 
     def of_alerts(self) -> list[alerts.AlertAudio]:
@@ -140,14 +144,17 @@ class Examples(Tap):
             self._next += APART
             if first >= recent.start:
                 new = Snippet(*recent.cut(first - MARGIN, last + MARGIN), first, last, self._sound)
-                self._candidates = [*self._candidates, new][-ceil(self._share * MOST_CANDIDATES) :]
+                self._hold(new)
                 if self._sound is not None:
                     few = self.by_sound.get(self._sound, [])
                     better |= len(few) < PER_SOUND or new.rank() < few[-1].rank()
         return better
 
+    def _hold(self, candidate: Snippet) -> None:
+        self._candidates = [*self._candidates, candidate][-ceil(self._share * MOST_CANDIDATES) :]
+
     def _revise(self, event: "ev.SoundRevised[float]") -> bool:
-        revised = [each for each in self.held() if event.start <= each.start < event.end]
+        revised = [each for each in self.held() if event.start <= each.start < event.end and not each.backdrop]
         for each in revised:
             touching = [it for it in event.occurrences if it.start < each.end and it.end > each.start]
             if best := max(touching, key=lambda it: each.shared(it.start, it.end), default=None):

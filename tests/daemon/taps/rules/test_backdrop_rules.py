@@ -4,6 +4,7 @@ import numpy as np
 from pytest import approx  # noqa: PT013
 
 from audiary import events as ev
+from audiary.taps.recording.examples import Examples
 from support.backdrops import programme
 from support.happenings import ORIGIN
 from support.room import RATE, Hall, room
@@ -74,3 +75,12 @@ def test_a_named_sound_that_goes_on_stays_itself(tmp_path):
         hall.hear(400, (100, "pump", 280))
     assert hall.times() == approx([301], abs=2)
     assert not [event for event in hall.events if isinstance(event, ev.BackdropEvent)]
+
+
+def test_a_backdrop_has_an_example_to_name_it_by():
+    examples = Examples()
+    examples.on_samples(television()[: 8 * RATE], 300.0)
+    examples.on_events([ev.BackdropStarted(time=307.0, start=0.0, end=None, sound=7, level=-30.0)])
+    examples.on_events([ev.SoundRevised(time=308.0, start=0.0, end=308.0, occurrences=())])
+    (example,) = examples.by_sound[7]
+    assert len(example.audio()[1]) == approx(3.2 * RATE, rel=0.01)
