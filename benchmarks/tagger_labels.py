@@ -1,4 +1,4 @@
-"""The AudioSet labels that are a fitting suggestion for each class of the yardstick's `home`.
+"""The AudioSet labels that are a fitting suggestion for each class of the yardstick's `home` and `takes`.
 
 Model-labelled: a language model wrote this from the two lists of names, before any suggestion was measured.
 """
@@ -24,4 +24,23 @@ FITTING = {
     "music": ["Music", "Musical instrument", "Piano", "Keyboard (musical)", "Orchestra", "Guitar", "Synthesizer"],
     "snoring": ["Snoring", "Breathing", "Snort"],
     "clock-tick": ["Clock", "Tick", "Tick-tock"],
+    # Only `takes` has the rest. It also has the dog, the footsteps and the vacuum cleaner.
+    "baby": ["Baby cry, infant cry", "Crying, sobbing", "Whimper", "Wail, moan", "Babbling", "Baby laughter"],
+    "clapping": ["Clapping", "Applause"],
+    "cough": ["Cough", "Throat clearing"],
+    "dishes": ["Dishes, pots, and pans", "Cutlery, silverware", "Chink, clink", "Clatter"],
+    "door": ["Door", "Sliding door", "Slam", "Knock", "Cupboard open or close"],
+    "hair-dryer": ["Hair dryer"],
+    "keyboard": ["Typing", "Computer keyboard", "Typewriter"],
+    "keys": ["Keys jangling", "Jingle, tinkle"],
+    "laugh": ["Laughter", "Baby laughter", "Giggle", "Snicker", "Belly laugh", "Chuckle, chortle"],
+    "paper": ["Crumpling, crinkling", "Tearing", "Rustle"],
+    "shaver": ["Electric shaver, electric razor", "Buzz"],
+    "sneeze": ["Sneeze"],
+    "talk": ["Speech", "Conversation", "Narration, monologue", "Child speech, kid speaking", "Chatter"],
+    "toilet-flush": ["Toilet flush"],
+    "water": [
+        "Water", "Liquid", "Pour", "Trickle, dribble", "Fill (with liquid)", "Gush", "Drip", "Splash, splatter",
+        "Slosh", "Gurgling", "Stream", "Water tap, faucet", "Sink (filling or washing)", "Bathtub (filling or washing)",
+    ],
 }  # fmt: skip
