@@ -171,7 +171,8 @@ def main() -> None:
     args.home = args.streams / f"home-{args.seed}.flac"
     args.inputs.mkdir(parents=True, exist_ok=True)
     args.takes = args.life / f"takes-{args.seed}.flac"
-    for tier, text in ("built_in", ""), ("with_model", f"tagger.model = {json.dumps(str(args.model.absolute()))}"):
+    named = f"tagger.model = {json.dumps(str(args.model.absolute()))}"
+    for tier, text in ("built_in", "tagger.enabled = false"), ("with_model", named):
         (settings := args.inputs / f"{tier}.toml").write_text(text)
         setattr(args, tier, ("--config", settings))
     soundfile.write(

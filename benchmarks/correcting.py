@@ -124,7 +124,7 @@ def precision(stream: Path, reader: Reader, settings: Settings, truth: Truth) ->
 
 def quality(streams: list[Path], model: Path | None, kept: Path, scratch: Path) -> None:
     config = scratch / "settings.toml"
-    config.write_text(f"[tagger]\nmodel = {json.dumps(str(model.resolve()))}" if model else "")
+    config.write_text(f"[tagger]\nmodel = {json.dumps(str(model.resolve()))}" if model else "tagger.enabled = false\n")
     settings, figures = load_settings(str(config)), defaultdict(list)
     for stream in streams:
         imported, truth = kept / f"{stream.stem}-{'model' if model else 'plain'}", Truth(stream)

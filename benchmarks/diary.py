@@ -122,7 +122,11 @@ def main() -> None:
         with TemporaryDirectory() as name:
             folder, days = Path(name), Days(path)
             days.write(folder / "days")
-            tagger = f"[tagger]\nmodel = {json.dumps(str(args.model.resolve()))}\n" if args.model else ""
+            tagger = (
+                f"[tagger]\nmodel = {json.dumps(str(args.model.resolve()))}\n"
+                if args.model
+                else "tagger.enabled = false\n"
+            )
             (config := folder / "settings.toml").write_text(f'timezone = "UTC"\n{tagger}')
             with redirect_stdout(io.TextIOWrapper(io.BytesIO())):
                 analyze(str(folder / "days"), state=folder / "state", config=str(config), json=True)

@@ -110,7 +110,9 @@ def main() -> None:
     done: list[Day] = []
     with TemporaryDirectory() as folder:
         state, config = Path(folder, "state"), Path(folder, "settings.toml")
-        config.write_text(f"[tagger]\nmodel = {json.dumps(str(args.model.resolve()))}\n" if args.model else "")
+        config.write_text(
+            f"[tagger]\nmodel = {json.dumps(str(args.model.resolve()))}\n" if args.model else "tagger.enabled = false\n"
+        )
         with Watched(
             state, "-", "--format", "s16le", "--rate", str(RATE), "--config", config, stdin=subprocess.PIPE
         ) as daemon:

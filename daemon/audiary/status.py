@@ -58,6 +58,8 @@ class Status(Struct, kw_only=True):
     journal_bytes: int = 0
     disk_full: bool = False
     mode: ModeStatus = ModeStatus()
+    model: str | None = None  # the file that the running daemon uses
+    model_enabled: bool = True  # by its settings
     faults: list[str] = []  # what else does not work
     refits: int = 0
     refit_seconds: float = 0.0  # of them all
@@ -68,7 +70,8 @@ def danger_notes(status: Status) -> list[str]:
     """Sentences on the dangers that a running daemon would miss."""
     unknown = list(dict.fromkeys(label for each in status.sources for label in each.dangers_needing_model))
     off = list(dict.fromkeys(label for each in status.sources for label in each.dangers_off))
-    notes = [f"Without the model, these dangers cannot be recognised: {listed(unknown)}. `audiary setup` adds it."]
+    advice = "`audiary model fetch` adds it." if status.model_enabled else "[tagger] in the settings switches it off."
+    notes = [f"Without the model, these dangers cannot be recognised: {listed(unknown)}. {advice}"]
     return notes * bool(unknown) + [f"These dangers are switched off in the settings: {listed(off)}."] * bool(off)
 
 

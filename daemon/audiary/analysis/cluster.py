@@ -1,6 +1,7 @@
 """Imports on a Dask cluster. Dask repeats what a dead worker owed, and what the cluster cannot do is done here."""
 
 import logging
+import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from importlib.metadata import version
@@ -16,6 +17,7 @@ from audiary.analysis.ticks import Item, Needs, read_ticks, size
 from audiary.errors import AudiaryError
 from audiary.extras import needs_extra
 from audiary.redacting import redact
+from audiary.settings.tagger import TaggerSettings, fetched
 from audiary.sources.files import check_file
 from audiary.timeline import Timeline
 from audiary_pipeline.features.layout import WIDTH
@@ -102,11 +104,13 @@ def _absolute(recording: Recording) -> Recording:
 
 
 def _portable(job: Job) -> Job:
-    """With paths that hold anywhere, and with no password."""
+    """With paths that hold anywhere, and with no password. It uses a model only if this machine would."""
+    model = job.settings.tagger.file
+    tagger = TaggerSettings(enabled=bool(model), model=model and model.absolute())
     sources = tuple(replace(each, input="default") for each in job.settings.sources if each.name == job.name)
     return job._replace(
         recordings=[_absolute(each) for each in job.recordings],
-        settings=replace(job.settings, sources=sources, mqtt=None, webhooks=()),
+        settings=replace(job.settings, sources=sources, tagger=tagger, mqtt=None, webhooks=()),
         cores=1,
         scheduler=None,
     )
@@ -148,6 +152,8 @@ class _Notes:
 def _run(job: Job) -> tuple[Timeline | None, _Notes]:
     for recording in job.recordings:
         check_file(recording.path)  # a worker that cannot see one must not give a timeline without it
+    if (model := job.settings.tagger.model) and not os.path.exists(model) and fetched():  # all copies are alike
+        job = job._replace(settings=replace(job.settings, tagger=TaggerSettings()))
     notes = _Notes()
     with threadpool_limits(1):
         return run_job(job, None, notes), notes

@@ -69,9 +69,9 @@ class Whole:
         self._name, self._settings, self._watch, self._warn = name, settings, watch, warn
         self._model = None
         if settings.engine.table == "effects":
-            if not settings.tagger.model:
+            if not (model := settings.tagger.file):
                 raise AudiaryError('table = "effects" needs the model. Get it with `audiary model fetch`.')
-            self._model = yamnet.load(settings.tagger.model)
+            self._model = yamnet.load(model)
         self.needs = Needs(tick_samples=self._model is not None)
         self.seconds = 0.0  # of the timeline so far
         self._first: Recording | None = None

@@ -44,7 +44,7 @@ COMMANDS = [
     ("export", "export:export", "Print occurrences or scenes as CSV, Audacity labels or TSV."),
     ("erase", "erase:erase", "Remove a time range for good."),
     ("relearn", "relearn:relearn", "Start a source's learning again, and keep the diary and the names."),
-    ("model", "model:model", "Fetch the tagger's model."),
+    ("model", "model:model", "Fetch the model, which tells sounds apart better."),
     ("web", "web:web", "Show the link to the web page, or serve it if the daemon is stopped."),
     ("keys", "keys:keys", "Make keys for publishing beyond this machine."),
     ("install-service", "install_service:install_service", "Install a systemd unit."),

@@ -13,10 +13,8 @@ from typing import Annotated, get_args
 from urllib.parse import urlsplit
 
 from cyclopts import Parameter
-from platformdirs import user_data_path
 
 from audiary.cli.install_service import install_service
-from audiary.cli.model import FILE
 from audiary.errors import AudiaryError
 from audiary.extras import needs_extra
 from audiary.settings import Profile, default_file
@@ -179,9 +177,12 @@ def _show_level(settings: SourceSettings) -> None:
 
 def _ask_model(file: SettingsFile) -> str:
     print("\n2. The model")
-    if (model := file.before.tagger.model) and model.exists():
-        print(f"It is at {model}.")
-        return "none"
+    if model := file.before.tagger.file:
+        try:
+            _check_model(model)
+            return "none"
+        except AudiaryError as error:
+            print(error)
     print("Without it, Audiary knows smoke and gas alarms. With it, it also knows breaking glass and screams,")
     print("and tells sounds apart better. It runs on this machine.")
     answer = _ask("Download it from Google's repository on GitHub (4 MB)? Or give the path of a copy. [y/N]")
@@ -191,15 +192,18 @@ def _ask_model(file: SettingsFile) -> str:
 def _take_model(file: SettingsFile, answer: str) -> None:
     if answer == "none":
         return
-    with needs_extra("tagger", "The model"):
-        import ai_edge_litert  # noqa: F401 (before anything is downloaded for nothing)
+    path = fetching.install()[0] if answer == "fetch" else Path(os.path.expanduser(answer)).absolute()
+    _check_model(path)
+    if answer != "fetch" or file.before.tagger.model:
+        file.put("tagger", "model", str(path))
+    if not file.before.tagger.enabled:
+        file.put("tagger", "enabled", True)
 
-        from audiary.tagger.yamnet import load
-    path = user_data_path("audiary") / FILE if answer == "fetch" else Path(os.path.expanduser(answer)).absolute()
-    if answer == "fetch":
-        fetching.fetch(fetching.URL, path)
+
+def _check_model(path: Path) -> None:
+    from audiary.tagger.yamnet import load
+
     load(path)
-    file.put("tagger", "model", str(path))
     print(f"The model at {path} works.")
 
 

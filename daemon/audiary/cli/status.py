@@ -34,6 +34,8 @@ def _print(status: Status) -> None:
     held = f"{counted(status.seq, 'event')}, {status.journal_bytes / 1e6:.1f} MB" if status.journal else "no journal"
     console.print(f"State: {status.state} ({held})")
     console.print(f"Mode: {mode_in_words(status.mode)}")
+    if status.model:
+        console.print(f"Model: {status.model}")
     if status.endpoints:
         console.print(f"Events: {', '.join(status.endpoints)}")
     if status.disk_full:

@@ -74,8 +74,8 @@ def _tagger(settings: Settings, reader: Reader) -> "Yamnet | None":
 
     saved = (reader.saved(source.name) for source in reader.sources())
     used = (Path(model) for each in saved if each and (model := each.resume.get("model")))
-    path = settings.tagger.model or next(filter(Path.exists, used), None)
-    return yamnet.load(path) if path else None
+    path = settings.tagger.file or next(filter(Path.exists, used), None)
+    return yamnet.load(path) if path and settings.tagger.enabled else None
 
 
 def _pupils(host: Host, asked: tuple[str, ...]) -> list[str]:

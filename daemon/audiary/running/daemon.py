@@ -64,6 +64,7 @@ class RunningDaemon(Host):
         self._unstarted: dict[str, tuple[SourceSettings, SourceStatus]] = {}  # sources that have no worker, and should
         self._faults: dict[str, str] = {}  # by what failed
         self._retry_at = 0.0
+        self._model_tried = _model_stamp(settings)
         self._started = steady()  # the wall clock may yet be corrected
         self._refits = Refits()
         self._services: dict[str, ExitStack] = {}
@@ -117,12 +118,15 @@ class RunningDaemon(Host):
         self._orders.put("reload")
 
     def status(self) -> Status:
+        models = (worker.station.model for worker in list(self.workers.values()))
         return Status(
             running=True,
             state=readable(self.state),
             pid=os.getpid(),
             started=datetime.now(UTC) - timedelta(seconds=steady() - self._started),
             endpoints=self.hub.endpoints,
+            model=next(map(readable, filter(None, models)), None),
+            model_enabled=self.settings.tagger.enabled,
             journal=self.journal.id,
             seq=self.journal.seq,
             journal_bytes=self.reader.size(),
@@ -304,6 +308,11 @@ class RunningDaemon(Host):
         for worker in workers:
             if worker.ended and not worker.source.finite and now - worker.progressed > RETRY_SECONDS:
                 self._start_worker(worker.settings)
+        if (stamp := _model_stamp(self.settings)) not in (None, self._model_tried) and not self.hub.disk_full:
+            log.info("Found the model.")
+            self._model_tried = stamp
+            with self._noting_faults("the model"):
+                self._apply(self.settings)
         if now >= self._retry_at:
             self._retry_at = now + RETRY_SECONDS
             for settings, _ in list(self._unstarted.values()):
@@ -319,6 +328,7 @@ class RunningDaemon(Host):
         kept = {name: worker for name, worker in self.workers.items() if self._can_keep(worker, wanted, settings)}
         new = [(each, self._open_source(each)) for name, each in wanted.items() if name not in kept]  # may refuse
         self.settings = self.modes.settings = settings
+        self._model_tried = _model_stamp(settings)
         if (old.journal, old.publish) != (settings.journal, settings.publish):
             log.warning("Changes to [journal] and [publish] take effect at the next start.")
         self._stop_workers([worker for name, worker in self.workers.items() if name not in kept])
@@ -343,7 +353,8 @@ class RunningDaemon(Host):
 
     def _has_engine_for(self, worker: Worker, source: SourceSettings, settings: Settings) -> bool:
         old = self._made_with[worker.name]
-        return (old.engine, old.tagger, worker.settings) == (settings.engine, settings.tagger, source)
+        same = (old.engine, old.tagger, worker.settings) == (settings.engine, settings.tagger, source)
+        return same and bool(worker.station.model) == bool(settings.tagger.file)
 
     def _can_keep(self, worker: Worker, wanted: dict[str, SourceSettings], settings: Settings) -> bool:
         """A file or a pipe cannot be opened again where it was left, so it keeps its worker and changes its engine."""
@@ -387,6 +398,14 @@ def open_daemon(settings: Settings, state: Path) -> Iterator[RunningDaemon]:
         daemon = RunningDaemon(settings, state, journal, hub)
         daemon._open(stack)
         yield daemon
+
+
+def _model_stamp(settings: Settings) -> tuple[Path, float] | None:
+    """It changes when the model is fetched or mended."""
+    try:
+        return (model, model.stat().st_mtime) if (model := settings.tagger.file) else None
+    except OSError:
+        return None
 
 
 def _is_stuck(worker: Worker) -> bool:

@@ -39,7 +39,7 @@ def learned_afresh(
         [heard], now = reader.sources(source), datetime.now(UTC)
         first, last = heard.first_heard or now, heard.last_heard or now
         seconds, clock = max((last - first).total_seconds(), 0.0), StreamClock(first)
-        tagger = yamnet.load(settings.tagger.model) if settings.tagger.model else None
+        tagger = yamnet.load(model) if (model := settings.tagger.file) else None
         resume = {"clock": clock.save().decode(), "settings": msgspec.to_builtins(settings.engine)}
         saved = rows.Saved(source=source, engine=b"", resume=resume)
     engine = Engine(old.engine_settings if old else settings.engine, new_id=journal.new_id, tagger=tagger)

@@ -72,19 +72,21 @@ class Station:
         self.commands = Commands(self)
         self._faults: list[str] = []  # that last as long as the station
         self.reader = journal.reader
-        self.engine_settings, self._model = settings.engine, settings.tagger.model
+        self.engine_settings, self._model = settings.engine, settings.tagger.file
+        spare = live and not settings.tagger.model  # a fetched model's fault must not silence the smoke alarm too
         if source.calibration_db is not None:
             self.engine_settings = replace(settings.engine, calibration_db=source.calibration_db)
         try:
             if (saved := self.reader.saved(self.name)) and not hearing:
                 self.engine_settings = msgspec.convert(saved.resume["settings"], EngineSettings)
-                self._model = Path(model) if (model := saved.resume.get("model")) else self._model
+                if (model := saved.resume.get("model")) and Path(model).exists():
+                    self._model = Path(model)
             self.engine = Engine(
                 self.engine_settings,
                 new_id=journal.new_id,
                 submit=submit,
                 saved=saved.engine if saved else None,
-                tagger=(tagger := self._tagger(strict=strict and hearing)),
+                tagger=(tagger := self._tagger(strict=strict and hearing and not spare)),
             )
             self.clock = StreamClock(None, self.engine.seconds, saved=saved.resume["clock"].encode() if saved else None)
             self.timekeeper = Timekeeper(saved.resume.get("eras") if saved else None, journal.computer)
@@ -129,6 +131,11 @@ class Station:
             log.error("%s: %s", self.name, error)
             self._faults.append(f"it listens without the model: {told(error)}")
             return None
+
+    @property
+    def model(self) -> Path | None:
+        """The file that its engine's model came from."""
+        return self._model if self.engine.tagger else None
 
     @property
     def seconds(self) -> float:

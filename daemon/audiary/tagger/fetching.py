@@ -1,10 +1,13 @@
 """Downloading YAMNet from its publisher. Nothing else in Audiary fetches anything."""
 
 import hashlib
+import os
 from pathlib import Path
 
 from audiary.errors import AudiaryError
+from audiary.extras import needs_extra
 from audiary.redacting import redact
+from audiary.settings.tagger import place_to_fetch
 
 URL = (
     "https://raw.githubusercontent.com/tensorflow/tflite-support/dd3362ea685bb7ab1f7268c81ec567d3b720ae57/"
@@ -20,7 +23,18 @@ def is_yamnet(path: Path) -> bool:
         return _matches(file.read(LARGEST))
 
 
-def fetch(url: str, target: Path) -> bool:
+def install(url: str = URL) -> tuple[Path, bool]:
+    """Put the model where every command finds it. Returns that place, and whether it had to be downloaded."""
+    with needs_extra("tagger", "The model"):
+        import ai_edge_litert  # noqa: F401 (without it, the file would only make commands fail)
+    target, umask = place_to_fetch(), os.umask(0o022)  # the system service must read what root fetches
+    try:
+        return target, fetch(url, target, replace=True)
+    finally:
+        os.umask(umask)
+
+
+def fetch(url: str, target: Path, *, replace: bool = False) -> bool:
     """Returns whether it had to be downloaded. A file appears only when it is whole and checked."""
     import http.client  # slow to load, and checking a model needs none of it
     import urllib.error
@@ -29,7 +43,8 @@ def fetch(url: str, target: Path) -> bool:
     if target.exists():
         if is_yamnet(target):
             return False
-        raise AudiaryError(f"{target} exists and is not YAMNet. Delete it, or give another --to.")
+        if not replace:
+            raise AudiaryError(f"{target} exists and is not YAMNet. Delete it, or give another --to.")
     shown = redact(url)
     if not url.lower().startswith(("http://", "https://")):
         raise AudiaryError(f"Cannot download {shown}: it must start with https:// or http://.")

@@ -14,6 +14,7 @@ import numpy as np
 
 from audiary.errors import AudiaryError
 from audiary.extras import needs_extra
+from audiary.settings.tagger import own_place, shared_place
 from audiary.tagger.fetching import is_yamnet
 from audiary.tagger.words import Words
 from audiary_pipeline.arrays import Floats
@@ -27,15 +28,13 @@ class Yamnet:
     """Thread-safe."""
 
     def __init__(self, path: Path) -> None:
-        with needs_extra("tagger", "[tagger]"):
+        with needs_extra("tagger", f"The model {path}"):
             from ai_edge_litert.interpreter import Interpreter
         try:
             if not is_yamnet(path):
-                raise AudiaryError(f"{path} is not YAMNet, or is damaged. Get it with `audiary model fetch`.")
+                raise AudiaryError(f"{path} is not YAMNet, or is damaged. {_advice(path)}")
         except OSError as error:
-            raise AudiaryError(
-                f"Cannot read the tagger's model {path}: {error.strerror}. Get it with `audiary model fetch`."
-            ) from None
+            raise AudiaryError(f"Cannot read the model {path}: {error.strerror}. {_advice(path)}") from None
         with zipfile.ZipFile(path) as archive:
             self.labels: Sequence[str] = archive.read(archive.namelist()[0]).decode().splitlines()
         self._words = Words(self.labels)
@@ -68,6 +67,12 @@ class Yamnet:
 
     def effects(self, scores: Floats, *, recurring: bool) -> dict[str, float]:
         return self._words.effects(scores, recurring=recurring)
+
+
+def _advice(path: Path) -> str:
+    if path not in (own_place(), shared_place()):
+        return "Take `model` out of [tagger] in the settings, and run `audiary model fetch`."
+    return f"Get it again with `{'sudo ' * (path == shared_place())}audiary model fetch`."
 
 
 def _leading_directions(weights: Floats, count: int) -> Floats:

@@ -194,6 +194,25 @@ def test_a_cluster_gives_the_serial_timeline_though_a_worker_and_then_the_schedu
         assert "done on this machine" in caplog.text
 
 
+def test_a_fetched_model_gives_one_timeline_on_one_core_on_several_and_on_a_cluster(
+    card, analyze, started, fetch_model, tmp_path, monkeypatch, caplog
+):
+    paths = [card, min(card.iterdir())]
+    fetch_model()
+    serial = analyze(*paths, "--each", "--jobs", 1)
+    assert any(sound["suggestion"] for sound in serial[0]["sounds"])
+    whole = card, "--source", serial[0]["source"]
+    assert analyze(*whole, "--jobs", 2) == serial[:1]
+    assert analyze(*paths, "--each", "--jobs", 2) == serial
+    assert len(started) == 4
+    with Cluster(tmp_path, workers=1) as dask:
+        assert analyze(*whole, "--scheduler", dask.address) == serial[:1]
+        assert analyze(*paths, "--each", "--scheduler", dask.address) == serial
+        monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "none"))  # now only the worker has a model
+        assert analyze(*paths, "--each", "--scheduler", dask.address) == analyze(*paths, "--each", "--jobs", 1)
+    assert "done on this machine" not in caplog.text
+
+
 def test_no_scheduler_or_no_dask_is_one_line(card, analyze, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
     with pytest.raises(AudiaryError, match="No Dask scheduler answers"):
