@@ -65,8 +65,9 @@ def _is_whole(match: re.Match[str]) -> bool:
 
 
 def _iso(text: str | None) -> datetime | None:
+    """FFmpeg 9 joins the values of a repeated tag with semicolons."""
     with suppress(ValueError):
-        if text and ":" in text and (stamp := datetime.fromisoformat(text)).year in YEARS:
+        if text and ":" in text and (stamp := datetime.fromisoformat(text.partition(";")[0])).year in YEARS:
             return stamp
     return None
 
