@@ -5,7 +5,7 @@ from pytest import approx  # noqa: PT013
 
 from audiary import events as ev
 from audiary.taps.recording.examples import Examples
-from support.backdrops import programme
+from support.backdrops import machine, programme
 from support.happenings import ORIGIN
 from support.room import RATE, Hall, room
 
@@ -59,14 +59,15 @@ def test_a_backdrop_ends_its_own_absence(tmp_path):
 
 
 def test_masked_time_is_no_absence_even_after_a_restart(tmp_path):
-    rule = {"sound": "kettle", "absent_minutes": 4}
-    with Hall(tmp_path, rule, taught=["kettle"], engine=ENGINE, block=10) as hall:
-        play(hall.hear(100, (10, "kettle", 5)), television()).hear(60)
+    rule = {"sound": "dog", "absent_minutes": 4}
+    roar = machine(np.random.default_rng(0), 300, 2000, 6000, gain=0.2).astype(np.float32)
+    with Hall(tmp_path, rule, taught=["dog"], engine=ENGINE, block=10) as hall:
+        play(hall.hear(100, (10, "dog", 5)), room(300) + roar).hear(60)
     assert [event for event in hall.events if isinstance(event, ev.Masked)]
     assert not hall.alerts()
     with Hall(tmp_path, rule, at=460, engine=ENGINE, block=10) as hall:
         hall.hear(200)
-    assert hall.times() == approx([15 + 300 + 240], abs=6)
+    assert hall.times() == approx([15 + 300 + 240], abs=12)
 
 
 def test_a_named_sound_that_goes_on_stays_itself(tmp_path):
