@@ -10,62 +10,86 @@ from numba import njit
 
 from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.features import layout, tables
-from audiary_pipeline.features.layout import FLOOR, WIDTH
+from audiary_pipeline.features.layout import A_POWER, FLOOR, WIDTH
 from audiary_pipeline.hearing.embedding import WINDOW
 from audiary_pipeline.units import SEGMENT_TICKS, TICK
 
 LOWEST_HERTZ = 800  # glass and screams are strong above this, and talk is weak
 RISE_DB = 9.0  # over the usual level. Lowering it shows the model more, which costs time
 USUAL_SHARE = 0.7  # of the ticks lie under the usual level
-STEP_DB = 0.3  # sets how fast that level moves: up by 2 dB a second, and down by 1
-FAINTEST_DB = -90.0  # the usual level never falls under this, so that digital silence is soon forgotten
+USUAL_STEP_DB = 0.3  # sets how fast that moves: up by 2 dB a second, and down by 1
+QUIET_UP_DB = 0.001  # a tick, for the room's quiet level: 0.6 dB a minute
+QUIET_DOWN_DB = 0.2
+FAINTEST_DB = -90.0  # a tick under this is digital silence, which moves neither level
 WAIT_TICKS = 7  # from the onset to the end of its second
+HISTORY = 60  # ticks
+CUES = 11  # numbers that tell the model's layer what the embedding does not: how loud a second was, and its shape
 
 _BANDS = int(layout.POWER.start) + int(np.searchsorted(tables.MEL_HERTZ, LOWEST_HERTZ)), int(layout.POWER.stop)
-_STATE = np.dtype([("usual", "f8"), ("before", "f8"), ("peak", "f8"), ("wait", "i8")])
+_STATE = np.dtype([("usual", "f8"), ("quiet", "f8"), ("before", "f8"), ("wait", "i8"), ("levels", "f8", HISTORY)])
 
 
 class Onsets(NamedTuple):
     ticks: Ints  # the last tick of each second, counted in those that were pushed
-    rises: Floats  # dB of its loudest tick over the usual level before it
+    cues: Floats  # [onsets, CUES], in dB
     windows: Floats  # its samples, [onsets, WINDOW]
 
 
 class OnsetPicker:
     def __init__(self) -> None:
         self._state = np.zeros(1, _STATE)
-        self._state["usual"] = np.nan
+        self._state["usual"], self._state["levels"] = np.nan, FAINTEST_DB
         self._earlier = np.zeros((SEGMENT_TICKS, TICK), np.float32)
 
     def push(self, ticks: Floats) -> Onsets:
         """Take ticks that hold their samples."""
-        rises = np.zeros(len(ticks), np.float32)
-        _pick(np.ascontiguousarray(ticks[:, :WIDTH]), self._state, rises)
-        picked, samples = np.flatnonzero(rises), ticks[:, WIDTH:]
-        windows = np.empty((len(picked), WINDOW), np.float32)
-        for window, tick in zip(windows, picked, strict=True):
+        cues, picked = np.empty((len(ticks), CUES), np.float32), np.empty(len(ticks), np.int64)
+        count, samples = _pick(np.ascontiguousarray(ticks[:, :WIDTH]), self._state, picked, cues), ticks[:, WIDTH:]
+        windows = np.empty((count, WINDOW), np.float32)
+        for window, tick in zip(windows, picked, strict=False):
             window[:] = self._latest(samples[: tick + 1]).ravel()[-WINDOW:]
         self._earlier = self._latest(samples)
-        return Onsets(picked, rises[picked], windows)
+        return Onsets(picked[:count], cues[:count], windows)
 
     def _latest(self, samples: Floats) -> Floats:
         return np.concatenate([self._earlier[len(samples) :], samples[-SEGMENT_TICKS:]])
 
 
 @njit(cache=True, nogil=True)
-def _pick(ticks: Floats, states: np.ndarray, rises: Floats) -> None:
-    state = states[0]
+def _pick(ticks: Floats, states: np.ndarray, picked: Ints, cues: Floats) -> int:
+    state, count = states[0], 0
     for tick in range(len(ticks)):
         power = FLOOR
         for band in range(*_BANDS):
             power += ticks[tick, band]
-        level = 10 * np.log10(power)
+        level, whole = 10 * np.log10(power), 10 * np.log10(ticks[tick, A_POWER] + FLOOR)
+        for age in range(HISTORY - 1, 0, -1):
+            state.levels[age] = state.levels[age - 1]
+        state.levels[0] = level
         if np.isnan(state.usual):
-            state.usual = level
+            state.usual, state.quiet = max(level, FAINTEST_DB), whole
         if state.wait:
-            state.peak, state.wait = max(state.peak, level), state.wait - 1
+            state.wait -= 1
             if not state.wait:
-                rises[tick] = state.peak - state.before
+                _describe(state.levels, state.before, state.quiet, cues[count])
+                picked[count], count = tick, count + 1
         elif level > state.usual + RISE_DB:
-            state.before, state.peak, state.wait = state.usual, level, WAIT_TICKS
-        state.usual = max(state.usual + STEP_DB * (USUAL_SHARE - (level < state.usual)), FAINTEST_DB)
+            state.before, state.wait = state.usual, WAIT_TICKS
+        if whole > FAINTEST_DB:
+            state.usual += USUAL_STEP_DB * (USUAL_SHARE - (level < state.usual))
+            # A device that fades in, or starts muted, tells nothing of the room.
+            faded_in = state.quiet <= FAINTEST_DB or state.levels[5] == FAINTEST_DB
+            state.quiet = whole if faded_in else state.quiet + (QUIET_UP_DB if whole > state.quiet else -QUIET_DOWN_DB)
+    return count
+
+
+@njit(cache=True, nogil=True)
+def _describe(levels: Floats, usual: float, quiet: float, cues: Floats) -> None:
+    """`levels` has the latest tick first. Each cue has a limit, past which it says no more."""
+    peak = levels[:SEGMENT_TICKS].max()
+    under = np.minimum(np.maximum(levels - peak, -25), 5)
+    cues[0], cues[1], cues[2] = min(peak - usual, 25), min(peak - quiet, 40), min(peak - quiet, 25)
+    cues[3], cues[4] = under[SEGMENT_TICKS : 2 * SEGMENT_TICKS].max(), under[2 * SEGMENT_TICKS :].max()
+    cues[5] = np.abs(under[1:WAIT_TICKS] - under[: WAIT_TICKS - 1]).mean()
+    for pair in range(SEGMENT_TICKS // 2):
+        cues[6 + pair] = max(under[2 * pair], under[2 * pair + 1])

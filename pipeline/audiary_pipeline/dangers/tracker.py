@@ -11,12 +11,13 @@ import numpy as np
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.dangers import kinds, patterns
 from audiary_pipeline.dangers.kinds import Danger
+from audiary_pipeline.dangers.layer import ModelDangers
 from audiary_pipeline.events import Alert
 from audiary_pipeline.features.layout import A_POWER, WIDTH
 from audiary_pipeline.hearing.embedding import Tagger
 from audiary_pipeline.levels import decibels
 from audiary_pipeline.settings import EngineSettings
-from audiary_pipeline.units import TICKS_PER_SECOND
+from audiary_pipeline.units import SEGMENT_TICKS, TICKS_PER_SECOND
 
 REPEAT_SECONDS = 60.0  # between the alerts of a danger that goes on. Unlike those of unusual sounds, they never slow
 OVER_SECONDS = 90.0  # without a sign of it, after which a danger is a new incident
@@ -40,7 +41,7 @@ class Incident:
 class DangerTracker:
     def __init__(self, settings: EngineSettings, tagger: Tagger | None) -> None:
         self._wanted, self._calibration_db = kinds.wanted(settings.dangers), settings.calibration_db
-        self._tagger = tagger
+        self._model = ModelDangers(tagger) if tagger and any(kind.needs_model for kind in self._wanted) else None
         self._incidents: dict[Danger, Incident] = {}
         self._patterns = patterns.Patterns()
         self._powers = np.zeros(0, np.float32)  # of the latest ticks
@@ -56,9 +57,11 @@ class DangerTracker:
         self._until = seconds + len(ticks) / TICKS_PER_SECOND
         found = self._patterns.push(np.ascontiguousarray(ticks[:, :WIDTH]))
         signs = [(tick, ALARMS[found[tick]], ALARM_TICKS) for tick in found.nonzero()[0].tolist()]
+        if self._model:
+            signs += [(tick, danger, SEGMENT_TICKS) for tick, danger in self._model.find(ticks, seconds)]
         self._powers = np.concatenate([self._powers[-ALARM_TICKS:], ticks[:, A_POWER]])
         taken = 0
-        for tick, danger, length in signs:
+        for tick, danger, length in sorted(signs):
             powers = self._powers[: len(self._powers) - len(ticks) + tick + 1][-length:]
             if danger in self._wanted and (
                 alert := self._note(danger, seconds + (tick + 1) / TICKS_PER_SECOND, powers)
