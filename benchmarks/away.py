@@ -35,7 +35,7 @@ def main():
     parser.add_argument("--model", type=Path)
     args = parser.parse_args()
     settings = msgspec.convert({"mode": {"away": [{}]}}, Settings)
-    settings = msgspec.structs.replace(settings, tagger=TaggerSettings(model=args.model))
+    settings = msgspec.structs.replace(settings, tagger=TaggerSettings(model=args.model, enabled=bool(args.model)))
     waits, false, empty = [], [], 0.0
     for path in args.streams:
         truth = json.loads(path.with_suffix(".truth.json").read_text())

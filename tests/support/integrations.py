@@ -23,6 +23,7 @@ def idle_daemon(state, **settings):
     with open_daemon(Settings(web=WebSettings(enabled=False), **settings), state) as daemon:
         status = SourceStatus(name="hall", state="up", level=-41.26)
         daemon.workers["hall"] = SimpleNamespace(name="hall", status=status, ended=False, progressed=time.monotonic())
+        daemon.workers["hall"].station = SimpleNamespace(model=None)
         yield daemon
 
 
