@@ -11,11 +11,10 @@ from audiary.settings.rules import Rule
 from audiary.station.tap import TapContext
 from audiary.taps.rules.spells import Spells
 from audiary_pipeline.arrays import Floats
-from audiary_pipeline.engine import BEAT_TICKS
 from audiary_pipeline.events import Alert, BackdropEnded, BackdropStarted, Gap, Occurrence, SoundEnded
 from audiary_pipeline.features.layout import A_POWER
 from audiary_pipeline.levels import decibels
-from audiary_pipeline.units import TICKS_PER_SECOND
+from audiary_pipeline.units import BEAT_TICKS, TICKS_PER_SECOND
 
 Alerts = Iterator[Alert[float]]
 BEAT_SECONDS = BEAT_TICKS / TICKS_PER_SECOND  # that the engine takes to say that a backdrop goes on
