@@ -105,7 +105,7 @@ def _new_sound(host: Host, editing: Editing, first: rows.Occurrence, name: str |
     plain = ev.Profile(hertz=PLAIN_HERTZ, tonality=0.0, steadiness=0.5, seconds=seconds, level=first.level)
     profile = former.profile if former and former.profile else plain
     editing.station.emit([ev.SoundDiscovered(time=editing.now, sound=id, profile=profile, example=None, name=name)])
-    editing.record.made.append(id)
+    editing.made(id, name)
     return id
 
 
@@ -119,7 +119,9 @@ def split(host: Host, request: SplitSound) -> list[rows.Sound]:
                 "more times, or say what the wrong occurrences are with `audiary correct`."
             )
         station.emit(events)
-        editing.record.made, editing.record.whole = made, sound.id
+        editing.record.whole = sound.id
+        for id in made:
+            editing.made(id, None)
         labels = [it for it in moments.labels_of(host.reader, sound.id) if not it.checked]
         for first in range(0, len(labels), BATCH):
             editing.relabel(pair for pair in editing.judge(labels[first : first + BATCH]) if pair[1].sound in made)

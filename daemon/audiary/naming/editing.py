@@ -77,6 +77,11 @@ class Editing:
         self.station.emit([ignored, *self.engine.ignore(sound, after)])
         self.record.ignored[sound] = before
 
+    def made(self, sound: int, name: str | None) -> None:
+        """Note a new sound, which undoing takes away again unless it has been renamed."""
+        self.record.made.append(sound)
+        self.record.names.append(Renamed(sound, None, name))
+
     def merge(self, sound: rows.Sound, into: rows.Sound) -> None:
         self._set_aside(sound, into.id)
         self.station.emit(self.engine.merge(sound.id, into.id))

@@ -46,7 +46,9 @@ def teach(host: Host, request: Teach) -> list[rows.Sound]:
     def learn(station: "Station") -> int:
         editing, known = Editing(station), {*station.names}
         id = lessons.learn(station, edit, name, lesson, for_all=not request.sources)
-        editing.record.taught, editing.record.made = vectors, [id] * (id not in known)
+        editing.record.taught = vectors
+        if id not in known:
+            editing.made(id, name)
         editing.relabel(reconsider(editing, nearest, into=[id]))
         editing.finish(edit, f'Taught "{name}" from {counted(len(examples), "recording")}.')
         return id

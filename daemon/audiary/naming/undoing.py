@@ -94,8 +94,8 @@ def _undo(edit: rows.Edit, record: Record, station: "Station") -> None:
         since = (it for it in moments.labels_of(reader, whole, after=record.latest) if not it.checked)
         editing.relabel(pair for pair in editing.judge(since) if pair[1].sound == gone.sound)
     for sound in record.made:
-        if now(sound) == sound and whole:
+        if whole:
             station.emit(editing.engine.merge(sound, whole))
-        elif now(sound) == sound:
+        else:
             station.emit([*editing.engine.forget(sound), ev.SoundForgotten(time=editing.now, sound=sound)])
     station.emit([ev.SoundEdited(time=editing.now, edit=edit.id, summary=edit.summary, undone=True)])

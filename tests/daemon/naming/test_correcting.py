@@ -142,6 +142,10 @@ def test_a_split_takes_a_merged_sound_apart(command, state, named):
     first, second, _ = (set(history(state)[turn::3]) for turn in range(3))
     assert (len(first), len(second), "kettle" in first ^ second) == (1, 1, True)
     assert len({sound for sound, _ in heard_later(state)}) == 3
+    command("name", *(first ^ second) - {"kettle"}, "part")
+    with pytest.raises(AudiaryError, match="Undo the later change first"):
+        command("undo", edits.undoable(Reader(state))[1].id)
+    command("undo")
     command("undo")
     assert history(state) == ["kettle", "kettle", "doorbell"] * 6
 
