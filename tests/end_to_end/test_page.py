@@ -152,7 +152,7 @@ def test_markup_in_a_name_stays_text_and_every_view_fits(browser, made_up, devic
             if view == "sounds":
                 expect(page.get_by_label("Name of sound 2")).to_have_value(MARKUP)
                 page.locator("#sound-1").get_by_role("button", name="Merge").click()
-            expect(page.locator("#labels" if view.startswith("day") else "main")).to_contain_text(MARKUP)
+            expect(page.locator("#labels" if view.startswith("day") else "body")).to_contain_text(MARKUP)
             assert page.locator("img").count() == 0
             assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
             dark = page.evaluate("getComputedStyle(document.body).backgroundColor").startswith("rgb(19,")
