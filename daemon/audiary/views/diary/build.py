@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from datetime import date, datetime, timedelta
 from functools import cache
+from math import inf
 from typing import TypedDict
 
 from audiary.describing import QUIET, UNUSUAL, Titles, added, listed, one_line, sound_title
@@ -159,7 +160,7 @@ class Writer:
             times = {id: time for id, time in times.items() if id in known and (known[id].name or known[id].backdrop)}
         whole_day = {id: time for id, _, time in self.hearing.totals}
         times = {
-            id: time for id, time in times.items() if time >= min(STRAY_SECONDS, STRAY_SHARE * whole_day.get(id, 0))
+            id: time for id, time in times.items() if time >= min(STRAY_SECONDS, STRAY_SHARE * whole_day.get(id, inf))
         }
         backdrops = self.titles.main(added(piece.backdrops for piece in pieces))
         # A backdrop would always come first by its time, so it comes last.

@@ -84,4 +84,4 @@ def test_a_backdrop_has_an_example_to_name_it_by():
     examples.on_events([ev.BackdropStarted(time=307.0, start=0.0, end=None, sound=7, level=-30.0)])
     examples.on_events([ev.SoundRevised(time=308.0, start=0.0, end=308.0, occurrences=())])
     (example,) = examples.by_sound[7]
-    assert len(example.audio()[1]) == approx(3.2 * RATE, rel=0.01)
+    assert len(example.audio()[1]) == 3 * RATE
