@@ -9,7 +9,7 @@ import argparse
 from pathlib import Path
 
 from markdown_table import markdown_table
-from tagger import analyze, truth_of
+from tiers import analyze, truth_of
 from yardstick import score
 
 
@@ -23,7 +23,8 @@ def main():
     for name in "show", "home", "outing":
         streams = [args.streams / f"{name}-{seed}.flac" for seed in args.seeds]
         for table, model in ("time-share", None), ("acoustic", None), ("effects", args.model):
-            rows[name, table] = [score.scenes(analyze(each, model, table)[0], truth_of(each)) for each in streams]
+            more = f'engine.table = "{table}"'
+            rows[name, table] = [score.scenes(analyze(each, model, more), truth_of(each)) for each in streams]
     print(markdown_table(["Stream", "Table"], rows))
 
 

@@ -1,27 +1,20 @@
-"""Measure how well taught sounds are recognised on the yardstick's `home`.
+"""How well sounds are recognised that were taught from five other takes, on the yardstick's `takes`.
 
-    python benchmarks/teach.py build/streams/home-?.flac [--only fresh,heard,alone] [--classes]
+    python benchmarks/teach.py build/life/takes-?.flac [--model MODEL] [--only fresh,heard,alone] [--classes]
 
-Each class is taught, under its own name, from its first five occurrences in the truth. They are cut from the first
-hour of the stream, background included. The second hour is then analysed, by the same functions as the commands.
+The stream is cut at `named_from`. Five takes of each class are cut from the part before, room noise included, and are
+given to `audiary teach`. The part after, which holds none of them, is then analysed.
 
     fresh   All classes are taught to a source that has heard nothing.
-    heard   All are taught to a source that has heard the first hour.
-    alone   As heard, but with one class taught at a time, so that no other name competes.
+    heard   All are taught to a source that has heard the first part.
+    alone   As fresh, but one class at a time, so that no other name competes.
 
-A true occurrence *has* a name if occurrences with that name cover at least half of it. For one class:
-
-    hit     an occurrence of a taught clip that has the class's name
-    miss    one that has not
-    false   an occurrence of another class that has the name, or a named occurrence that overlaps no true one
-
-F1 is 2 hit / (2 hit + miss + false), and each figure is a mean over the classes. "other" puts the class's untaught
-clips in place of the taught ones. "live" scores `sound.ended` as it was first published, with no later revision.
+F1, precision and recall are over seconds, as in score_life.py, and are means over the classes. "Live F1" scores
+`sound.ended` as it was first published, with no later revision. With --model, both tiers are measured.
 """
 
 import argparse
 import io
-import json
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
@@ -34,110 +27,110 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import soundfile
 from markdown_table import markdown_table
+from tiers import settings, truth_of
+from yardstick.score import f1
 
-from audiary.cli.analyze import analyze
-from audiary.cli.teach import teach
+from audiary.cli import app
 from audiary.client import listen
 from audiary.events import SoundEnded
 from audiary.journal.reader import Reader
 
-EXAMPLES, HOUR, RATE = 5, 3600, 16_000
+EXAMPLES, RATE = 5, 16_000
+MARGIN = 0.25  # seconds of the room around an example. Takes lie at least 0.5 s apart
 START = datetime(2026, 1, 1, tzinfo=UTC)
-Named = dict[str, list[tuple[float, float]]]
+LATER = START + timedelta(days=1)
+Spans = list[tuple[float, float]]
 Figures = dict[str, float]
 
 
-def score(found: list[tuple[float, float]], later: list[dict], label: str, clips: set[str], same: bool) -> Figures:
-    true = np.array([(it["start"], it["end"]) for it in later])
-    spans = np.array(found).reshape(-1, 2)
-    overlap = (np.minimum(true[:, 1:], spans[:, 1]) - np.maximum(true[:, :1], spans[:, 0])).clip(0)
-    has = overlap.sum(axis=1) >= (true[:, 1] - true[:, 0]) / 2
-    own = np.array([it["label"] == label for it in later])
-    wanted = own & np.array([(it["clip"] in clips) == same for it in later])
-    if not wanted.any():
-        return {}
-    hit, false = (has & wanted).sum(), (has & ~own).sum() + (overlap.sum(axis=0) == 0).sum()
-    return {
-        "F1": 2 * hit / (hit + wanted.sum() + false),
-        "precision": hit / max(hit + false, 1),
-        "recall": hit / wanted.sum(),
-    }
+def cover(spans: Spans, seconds: int) -> np.ndarray:
+    covered = np.zeros(seconds, bool)
+    for start, end in spans:
+        covered[max(int(start), 0) : int(np.ceil(end))] = True
+    return covered
 
 
-def hear(folder: Path, state: Path, hour: int) -> None:
-    start = (START + timedelta(hours=hour)).isoformat()
-    analyze(str(folder / f"{hour}.wav"), config=str(folder / "none.toml"), state=state, start=start, json=True)
+def command(*arguments: object) -> None:
+    """In this process, since starting hundreds would take longer than they do."""
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO())):
+        if app(list(map(str, arguments))):
+            raise SystemExit(f"{arguments} failed")
 
 
-def recognised(state: Path) -> tuple[Named, Named]:
-    """The second hour's occurrences by name: as they finally stand, and as they were first published."""
-    reader, second = Reader(state), START + timedelta(hours=1)
+def recognised(state: Path) -> tuple[dict[str, Spans], dict[str, Spans]]:
+    """The second part's occurrences by name: as they finally stand, and as they were first published."""
+    reader = Reader(state)
     names = {sound.id: sound.name for sound in reader.sounds()}
-    final = [(names.get(it.sound), it) for it in reader.occurrences(second)]
+    final = [(names.get(it.sound), it) for it in reader.occurrences(LATER)]
     live = [(it.name, it) for it in listen(state, since=0, follow=False) if isinstance(it, SoundEnded)]
-    tables: tuple[Named, Named] = defaultdict(list), defaultdict(list)
+    tables: tuple[dict[str, Spans], dict[str, Spans]] = defaultdict(list), defaultdict(list)
     for table, found in zip(tables, (final, live), strict=True):
         for name, it in found:
-            if it.start >= second:
-                table[name].append(((it.start - START).total_seconds(), (it.end - START).total_seconds()))
+            if it.start >= LATER:
+                table[name].append(((it.start - LATER).total_seconds(), (it.end - LATER).total_seconds()))
     return tables
 
 
-def measure(stream: Path, folder: Path, conditions: list[str]) -> Iterator[tuple[str, str, Figures]]:
-    truth = json.loads(stream.with_suffix(".truth.json").read_text())["sounds"]
-    samples = soundfile.read(stream, dtype="int16")[0]
-    (folder / "none.toml").touch()
+def measure(stream: Path, folder: Path, model: Path | None, ways: list[str]) -> Iterator[tuple[str, str, Figures]]:
+    truth, samples = truth_of(stream), soundfile.read(stream, dtype="int16")[0]
+    split, state, config = int(truth["named_from"]), folder / "state", settings(folder, model)
+    seconds = truth["seconds"] - split
 
     def cut(name: str, start: float, end: float) -> Path:
         soundfile.write(folder / f"{name}.wav", samples[round(start * RATE) : round(end * RATE)], RATE)
         return folder / f"{name}.wav"
 
-    for hour in (0, 1):
-        cut(str(hour), hour * HOUR, (hour + 1) * HOUR)
-    earlier, later = defaultdict(list), [it for it in truth if it["start"] >= HOUR]
-    for it in truth:
-        if it["end"] <= HOUR:
-            earlier[it["label"]].append(it)
-    lessons = {label: found[:EXAMPLES] for label, found in sorted(earlier.items()) if len(found) >= EXAMPLES}
-    if set(conditions) - {"fresh"}:
-        hear(folder, folder / "first-hour", 0)
-    for condition in conditions:
-        for labels in [[label] for label in lessons] if condition == "alone" else [list(lessons)]:
-            state = folder / "state"
-            if condition != "fresh":
-                shutil.copytree(folder / "first-hour", state)
+    def hear(path: Path, start: datetime) -> None:
+        command("analyze", path, "--json", "--config", config, "--state", state, "--start", start.isoformat())
+
+    earlier, later = defaultdict(list), defaultdict(list)
+    for it in truth["sounds"]:
+        if it["end"] <= split:
+            earlier[it["label"]].append((it["start"] - MARGIN, it["end"] + MARGIN))
+        else:
+            later[it["label"]].append((it["start"] - split, it["end"] - split))
+    lessons = {
+        label: [cut(f"{label}-{n}", *spans[n * len(spans) // EXAMPLES]) for n in range(EXAMPLES)]
+        for label, spans in sorted(earlier.items())
+    }
+    second = cut("second", split, truth["seconds"])
+    for way in ways:
+        for labels in [[label] for label in lessons] if way == "alone" else [list(lessons)]:
+            if way == "heard":
+                hear(cut("first", 0, split), START)
             for label in labels:
-                files = [cut(f"example-{n}", it["start"], it["end"]) for n, it in enumerate(lessons[label])]
-                teach(label, *files, state=state, source=["recordings"], config=str(folder / "none.toml"))
-            hear(folder, state, 1)
-            final, live = recognised(state)
+                command("teach", label, *lessons[label], "--config", config, "--state", state, "--source", "recordings")
+            hear(second, LATER)
+            tables = recognised(state)
             shutil.rmtree(state)
             for label in labels:
-                clips = {it["clip"] for it in lessons[label]}
-                figures = {}
-                for prefix, named, same in (("", final, True), ("live ", live, True), ("other ", final, False)):
-                    figures |= {prefix + k: v for k, v in score(named[label], later, label, clips, same).items()}
-                yield condition, label, figures
+                real, final, live = (cover(each[label], seconds) for each in (later, *tables))
+                hits = (real & final).sum()
+                figures = {
+                    "F1": f1(hits, final.sum(), real.sum()),
+                    "Precision": hits / max(final.sum(), 1),
+                    "Recall": hits / real.sum(),
+                    "Live F1": f1((real & live).sum(), live.sum(), real.sum()),
+                }
+                yield way, label, figures
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("streams", type=Path, nargs="+")
+    parser.add_argument("--model", type=Path)
     parser.add_argument("--only", type=lambda names: names.split(","), default=["fresh", "heard", "alone"])
     parser.add_argument("--classes", action="store_true", help="add a line for each class")
     args = parser.parse_args()
-    results: dict[tuple[str, str], list[Figures]] = defaultdict(list)
-    for stream in args.streams:
-        with TemporaryDirectory() as folder, redirect_stdout(io.TextIOWrapper(io.BytesIO())):
-            for condition, label, figures in measure(stream, Path(folder), args.only):
-                for key in ["all", label][: 1 + args.classes]:
-                    results[condition, key].append(figures)
-    shown = ("F1", "precision", "recall", "live F1", "other F1", "other recall")
-    means = {
-        key: [{name: fmean(values) for name in shown if (values := [it[name] for it in runs if name in it])}]
-        for key, runs in results.items()
-    }
-    print(markdown_table(["taught", "class"], means))
+    results: dict[tuple[str, str, str], list[Figures]] = defaultdict(list)
+    for tier, model in [("built in", None), ("with the model", args.model)][: 1 + bool(args.model)]:
+        for stream in args.streams:
+            with TemporaryDirectory() as folder:
+                for way, label, figures in measure(stream, Path(folder), model, args.only):
+                    for key in ["all", label][: 1 + args.classes]:
+                        results[tier, way, key].append(figures)
+    means = {key: [{name: fmean(it[name] for it in runs) for name in runs[0]}] for key, runs in results.items()}
+    print(markdown_table(["Tier", "Taught", "Class"], means))
 
 
 if __name__ == "__main__":
