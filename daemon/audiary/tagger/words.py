@@ -6,7 +6,7 @@ import numpy as np
 
 from audiary_pipeline.arrays import Floats
 
-LEAST_CONFIDENCE = 0.02
+LEAST_CONFIDENCE = 0.01  # for a word. Higher leaves more sounds with none
 MOST_EFFECTS = 5
 # These tell a person nothing about what made a sound, or a label below them always says more.
 VAGUE = (
@@ -20,17 +20,18 @@ BROAD = {"Speech": 0.2, "Music": 0.4, "Vehicle": 0.4}
 # Families in AudioSet's hierarchy that are heard in many noises. A recurring sound gets one of their members instead.
 FAMILIES = (
     "Vehicle", "Motor vehicle (road)", "Emergency vehicle", "Rail transport", "Aircraft", "Bird", "Fowl", "Tools",
-    "Liquid", "Explosion", "Hands", "Wood", "Glass",
+    "Liquid", "Explosion", "Hands", "Wood", "Glass", "Mechanisms",
 )  # fmt: skip
 # And what recurs in a place is likelier to be people, pets, birds, weather, water or a household's things than a horse
-# or a gun. A plain word such as "hum" or "rustle" is also better than a doubtful source. Each pair is the first and
-# last of a run in its list of labels.
+# or a gun. YAMNet gives words such as "ping", "rustle", "wind" and "engine" to whatever it does not know, so they get
+# no such favour. Each pair is the first and last of a run in its list of labels.
 EVERYDAY = (
-    ("Laughter", "Whimper"), ("Breathing", "Walk, footsteps"), ("Dog", "Caterwaul"), ("Bird", "Hoot"),
-    ("Wind", "Rain on surface"), ("Fire", "Crackle"), ("Door", "Printer"), ("Liquid", "Boiling"),
-    ("Engine", "Engine"), ("Whoosh, swoosh, swish", "Crunch"),
+    ("Laughter", "Whimper"), ("Breathing", "Walk, footsteps"), ("Clapping", "Clapping"), ("Applause", "Applause"),
+    ("Dog", "Caterwaul"), ("Bird", "Hoot"), ("Thunderstorm", "Rain on surface"), ("Fire", "Crackle"),
+    ("Door", "Printer"), ("Liquid", "Boiling"), ("Crumpling, crinkling", "Beep, bleep"), ("Creak", "Creak"),
+    ("Clicking", "Clicking"),
 )  # fmt: skip
-EVERYDAY_WEIGHT = 4.0
+EVERYDAY_WEIGHT = 4.0  # times their score. Higher names more of a home's sounds, and fewer of a farm's or a workshop's
 OTHER_SYNONYMS = {
     "Walk, footsteps": "footsteps", "Chink, clink": "clink", "Burst, pop": "pop",
     "Bird vocalization, bird call, bird song": "bird call", "Roaring cats (lions, tigers)": "roar",

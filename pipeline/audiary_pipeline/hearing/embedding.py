@@ -10,8 +10,11 @@ from audiary_pipeline.blocks import Block, fingerprint
 from audiary_pipeline.units import SEGMENT_TICKS, TICK, TICKS_PER_SECOND
 
 WINDOW = 15_600  # samples that YAMNet takes
+# The peak at which a segment is shown, as a share of full scale. YAMNet knows a home's sounds at the modest level that
+# videos have them at. Higher makes it hear engines for vacuum cleaners and dishes for keyboards.
+PEAK = 0.15
 # The square roots of YAMNet's last activations, which tell kinds of sound apart better than the activations do.
-EMBEDDING = Block("embedding", 1024, fingerprint("YAMNet at full level, square root"))
+EMBEDDING = Block("embedding", 1024, fingerprint(f"YAMNet at a peak of {PEAK}, square root"))
 MOST_TICKS = 100  # that may be written at a time
 HELD_TICKS = MOST_TICKS + 60
 
@@ -32,10 +35,10 @@ class Tagger(Protocol):
         """From one row of those to a few words for people, best first, with their confidences."""
 
 
-def embed(tagger: Tagger, windows: Floats) -> Floats:
-    """The EMBEDDING block of each window [n, WINDOW]. Each is brought to full level, so gain does not matter."""
+def embed(tagger: Tagger, windows: Floats, peak: float = 1.0) -> Floats:
+    """The roots of the activations for each window [n, WINDOW]. Each is given this peak, so gain does not matter."""
     peaks = np.abs(windows).max(axis=1, keepdims=True, initial=1e-9)
-    roots: Floats = np.sqrt(tagger.embed(windows / peaks))
+    roots: Floats = np.sqrt(tagger.embed(windows / (peaks / peak)))
     return roots
 
 
@@ -67,4 +70,4 @@ class Embedder:
 
     def embed(self, ends: Floats) -> Floats:
         """The EMBEDDING block of the second before each of these stream times."""
-        return embed(self.tagger, self.windows(ends))
+        return embed(self.tagger, self.windows(ends), PEAK)

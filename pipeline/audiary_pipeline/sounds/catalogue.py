@@ -25,6 +25,7 @@ class Sound(Struct):
     importance: float = 0.0
     group: int = UNKNOWN
     effects: dict[str, float] = field(default_factory=dict)
+    confidence: float = 0.0  # in the first of those, as it was last published
     last_heard: float = 0.0
     # Of the occurrences that have left the window:
     count: int = 0

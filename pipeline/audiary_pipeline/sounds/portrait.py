@@ -1,4 +1,4 @@
-"""What a sound is like, for people: figures to describe it by, a coarse picture, and the tagger's words."""
+"""What a sound is like, for people: figures to describe it by, and a coarse picture."""
 
 from collections.abc import Mapping
 
@@ -9,7 +9,6 @@ from audiary_pipeline.events import Example, Profile
 from audiary_pipeline.features import layout
 from audiary_pipeline.features.tables import MEL_HERTZ
 from audiary_pipeline.hearing import texture
-from audiary_pipeline.hearing.embedding import Tagger
 from audiary_pipeline.hearing.segments import SKETCH_BANDS, UNITS, Segments
 from audiary_pipeline.levels import decibels
 from audiary_pipeline.sounds.describing import MEL_WEIGHT
@@ -66,10 +65,3 @@ def example(takes: Takes, pictures: Mapping[float, bytes]) -> Example[float]:
     best = takes[np.where(takes["seconds"] >= np.median(takes["seconds"]), distances, np.inf).argmin()]
     start, end = float(best["start"]), min(float(best["end"]), float(best["start"]) + EXAMPLE_SECONDS)
     return Example(start=round(start, 3), end=round(end, 3), spectrogram=pictures[start])
-
-
-def effects(takes: Takes, tagger: Tagger) -> dict[str, float]:
-    """The tagger's words for the sound of these takes, best first."""
-    shares = takes["tag_scores"] * (takes["seconds"] / takes["seconds"].sum())[:, None]
-    roots = np.bincount(takes["tags"].ravel(), shares.ravel(), len(tagger.labels)).astype(np.float32)
-    return tagger.effects(roots**2, recurring=True)

@@ -12,7 +12,7 @@ import numpy as np
 from audiary_pipeline.arrays import Floats, Ints, Mask
 from audiary_pipeline.backdrops.tracker import BackdropTracker
 from audiary_pipeline.blocks import record_type
-from audiary_pipeline.events import Event, SoundDescribed, SoundDiscovered, SoundMerged, SoundSuggested
+from audiary_pipeline.events import Event, SoundDescribed, SoundDiscovered, SoundMerged
 from audiary_pipeline.hearing.embedding import Tagger
 from audiary_pipeline.hearing.segments import FIELDS, Segments, blocks_of_segments
 from audiary_pipeline.ids import UNKNOWN, NewId
@@ -28,6 +28,7 @@ from audiary_pipeline.sounds.refit import Fit, Snapshot
 from audiary_pipeline.sounds.saved import FORMAT, Kept, SavedSounds
 from audiary_pipeline.sounds.spaces import Metrics, learn_widths, with_views
 from audiary_pipeline.sounds.spans import Span, Spans, Step
+from audiary_pipeline.sounds.suggesting import suggest
 from audiary_pipeline.sounds.takes import Takes, take_type
 from audiary_pipeline.sounds.vectors import MEL
 
@@ -240,10 +241,8 @@ class SoundTracker:
                     example = portrait.example(takes, self._pictures)
                     events.append(SoundDiscovered(time=now, sound=id, profile=profile, example=example))
                 sound.announced, sound.described = True, round(segments)
-            if self.tagger and (effects := portrait.effects(self.takes[labels == id], self.tagger)):
-                (word, confidence), before, sound.effects = next(iter(effects.items())), sound.effects, effects
-                if word != next(iter(before), None):
-                    events.append(SoundSuggested(time=now, sound=id, label=word, confidence=confidence))
+            if self.tagger:
+                events += suggest(id, sound, self.takes[labels == id], self.tagger, now)
         # What is labelled as a sound with no example yet, such as a take over a backdrop, cannot be reported as it.
         unreported = [id for id in self.catalogue if not self.catalogue.reports(id)]
         self.window["label"][np.isin(self.window["label"], unreported)] = UNKNOWN

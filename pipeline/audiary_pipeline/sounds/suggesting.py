@@ -1,0 +1,33 @@
+"""The tagger's word for a sound, from the takes that are remembered of it."""
+
+import numpy as np
+
+from audiary_pipeline.events import SoundSuggested
+from audiary_pipeline.hearing.embedding import Tagger
+from audiary_pipeline.sounds.catalogue import Sound
+from audiary_pipeline.sounds.takes import Takes
+
+DOUBT_SECONDS = 10.0  # a sound heard for this long has half its score as confidence. Higher trusts new sounds later
+NEWS_RATIO = 1.25  # by which a confidence must change to be published again. Higher sends fewer events
+
+
+def effects(takes: Takes, tagger: Tagger) -> dict[str, float]:
+    """The tagger's words for the sound of these takes, best first, with their scores."""
+    shares = takes["tag_scores"] * (takes["seconds"] / takes["seconds"].sum())[:, None]
+    roots = np.bincount(takes["tags"].ravel(), shares.ravel(), len(tagger.labels)).astype(np.float32)
+    return tagger.effects(roots**2, recurring=True)
+
+
+def suggest(id: int, sound: Sound, takes: Takes, tagger: Tagger, now: float) -> list[SoundSuggested[float]]:
+    """Bring the sound's words up to date, and tell if it has a new one, or a much changed confidence in the old."""
+    takes = takes[takes["tag_scores"].any(axis=1)]  # the rest were heard without the model
+    if not len(takes) or not (found := effects(takes, tagger)):
+        return []
+    (word, score), before, sound.effects = next(iter(found.items())), next(iter(sound.effects), None), found
+    seconds = float(takes["seconds"].sum())
+    confidence = round(score * seconds / (seconds + DOUBT_SECONDS), 2)
+    low, high = sorted((confidence, sound.confidence))
+    if word == before and high <= NEWS_RATIO * low + 0.01:  # a hundredth may be mere rounding
+        return []
+    sound.confidence = confidence
+    return [SoundSuggested(time=now, sound=id, label=word, confidence=confidence)]
