@@ -1,24 +1,49 @@
-"""Floors on one short yardstick stream, a little under what is measured. The full figures are in docs/accuracy.md."""
-
-import runpy
-from pathlib import Path
+"""Floors on short yardstick streams, a little under what is measured. The full figures are in docs/accuracy.md."""
 
 import msgspec
-import numpy as np
+import pytest
 
 import audiary
+from support import yardstick
 
-YARDSTICK = Path(__file__).parents[2] / "benchmarks" / "yardstick"
-FLOORS = {"accuracy": 0.965, "class_recall": 0.92, "key_f1": 0.85, "boundary_f1": 0.8, "category_accuracy": 0.85}
+MINUTES = {"show": 30, "home": 30, "watch": 60}
+MOST = ("sounds_per_class", "pieces", "false_per_hour")  # the rest are floors
+SOUNDS = {"accuracy": 0.965, "class_recall": 0.92, "sounds_per_class": 3.5, "pieces": 2}
+TAKES = SOUNDS | {"named_f1": 0.9, "sounds_per_class": 3, "boundary_f1": 0.82, "category_accuracy": 0.92}
+HOME = SOUNDS | {"boundary_f1": 0.9, "category_accuracy": 0.93}
+LIMITS = {
+    ("show", "built in"): SOUNDS | {"key_f1": 0.85, "boundary_f1": 0.8, "category_accuracy": 0.85},
+    ("takes", "built in"): TAKES,
+    ("takes", "model"): TAKES,
+    ("home", "built in"): HOME,
+    ("home", "model"): HOME,
+    ("watch", "built in"): {"recall": 6 / 16, "false_per_hour": 1.5},  # one false alert
+    ("watch", "model"): {"recall": 7 / 16, "false_per_hour": 1.5},
+}
 
 
-def test_half_an_hour_of_show(shared):
-    compose, score = (runpy.run_path(str(YARDSTICK / name)) for name in ("compose.py", "score.py"))
-    stream = compose["Stream"](shared / "corpus", 30, np.random.default_rng([4, 0]))
-    compose["show"](stream)
-    timeline = msgspec.to_builtins(audiary.analyze(stream.mix, rate=compose["RATE"]))
-    figures = score["score"](timeline, {"seconds": stream.seconds, **stream.truth})
-    assert {name: figures[name] for name, floor in FLOORS.items() if figures[name] < floor} == {}
-    assert figures["sounds_per_class"] <= 3.5
-    assert figures["pieces"] <= 2
-    assert timeline["episodes"]
+@pytest.fixture(scope="module")
+def stream(request, shared, tmp_path_factory):
+    made = {}
+
+    def stream(name):
+        if name == "takes":
+            return request.getfixturevalue("short_takes")
+        if name not in made:
+            path = tmp_path_factory.mktemp(name) / "stream.wav"
+            made[name] = path, yardstick.short(shared, name, MINUTES[name], path)
+        return made[name]
+
+    return stream
+
+
+@pytest.mark.parametrize(("name", "tier"), LIMITS)
+def test_a_short_stream(name, tier, stream, fetch_model):
+    path, truth = stream(name)
+    if tier == "model":
+        fetch_model()
+    timeline = msgspec.to_builtins(audiary.analyze(path))
+    figures = (yardstick.score_life if name == "takes" else yardstick.score).score(timeline, truth)
+    limits = LIMITS[name, tier].items()
+    assert not {key: figures[key] for key, at in limits if (figures[key] > at if key in MOST else figures[key] < at)}
+    assert timeline["episodes"] or name != "show"
