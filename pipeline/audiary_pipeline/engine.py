@@ -212,7 +212,10 @@ class Engine:
         return self.backdrops.close(self._now)
 
     def _hear(self, segments: Segments, events: Events) -> None:
-        if len(segments := self.backdrops.sift(segments)):
+        sifted = self.backdrops.sift(segments)
+        if len(sifted) < len(segments):
+            self._sounds.hear_programme(segments[~segments["foreground"]])
+        if len(segments := sifted):
             steps = self._sounds.hear(segments)
             for step, scored, at in zip(steps, self._alerts.score(segments), segments["at"].tolist(), strict=True):
                 if step.run != self._run:

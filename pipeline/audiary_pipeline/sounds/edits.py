@@ -10,6 +10,7 @@ from audiary_pipeline.sounds import portrait, vectors
 from audiary_pipeline.sounds.catalogue import Sound
 from audiary_pipeline.sounds.clustering import SPLIT_COST, agglomerate, numbered
 from audiary_pipeline.sounds.lessons import Lesson
+from audiary_pipeline.sounds.mimicry import Mimicry
 from audiary_pipeline.sounds.pins import MOST_OF_A_SOUND, TAUGHT, Pins, pins_of
 from audiary_pipeline.sounds.saved import Kept
 from audiary_pipeline.sounds.spaces import Metrics
@@ -63,7 +64,7 @@ def erase(sounds: SoundTracker, start: float, end: float) -> None:
     left = {*sounds.takes["sound"].tolist(), *sounds.pins["sound"].tolist(), *(it.sound for it in sounds.spans.ended)}
     for id in [id for id, sound in sounds.catalogue.items() if id not in left and not sound.shaped]:
         sounds.drop(id)
-    sounds.metrics = Metrics()
+    sounds.metrics, sounds.mimicry = Metrics(), Mimicry(sounds.width)
     sounds.rebuild()
 
 

@@ -152,8 +152,11 @@ class Model:
             distances[np.ix_(nearer, denied)] = np.inf
         return distances, sounds
 
-    def nearest_sound(self, vector: Floats, among: Collection[int]) -> int | None:
-        """The one of these sounds whose centroid is nearest, however far."""
-        space, allowed = self._spaces[len(vector)], np.isin(self.sound, list(among))
-        distances = squared_distances(space.points(vector[None]), space.centroids[allowed])
-        return int(self.sound[allowed][distances.argmin()]) if allowed.any() else None
+    def nearest_sounds(self, vectors: Floats, among: Collection[int]) -> Ints:
+        """For each unfinished vector, the one of these sounds whose centroid is nearest, however far."""
+        allowed = np.isin(self.sound, list(among))
+        if not self._live or not allowed.any():
+            return np.full(len(vectors), UNKNOWN)
+        distances = squared_distances(self._live.points(vectors), self._live.centroids[allowed])
+        nearest: Ints = self.sound[allowed][distances.argmin(axis=1)]
+        return nearest

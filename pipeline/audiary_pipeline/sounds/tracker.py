@@ -22,6 +22,7 @@ from audiary_pipeline.sounds import bouts, memory, portrait
 from audiary_pipeline.sounds.catalogue import Catalogue
 from audiary_pipeline.sounds.describing import vectors_of, width_for
 from audiary_pipeline.sounds.metric import Noise
+from audiary_pipeline.sounds.mimicry import Mimicry
 from audiary_pipeline.sounds.model import Favour, Model, Votes
 from audiary_pipeline.sounds.pins import PIN, Pins
 from audiary_pipeline.sounds.refit import Fit, Snapshot
@@ -55,7 +56,7 @@ class SoundTracker:
         self.metrics = Metrics()
         self.model: Model | None = None
         self.spans = Spans(settings.calibration_db)
-        self._backdrops = backdrops
+        self._backdrops, self.mimicry = backdrops, Mimicry(self.width)
         self._segment_type = record_type(FIELDS, blocks_of_segments(tagger))
         self._uncut: list[tuple[Segments, Floats]] = []  # segments that are in no take yet, with their vectors
         self._cut_until = 0.0  # the end of the last that is
@@ -83,9 +84,15 @@ class SoundTracker:
         pooled = pooled[:, :-1] / pooled[:, -1:]
         held = self._backdrops.held(segments)
         sound, sure = self.classify(pooled, held)
+        if held.any():
+            sound[held] = self.mimicry.sift(sound[held], self._backdrops.above(segments[held]))
         columns = [segments[field].tolist() for field in ("start", "end", "run", "foreground", "energy")]
         self._judged.extend(zip(columns[0], pooled, labels := sound.tolist(), strict=True))
         return map(Step._make, zip(*columns, held.tolist(), labels, sure.tolist(), weighted, strict=True))
+
+    def hear_programme(self, segments: Segments) -> None:
+        """Samples of a backdrop that plays."""
+        self.mimicry.sample(vectors_of(segments, self.tagger))
 
     def beat(self, now: float) -> None:
         recent = takewhile(lambda span: span.end > now - 3 * bouts.FADING_SECONDS, reversed(self.spans.ended))
@@ -115,8 +122,8 @@ class SoundTracker:
             return None, False
         _, vector, label = min(self._judged, key=lambda judged: abs(judged[0] - start))
         shown = self.catalogue.keys() - self.catalogue.hidden()
-        nearest = label if label in shown else self.model.nearest_sound(vector, shown)
-        return nearest, label in self.catalogue and self.catalogue[label].ignored
+        nearest = label if label in shown else int(self.model.nearest_sounds(vector[None], shown)[0])
+        return nearest or None, label in self.catalogue and self.catalogue[label].ignored
 
     def snapshot(self, *, sounding: bool) -> Snapshot | None:
         """`sounding` says that the latest run may go on. Nothing that it holds is changed afterwards."""
@@ -196,6 +203,9 @@ class SoundTracker:
                     window["vector"], cluster=window["cluster"], held=window["held"], favour=favour
                 )
                 window["label"], window["sure"] = votes
+            if (held := window["held"]).any():
+                self.mimicry.judge(self.model, self.catalogue.keys() - self.catalogue.hidden())
+                window["label"][held] = self.mimicry.sift(window["label"][held], self._backdrops.above(window[held]))
         for pin in self.pins[~self.pins["inherited"] & (self.pins["end"] > 0)]:
             middle = (takes["start"] + takes["end"]) / 2
             meant = (middle > pin["start"]) & (middle < pin["end"]) & (~pin["wrong"] | (takes["label"] == pin["sound"]))
