@@ -14,6 +14,7 @@ BANDS = 10
 FINE_BANDS = MEL_BANDS // 2  # those in which a backdrop is followed
 _FIRST, _WIDTH = int(POWER.start), MEL_BANDS // BANDS
 
+SUSTAIN_DB = 2.5  # under a backdrop's ceiling, down to which a sound that has begun is still followed
 MARGIN_DB = (4.0, 10.0)  # a band is active this far above its floor: more where the background itself wavers
 WAVER = 5.0  # times the background's mean absolute deviation
 FOLLOW = 0.01  # the share of a quiet tick that enters the floor: a time constant of 10 s
@@ -75,7 +76,7 @@ class Floor:
         _track(ticks, self._state, out)
         if self.ceiling is not None:
             mel = ticks[:, POWER]
-            over = ((mel[:, 0::2] + mel[:, 1::2]) / self.ceiling).max(axis=1, initial=1)
+            over = ((mel[:, 0::2] + mel[:, 1::2]) / (self.ceiling * 10 ** (-SUSTAIN_DB / 10))).max(axis=1, initial=1)
             np.minimum(out, 10 * np.log10(over), out=out)
         return out
 

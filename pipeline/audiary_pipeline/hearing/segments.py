@@ -12,7 +12,7 @@ from audiary_pipeline.blocks import Block, fingerprint, record_type
 from audiary_pipeline.features import layout
 from audiary_pipeline.features.layout import A_POWER, SEGMENT_WIDTH, VALUES, WIDTH
 from audiary_pipeline.features.segments import pool
-from audiary_pipeline.hearing import texture
+from audiary_pipeline.hearing import floor, texture
 from audiary_pipeline.hearing.embedding import EMBEDDING, MOST_TICKS, Embedder, Tagger
 from audiary_pipeline.hearing.floor import SILENCE, Floor, band_powers
 from audiary_pipeline.units import SEGMENT_TICKS, STEP_TICKS, TICKS_PER_SECOND
@@ -125,7 +125,8 @@ class Segmenter:
         steps = max(len(ticks) - BEFORE - AFTER, 0) // STEP_TICKS
         segments = np.zeros(steps, self.dtype)
         if steps:
-            segments = segments[: _cut(ticks, prominence, self._step, self._origin, self._run, segments)]
+            onset = ONSET_DB + floor.SUSTAIN_DB * (self.floor.ceiling is not None)
+            segments = segments[: _cut(ticks, prominence, onset, self._step, self._origin, self._run, segments)]
         if len(segments):
             ends = np.rint((segments["at"] - self._origin) * TICKS_PER_SECOND).astype(np.int64)
             firsts, ages = ends - SEGMENT_TICKS - self._step + BEFORE, segments["age"].copy()
@@ -158,7 +159,9 @@ def example_segments(ticks: Floats, tagger: Tagger | None = None) -> Segments:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _cut(ticks: Floats, prominence: Floats, step: int, origin: float, runs: np.ndarray, out: np.ndarray) -> int:
+def _cut(
+    ticks: Floats, prominence: Floats, onset: float, step: int, origin: float, runs: np.ndarray, out: np.ndarray
+) -> int:
     run, count = runs[0], 0
     weights = np.empty(SEGMENT_TICKS, np.float32)
     for number in range(len(out)):
@@ -172,7 +175,7 @@ def _cut(ticks: Floats, prominence: Floats, step: int, origin: float, runs: np.n
             if heights[tick] > 0 and 0 <= tick - BEFORE < STEP_TICKS:
                 first, last = min(first, tick - BEFORE), tick - BEFORE
         goes_on = now + first - run.last_active <= PAUSE_TICKS
-        foreground = last >= 0 and (goes_on or best > ONSET_DB)
+        foreground = last >= 0 and (goes_on or best > onset)
         if foreground:
             if not goes_on or now - run.began >= LONGEST_RUN_TICKS:
                 run.number, run.segments, run.began = run.number + 1, 0, now + first

@@ -12,7 +12,7 @@ from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.sounds.model import Model
 
 SAMPLES = 120  # the latest, one every ten seconds
-OFTEN = 0.2  # their share. Lower lets less of a programme into the diary, and hides more of the room's sounds
+OFTEN = 0.12  # their share. Lower lets less of a programme into the diary, and hides more of the room's sounds
 PLAINLY_DB = 5.0  # the mean, over all bands, of what passes the backdrop's loud level. Higher does the same
 
 
