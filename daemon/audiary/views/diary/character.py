@@ -6,7 +6,10 @@ from typing import NamedTuple
 from audiary.describing import QUIET, Titles, added, listed
 from audiary.views.diary.hearing import Hearing, Piece
 
-BUSY, STIRRING, MASKED = "busy", "some activity", "too loud to hear"
+BUSY = "busy"
+STIRRING = "some activity"
+MASKED = "too loud to hear"
+NOISY = "steady noise"
 # An occurrence takes up its own time and a moment more, so that many clicks are not quiet however short they are.
 MOMENT_SECONDS = 1.0
 QUIET_SHARE = 0.08  # the most of a quiet piece that they take up. Higher takes typing for an empty room
@@ -36,7 +39,10 @@ def characters(hearing: Hearing, titles: Titles) -> dict[float, Character]:
     alike: defaultdict[tuple[int, str | None, bool], list[Piece]] = defaultdict(list)
     for piece in hearing.pieces:
         under = _backdrop(hearing, titles, piece)
-        alike[piece.category, under, _active(hearing, titles, piece, under)].append(piece)
+        usual, background = hearing.usual_level(piece.start, piece.end), hearing.background
+        loud = usual is not None and background is not None and usual >= background + FAINT_DB
+        active = _active(titles, piece, under, loud)
+        alike[piece.category, under or (NOISY if loud and not active else None), active].append(piece)
     found: dict[float, Character] = {}
     for (category, under, active), pieces in alike.items():
         name = titles.name(category)
@@ -54,13 +60,11 @@ def _backdrop(hearing: Hearing, titles: Titles, piece: Piece) -> str | None:
     return MASKED if hearing.masked_seconds(piece.start, piece.end) >= enough else None
 
 
-def _active(hearing: Hearing, titles: Titles, piece: Piece, under: str | None) -> bool:
+def _active(titles: Titles, piece: Piece, under: str | None, loud: bool) -> bool:
     """What is like no known sound counts too, but not over a backdrop, whose own peaks it may be."""
     heard = [id for id in piece.sounds if titles.several([id]) or (id is None and not under)]
     taken = sum(piece.sounds[id] + MOMENT_SECONDS * piece.counts[id] for id in heard)
-    usual, background = hearing.usual_level(piece.start, piece.end), hearing.background
-    faint = bool(under) or (usual is not None and background is not None and usual < background + FAINT_DB)
-    return taken > (FAINT_SHARE if faint else QUIET_SHARE) * piece.heard
+    return taken > (QUIET_SHARE if loud and not under else FAINT_SHARE) * piece.heard
 
 
 def unnamed(titles: Titles, pieces: list[Piece], under: str | None, active: bool) -> Character:

@@ -59,6 +59,10 @@ def test_a_television_sets_the_scene_and_a_fridge_does_not():
     assert "In the background: television (3 h) and fridge (4 h)." in diary_of(*events).entries[0].summary
 
 
+def test_a_loud_stretch_with_no_sounds_is_not_quiet():
+    assert titles(scene(0, 6), scene(6, 8, 2, -30)) == ["quiet night", "steady noise"]
+
+
 def test_masked_time_is_never_quiet():
     ignored = [ev.SoundIgnored(time=at(0), source="hall", sound=1)]
     events = programme(1), ignored, scene(8, 12), backdrop(1, 8, 12, masked=True)
