@@ -6,7 +6,9 @@ Nothing is learned here. A metric that is learned from the known sounds is blind
 import numpy as np
 
 from audiary_pipeline.arrays import Floats
+from audiary_pipeline.blocks import Block, fingerprint
 from audiary_pipeline.features.layout import BAND_FLUX, BAND_RATIO, LOG_MEL, MEL_BANDS, MFCC, VALUES
+from audiary_pipeline.hearing.embedding import EMBEDDING
 
 _PLAIN = slice(0, MFCC.start)  # energy, zero crossings, brightness, bandwidth and harmonicity
 # The statistics that are used, and how much each commonly differs between segments of one sound a second apart.
@@ -22,6 +24,7 @@ _GROUPS = (
 )
 _COLUMNS = np.concatenate([columns for columns, _ in _GROUPS])
 ACOUSTIC_WIDTH, MEANING_WIDTH = len(_COLUMNS), 64
+MEANING = Block("meaning", MEANING_WIDTH, fingerprint(EMBEDDING.fingerprint, "folded with random signs"))
 # Such segments then lie about 1 apart.
 _SCALES = np.concatenate([np.full(len(columns), 1 / unit) for columns, unit in _GROUPS]) / np.sqrt(
     1.37 * ACOUSTIC_WIDTH

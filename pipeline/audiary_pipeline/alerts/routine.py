@@ -45,7 +45,9 @@ FACTS = [
 ]
 _POINTS = [("point", "f4", ACOUSTIC_WIDTH), ("meaning", "f4", MEANING_WIDTH)]
 REFERENCE = np.dtype([*FACTS, *_POINTS], align=True)
-QUERY = np.dtype([*FACTS, *_POINTS, ("near", "i4", NEIGHBOURS), ("squared", "f4", NEIGHBOURS)], align=True)
+# A segment that is being compared also has the change of its meaning, and its neighbours' places and distances.
+_FOUND = [("shift", "f4"), ("near", "i4", NEIGHBOURS), ("squared", "f4", NEIGHBOURS)]
+QUERY = np.dtype([*FACTS, *_POINTS, *_FOUND], align=True)
 _FACT_NAMES = [name for name, _ in FACTS]
 
 
@@ -72,10 +74,15 @@ class Routine:
         _compare(queries, int(context), self._facts[: self._size], self._points, self._meanings, novelty)
         return novelty
 
+    def nearest_context(self, query: Records) -> Context:
+        """In which the nearest neighbour of one compared query was heard."""
+        return Context(self._facts["context"][query["near"][0, 0]])
+
     def learn(self, queries: Records) -> None:
-        """Keep segments that were compared."""
+        """Keep segments that were compared, unless a reference says the same."""
         _confirm(queries, self._facts)
-        self.add(queries)
+        if (new := (queries["distance"] > 2 * NEAR) | (queries["status"] == RAISED)).any():
+            self.add(queries[new])
 
     def add(self, references: Records) -> None:
         if len(references) > len(places := np.flatnonzero(self._facts["status"] == FREE)):
@@ -130,9 +137,10 @@ def measure_changes(queries: Records) -> None:
     for index in range(2, len(queries)):
         query, earlier = queries[index], queries[index - 2]
         squared = ((query.point - earlier.point) ** 2).sum()
-        meaning = ((query.meaning - earlier.meaning) ** 2).sum()
-        if query.has_meaning and earlier.has_meaning and meaning > 0:  # 0 where one only repeats the other's
-            squared = ACOUSTIC_WEIGHT * squared + MEANING_WEIGHT * meaning
+        if query.has_meaning and earlier.has_meaning:
+            # Later in a run the model hears only some seconds, and those between repeat its answer.
+            query.shift = ((query.meaning - earlier.meaning) ** 2).sum() or queries[index - 1].shift
+            squared = ACOUSTIC_WEIGHT * squared + MEANING_WEIGHT * query.shift
         query.change = squared if query.run == earlier.run else 1
 
 

@@ -6,10 +6,10 @@ import msgspec
 import numpy as np
 
 from audiary_pipeline.alerts.contexts import Context
+from audiary_pipeline.alerts.points import MEANING
 from audiary_pipeline.alerts.routine import HEARD, REFERENCE
 from audiary_pipeline.alerts.steady import STATE
 from audiary_pipeline.alerts.threshold import BEAT, MOST_BEATS
-from audiary_pipeline.hearing.embedding import EMBEDDING
 from audiary_pipeline.hearing.segments import ACOUSTIC
 from audiary_pipeline.saving import Format, Packed, pack
 from audiary_pipeline.units import BEAT_SECONDS
@@ -21,7 +21,6 @@ class SavedAlerts(msgspec.Struct):
     known: list[bool]  # likewise
     states: Packed
     distances: list[float]
-    meanings: str = EMBEDDING.fingerprint  # of the embedding that the routine's were folded from
 
 
 def _add_contexts(state: dict[str, Any]) -> dict[str, Any]:
@@ -41,7 +40,7 @@ def _add_contexts(state: dict[str, Any]) -> dict[str, Any]:
             beats[index] = time, np.fmax(peak, beats["novelty"][index]), np.nan
     histories = [pack(beats if context == Context.BUSY else beats[:0]) for context in Context]
     known = [context == Context.BUSY and state["learned"] for context in Context]
-    saved = SavedAlerts(pack(routine), histories, known, pack(np.zeros(0, STATE)), [])
+    saved = SavedAlerts(pack(routine, [MEANING]), histories, known, pack(np.zeros(0, STATE)), [])
     return msgspec.structs.asdict(saved)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from audiary_pipeline.arrays import Floats, Records
 from audiary_pipeline.features.layout import MEL_BANDS
-from audiary_pipeline.units import BEAT_SECONDS
+from audiary_pipeline.units import BEAT_SECONDS, BEAT_TICKS
 
 STATE_BEATS = 10  # raising it finds smaller changes, later
 EXTREMES = 2  # the loudest and the quietest beats of each band, which are left out
@@ -20,10 +20,12 @@ RESTLESS_DB = 5.0  # between the quartiles of a beat's ticks, above which it has
 LEAST_DB = 1.3  # the root mean square over the bands of the least change. A room's own drift stays under it
 USUAL_TIMES = 2.0  # the least change, against the median distance. Raising it gives fewer alerts in a noisy place
 USUAL_BEATS = 180  # that this median is taken over
+SMOOTH = 0.95  # the correlation of level with time that makes a drift. That of a step is 0.87 at most
 KNOWN_DB = 0.4  # a state this near to a kept one only renews that
 MOST_STATES = 400
 FORGOTTEN_SECONDS = 7 * 86400.0  # after which a state that was not heard again is a change once more
 
+_QUARTILES = np.arange(1, 4) * BEAT_TICKS // 4
 STATE = np.dtype([("start", "f8"), ("heard", "f8"), ("spectrum", "f4", MEL_BANDS)])
 
 
@@ -36,39 +38,47 @@ class SteadySound:
     def __init__(self, states: Records | None = None, distances: list[float] | None = None) -> None:
         self.states = np.zeros(0, STATE) if states is None else states
         self.distances = deque(distances or (), USUAL_BEATS)
-        self._beats: deque[tuple[Floats, float]] = deque(maxlen=STATE_BEATS)
+        self._beats, self._count = np.zeros((STATE_BEATS, 3, MEL_BANDS), np.float32), 0  # a ring of quartiles
+        self._spreads: deque[float] = deque(maxlen=STATE_BEATS)
         self._waiting: deque[tuple[float, Floats]] = deque()  # states that share beats with the present one
         self._changed, self._latest = False, 0.0
 
     def hear(self, levels: Floats, now: float) -> Change | None:
-        """Take a beat's log-mel spectra [ticks, MEL_BANDS], and return a change when one begins to show."""
+        """Take a beat's log-mel spectra [BEAT_TICKS, MEL_BANDS], and return a change when one begins to show."""
         if now - self._latest > 1.5 * BEAT_SECONDS:
-            self._beats.clear()
+            self._count = 0
         self._latest = now
-        low, middle, high = np.sort(levels, axis=0)[np.arange(1, 4) * len(levels) // 4]
-        self._beats.append((middle, float((high - low).mean())))
+        self._beats[self._count % STATE_BEATS] = quartiles = np.sort(levels.T)[:, _QUARTILES].T
+        self._spreads.append(float((quartiles[2] - quartiles[0]).sum()) / MEL_BANDS)
+        self._count += 1
         start = now - STATE_BEATS * BEAT_SECONDS
         while self._waiting and self._waiting[0][0] <= start:
             self._keep(*self._waiting.popleft())
-        if len(self._beats) < STATE_BEATS:
+        if self._count < STATE_BEATS or median(self._spreads) > RESTLESS_DB:
             return None
-        spectra, spreads = zip(*self._beats, strict=True)
-        state = np.sort(spectra, axis=0)[EXTREMES:-EXTREMES].mean(axis=0)
-        if median(spreads) > RESTLESS_DB:
-            return None
+        middle = np.sort(self._beats[:, 1], axis=0)[EXTREMES:-EXTREMES]
+        state = middle.sum(axis=0) / len(middle)
         self._waiting.append((now, state))
         if not len(self.states):
             return None
         distance = float(self._distances(state).min())
-        score = distance / max(USUAL_TIMES * median(self.distances or [np.inf]), LEAST_DB)
+        score = (
+            distance / max(USUAL_TIMES * median(self.distances or [np.inf]), LEAST_DB) if distance > LEAST_DB / 2 else 0
+        )
         self.distances.append(distance)
-        # It must show in most of the state, so that a minute of something else is no change.
-        lasting = self._distances(np.median(spectra, axis=0)).min() > LEAST_DB if score >= 1 else False
-        began, self._changed = lasting and not self._changed, lasting or (self._changed and score > 0.5)
+        changed = score >= 1 and self._is_step()
+        began, self._changed = changed and not self._changed, changed or (self._changed and score > 0.5)
         return Change(start, score) if began else None
 
+    def _is_step(self) -> bool:
+        """Whether the change shows in most of the beats, and is no smooth drift of the level."""
+        spectra = np.roll(self._beats[:, 1], -self._count, axis=0)
+        levels, times = spectra.mean(axis=1) - spectra.mean(), np.arange(STATE_BEATS) - (STATE_BEATS - 1) / 2
+        drifts = abs(levels @ times) > SMOOTH * np.linalg.norm(levels) * np.linalg.norm(times)
+        return bool(self._distances(np.median(spectra, axis=0)).min() > LEAST_DB and not drifts)
+
     def _distances(self, state: Floats) -> Floats:
-        distances: Floats = np.sqrt(((self.states["spectrum"] - state) ** 2).mean(axis=1))
+        distances: Floats = np.sqrt(((self.states["spectrum"] - state) ** 2).sum(axis=1) / MEL_BANDS)
         return distances
 
     def _keep(self, end: float, state: Floats) -> None:
@@ -89,5 +99,5 @@ class SteadySound:
     def erase(self, start: float, end: float) -> None:
         starts = self.states["start"]
         self.states = self.states[(starts + STATE_BEATS * BEAT_SECONDS <= start) | (starts >= end)]
-        self._beats.clear()
+        self._count = 0
         self._waiting.clear()

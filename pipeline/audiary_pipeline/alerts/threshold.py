@@ -5,11 +5,12 @@ alerts. What was part of an incident is left out, so that intruders do not raise
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from audiary_pipeline.alerts.contexts import Context
-from audiary_pipeline.arrays import Records
+from audiary_pipeline.arrays import Floats, Records
 from audiary_pipeline.settings import AlertSettings
 from audiary_pipeline.units import BEAT_SECONDS
 
@@ -20,51 +21,70 @@ MOST_BEATS = 2880
 TAIL = 0.25  # the share of the peaks that the tail holds
 SLOPE = 0.16  # the novelty that makes a peak e times rarer, until the peaks show otherwise
 SLOPE_PEAKS = 15.0  # in the tail, which make it half believed otherwise
+HEAVY = 0.5  # of the slope past SLOPE, which is added again: where sounds vary that much, the far tail is heavier
 LEAST = 0.15  # the lowest threshold, at one false alert an hour, so that a silent room gets no hair trigger
 LOUD_SHARE = 0.8  # of the beats with a clear sound lie under the loud level
 LEARNED_SHARE = 0.25  # of the learning period, which a context must fill to be known when that ends
 REFRESH_BEATS = 6
 
 
+class Tail(NamedTuple):
+    start: float  # most peaks lie under this novelty
+    threshold: float
+
+
+UNKNOWN = Tail(-math.inf, math.inf)
+
+
 class History:
     def __init__(self, beats: Records | None = None) -> None:
-        self._rows: list[tuple[float, float, float]] = [] if beats is None else beats.tolist()
+        self._store = np.zeros(MOST_BEATS, BEAT)
+        self._hold(self._store[:0] if beats is None else beats)
+
+    def _hold(self, beats: Records) -> None:
+        self._store[: len(beats)] = beats
+        self._store[len(beats) :], self._count = 0, len(beats)
 
     @property
     def beats(self) -> Records:
-        return np.array(self._rows, BEAT)
+        return self._store[: self._count]
 
     @property
     def seconds(self) -> float:
         """How much was heard, up to some hours."""
-        return len(self._rows) * BEAT_SECONDS
+        return self._count * BEAT_SECONDS
 
     def add(self, time: float, novelty: float, level: float) -> None:
         """When full, thin out the older half. The record then reaches ever further back."""
-        self._rows.append((time, novelty, level))
-        if len(self._rows) > MOST_BEATS:
-            del self._rows[1 : MOST_BEATS // 2 : 2]
+        if self._count == MOST_BEATS:
+            self._hold(np.delete(self._store, slice(1, MOST_BEATS // 2, 2)))
+        self._store[self._count] = time, novelty, level
+        self._count += 1
 
     def erase(self, start: float, end: float) -> None:
-        self._rows = [row for row in self._rows if row[0] <= start or row[0] - BEAT_SECONDS >= end]
+        times = self.beats["time"]
+        self._hold(self.beats[(times <= start) | (times - BEAT_SECONDS >= end)])
 
     def loud_level(self) -> float:
         """In dB, or NaN if too little has sounded to tell."""
-        levels = sorted(level for _, _, level in self._rows if not math.isnan(level))
-        return levels[int(LOUD_SHARE * len(levels))] if len(levels) >= 1 / (1 - LOUD_SHARE) else math.nan
+        levels = _sorted_numbers(self.beats["level"])
+        return float(levels[int(LOUD_SHARE * len(levels))]) if len(levels) >= 1 / (1 - LOUD_SHARE) else math.nan
 
-    def threshold(self, false_per_hour: float, *, fit_slope: bool) -> float:
-        recent = self._rows[len(self._rows) // 2 :]  # early on, all was novel only because little was known
-        peaks = sorted((novelty for _, novelty, _ in recent if not math.isnan(novelty)), reverse=True)
-        least = LEAST - SLOPE * math.log(false_per_hour)
-        if (count := len(peaks)) < 1 / TAIL:
-            return least
-        *tail, start = peaks[: int(TAIL * count) + 1]
-        slope = SLOPE
+    def tail(self, false_per_hour: float, *, fit_slope: bool) -> Tail:
+        recent = self.beats["novelty"][self._count // 2 :]  # early on, all was novel only because little was known
+        peaks, least = _sorted_numbers(recent), LEAST - SLOPE * math.log(false_per_hour)
+        if not (count := int(TAIL * len(peaks))):
+            return Tail(-math.inf, least)
+        start, slope = float(peaks[-count - 1]), SLOPE
         if fit_slope:
-            slope = (sum(tail) - len(tail) * start + SLOPE * SLOPE_PEAKS) / (len(tail) + SLOPE_PEAKS)
+            slope = (float(peaks[-count:].sum()) - count * start + SLOPE * SLOPE_PEAKS) / (count + SLOPE_PEAKS)
+            slope += HEAVY * max(slope - SLOPE, 0)
         per_hour = 3600 * count / (len(recent) * BEAT_SECONDS)
-        return max(start + slope * math.log(TAIL * per_hour / false_per_hour), least)
+        return Tail(start, max(start + slope * math.log(per_hour / false_per_hour), least))
+
+
+def _sorted_numbers(values: Floats) -> Floats:
+    return np.sort(values[~np.isnan(values)])
 
 
 class Standards:
@@ -115,7 +135,9 @@ class Standards:
     def _refresh(self) -> None:
         self.loud_level = self.histories[Context.QUIET].loud_level()
         # Most peaks of a quiet stretch are faint, and say nothing of how its tail falls.
-        self.thresholds = [
-            history.threshold(self._false_per_hour, fit_slope=context != Context.QUIET) if known else math.inf
+        tails = [
+            history.tail(self._false_per_hour, fit_slope=context != Context.QUIET) if known else UNKNOWN
             for context, history, known in zip(Context, self.histories, self.known, strict=True)
         ]
+        self.thresholds = [tail.threshold for tail in tails]
+        self.household = tails[Context.BUSY].start  # a sound of less novelty at busy times is one of the household's

@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from audiary_pipeline.alerts import contexts
-from audiary_pipeline.alerts.contexts import Context
+from audiary_pipeline.alerts.contexts import CLEAR_DB, Activity, Context
 from audiary_pipeline.alerts.incidents import JOINED_SECONDS, OVER_SECONDS, Incident
-from audiary_pipeline.alerts.points import acoustic_points, meaning_points
+from audiary_pipeline.alerts.points import MEANING, acoustic_points, meaning_points
 from audiary_pipeline.alerts.routine import HEARD, QUERY, REFERENCE, Routine, measure_changes
 from audiary_pipeline.alerts.saved import FORMAT, SavedAlerts
 from audiary_pipeline.alerts.steady import STATE, SteadySound
@@ -21,7 +20,7 @@ from audiary_pipeline.alerts.threshold import BEAT, History, Standards
 from audiary_pipeline.arrays import Floats, Records
 from audiary_pipeline.events import Alert, Event, SourceLearned
 from audiary_pipeline.features.layout import A_POWER, FLOOR, LOG_MEL, MEL_BANDS
-from audiary_pipeline.hearing.embedding import EMBEDDING, Tagger
+from audiary_pipeline.hearing.embedding import Tagger
 from audiary_pipeline.hearing.segments import Segments
 from audiary_pipeline.levels import decibels
 from audiary_pipeline.saving import Parts, pack, unpack
@@ -50,7 +49,6 @@ class Scored(NamedTuple):
     start: float
     end: float
     at: float
-    foreground: bool
     prominence: float
     level: float
     novelty: float  # in its own context
@@ -75,6 +73,7 @@ class AlertTracker:
         self._settings, self._calibration_db = settings.alerts, settings.calibration_db
         self._nearest_sound, self._tagger = nearest_sound, tagger
         self._routine, self._steady = Routine(), SteadySound()
+        self._activity = Activity()
         self._standards = Standards(settings.alerts)
         self._context = self._judge_as = Context.QUIET
         self._incidents: list[Incident] = []
@@ -85,7 +84,6 @@ class AlertTracker:
         # Of the present beat:
         self._spectra, self._powers, self._ticks = np.zeros((BEAT_TICKS, MEL_BANDS), "f4"), np.zeros(BEAT_TICKS), 0
         self._peak = self._level = -math.inf
-        self._clear = deque([0], contexts.RECENT_BEATS)
 
     @property
     def learning_seconds_left(self) -> float:
@@ -114,9 +112,10 @@ class AlertTracker:
             judged = self._routine.compare(queries.copy(), self._judge_as) + doubt
         wanted = np.where(foreground, prominence >= FAINT_DB, power > MUTED)
         self._waiting.append(queries[wanted])
-        columns = (segments["start"], segments["end"], segments["at"], foreground, prominence, level, novelty, judged)
-        rows = enumerate(zip(*(column.tolist() for column in columns), strict=True))
-        return [Scored(*values, row, segments, queries) if wanted[row] and values[3] else None for row, values in rows]
+        times = segments["start"], segments["end"], segments["at"]
+        rows = zip(*(column.tolist() for column in (*times, prominence, level, novelty, judged)), strict=True)
+        shown = (wanted & foreground).tolist()
+        return [Scored(*values, row, segments, queries) if shown[row] else None for row, values in enumerate(rows)]
 
     def _queries(self, segments: Segments) -> Records:
         both = np.zeros(len(self._earlier) + len(segments), QUERY)
@@ -124,7 +123,8 @@ class AlertTracker:
         queries["start"] = queries["occasion"] = queries["used"] = segments["start"]
         queries["run"], queries["point"] = segments["run"], acoustic_points(segments["acoustic"])
         queries["context"], queries["status"] = self._context, HEARD
-        if self._tagger:
+        # At other times the model's embedding makes routine sounds seem as novel as new ones.
+        if self._tagger and self._context == Context.QUIET:
             queries["meaning"] = meanings = meaning_points(segments["embedding"])
             queries["has_meaning"] = meanings.any(axis=1)
         measure_changes(both)
@@ -132,8 +132,8 @@ class AlertTracker:
         return queries
 
     def add(self, step: Scored, events: Events) -> None:
-        if step.prominence >= contexts.CLEAR_DB:
-            self._clear[-1] += 1
+        if step.prominence >= CLEAR_DB:
+            self._activity.count_clear()
             self._level = max(self._level, step.level)
         self._held.append(step)
         if len(self._held) == HOLD:
@@ -151,6 +151,9 @@ class AlertTracker:
         incident = next((it for it in self._incidents if it.sounds_like(last.query)), None)
         if excess >= 0:
             incident = incident or next((it for it in self._incidents if it.follows(held[0].start)), None)
+        stirring = self._activity.someone_about or (excess >= 0 and self._context == Context.QUIET)
+        if stirring and not (incident and incident.wait == math.inf) and self._is_household():
+            self._activity.note_household(now)
         if incident:
             loud_seconds = (last.prominence >= LOUD_DB) * STEP_TICKS / TICKS_PER_SECOND
             if incident.is_due(now, loud_seconds) and (alert := self._alert(now, incident, excess)):
@@ -167,6 +170,16 @@ class AlertTracker:
             return
         for step in held:
             incident.add(step.query, step.end)
+
+    def _is_household(self) -> bool:
+        """Whether the loudest held segment is loud for a quiet stretch, and much like one of a busy time."""
+        loudest = max(self._held, key=lambda step: step.level)
+        if loudest.level < self._standards.loud_level or not self._standards.known[Context.BUSY]:
+            return False
+        query = loudest.query.copy()
+        novelty = self._routine.compare(query, Context.BUSY)[0]
+        familiar = self._activity.someone_about or novelty < self._standards.household
+        return bool(familiar and self._routine.nearest_context(query) == Context.BUSY)
 
     def _alert(self, now: float, incident: Incident, excess: float) -> Alert[float] | None:
         """About the segments that are held. None if they are of a sound that the user ignores."""
@@ -217,8 +230,7 @@ class AlertTracker:
             events += [SourceLearned(time=now)] if learning and self._standards.learned else []
         if heard.sum() == BEAT_TICKS and not playing:
             events += self._hear_steady(now)
-        self._enter(contexts.context_of(sum(self._clear), playing=playing))
-        self._clear.append(0)
+        self._enter(self._activity.beat(now, playing=playing))
         self._peak = self._level = -math.inf
         return events
 
@@ -271,7 +283,10 @@ class AlertTracker:
 
     def save(self) -> Parts:
         raised = [it.segments[list(REFERENCE.names or ())].astype(REFERENCE) for it in self._incidents]
-        routine = pack(np.concatenate([self._routine.references(), *raised], dtype=REFERENCE))
+        references = np.concatenate([self._routine.references(), *raised], dtype=REFERENCE)
+        routine = pack(references, [MEANING])
+        if not references["has_meaning"].any():
+            del routine.fields[MEANING.name], routine.fingerprints[MEANING.name]
         histories = [pack(history.beats) for history in self._standards.histories]
         states, distances = pack(self._steady.states), list(self._steady.distances)
         return FORMAT.dump(SavedAlerts(routine, histories, list(self._standards.known), states, distances))
@@ -279,8 +294,9 @@ class AlertTracker:
     def restore(self, parts: Parts) -> None:
         if not (saved := FORMAT.load(parts)):
             return
-        references = unpack(saved.routine, REFERENCE)
-        references["has_meaning"] &= saved.meanings == EMBEDDING.fingerprint
+        references = unpack(saved.routine, REFERENCE, [MEANING])
+        references["has_meaning"] &= ~np.isnan(references["meaning"][:, 0])
+        references["meaning"][references["has_meaning"] == 0] = 0
         self._routine.add(references)
         self._standards.restore([History(unpack(beats, BEAT)) for beats in saved.histories], saved.known)
         self._steady = SteadySound(unpack(saved.states, STATE), saved.distances)

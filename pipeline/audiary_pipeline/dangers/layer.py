@@ -17,7 +17,7 @@ from audiary_pipeline.hearing.embedding import Tagger, embed
 from audiary_pipeline.units import TICKS_PER_SECOND
 
 KINDS = GLASS, SCREAM
-THRESHOLDS = np.array([0.9, 1.6])  # log odds, for each kind. Raising one gives fewer false alerts and more misses
+THRESHOLDS = np.array([0.5, 1.2])  # log odds, for each kind. Raising one gives fewer false alerts and more misses
 WEIGHTS = files(__package__) / "weights.npy"  # a row for each kind: a weight for each feature, and then the bias
 
 # The model's own labels for each kind. It learned them from far more recordings than the layer has seen.
@@ -33,9 +33,9 @@ RIVAL_WEIGHT = 2.0  # the log odds that are taken away for each that the model g
 # second that came near the threshold asks for more evidence of the next. A danger itself never does.
 BOUT_SECONDS = 120.0
 SAME_SOUND_SECONDS = 3.0  # a second this close to a danger may be its beginning or its end
-NEAR = -4.0  # the log odds from which a second counts
-DOUBT_EACH = 1.2  # the most log odds that one second takes away
-DOUBT_MOST = 4.0  # and that all do
+NEAR = -5.0  # the log odds from which a second counts
+DOUBT_EACH = 1.5  # the most log odds that one second takes away
+DOUBT_MOST = 5.0  # and that all do
 
 
 @cache

@@ -63,6 +63,15 @@ def test_the_first_morning_is_one_alert_and_its_sounds_still_stand_out_in_the_em
     assert len(alerts(engine, place.sound("drill"), place.quiet(5))) == 1
 
 
+def test_someone_who_makes_a_household_sound_now_and_then_soon_stops_raising_alerts():
+    place, engine = Place(), Engine(QUICK)
+    night = [part for _ in range(12) for part in (place.quiet(18), place.play(0.004 * SOUNDS["taps"](place.rng)))]
+    alerts(engine, *night, place.activity(["bell", "hiss"], 60), place.activity([*ROUTINE, "growl", "siren"], 300))
+    alerts(engine, place.activity(["drill", "growl", "siren"], 100), place.quiet(140))
+    kinds = ["drill", "growl", "siren"] * 2
+    assert 3 <= len(alerts(engine, *(part for kind in kinds for part in (place.sound(kind), place.quiet(70))))) <= 4
+
+
 def test_an_incident_is_raised_once_and_only_separate_ones_make_it_routine():
     place, engine, _ = trained(settings=SLOW_REPEATS)
     counts = [len(alerts(engine, place.activity(["siren"], 60), place.activity(ROUTINE, 150))) for _ in range(4)]
@@ -165,12 +174,12 @@ def test_erased_time_must_be_learned_again():
 
 
 @pytest.mark.parametrize("per_hour", [0.5, 2, 8])
-@pytest.mark.parametrize("slope", [0.12, 0.3])
-def test_the_threshold_gives_about_the_rate_asked_for(per_hour, slope):
+@pytest.mark.parametrize(("slope", "least"), [(0.13, 0.5), (0.3, 0.1)])
+def test_the_threshold_gives_at_most_about_the_rate_asked_for(per_hour, slope, least):
     rates = []
     for seed in range(20):
         history = History()
         for beat, peak in enumerate(np.random.default_rng(seed).exponential(slope, 1440)):
             history.add(10.0 * beat, peak, -40.0)
-        rates.append(360 * np.exp(-history.threshold(per_hour, fit_slope=True) / slope))
-    assert 0.5 < np.mean(rates) / per_hour < 2
+        rates.append(360 * np.exp(-history.tail(per_hour, fit_slope=True).threshold / slope))
+    assert least < np.mean(rates) / per_hour < 2
