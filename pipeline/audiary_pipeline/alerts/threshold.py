@@ -21,7 +21,7 @@ MOST_BEATS = 2880
 TAIL = 0.25  # the share of the peaks that the tail holds
 SLOPE = 0.16  # the novelty that makes a peak e times rarer, until the peaks show otherwise
 SLOPE_PEAKS = 15.0  # in the tail, which make it half believed otherwise
-HEAVY = 0.5  # of the slope past SLOPE, which is added again: where sounds vary that much, the far tail is heavier
+HEAVY = 0.23  # a slope past this counts double, since the far tail is heavier where sounds vary that much
 LEAST = 0.15  # the lowest threshold, at one false alert an hour, so that a silent room gets no hair trigger
 LOUD_SHARE = 0.8  # of the beats with a clear sound lie under the loud level
 LEARNED_SHARE = 0.25  # of the learning period, which a context must fill to be known when that ends
@@ -78,7 +78,7 @@ class History:
         start, slope = float(peaks[-count - 1]), SLOPE
         if fit_slope:
             slope = (float(peaks[-count:].sum()) - count * start + SLOPE * SLOPE_PEAKS) / (count + SLOPE_PEAKS)
-            slope += HEAVY * max(slope - SLOPE, 0)
+            slope += max(slope - HEAVY, 0)
         per_hour = 3600 * count / (len(recent) * BEAT_SECONDS)
         return Tail(start, max(start + slope * math.log(per_hour / false_per_hour), least))
 

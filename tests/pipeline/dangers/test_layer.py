@@ -1,7 +1,7 @@
 import numpy as np
 
 from audiary_pipeline.dangers.kinds import GLASS, SCREAM
-from audiary_pipeline.dangers.layer import THRESHOLDS, Bouts
+from audiary_pipeline.dangers.layer import DOUBT_MOST, THRESHOLDS, Bouts
 from audiary_pipeline.dangers.onsets import OnsetPicker
 from audiary_pipeline.features.ticks import FrontEnd
 from audiary_pipeline.units import RATE
@@ -40,7 +40,7 @@ def test_a_bout_of_clatter_asks_for_more_evidence_of_glass_and_only_for_a_while(
     assert not any(bouts.judge(NEARLY_GLASS, now) for now in range(0, 40, 5))
     assert bouts.judge(BARELY_GLASS, 45) is None
     assert bouts.judge(np.array([-10, THRESHOLDS[1]]), 50) == SCREAM
-    assert bouts.judge(BARELY_GLASS + 4, 55) == GLASS
+    assert bouts.judge(BARELY_GLASS + DOUBT_MOST, 55) == GLASS
     assert bouts.judge(BARELY_GLASS, 200) == GLASS
 
 
