@@ -41,7 +41,9 @@ LONGEST_RUN_TICKS = 3000
 BACKGROUND_TICKS = 100
 # The tagger costs more than all the rest, so it hears only some segments of a run, and those between repeat its answer.
 EMBED_EVERY = 2  # segments, which covers each second once. Higher is faster, and misses parts of short sounds
-EMBED_LATER_EVERY, LATER = 4, 4  # the same from this place in a run on, where a sound has been heard already
+EMBED_LATER_EVERY = 4  # the same later in a run, where a sound has been heard already
+LATER = 4  # segments
+SAME_BACKGROUND_DB = 1.2  # the change in its spectrum under which the background is not heard again
 
 
 def _units() -> Floats:
@@ -77,6 +79,7 @@ class Segmenter:
         self.floor, self.embedder = floor or Floor(), embedder
         self.blocks = blocks_of_segments(embedder.tagger if embedder else None)
         self._embedding = np.zeros(EMBEDDING.width, np.float32)  # the latest
+        self._background: tuple[Floats, Floats] | None = None  # the spectrum that was last embedded, and its embedding
         self.dtype = record_type(FIELDS, self.blocks)
         self._run = np.zeros(1, _RUN)
         self._run["number"] = runs
@@ -140,9 +143,15 @@ class Segmenter:
         return segments
 
     def _embed(self, embedder: Embedder, segments: Segments) -> None:
-        due = segments["place"] % np.where(segments["place"] < LATER, EMBED_EVERY, EMBED_LATER_EVERY) == 0
+        foreground, place = segments["foreground"], segments["place"]
+        due = foreground & (place % np.where(place < LATER, EMBED_EVERY, EMBED_LATER_EVERY) == 0)
         embeddings = np.vstack([self._embedding, embedder.embed(segments["at"][due])])
         segments["embedding"], self._embedding = embeddings[np.cumsum(due)], embeddings[-1].copy()
+        for index in np.flatnonzero(~foreground).tolist():
+            spectrum = segments["acoustic"][index, layout.LOG_MEL] * UNITS[layout.LOG_MEL]
+            if not self._background or np.std(spectrum - self._background[0]) > SAME_BACKGROUND_DB:
+                self._background = spectrum, embedder.embed(segments["at"][index : index + 1])[0]
+            segments["embedding"][index] = self._background[1]
 
 
 def example_segments(ticks: Floats, tagger: Tagger | None = None) -> Segments:

@@ -1,5 +1,9 @@
 """Sounds come in bouts, so of two that fit a take about equally, the one that is heard around it is the likelier."""
 
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
 import numpy as np
 
 from audiary_pipeline.arrays import Floats, Ints
@@ -15,4 +19,18 @@ def favour(times: Floats, starts: Floats, sounds: Ints, seconds: Floats) -> tupl
     apart = np.abs(times[:, None] - starts).astype(np.float32)
     nearness = np.exp(apart / np.float32(-FADING_SECONDS)) * (apart > 0)
     evidence = nearness @ ((column[:, None] == np.arange(len(ids))) * np.sqrt(seconds, dtype=np.float32)[:, None])
-    return ids, np.float32(FAVOUR) * np.log1p(evidence / np.float32(FAINTEST))
+    return ids, _worth(evidence)
+
+
+def favour_now(recent: Iterable[tuple[float, int, float]]) -> tuple[Ints, Floats]:
+    """The same for one time, from the age, the sound and the seconds of a few occurrences before it."""
+    evidence: dict[int, float] = defaultdict(float)
+    for age, sound, seconds in recent:
+        evidence[sound] += math.exp(-age / FADING_SECONDS) * math.sqrt(seconds)
+    ids = sorted(evidence)
+    return np.array(ids, np.int64), _worth(np.array([[evidence[id] for id in ids]], np.float32))
+
+
+def _worth(evidence: Floats) -> Floats:
+    worth: Floats = np.float32(FAVOUR) * np.log1p(evidence / np.float32(FAINTEST))
+    return worth

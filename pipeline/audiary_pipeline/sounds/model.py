@@ -28,6 +28,7 @@ INHERITED_CLAIM = 0.45  # the same for inherited pins, which are many and were h
 PIN_FAVOUR = 1.0  # a pin's distance is divided by this. Higher lets one correction change more
 CLEAR = 0.5  # the lead over the next sound, or over the reach, that makes a label sure
 SAME = 0.18  # the mean squared difference of a pin and a cluster's mean vector that makes a claim in any metric
+STRAY = 0.3  # the same of a take and such a mean, that brings it within reach
 
 Favour = tuple[Ints, Floats]  # from `bouts.favour`
 
@@ -48,10 +49,8 @@ class _Space:
         self._pins = metric.points(pins["vector"])[order]
         self._first = np.searchsorted(group[order], np.arange(len(signed)))  # of each group
         width = len(metric.centre)
-        self._means = (
-            centroids(takes["vector"][:, :width], weights_of(takes), cluster)[0],
-            pins["vector"][order, :width],
-        )
+        self.means = centroids(takes["vector"][:, :width], weights_of(takes), cluster)[0]
+        self._vectors = pins["vector"][order, :width]
         self.claim = np.where(np.bincount(group, ~pins["inherited"]) > 0, CLAIM, INHERITED_CLAIM)
         self.pinned = signed  # the sound of each group of pins, negative if they say what is not that sound
 
@@ -67,7 +66,9 @@ class _Space:
         """From each centroid to each group of pins."""
         learned = np.column_stack([angles(self.centroids, pins) for pins in np.split(self._pins, self._first[1:])])
         # In a place with few sounds, the metric makes much of any difference, so a plain likeness counts too.
-        plain = np.minimum.reduceat(squared_distances(*self._means), self._first, axis=1) / len(self._metric.centre)
+        plain = np.minimum.reduceat(squared_distances(self.means, self._vectors), self._first, axis=1) / len(
+            self._metric.centre
+        )
         distances: Floats = np.minimum(learned, np.where(self.claim == CLAIM, CLAIM * plain / SAME, np.inf))
         return distances
 
@@ -113,6 +114,9 @@ class Model:
             own = cluster[:, None] == self.clusters
             lead = np.minimum(distances.min(axis=1, keepdims=True, initial=REACH), REACH) - np.float32(1e-3)
             distances = np.where(own, np.minimum(distances, lead), distances)
+            # In a place with few sounds the metric makes much of any difference, so a plain likeness counts too.
+            plain = squared_distances(vectors, space.means) / vectors.shape[1]
+            distances = np.where(plain < STRAY, np.minimum(distances, REACH - np.float32(1e-3)), distances)
         if held is not None and held.any():
             if self._over:
                 distances[held] = squared_distances(self._over.points(vectors[held] - self._pull), self._over.centroids)

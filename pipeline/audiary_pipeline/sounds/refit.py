@@ -17,7 +17,7 @@ from audiary_pipeline.sounds.clustering import regroup
 from audiary_pipeline.sounds.grouping import group_clusters
 from audiary_pipeline.sounds.metric import Noise
 from audiary_pipeline.sounds.pins import Pins
-from audiary_pipeline.sounds.spaces import Metrics, learn_widths, with_views
+from audiary_pipeline.sounds.spaces import STALE_SHARE, Metrics, learn_cutting, learn_widths, with_views
 from audiary_pipeline.sounds.takes import LONG_RUN_SECONDS, UNCLUSTERED, Takes, cut, pool, weights_of
 
 
@@ -48,9 +48,15 @@ def refit(snapshot: Snapshot) -> Fit:
     segments, vectors, held = snapshot.segments, snapshot.vectors, snapshot.held
     first: Ints = np.zeros(0, np.int64)
     group, used, noise = first, 0, snapshot.noise
+    metrics, known = snapshot.metrics, snapshot.takes[~snapshot.takes["held"]]
     if len(segments):
-        known = snapshot.takes["vector"][~snapshot.takes["held"]]
-        first = cut(segments, vectors, known, noise.plus(vectors[~held], segments["run"][~held]))
+        seconds = float((segments["end"] - segments["start"])[~held].sum())
+        metrics = metrics._replace(unlearned=metrics.unlearned + seconds)
+        if not metrics.cutting or metrics.unlearned >= STALE_SHARE * (known["seconds"].sum() + seconds):
+            cutting = learn_cutting(known, vectors, noise.plus(vectors[~held], segments["run"][~held]))
+            metrics = metrics._replace(cutting=cutting, live=None, unlearned=0.0)
+        assert metrics.cutting
+        first = cut(segments, vectors, metrics.cutting)
         used = _finished(segments, first) if snapshot.sounding else len(segments)
         first, segments, vectors, held = first[first < used], segments[:used], vectors[:used], held[:used]
         noise = noise.plus(vectors[~held], segments["run"][~held])
@@ -70,7 +76,7 @@ def refit(snapshot: Snapshot) -> Fit:
             points, weights_of(some), some["cluster"], owner, clear >= snapshot.settled
         )
         group, takes["vouched"][clear] = group_clusters(some, points, cluster, list(snapshot.owners))
-    metrics = with_views(by_width, takes[clear], takes[takes["held"]], noise)
+    metrics = with_views(metrics._replace(by_width=by_width), takes[clear], takes[takes["held"]], noise)
     return Fit(takes, group, used, portrait.pictures(segments, first), noise, metrics)
 
 

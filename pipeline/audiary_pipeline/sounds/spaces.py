@@ -1,6 +1,7 @@
-"""The metrics that a model compares in. Takes are clustered in one, but three kinds of vector need another.
+"""The metrics that a model compares in. Takes are clustered in one, but four kinds of vector need another.
 
 - One with fewer blocks of features, such as an inherited pin, needs a metric of its own width.
+- The segments of a run are cut into takes by how far they move, against how far they usually do.
 - A sound that has only just begun is not like its whole take, and its length is not known yet.
 - A sound over a backdrop is mixed with it.
 """
@@ -30,10 +31,16 @@ LEAST_NOISE = 0.05  # in any direction. Lower tells the known takes apart better
 BACKDROP_PULL = 0.7  # how much of their mean difference from the other takes is put down to the backdrop
 FEWEST_HELD = 12  # takes over a backdrop, before anything is learned from them
 
+CUT_DIMENSIONS = 24
+STALE_SHARE = 0.3  # of the takes that are new, at which the cutting and live metrics are learned again
+
 
 class Metrics(NamedTuple):
     by_width: Mapping[int, Metric] = {}
+    cutting: Metric | None = None
     live: Metric | None = None
+    unlearned: float = 0.0  # the seconds of sound that came since the first of those was learned
+    live_until: float = 0.0  # the start of the last take that the second was learned from
     over: Metric | None = None
     pull: Floats | None = None  # what a backdrop adds to a vector
 
@@ -59,17 +66,30 @@ def learn_widths(
     return metrics
 
 
-def with_views(by_width: Mapping[int, Metric], takes: Takes, held: Takes, noise: Noise) -> Metrics:
-    """Add the metrics for live labels and for backdrops, which tell the clusters of `takes` apart as well as may be."""
-    if not len(takes):
-        return Metrics(by_width)
+def learn_cutting(takes: Takes, vectors: Floats, noise: Noise) -> Metric:
+    """From earlier takes and the `vectors` of new segments."""
+    width = TEXTURE.start + texture.FILL  # what follows changes along a run, or only with every other segment
+    both = np.concatenate([takes["vector"][:, :width], vectors[:, :width]])
+    return slowest(both, np.ones(len(both), np.float32), noise.covariance(width), noise.pairs, CUT_DIMENSIONS)[1]
+
+
+def with_views(metrics: Metrics, takes: Takes, held: Takes, noise: Noise) -> Metrics:
+    """Add any missing metric for live labels, and one for backdrops. They tell the clusters of `takes` apart."""
+    metrics, held = metrics._replace(over=None, pull=None), held[held["foreground"]]
+    cluster = numbered(takes["cluster"])
+    if ((np.bincount(cluster, takes["start"] <= metrics.live_until) == 0) & (np.bincount(cluster) > 1)).any():
+        metrics = metrics._replace(live=None)  # it may be blind to a new sound
+    if not len(takes) or (metrics.live and len(held) < FEWEST_HELD):
+        return metrics
     vectors, weights = np.ascontiguousarray(takes["vector"]), weights_of(takes)
     width = vectors.shape[1]
     within = _within(vectors, weights, takes["cluster"]) + np.float32(LEAST_NOISE) * np.eye(width, dtype=np.float32)
-    unfinished = within + np.float32(LIVE_SHARE) * noise.covariance(width)
-    unfinished[TEXTURE.start + texture.AGE, TEXTURE.start + texture.AGE] = 1e4
-    metrics = Metrics(by_width, slowest(vectors, weights, unfinished, len(takes), DIMENSIONS)[1])
-    if len(held := held[held["foreground"]]) < FEWEST_HELD or not takes["foreground"].any():
+    if not metrics.live:
+        unfinished = within + np.float32(LIVE_SHARE) * noise.covariance(width)
+        unfinished[TEXTURE.start + texture.AGE, TEXTURE.start + texture.AGE] = 1e4
+        live = slowest(vectors, weights, unfinished, len(takes), DIMENSIONS)[1]
+        metrics = metrics._replace(live=live, live_until=float(takes["start"][-1]))
+    if len(held) < FEWEST_HELD or not takes["foreground"].any():
         return metrics
     mixed = within + np.float32(BACKDROP_SHARE) * _within(
         held["vector"], weights_of(held), np.zeros(len(held), np.int64)

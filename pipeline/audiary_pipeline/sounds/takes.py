@@ -6,17 +6,14 @@ import numpy as np
 from numba import njit
 
 from audiary_pipeline.arrays import Floats, Ints, Records
-from audiary_pipeline.hearing import texture
 from audiary_pipeline.hearing.embedding import Tagger
 from audiary_pipeline.hearing.segments import SKETCH_BANDS, Segments
-from audiary_pipeline.sounds.metric import Noise, slowest
-from audiary_pipeline.sounds.vectors import TEXTURE
+from audiary_pipeline.sounds.metric import Metric
 
 Takes = Records
 UNCLUSTERED = -1
 TAGS = 12  # the tagger's likeliest labels that a take keeps
 
-CUT_DIMENSIONS = 24
 # What a cut must explain, for each dimension, in units of noise. A missed cut mixes two sounds in one take. A needless
 # one parts a sound from its echo, which then seem to be two kinds. A short run is seldom two sounds, so it costs more.
 CUT_COST = 3.0
@@ -57,17 +54,12 @@ def weights_of(takes: Takes) -> Floats:
     return weights
 
 
-def cut(segments: Segments, vectors: Floats, known: Floats, noise: Noise) -> Ints:
-    """The first segment of each take, so as to leave the least scatter within takes at a fixed cost for each.
-
-    `known` are the vectors of earlier takes, which show the directions in which sounds differ.
-    """
-    width = TEXTURE.start + texture.FILL  # what follows changes along a run, or only with every other segment
-    both = np.concatenate([known[:, :width], vectors[:, :width]])
-    _, metric = slowest(both, np.ones(len(both), np.float32), noise.covariance(width), noise.pairs, CUT_DIMENSIONS)
+def cut(segments: Segments, vectors: Floats, metric: Metric) -> Ints:
+    """The first segment of each take, so as to leave the least scatter within takes at a fixed cost for each."""
+    width, dimensions = metric.projection.shape
     run = np.ascontiguousarray(segments["run"])
     length = segments["age"][np.searchsorted(run, run, side="right") - 1]
-    costs = CUT_DIMENSIONS * np.interp(length, (0, LONG_RUN_SECONDS), (SHORT_RUN_CUT_COST, CUT_COST))
+    costs = dimensions * np.interp(length, (0, LONG_RUN_SECONDS), (SHORT_RUN_CUT_COST, CUT_COST))
     starts = np.zeros(len(segments), np.bool_)
     _cut((vectors[:, :width] - metric.centre) @ metric.projection, run, costs, starts)
     return np.flatnonzero(starts)

@@ -96,10 +96,7 @@ class SoundTracker:
 
     def beat(self, now: float) -> None:
         recent = takewhile(lambda span: span.end > now - 3 * bouts.FADING_SECONDS, reversed(self.spans.ended))
-        start, end, sound = np.array([span[:3] for span in recent if span.shown]).reshape(-1, 3).T
-        self._favour = (
-            bouts.favour(np.array([now]), end - 1e-3, sound.astype(np.int64), end - start) if len(end) else None
-        )
+        self._favour = bouts.favour_now((now - it.end, it.sound, it.end - it.start) for it in recent if it.shown)
 
     def classify(self, vectors: Floats, held: Mask | None = None) -> Votes:
         """What whole occurrences, which may be narrower than this engine's, would now be reported as.
@@ -180,7 +177,9 @@ class SoundTracker:
         wanted = {self.width, *widths, *np.minimum(self.pins["width"], self.width).tolist()}
         if wanted - self.metrics.by_width.keys():
             by_width = learn_widths(clear, self.pins, self.noise, wanted, self.metrics.by_width)
-            self.metrics = with_views(by_width, clear, self.takes[self.takes["held"]], self.noise)
+            self.metrics = with_views(
+                self.metrics._replace(by_width=by_width), clear, self.takes[self.takes["held"]], self.noise
+            )
         known = len(clear) + len(self.pins) and wanted <= self.metrics.by_width.keys()
         self.model = Model(self.metrics, clear, self.pins, self.catalogue.owners()) if known else None
         self.spans.hidden = self.catalogue.hidden()
