@@ -27,6 +27,7 @@ FIELDS = [
     ("place", "i8"),  # how many segments of its run came before it
     ("age", "f4"),  # the seconds from the start of its run to its end
     ("foreground", "?"),
+    ("clipped", "?"),  # its run was already sounding when the audio began
     ("prominence", "f4"),  # dB by which its best tick stood out
     ("fill", "f4"),  # the share of its second that was active
     ("energy", "f4"),  # A-weighted power times seconds, from start to end
@@ -203,6 +204,7 @@ def _cut(
         segment.at = origin + (now + STEP_TICKS + AFTER) / TICKS_PER_SECOND
         segment.run, segment.foreground, segment.place = run.number, foreground, run.segments
         segment.age = (now + last + 1 - run.began if foreground else LONGEST_RUN_TICKS) / TICKS_PER_SECOND
+        segment.clipped = foreground and run.began == 0
         run.segments += 1
         segment.prominence, segment.fill = best, active / SEGMENT_TICKS
         for tick in range(STEP_TICKS):

@@ -13,15 +13,15 @@ from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.sounds.clustering import centroids, numbered
 from audiary_pipeline.sounds.neighbours import squared_distances
 from audiary_pipeline.sounds.takes import Takes, weights_of
-from audiary_pipeline.sounds.vectors import VARIATION
+from audiary_pipeline.sounds.vectors import OUTLINE, VARIATION
 
 VOUCHED_SHARE = 0.25  # of a vouched cluster, that a part must hold to stay the user's. Lower lets strays spread a name
 VOUCHED_WEIGHT = 1000.0  # so that a name follows what was named, and not what has gathered around it
-FEWEST_SUCCESSIONS = 2
-SUCCESSION_SHARE = 0.15  # of the takes of the smaller cluster
-# How unlike two clusters are: the squared distance of their centroids, times the mean squared difference in VARIATION.
+FEWEST_SUCCESSIONS = 2  # times that two clusters must have run on into each other
+# How unlike two clusters are is the squared distance of their centroids, times the geometric mean of their mean squared
+# differences in OUTLINE, which parts applause from music, and in VARIATION, which parts laughter from speech.
 JOINING = 0.13  # under which two that run on are joined. Higher joins more tunes, and then laughter with speech
-STAYING = 0.3  # under which two that were joined stay so. Higher keeps ids longer, and mistakes too
+STAYING = 0.35  # under which two that were joined stay so. Higher keeps ids longer, and mistakes too
 
 
 def group_clusters(takes: Takes, points: Floats, cluster: Ints, shaped: list[int]) -> tuple[Ints, Ints]:
@@ -40,8 +40,10 @@ def group_clusters(takes: Takes, points: Floats, cluster: Ints, shaped: list[int
         sound[shares >= min(VOUCHED_SHARE * shares.sum(), shares.max())] = takes["sound"][take]
     still_vouched = np.where(sound[cluster] == takes["sound"], takes["vouched"], 0)
 
-    means, variations = (centroids(each, weights, cluster)[0] for each in (points, takes["vector"][:, VARIATION]))
-    unlike = squared_distances(means, means) * squared_distances(variations, variations) / variations.shape[1]
+    vectors = centroids(takes["vector"], weights, cluster)[0]
+    means, outline, variation = centroids(points, weights, cluster)[0], vectors[:, OUTLINE], vectors[:, VARIATION]
+    textures = squared_distances(outline, outline) * squared_distances(variation, variation)
+    unlike = squared_distances(means, means) * np.sqrt(textures / (outline.shape[1] * variation.shape[1]))
     theirs, together = np.isin(sound, shaped), (sound[:, None] == sound) & (sound != UNKNOWN)
     linked = (together & (unlike < STAYING)) | (_run_on(takes, cluster) & (unlike < JOINING))
     group = np.where(theirs, -sound, np.arange(count))
@@ -61,8 +63,7 @@ def _overlap(before: Ints, cluster: Ints, weights: Floats, count: int) -> tuple[
 def _run_on(takes: Takes, cluster: Ints) -> Mask:
     """Which pairs of clusters keep following each other with no pause."""
     follows = takes["unbroken"][1:] & (takes["start"][1:] - takes["end"][:-1] < 0.05)
-    sizes = np.bincount(cluster)
-    counts = np.zeros((len(sizes), len(sizes)))
+    counts = np.zeros((cluster.max() + 1, cluster.max() + 1))
     np.add.at(counts, (cluster[:-1][follows], cluster[1:][follows]), 1)
-    often: Mask = counts + counts.T >= np.maximum(SUCCESSION_SHARE * np.minimum.outer(sizes, sizes), FEWEST_SUCCESSIONS)
+    often: Mask = counts + counts.T >= FEWEST_SUCCESSIONS
     return often

@@ -19,6 +19,7 @@ from audiary_pipeline.sounds.overruling import overruled
 from audiary_pipeline.sounds.pins import Pins, angles
 from audiary_pipeline.sounds.spaces import Metrics
 from audiary_pipeline.sounds.takes import Takes, weights_of
+from audiary_pipeline.sounds.vectors import MEL
 
 # These are squared distances between points. Unrelated sounds are about 1.5 apart.
 REACH = 0.9  # of a centroid or a pin. Higher labels more takes, and takes more new sounds for known ones
@@ -101,21 +102,23 @@ class Model:
         self,
         vectors: Floats,
         *,
-        cluster: Ints | None = None,
+        takes: Takes | None = None,
         held: Mask | None = None,
         favour: Favour | None = None,
         live: bool = False,
     ) -> Votes:
-        """Vectors of any width that has a metric. A take that is in a sound's `cluster` is within its reach."""
+        """Vectors of any width that has a metric. If they are those of `takes`, each reaches its own cluster."""
         space = self._live if live and self._live else self._spaces[vectors.shape[1]]
         distances, sounds = squared_distances(space.points(vectors), space.centroids), self.sound
         reach = np.full(len(vectors), REACH, np.float32)
-        if cluster is not None:
-            own = cluster[:, None] == self.clusters
+        if takes is not None:
+            own = takes["cluster"][:, None] == self.clusters
             lead = np.minimum(distances.min(axis=1, keepdims=True, initial=REACH), REACH) - np.float32(1e-3)
             distances = np.where(own, np.minimum(distances, lead), distances)
             # In a place with few sounds the metric makes much of any difference, so a plain likeness counts too.
             plain = squared_distances(vectors, space.means) / vectors.shape[1]
+            clipped = takes["clipped"]  # which have only their spectrum to go by
+            plain[clipped] = squared_distances(vectors[clipped, MEL], space.means[:, MEL]) / (MEL.stop - MEL.start)
             distances = np.where(plain < STRAY, np.minimum(distances, REACH - np.float32(1e-3)), distances)
         if held is not None and held.any():
             if self._over:

@@ -39,6 +39,7 @@ def take_type(width: int) -> np.dtype[np.void]:
         ("seconds", "f4"),  # that were active
         ("sure", "f4"),
         ("foreground", "?"),
+        ("clipped", "?"),  # its beginning was not heard
         ("unbroken", "?"),  # it follows the take before it with no pause at all
         ("held", "?"),  # it was heard over a backdrop, so it is labelled but never clustered or remembered
         ("tags", "i2", (TAGS,)),
@@ -70,7 +71,7 @@ def pool(segments: Segments, vectors: Floats, first: Ints, tagger: Tagger | None
     takes = np.zeros(len(first), take_type(vectors.shape[1]))
     if not len(first):
         return takes
-    for field in ("start", "run", "foreground"):
+    for field in ("start", "run", "foreground", "clipped"):
         takes[field] = segments[field][first]
     takes["end"] = segments["end"][np.append(first[1:], len(segments)) - 1]
     takes["energy"] = np.add.reduceat(segments["energy"].astype(float), first)

@@ -191,16 +191,12 @@ class SoundTracker:
         takes, before = self.takes, self.takes["label"][: self.settled].copy()
         takes["label"] = UNKNOWN
         if self.model:
-            takes["label"], takes["sure"] = self.model.label(
-                takes["vector"], cluster=takes["cluster"], held=takes["held"]
-            )
+            takes["label"], takes["sure"] = self.model.label(takes["vector"], takes=takes, held=takes["held"])
             window = self.window
             for _ in range(2):
                 heard = window[["start", "label", "seconds"]][window["foreground"] & (window["label"] != UNKNOWN)]
                 favour = bouts.favour(window["start"], heard["start"], heard["label"], heard["seconds"])
-                votes = self.model.label(
-                    window["vector"], cluster=window["cluster"], held=window["held"], favour=favour
-                )
+                votes = self.model.label(window["vector"], takes=window, held=window["held"], favour=favour)
                 window["label"], window["sure"] = votes
             if (held := window["held"]).any():
                 self.mimicry.judge(self.model, self.catalogue.keys() - self.catalogue.hidden())

@@ -11,6 +11,7 @@ from audiary_pipeline.arrays import Floats
 
 SPECTRUM, TEXTURE, EMBEDDING = slice(0, 84), slice(84, 152), slice(152, 256)
 WIDEST = EMBEDDING.stop
+OUTLINE = slice(0, 13)  # within SPECTRUM: brightness, harmonicity and the like, and the share of each wide band
 MEL = slice(21, 61)  # the mean spectrum, within SPECTRUM
 VARIATION = slice(MEL.stop, TEXTURE.start + 23)  # how much each frame value varies in a second, and in a tick
 STEPS = 8  # to a unit, as a signed byte. Takes of one sound differ by about half a unit in each value.
