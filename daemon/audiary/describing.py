@@ -22,9 +22,7 @@ QUIET_SHARE = 0.05  # a stretch is quiet if its sounds fill less of it than this
 MINOR_SHARE = 0.4  # a sound with less time than this, against the first, is no part of a title
 SAMPLED = 12  # how many of a category's latest scenes or episodes stand for it
 
-SURE_CONFIDENCE = 0.3  # from which the tagger's word is a sound's title. Higher leaves more sounds with a description
-FAIR_CONFIDENCE = 0.05  # the same for a sound that is well heard, since its word then rests on many takes
-WELL_HEARD_SECONDS = 60.0
+SURE_CONFIDENCE = 0.15  # from which the tagger's word is a sound's title. Higher leaves more sounds with a description
 
 BACKDROP_SECONDS = 100.0  # no occurrence is typically this long
 PITCH_HERTZ = (250, 550, 900, 1500, 2400, 3600)
@@ -113,8 +111,8 @@ def alert_headline(alert: "Alert[Any] | rows.Alert") -> str:
 
 def _sure_word(sound: rows.Sound) -> str | None:
     """The tagger hears machine guns and motorboats in a few faint seconds, and a title must not repeat that."""
-    least = FAIR_CONFIDENCE if sound.seconds >= WELL_HEARD_SECONDS or sound.backdrop else SURE_CONFIDENCE
-    return sound.suggestion if sound.confidence is None or sound.confidence >= least else None
+    doubtful = sound.confidence is not None and sound.confidence < SURE_CONFIDENCE
+    return None if doubtful and not sound.backdrop else sound.suggestion  # a backdrop only ever gets a sure word
 
 
 def sound_title(sound: rows.Sound) -> str:

@@ -155,7 +155,7 @@ def test_the_first_minute_and_digital_silence():
 
 
 def test_the_models_word_is_used_only_where_it_is_sure():
-    said = (1, "dog", 0.6), (2, "vacuum cleaner", 0.1), (3, "machine gun", 0.1)
+    said = (1, "dog", 0.6), (2, "vacuum cleaner", 0.2), (3, "machine gun", 0.1)
     words = [
         ev.SoundSuggested(time=at(0), source="hall", sound=id, label=word, confidence=sure) for id, word, sure in said
     ]
