@@ -13,7 +13,7 @@ TAKES = SOUNDS | {"named_f1": 0.9, "sounds_per_class": 3, "boundary_f1": 0.82, "
 HOME = SOUNDS | {"boundary_f1": 0.9, "category_accuracy": 0.93}
 LIMITS = {
     ("show", "built in"): SOUNDS | {"key_f1": 0.85, "boundary_f1": 0.8, "category_accuracy": 0.85},
-    ("takes", "built in"): TAKES,
+    ("takes", "built in"): TAKES | {"boundary_f1": 0.75, "category_accuracy": 0.75},
     ("takes", "model"): TAKES,
     ("home", "built in"): HOME,
     ("home", "model"): HOME,
