@@ -36,6 +36,7 @@ from audiary_pipeline.settings import EngineSettings
 from audiary_pipeline.sounds import edits, vectors
 from audiary_pipeline.sounds.lessons import lesson_of
 from audiary_pipeline.sounds.model import Votes
+from audiary_pipeline.sounds.passages import passage_weights
 from audiary_pipeline.sounds.ranking import rerank
 from audiary_pipeline.sounds.refit import Fit, refit
 from audiary_pipeline.sounds.tracker import SoundTracker
@@ -262,7 +263,8 @@ class Engine:
         events = sounds.adopt(fit, now) if fit else []
         self._follow_sounds()
         if not self._in_visits and (final or self._heard_ticks - self._settled_ticks >= SEGMENT_TICKS):
-            events += scenes.recut(self._sounds.spans.all(), now, self._traits())
+            passages = passage_weights(sounds.takes, scenes.columns.sounds)
+            events += scenes.recut(self._sounds.spans.all(), now, passages, self._traits())
         events += self._rank()
         keys = [id for id, sound in sounds.catalogue.items() if sound.key]
         events += self._episodes.report(sounds.spans.ended, keys, scenes.columns, now, final=final)

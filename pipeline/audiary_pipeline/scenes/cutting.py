@@ -25,19 +25,27 @@ TAIL_COST = 2.5  # the log odds that such a boundary needs. Higher reports fewer
 NEW_COST = 1.0  # and how many more if it starts a new category
 
 
-def categorise(rows: Floats, past: Floats, owner: Ints, prior: Floats) -> Ints:
-    """A category from 0 for each of the `past` rows, which have owners, and then each of `rows`."""
+def categorise(rows: Floats, past: Floats, owner: Ints, prior: Floats, passages: Floats | None = None) -> Ints:
+    """A category from 0 for each of the `past` rows, which have owners, and then each of `rows`.
+
+    Sounds first share out their tokens among each other, as far as both are `passages`.
+    """
     owners = np.append(owner, np.zeros(len(rows), np.int64))
-    parent = evidence.group_rows(np.vstack([past, rows]), owners, prior, BIAS)
+    table = np.vstack([past, rows, prior])
+    if passages is not None and passages.any():
+        shares = np.outer(passages, passages)
+        np.fill_diagonal(shares, 1)
+        table[:, 1:] = table[:, 1:] @ (shares / shares.sum(axis=1, keepdims=True))
+    parent = evidence.group_rows(table[:-1], owners, table[-1], BIAS)
     return np.unique(parent, return_inverse=True)[1]
 
 
-def cut_scenes(cells: Floats, past: Floats, owner: Ints, prior: Floats) -> Ints:
+def cut_scenes(cells: Floats, past: Floats, owner: Ints, prior: Floats, passages: Floats) -> Ints:
     """The first cell of each scene."""
     first = label_runs(evidence.change_points(cells, prior, PIECE_COST, LONGEST_PIECE))[0]
     for _ in range(ROUNDS):
         rows = np.add.reduceat(cells, first)
-        category = categorise(rows, past, owner, prior)
+        category = categorise(rows, past, owner, prior, passages)
         pooled = (category == np.arange(category.max() + 1)[:, None]) @ np.vstack([past, rows])
         likelihood = cells @ evidence.log_rates(pooled, prior).T
         first, stop, state = label_runs(_decode(likelihood, SWITCH_COST, SHORTEST))

@@ -78,7 +78,7 @@ def _count(spans: Floats, sounds: Ints, stretches: Floats, rows: Floats) -> None
     latest, before, first = np.full(len(sounds), -np.inf), -np.inf, 0
     for span in spans:
         start, end, sound, foreground = span[0], span[1], span[2], span[4]
-        column = min(np.searchsorted(sounds, int(sound)), len(sounds) - 1)
+        column = min(int(np.searchsorted(sounds, int(sound))), len(sounds) - 1)
         tokens = min((start - latest[column]) / ECHO_SECONDS, 1)
         tokens *= 1 if foreground else BACKGROUND_TOKENS * min((start - before) / BACKGROUND_SECONDS, 1)
         tokens *= UNKNOWN_TOKENS if sound == UNKNOWN else 1

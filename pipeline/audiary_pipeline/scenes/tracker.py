@@ -123,15 +123,15 @@ class SceneTracker:
             edges[0] = first.start
         return edges, cells
 
-    def recut(self, spans: Sequence[Span], now: float, traits: Floats | None) -> Events:
+    def recut(self, spans: Sequence[Span], now: float, passages: Floats, traits: Floats | None) -> Events:
         """Cut and categorise the window afresh. With `traits` of each column's sound, categorise by their means."""
         edges, cells = self._cells(spans, self._scenes[0] if self._scenes else None, now)
         ids, past, owner = self.categories.past(self.columns, [(it.category, it.settled) for it in self._fixed])
         prior = evidence.prior_mix(np.vstack([past, cells]))
-        first = cutting.cut_scenes(cells, past, owner, prior)
+        first = cutting.cut_scenes(cells, past, owner, prior, passages)
         rows = np.add.reduceat(cells, first)
         if traits is None:
-            cluster = cutting.categorise(rows, past, owner, prior)
+            cluster = cutting.categorise(rows, past, owner, prior, passages)
         else:
             cluster = cutting.categorise_by_traits(np.vstack([past, rows]), traits)
 
