@@ -23,6 +23,7 @@ from audiary_pipeline.sounds.vectors import MEL
 
 # These are squared distances between points. Unrelated sounds are about 1.5 apart.
 REACH = 0.9  # of a centroid or a pin. Higher labels more takes, and takes more new sounds for known ones
+LIVE_REACH = 0.55  # the same for live labels, whose metric draws everything toward the known sounds
 HELD_REACH = 0.6  # the same over a backdrop, favour included. Higher takes more of a television for the room's sounds
 CLAIM = 0.75  # between the directions of pins and of a centroid. Higher finds more of a taught sound, and more else
 INHERITED_CLAIM = 0.45  # the same for inherited pins, which are many and were heard in this very place
@@ -110,6 +111,8 @@ class Model:
         """Vectors of any width that has a metric. If they are those of `takes`, each reaches its own cluster."""
         space = self._live if live and self._live else self._spaces[vectors.shape[1]]
         distances, sounds = squared_distances(space.points(vectors), space.centroids), self.sound
+        if space is self._live:
+            distances *= np.float32(REACH / LIVE_REACH)
         reach = np.full(len(vectors), REACH, np.float32)
         if takes is not None:
             own = takes["cluster"][:, None] == self.clusters
