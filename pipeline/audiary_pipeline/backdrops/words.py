@@ -24,7 +24,7 @@ WORDS: tuple[tuple[str, float, str, str | None], ...] = (
     ("Bird", 0.3, "birdsong", "birdsong"),
     ("Wind", 0.3, "wind", "wind"),
     ("Vacuum cleaner", 0.2, "vacuum cleaner", "vacuum cleaner"),
-    ("Traffic noise, roadway noise", 0.1, "traffic", "traffic"),
+    ("Traffic noise, roadway noise", 0.15, "traffic", "traffic"),
 )
 
 

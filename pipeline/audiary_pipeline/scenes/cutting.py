@@ -15,7 +15,7 @@ from audiary_pipeline.scenes import evidence
 
 PIECE_COST = 2.0  # low, and pieces are short, since grouping can join two pieces but never cut one
 LONGEST_PIECE = 24  # cells
-SWITCH_COST = 6.0  # the log odds against a new scene in any cell. Higher gives fewer, longer scenes
+SWITCH_COST = 4.0  # the log odds against a new scene in any cell. Higher gives fewer, longer scenes
 SHORTEST = 12  # cells in a scene
 BIAS = 4.0  # the log odds for two stretches being of one category. Higher gives fewer categories
 ROUNDS = 2
