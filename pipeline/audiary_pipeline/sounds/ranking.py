@@ -11,7 +11,7 @@ from audiary_pipeline.settings import KeySettings
 from audiary_pipeline.sounds.catalogue import Catalogue
 from audiary_pipeline.sounds.spans import Span
 
-DOUBT = 12.0  # the occurrences at which a sound's statistics are half believed. Lower makes scraps of sounds key
+DOUBT = 10.0  # the occurrences at which a sound's statistics are half believed. Lower makes scraps of sounds key
 IMPORTANCE_STEP = 0.1  # a smaller change is no news
 
 
@@ -21,14 +21,10 @@ def rank(statistics: SoundStatistics, heard: float, settings: KeySettings) -> tu
     if not len(key):
         return np.zeros(0), key
     measures = np.column_stack([statistics.occurrences, statistics.duration, statistics.length])
-    # A sound counts toward the average by the root of its occurrences, or a few scraps would pull it down.
-    weights = np.sqrt(statistics.occurrences)
-    mean = np.average(measures, axis=0, weights=weights)
-    deviation = np.sqrt(np.average((measures - mean) ** 2, axis=0, weights=weights)) + 1e-6 * mean
+    marks = indicators(statistics, settings)
     # Part of a key sound is no less key, so only more than is expected counts against a sound.
-    excess = np.maximum(measures - mean * (settings.alpha, settings.beta, settings.gamma), 0) / deviation
-    scores = np.exp(-0.5 * (excess**2).sum(axis=1)) * indicators(statistics, settings)[:, 3]
-    scores *= statistics.occurrences / (statistics.occurrences + DOUBT)
+    marks[:, :3][measures < measures.mean(axis=0) * (settings.alpha, settings.beta, settings.gamma)] = 1
+    scores = marks.prod(axis=1) * statistics.occurrences / (statistics.occurrences + DOUBT)
     # Eq. 7 is only a cap: a key sound must also be nearer to the best than to what is usually heard.
     key[select_key(scores, statistics.duration, heard, eta=settings.eta)] = True
     return scores, key & (scores >= (scores.max() + np.average(scores, weights=statistics.duration)) / 2 - 1e-9)

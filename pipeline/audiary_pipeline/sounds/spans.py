@@ -15,7 +15,7 @@ from audiary_pipeline.sounds.takes import Takes
 from audiary_pipeline.sounds.vectors import encode
 
 FIRST_SEGMENTS = 2  # that are heard before a run is given a sound, and one more if they are like none
-PERSUASION = 2.9  # the votes in a row that another sound needs. A sure segment has 1, and a doubtful one a half
+PERSUASION = 1.3  # the votes in a row that another sound needs. A sure segment has 1, and a doubtful one 0.5
 UNCHANGED = 8  # occurrences in a row that a revision leaves out rather than repeats
 
 

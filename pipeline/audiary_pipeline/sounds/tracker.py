@@ -36,7 +36,7 @@ from audiary_pipeline.sounds.vectors import MEL
 Events = list[Event[float]]
 Moves = dict[int, dict[int, float]]  # for a sound, the share of its past that now belongs to each of its heirs
 
-POOLED = 4  # the latest segments of a run that a live label is judged by. More are surer, and slower to notice a change
+POOLED = 2  # the latest segments of a run that a live label is judged by. More are surer, and slower to notice a change
 LOOKED_BACK = 60  # segments that `nearest` can be asked about
 DESCRIBE_AGAIN = 3  # when the window holds so many times the segments that a sound was last described from
 TAKING_OVER = 6  # the takes that a cluster needs, to take an unnamed sound over from its inherited pins

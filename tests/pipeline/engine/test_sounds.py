@@ -3,6 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 from audiary_pipeline import events as e
+from audiary_pipeline import saving
 from audiary_pipeline.engine import Engine
 from audiary_pipeline.settings import EngineSettings
 from audiary_pipeline.sounds import memory
@@ -80,7 +81,8 @@ def test_a_rare_sound_keeps_its_id_when_the_memory_overflows(monkeypatch):
     bell = fold.id_of("bell", place.truth)
     assert bell is not None
     assert heard_as(place, engine, "bell") == [bell]
-    assert len(engine.save()) < 600_000
+    kept = saving.decode(engine.save())["sounds"].state["kept"]
+    assert kept["takes"]["count"] <= 150
 
 
 def test_ids_survive_a_restart_with_no_new_learning():
