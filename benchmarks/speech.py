@@ -1,6 +1,6 @@
 """How many clips with speech the speech rule withholds, and how many without.
 
-    python benchmarks/speech.py ../shared/corpus [--count 300] [--seed 1]
+    python benchmarks/speech.py build/corpus [--count 300] [--seed 1]
 
 A clip is 3 s of pre-roll, one of the corpus's other sounds, and 1 s more, over room tone. Speech is mixed in at the
 same level as that sound or louder; each level is that of the audible part. The rule was tuned on other mixes
