@@ -11,7 +11,7 @@ Invariants:
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from itertools import count, takewhile
-from typing import Any, Literal, Protocol
+from typing import Literal
 
 import msgspec
 import numpy as np
@@ -33,21 +33,19 @@ from audiary_pipeline.scenes.rows import Columns
 from audiary_pipeline.scenes.tracker import SceneTracker
 from audiary_pipeline.scenes.visits import VisitTracker
 from audiary_pipeline.settings import EngineSettings
-from audiary_pipeline.sounds import edits, vectors
+from audiary_pipeline.sounds import edits
 from audiary_pipeline.sounds.lessons import lesson_of
 from audiary_pipeline.sounds.model import Votes
 from audiary_pipeline.sounds.passages import passage_weights
 from audiary_pipeline.sounds.ranking import rerank
 from audiary_pipeline.sounds.refit import Fit, refit
+from audiary_pipeline.sounds.schedule import Pending, Schedule
 from audiary_pipeline.sounds.tracker import SoundTracker
 from audiary_pipeline.units import BEAT_TICKS, SEGMENT_TICKS, TICKS_PER_SECOND
 
 Events = list[Event[float]]
 
-REFIT_SECONDS = (20.0, 600.0)  # the least and most time between refits, which is otherwise half of the time heard
-CURIOUS_SEGMENTS, CURIOUS_SECONDS = 30, 50.0  # so many segments like no known sound bring the next refit forward,
-YOUNG_SECONDS = 600.0  # as does having heard less than this
-LONG_GAP_SECONDS = 60.0
+LONG_GAP_SECONDS = 60.0  # a longer gap ends the scene
 NAMED_SHARE = 0.75  # of what goes on that a named sound must be, to stay itself and not become a backdrop
 
 
@@ -58,17 +56,6 @@ class SavedTimes(msgspec.Struct):
 
 
 TIMES = saving.Format("times", SavedTimes)
-
-
-class Pending(Protocol):
-    def result(self) -> Any: ...
-
-
-class _Done(msgspec.Struct):
-    value: Any
-
-    def result(self) -> Any:
-        return self.value
 
 
 class Engine:
@@ -86,7 +73,6 @@ class Engine:
         """`submit` is like `Executor.submit` and runs refits; with none they run in place. `saved` is from `save`."""
         self._settings = settings
         self._new_id = new_id or self._count
-        self._submit = submit or (lambda function, argument: _Done(function(argument)))
         self._counters: dict[str, count[int]] = defaultdict(lambda: count(1))
         self.tagger = tagger
         self._embedder = Embedder(tagger) if tagger else None
@@ -104,9 +90,7 @@ class Engine:
         self._run = 0
         self._heard_ticks = 0
         self._settled_ticks = 0  # that had been heard when the window was last empty
-        self._pending: Pending | None = None
-        self._refitted = 0.0  # the time heard at the last snapshot
-        self._unknown = 0  # segments since then
+        self._refits = Schedule(settings.window_minutes, submit)
         if saved:
             self._restore(saving.decode(saved))
 
@@ -225,7 +209,7 @@ class Engine:
                 if scored:
                     self._alerts.add(scored, events)
                 self._sounds.spans.add(step, events)
-                self._unknown += step.sound == UNKNOWN and not step.held
+                self._refits.unknown += step.sound == UNKNOWN and not step.held
         if not self._segmenter.sounding:
             self._finish_run(self.seconds + 1 / TICKS_PER_SECOND, events)
 
@@ -235,26 +219,17 @@ class Engine:
 
     def _beat(self) -> Events:
         self._sounds.beat(self._now)
-        if self._pending:
-            fit, self._pending = self._pending.result(), None
-            return self._adopt(fit, final=False)
+        if pending := self._refits.pending:
+            self._refits.pending = None
+            return self._adopt(pending.result(), final=False)
         events = self._scenes.watch(self._sounds.spans.all(), self._now)
-        longest = min(REFIT_SECONDS[1], 20 * self._settings.window_minutes)
-        wait = min(max(self._refitted / 2, REFIT_SECONDS[0]), longest)
-        if self._unknown >= CURIOUS_SEGMENTS or self._heard < YOUNG_SECONDS:
-            wait = min(wait, CURIOUS_SECONDS)
-        if (
-            self._heard - self._refitted >= wait
-            or not self._sounds.model
-            or not (self._scenes.present or self._in_visits)
-        ):
-            self._refitted, self._unknown = self._heard, 0
-            snapshot = self._sounds.snapshot(sounding=self._segmenter.sounding)
-            self._pending = self._submit(refit, snapshot) if snapshot else _Done(None)
+        unready = not self._sounds.model or not (self._scenes.present or self._in_visits)
+        if unready or self._refits.is_due(self._heard):
+            self._refits.begin(self._sounds.snapshot(sounding=self._segmenter.sounding), self._heard)
         return events
 
     def _refit_now(self, *, final: bool = False) -> Events:
-        self._pending = None
+        self._refits.pending = None
         snapshot = self._sounds.snapshot(sounding=self._segmenter.sounding)
         return self._adopt(refit(snapshot) if snapshot else None, final=final)
 
@@ -317,7 +292,7 @@ class Engine:
             return
         self.backdrops.pin(id)
         if id in self._sounds.catalogue:
-            self._discard_refit()
+            self._refits.discard()
             edits.shape(self._sounds, id).name = name
             self._sounds.rebuild()
 
@@ -325,7 +300,7 @@ class Engine:
         """An ignored sound is still recognised, but is never key or unusual."""
         self.backdrops.pin(sound)
         if sound in self._sounds.catalogue:
-            self._discard_refit()
+            self._refits.discard()
             edits.shape(self._sounds, sound).ignored = ignored
         return self._rank()
 
@@ -365,14 +340,7 @@ class Engine:
 
     def classify(self, encoded: Sequence[bytes]) -> Votes:
         """What occurrences with these vectors would now be reported as."""
-        votes = Votes(np.full(len(encoded), UNKNOWN), np.zeros(len(encoded), np.float32))
-        widths = np.minimum([len(vector) for vector in encoded], self._sounds.width)
-        for width in np.unique(widths).tolist():
-            rows = np.flatnonzero(widths == width)
-            matrix = vectors.decode(b"".join(encoded[row][:width] for row in rows.tolist())).reshape(-1, width)
-            votes.sound[rows], votes.sure[rows] = self._sounds.classify(matrix)
-        votes.sound[np.isin(votes.sound, list(self._sounds.spans.hidden))] = UNKNOWN
-        return votes
+        return edits.classify(self._sounds, encoded)
 
     def accept(self, start: float, end: float) -> bool:
         """What raised the unusual alert about this stretch of stream time is normal. False if it is forgotten."""
@@ -389,14 +357,9 @@ class Engine:
         return events + self._refit_now()
 
     def _edited(self, events: Events) -> Events:
-        self._discard_refit()
+        self._refits.discard()
         self._follow_sounds()
         return events
-
-    def _discard_refit(self) -> None:
-        """A refit under way knows nothing of what the user just did, so another starts on the next beat."""
-        if self._pending:
-            self._pending, self._refitted = None, -np.inf
 
     def _count(self, kind: IdKind) -> int:
         return next(self._counters[kind])
@@ -412,7 +375,7 @@ class Engine:
         if times := TIMES.load(parts):
             self._segmenter = Segmenter(times.seconds, times.runs, embedder=self._embedder)
             self._heard_ticks = self._settled_ticks = round(times.heard * TICKS_PER_SECOND)
-            self._refitted = times.heard
+            self._refits.began = times.heard
         self.backdrops.restore(parts, self._now)
         self._sounds.restore(parts)
         self._scenes.restore(parts, self._now)

@@ -30,10 +30,11 @@ from audiary.station.tap import Events, Tap, TapContext
 from audiary.station.tapping import Taps
 from audiary.tagger import yamnet
 from audiary_pipeline.arrays import Floats
-from audiary_pipeline.engine import LONG_GAP_SECONDS, Engine, Pending
+from audiary_pipeline.engine import LONG_GAP_SECONDS, Engine
 from audiary_pipeline.features.ticks import FrontEnd
 from audiary_pipeline.levels import LevelMeter
 from audiary_pipeline.settings import EngineSettings
+from audiary_pipeline.sounds.schedule import Pending
 from audiary_pipeline.units import RATE, TICK
 
 log = logging.getLogger(__name__)

@@ -1,5 +1,7 @@
 """What the user may do to a source's sounds. A refit that was under way knows nothing of it, and must be discarded."""
 
+from collections.abc import Sequence
+
 import msgspec
 import numpy as np
 
@@ -11,6 +13,7 @@ from audiary_pipeline.sounds.catalogue import Sound
 from audiary_pipeline.sounds.clustering import SPLIT_COST, agglomerate, numbered
 from audiary_pipeline.sounds.lessons import Lesson
 from audiary_pipeline.sounds.mimicry import Mimicry
+from audiary_pipeline.sounds.model import Votes
 from audiary_pipeline.sounds.pins import MOST_OF_A_SOUND, TAUGHT, Pins, pins_of
 from audiary_pipeline.sounds.saved import Kept
 from audiary_pipeline.sounds.spaces import Metrics
@@ -103,6 +106,18 @@ def _pin(sounds: SoundTracker, new: Pins) -> None:
     own = np.flatnonzero(pins["sound"] == new["sound"][0])
     oldest_first = own[np.argsort(pins["start"][own] == TAUGHT, kind="stable")]
     sounds.pins = np.delete(pins, oldest_first[:-MOST_OF_A_SOUND])
+
+
+def classify(sounds: SoundTracker, encoded: Sequence[bytes]) -> Votes:
+    """Label earlier occurrences again, after a change."""
+    votes = Votes(np.full(len(encoded), UNKNOWN), np.zeros(len(encoded), np.float32))
+    widths = np.minimum([len(vector) for vector in encoded], sounds.width)
+    for width in np.unique(widths).tolist():
+        rows = np.flatnonzero(widths == width)
+        matrix = vectors.decode(b"".join(encoded[row][:width] for row in rows.tolist())).reshape(-1, width)
+        votes.sound[rows], votes.sure[rows] = sounds.classify(matrix)
+    votes.sound[np.isin(votes.sound, list(sounds.spans.hidden))] = UNKNOWN
+    return votes
 
 
 def split(sounds: SoundTracker, id: int, now: float) -> tuple[list[int], Events]:

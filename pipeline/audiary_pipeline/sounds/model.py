@@ -124,7 +124,7 @@ class Model:
             plain[clipped] = squared_distances(vectors[clipped, MEL], space.means[:, MEL]) / (MEL.stop - MEL.start)
             distances = np.where(plain < STRAY, np.minimum(distances, REACH - np.float32(1e-3)), distances)
         if held is not None and held.any():
-            if self._over:
+            if self._over and self._pull is not None:
                 distances[held] = squared_distances(self._over.points(vectors[held] - self._pull), self._over.centroids)
             distances[np.ix_(held, self._background)] = np.inf
         distances[:, sounds == UNKNOWN] = np.inf

@@ -1,0 +1,49 @@
+"""Says when a refit is due, and holds the one that is under way."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+from audiary_pipeline.sounds.refit import Snapshot, refit
+
+# The time between refits is half of the time heard, within these limits. More often finds new sounds sooner, at a cost.
+LEAST_SECONDS = 20.0
+MOST_SECONDS = 600.0
+CURIOUS_SECONDS = 50.0  # the most, while there is much to learn:
+CURIOUS_SEGMENTS = 30  # after so many segments that are like no known sound,
+YOUNG_SECONDS = 600.0  # or until this much has been heard
+
+
+class Pending(Protocol):
+    def result(self) -> Any: ...
+
+
+class _Done(NamedTuple):
+    value: Any
+
+    def result(self) -> Any:
+        return self.value
+
+
+class Schedule:
+    def __init__(self, window_minutes: float, submit: Callable[..., Pending] | None) -> None:
+        self.pending: Pending | None = None
+        self.began = 0.0  # the time heard at the last snapshot
+        self.unknown = 0  # segments since then that were like no known sound
+        self._most = min(MOST_SECONDS, 60 * window_minutes / 3)  # so that the window is relabelled before it settles
+        self._submit = submit or (lambda function, argument: _Done(function(argument)))
+
+    def is_due(self, heard: float) -> bool:
+        wait = min(max(self.began / 2, LEAST_SECONDS), self._most)
+        if self.unknown >= CURIOUS_SEGMENTS or heard < YOUNG_SECONDS:
+            wait = min(wait, CURIOUS_SECONDS)
+        return heard - self.began >= wait
+
+    def begin(self, snapshot: Snapshot | None, heard: float) -> None:
+        self.began, self.unknown = heard, 0
+        self.pending = self._submit(refit, snapshot) if snapshot else _Done(None)
+
+    def discard(self) -> None:
+        """A refit under way knows nothing of what the user just did, so another starts on the next beat."""
+        if self.pending:
+            self.pending, self.began = None, -math.inf
