@@ -15,6 +15,8 @@ MOMENT_SECONDS = 1.0
 QUIET_SHARE = 0.08  # the most of a quiet piece that they take up. Higher takes typing for an empty room
 FAINT_SHARE = 0.22  # the same for a faint piece, or for one with a backdrop, which is now and then taken for a sound
 FAINT_DB = 12.0  # over the day's background, which half of a faint piece's minutes stay under
+BLIP_SECONDS = 300.0  # a shorter piece between quiet ones is quiet too,
+BLIP_SOUND_SECONDS = 45.0  # if it has less sound than this. Higher hides a quick visit
 BUSY_SHARE = 0.25  # of a piece that sounds fill, for it to be busy
 ALONE_SHARE = 0.7  # of the sounds' time that one must have, to stand for the piece
 THROUGHOUT_SHARE = 0.5  # of a piece that a sound or backdrop must fill, to be told as going on in it
@@ -48,7 +50,17 @@ def characters(hearing: Hearing, titles: Titles) -> dict[float, Character]:
         name = titles.name(category)
         character = Character(name, (name,), True, active) if name else unnamed(titles, pieces, under, active)
         found |= dict.fromkeys((piece.start for piece in pieces), character)
+    for place, piece in enumerate(hearing.pieces):
+        beside = [found[it.start] for it in hearing.pieces[max(place - 1, 0) : place + 2] if it is not piece]
+        if beside and all(it.quiet for it in beside) and _is_blip(piece, found[piece.start]):
+            found[piece.start] = beside[0]
     return found
+
+
+def _is_blip(piece: Piece, character: Character) -> bool:
+    """A few sounds in a row may be a scene to the engine, but they do not interrupt a quiet stretch."""
+    brief = piece.end - piece.start < BLIP_SECONDS and sum(piece.sounds.values()) < BLIP_SOUND_SECONDS
+    return brief and character.active and not character.named and not character.under
 
 
 def _backdrop(hearing: Hearing, titles: Titles, piece: Piece) -> str | None:

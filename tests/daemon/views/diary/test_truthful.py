@@ -63,6 +63,12 @@ def test_a_loud_stretch_with_no_sounds_is_not_quiet():
     assert titles(scene(0, 6), scene(6, 8, 2, -30)) == ["quiet night", "steady noise"]
 
 
+def test_a_few_sounds_do_not_interrupt_the_night():
+    night = sound(1), scene(0, 3), scene(3, 3.02, 2), scene(3.02, 6)
+    assert titles(*night, occurs(1, 3, 20)) == ["quiet night"]
+    assert titles(*night, occurs(1, 3, 60)) == ["quiet night", "tones", "quiet night"]
+
+
 def test_masked_time_is_never_quiet():
     ignored = [ev.SoundIgnored(time=at(0), source="hall", sound=1)]
     events = programme(1), ignored, scene(8, 12), backdrop(1, 8, 12, masked=True)
