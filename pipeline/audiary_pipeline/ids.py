@@ -18,7 +18,8 @@ def inherit(
 ) -> tuple[Ints, dict[int, int]]:
     """Pass each id to the cluster that holds most of the items that had it.
 
-    Returns the id of each cluster, or UNKNOWN, and the merges: where several ids meet, the least by `seniority` stays.
+    That cluster is the id's *heir*. Returns the id of each cluster, or UNKNOWN, and the merges. Where several ids have
+    one heir, the least by `seniority` stays and the others are merged into it.
     """
     ids, column = np.unique(before, return_inverse=True)
     overlap = np.zeros((len(ids), cluster.max(initial=-1) + 1))
@@ -36,6 +37,6 @@ def inherit(
 
 
 def owners_by_name(names: Mapping[int, str | None]) -> dict[int, int]:
-    """A number from 1 for each id, which two share only if they have the same name."""
+    """An *owner* number from 1 for each id. Only ids with one name share an owner, and only those may be joined."""
     numbers: dict[str | int, int] = {}
     return {id: numbers.setdefault(name or id, len(numbers) + 1) for id, name in names.items()}

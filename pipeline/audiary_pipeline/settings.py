@@ -40,7 +40,7 @@ class DangerSettings(Section, frozen=True):
 
 class BackdropSettings(Section, frozen=True):
     enabled: bool = True
-    minutes: Annotated[float, Meta(ge=2, le=20)] = 5.0  # that something must go on to be one
+    minutes: Annotated[float, Meta(ge=2, le=20)] = 5.0  # for which a sound must go on to be a backdrop
 
 
 class EngineSettings(Section, frozen=True):

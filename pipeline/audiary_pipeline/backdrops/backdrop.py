@@ -1,4 +1,7 @@
-"""One stretch of a backdrop: how loud it is in each band, and so what stands out of it."""
+"""One stretch of a backdrop: how loud it is in each band, and so what stands out of it.
+
+Its *loud level* is the level that it commonly reaches in each band. A sound must pass that by a margin to be heard.
+"""
 
 from collections import deque
 from typing import NamedTuple
@@ -13,17 +16,17 @@ from audiary_pipeline.features.layout import FLOOR
 from audiary_pipeline.hearing.floor import FINE_BANDS
 from audiary_pipeline.hearing.segments import Segments
 
-PROGRAMME_LOUD = 0.9  # the quantile of a minute's steps that is its loud level. Higher hides more sounds with it
-STEADY_LOUD = 0.25  # the same for a steady backdrop, which is as loud between the room's sounds as during them
+PROGRAMME_LOUD = 0.9  # the quantile of a minute's peaks that is a programme's loud level. Higher hides more sounds
+STEADY_LOUD = 0.25  # the same for a steady backdrop, whose higher peaks are the room's sounds and not its own
 # Sounds in the room raise that level too, so the backdrop's own is that of the quieter minutes.
-QUIETER = 0.25  # their quantile. Higher lets a busy room hide its own sounds
-RECENT_MINUTES = 30  # that count. Higher bears longer bustle, and takes longer to follow the volume upwards
-MARGIN_DB = 6.0  # a sound must be this far over the loud level. Higher lets less of the backdrop through
-CHANCE_DB = 4.0  # that a stretch ten times as long peaks higher by chance. Higher withdraws more in hindsight
+QUIETER = 0.25  # the quantile of the minutes' levels that is used. Higher lets a busy room hide its own sounds
+RECENT_MINUTES = 30  # minutes that count. Higher bears a longer bustle, and follows a rise in volume later
+MARGIN_DB = 6.0  # dB by which a sound must pass the loud level. Higher lets less of the backdrop through
+CHANCE_DB = 4.0  # dB more for each tenfold length, as long stretches peak higher. Higher withdraws more occurrences
 
 
 class Setting(NamedTuple):
-    """A backdrop as scenes see it."""
+    """A backdrop as the setting of a scene: when it was on, and which sound it is."""
 
     start: float
     end: float
@@ -37,14 +40,17 @@ class Backdrop(Struct):
     known: float = np.inf  # when it was confirmed, after which only what stands out of it was foreground
     look: Look | None = None  # None while it is only suspected, and once it is forgotten
     loud: Floats = field(default_factory=lambda: np.zeros(FINE_BANDS))  # dB in each band
-    loudest: float = 0.0  # the same, A-weighted
-    power: float = 0.0  # its mean, A-weighted
-    # A row for each recent minute, of those three and of the share of it that is sustained.
+    loudest: float = 0.0  # its loud level over all bands, in A-weighted dB
+    power: float = 0.0  # its mean power, A-weighted
+    # A row for each recent minute, of the three fields above and the share of its steps that were sustained.
     minutes: deque[Floats] = field(default_factory=lambda: deque(maxlen=RECENT_MINUTES))
 
     @property
     def traits(self) -> Floats:
-        """What it is known by. A few minutes of a programme are too varied for the quieter ones to stand for it."""
+        """What it is recognised by: its level in each band, and then its sustained share.
+
+        A few minutes of a programme vary too much for the quieter ones to stand for it, so their mean is used.
+        """
         few = not self.steady and len(self.minutes) < RECENT_MINUTES / 3
         mean = np.mean(self.minutes, axis=0)
         return np.append(mean[:FINE_BANDS] if few else self.loud, mean[-1])
@@ -68,7 +74,7 @@ class Backdrop(Struct):
         return above
 
     def drowns(self, segments: Segments) -> Mask:
-        """Which segments are this and nothing more. A steady one leaves the samples of the background."""
+        """Which segments hold only this backdrop. Under a steady one, the samples of the background are spared."""
         inside = self.holds(segments)
         heard = inside & segments["foreground"]
         own = segments[heard]

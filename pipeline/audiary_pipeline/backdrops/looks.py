@@ -1,4 +1,4 @@
-"""What tells one backdrop from another, on any day.
+"""A *look* is what tells one backdrop from another, on any day.
 
 A programme's content changes, but its loudspeaker and its place in the room do not. They colour the level that each
 band reaches when the programme is loud, so that spectrum is compared, with the volume taken out. A little weight also
@@ -13,17 +13,17 @@ from audiary_pipeline.events import Example, Profile
 from audiary_pipeline.features.tables import MEL_HERTZ
 from audiary_pipeline.units import STEP_TICKS, TICKS_PER_SECOND
 
-PROGRAMME_DB = 3.5  # programmes whose spectra differ by less are one. Higher gives a radio the television's id
-SUSTAINED_SHARE = 0.7  # and the same for their shares of sustained sound. Higher gives a playlist that id
-STEADY_DB = 1.8  # how far steady backdrops' spectra may differ. Higher gives the dishwasher the fridge's id
-STEADY_VOLUME_DB = 10.0  # and the most that their levels differ, since nobody turns a machine up
-REMEMBERED_MINUTES = 300  # of a backdrop, past which the older fade
-MOST_LOOKS = 40
-RANGE_DB = 50.0  # of an example's picture
+PROGRAMME_DB = 3.5  # dB by which one programme's spectrum may vary. Higher gives a radio the television's id
+SUSTAINED_SHARE = 0.7  # by how much its share of sustained sound may vary. Higher gives a playlist that id
+STEADY_DB = 1.8  # dB by which a steady backdrop's spectrum may vary. Higher gives the dishwasher the fridge's id
+STEADY_VOLUME_DB = 10.0  # dB by which its level may vary. Higher joins a loud machine to a faint one
+REMEMBERED_MINUTES = 300  # minutes that a look is averaged over. Higher follows a change more slowly
+MOST_LOOKS = 40  # unpinned looks that are kept. Higher remembers rare backdrops for longer
+RANGE_DB = 50.0  # dB from black to white in an example's picture. Higher shows fainter detail
 
 
 class Look(Struct):
-    """One sound has several if the user merged them."""
+    """A backdrop's lasting description. A sound has several looks if the user merged backdrops."""
 
     sound: int
     steady: bool
@@ -31,7 +31,7 @@ class Look(Struct):
     minutes: float
     first_heard: float
     last_heard: float
-    pinned: bool = False  # named or merged by the user, so never dropped or merged away
+    pinned: bool = False  # named, merged or ignored by the user, so never dropped or merged away
     word: str | None = None  # the latest that was suggested
     scores: dict[str, float] = field(default_factory=dict)  # the tagger's means over so many `windows`
     windows: int = 0
@@ -44,7 +44,7 @@ class Look(Struct):
 
 
 def steady_distance(one: Floats, other: Floats) -> float:
-    """Between spectra. 1 is as far as one backdrop differs from itself."""
+    """The distance between two spectra, where 1 is the most by which one steady backdrop varies."""
     difference = one - other
     return float(np.hypot(difference.std() / STEADY_DB, difference.mean() / STEADY_VOLUME_DB))
 
@@ -58,7 +58,7 @@ def _distance(traits: Floats, look: Look) -> float:
 
 class Looks(list[Look]):
     def nearest(self, traits: Floats, *, steady: bool, but: Look | None = None) -> Look | None:
-        """The likest, if it is like enough."""
+        """The nearest look of this kind, other than `but`, if it is near enough to be the same backdrop."""
         rivals = [it for it in self if it.steady == steady and it is not but and _distance(traits, it) < 1]
         return min(rivals, key=lambda it: _distance(traits, it), default=None)
 

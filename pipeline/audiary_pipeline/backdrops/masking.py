@@ -5,12 +5,13 @@ import numpy as np
 from audiary_pipeline.arrays import Floats, Records
 from audiary_pipeline.events import Event, Masked
 
-QUIETEST_DB, BINS = -140, 160
-CLEAR_DB = 12.0  # a step this far over the base is a sound of the place. Higher leaves out its faint sounds
-FEWEST_STEPS = 120  # of those, before their median is believed
-REMEMBERED_STEPS = 100_000  # past which their counts are halved, so that the older fade
-ASSUMED_DB = 20.0  # that sounds stand over the room, until enough are heard. Higher calls less time masked
-PIECE_SECONDS = 300.0  # of masked time in one event, which is the most that a crash can lose
+QUIETEST_DB = -140  # the level of the first bin in the histogram of the place's sounds
+BINS = 160  # of 1 dB each
+CLEAR_DB = 12.0  # dB over the base from which a step counts as a sound. Higher leaves out faint ones, and masks less
+FEWEST_STEPS = 120  # such steps before their median is believed. Higher relies on ASSUMED_DB for longer
+REMEMBERED_STEPS = 100_000  # steps past which the counts are halved. Higher follows a change of habits later
+ASSUMED_DB = 20.0  # dB that sounds stand over the room, until enough are heard. Higher calls less time masked
+PIECE_SECONDS = 300.0  # seconds of masked time in one event. Higher sends fewer, and a crash loses more
 
 
 class Masking:

@@ -1,8 +1,8 @@
 """Finds a *programme*: a backdrop whose content keeps changing, as that of a television, a radio or a playlist does.
 
-Broadcasters avoid dead air, and fill it with music and effects. People pause, and so does what they do. Each step is
-therefore evidence for or against a programme, and a running sum that stops at zero (Page's CUSUM) says both that one
-has begun and when. A second sum finds its end. Neither looks at the level, which a programme may change at will.
+Broadcasters avoid dead air, and fill it with music and effects. People pause, and so does what they do. Each half
+second is therefore evidence for or against a programme. A running sum of it that stops at zero (Page's CUSUM) says both
+that one has begun and when. A second sum finds its end. Neither looks at the level, which a programme may change.
 """
 
 import numpy as np
@@ -10,28 +10,28 @@ import numpy as np
 from audiary_pipeline.arrays import Floats, Ints, Records
 from audiary_pipeline.backdrops.steps import MINUTE, STEP_SECONDS, SUSTAINED_TICKS
 
-PAUSE_STEPS = 2  # still steps in a row that are a pause
+PAUSE_STEPS = 2  # still steps in a row that are a pause. Higher takes more conversations for a programme
 # What a second adds to the evidence for a beginning, if it is sustained, if it is broken as speech is, and in a pause.
 # Speech alone thus gains while under one part in twenty of it is pause.
 BEGINNING = (1.0, 0.25, -5.0)
-SUSPECTED = 30.0  # evidence from which no sounds are founded. Higher lets a programme found more before it is known
-CONVINCED = 120.0  # higher mistakes less for a programme, and misses more of those with long silences
-# The same for an end. It takes far more pause to end a programme than to prevent one, for the sake of quiet passages.
+SUSPECTED = 30.0  # evidence from which no new sounds are learned. Higher makes more sounds of a programme's start
+CONVINCED = 120.0  # evidence that confirms a programme. Higher errs less often, and misses those with silences
+# The three weights for an end. A programme has quiet passages, so it takes more pause to end one than to prevent one.
 ENDING = (-0.5, -0.08, 1.0)
-ENDED = 40.0  # higher bridges longer silences
-# Once it is known to be on, pauses count for less against its having been on before.
+ENDED = 40.0  # evidence that ends a programme, about as many seconds of pause. Higher bridges longer silences
+# The three weights for dating the start of a programme that is confirmed, when its pauses count for less against it.
 HINDSIGHT = (1.0, 0.25, -2.0)
 
 # A drama has long silences, which the first sum never overcomes. Its music and effects show over a longer time.
-DRAMA_STEPS = 10 * MINUTE
-DRAMA_PAUSES = 0.1  # the most of that time in pauses. Higher takes a busy room for a television
-DRAMA_SUSTAINED = 0.1  # the least of it that is sustained. Lower takes a lively conversation for one
+DRAMA_STEPS = 10 * MINUTE  # steps that are judged together. Higher is surer, and finds a drama later
+DRAMA_PAUSES = 0.1  # the greatest share of them in pauses. Higher takes a busy room for a television
+DRAMA_SUSTAINED = 0.1  # the least share that is sustained. Higher misses more dramas, and mistakes less talk for one
 
 # Without the room at rest to compare it with, a stream that seldom pauses may be the very thing to listen to, such as
 # a recorded show or a walk through town. It then has to go on for much longer, with almost no long pause at all.
-RELENTLESS_STEPS = 15 * MINUTE
-LONG_PAUSE_STEPS = 4
-RELENTLESS_PAUSES = 0.015  # the most of that time in long pauses. Higher takes a recorded show for a television
+RELENTLESS_STEPS = 15 * MINUTE  # steps for which it must go on. Higher finds a programme later in such a stream
+LONG_PAUSE_STEPS = 4  # still steps in a row that are a long pause. Higher takes more streams for a programme
+RELENTLESS_PAUSES = 0.015  # the greatest share in long pauses. Higher takes a recorded show for a television
 
 
 class Programme:

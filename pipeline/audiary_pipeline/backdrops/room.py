@@ -1,4 +1,7 @@
-"""The room at rest, and what raises it steadily: a machine, rain or a running bath."""
+"""The room at rest, and what raises it steadily: a machine, rain or a running bath.
+
+Such a steady backdrop is a *hum*. It shows as a base (see `steps`) that stays above the room's level at rest.
+"""
 
 import numpy as np
 
@@ -6,18 +9,18 @@ from audiary_pipeline.arrays import Floats, Records
 from audiary_pipeline.backdrops.looks import steady_distance
 from audiary_pipeline.backdrops.steps import MINUTE, STEP_SECONDS
 
-RAISED_DB = 6.0  # a base this far over the room, in any band, is something more than the room. Higher misses faint hums
-KEPT_UP_DB = 4.0  # and this far keeps it so
-UNDERCUT_DB = 3.0  # a level this far under the room shows that it was not at rest. Higher trusts a worn recorder's room
-RESTING_SHARE = 0.85  # of a minute's steps that are still. Higher never finds a busy room at rest
-DRIFT_DB = 0.15  # the most that the room follows its base at each look. Higher absorbs rain that sets in slowly
-HABIT_DB = 1 / 360  # the same while something is on, so that a machine that never stops becomes the room within a day
-CHANGED = 2.0  # the distance between spectra at which another hum has begun. Higher joins rain to the fridge
-SILENT_DB = -125.0  # a muted or gated source says nothing of its room
+RAISED_DB = 6.0  # dB of the base over the room, in any band, that start a hum. Higher misses faint ones
+KEPT_UP_DB = 4.0  # dB over the room that keep a hum going. Higher ends it sooner
+UNDERCUT_DB = 3.0  # dB under the room's level that show it to be wrong. Higher trusts a doubtful level for longer
+RESTING_SHARE = 0.85  # the share of a minute's steps that are still at rest. Higher never finds a busy room at rest
+DRIFT_DB = 0.15  # dB that the room's level may move on each beat. Higher absorbs rain that sets in slowly
+HABIT_DB = 1 / 360  # the same under a hum, which so becomes the room within a day. Higher absorbs it sooner
+CHANGED = 2.0  # the `steady_distance` at which another hum has begun. Higher joins rain to the fridge
+SILENT_DB = -125.0  # dBFS under which a source is muted or gated, and says nothing of its room
 
 
 class Room:
-    """A backdrop only ever adds to a room, so a room that is undercut was not the room."""
+    """The place's level at rest. A backdrop only adds, so any lower level shows that the estimate included one."""
 
     def __init__(self) -> None:
         self.level: Floats | None = None  # dB in each band
@@ -50,7 +53,7 @@ class Hum:
         self._spectrum: Floats = np.zeros(0)
 
     def hear(self, room: Room, base: Floats, new: Records, earliest: float) -> float | None:
-        """Returns when the one that there was has ended, if it has. The next starts no sooner than `earliest`."""
+        """If the present hum has ended, return the time of its end. The next starts no sooner than `earliest`."""
         ended, began = None, float(new["start"][0]) - MINUTE * STEP_SECONDS  # a base takes a minute to rise
         excess = room.excess(base)
         if self.since is not None:

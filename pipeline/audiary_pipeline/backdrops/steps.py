@@ -13,11 +13,11 @@ from audiary_pipeline.units import STEP_TICKS, TICKS_PER_SECOND
 
 STEP_SECONDS = STEP_TICKS / TICKS_PER_SECOND
 MINUTE = round(60 / STEP_SECONDS)  # steps
-KEPT = 20 * MINUTE
+KEPT = 20 * MINUTE  # steps that are kept, which is the longest that `BackdropSettings.minutes` may be
 
-STILL_DB = 7.0  # a step is still if no band is this far over the base. Higher finds pauses in a faint television
-DIP_DB = 12.0  # speech falls this far under its peak between words. Higher lets more of it pass for music
-SUSTAINED_TICKS = 30  # with no dip, which music and effects manage and speech does not
+STILL_DB = 7.0  # dB over the base that no band of a *still* step reaches. Higher finds pauses in a faint television
+DIP_DB = 12.0  # dB under the peak that make a dip, as between words. Higher lets more speech pass for music
+SUSTAINED_TICKS = 30  # ticks with no dip that make a step *sustained*, as music is. Higher counts less as music
 
 STEP = np.dtype(
     [

@@ -28,8 +28,8 @@ from audiary_pipeline.settings import EngineSettings
 
 Events = list[Event[float]]
 
-EXAMPLE_STEPS = 6
-FAINT_DB = 12.0  # a steady backdrop that is less far over the room sets no scene. Higher ignores light rain too
+EXAMPLE_STEPS = 6  # steps in a backdrop's picture
+FAINT_DB = 12.0  # dB over the room from which a steady backdrop makes a scene. Higher ignores light rain too
 
 
 class SavedBackdrops(Struct):
@@ -58,8 +58,8 @@ class BackdropTracker:
         self._suspect: Backdrop | None = None
         self._room_db = 0.0  # A-weighted, when it was last at rest
         self._free = 0.0  # the time since which no backdrop has been on
-        self._beat = 0.0  # the time of the last
-        self._unmeasured = 0  # steps of the present one
+        self._beat = 0.0  # the time of the last beat
+        self._unmeasured = 0  # steps of the present backdrop since it was last measured
 
     @property
     def playing(self) -> bool:
@@ -73,7 +73,7 @@ class BackdropTracker:
         return 10 ** ((it.loud + MARGIN_DB) / 10) if it and it.end == np.inf else None
 
     def sift(self, segments: Segments) -> Segments:
-        """Leave out the samples of the background while that is surely a programme, of which no two are alike."""
+        """Leave out the samples of the background during a programme, since they would all differ."""
         surely_on = self._programme.on and not self._programme.evidence
         return segments.compress(segments["foreground"]) if surely_on else segments
 
@@ -109,14 +109,14 @@ class BackdropTracker:
         return above
 
     def drowned(self, segments: Segments) -> Mask:
-        """Which segments are their backdrop and nothing more. A steady one keeps its samples of the background."""
+        """Which segments hold only their backdrop. Under a steady one, the samples of the background are spared."""
         drowned = np.zeros(len(segments), bool)
         for it in self.recent:
             drowned |= it.drowns(segments)
         return drowned
 
     def held(self, segments: Segments) -> Mask:
-        """Which segments must found no sounds, since they may be, or be mixed with, what a backdrop plays."""
+        """Which segments no sound may be learned from, since they may hold some of a backdrop."""
         held = np.zeros(len(segments), bool)
         for it in filter(None, (*self.recent, self._suspect)):
             held |= it.drowns(segments) if it.steady else it.holds(segments)
@@ -242,7 +242,7 @@ class BackdropTracker:
         return events
 
     def _join_twin(self, look: Look, now: float) -> Events:
-        """Its first minutes may have been unlike a known backdrop, which more of it turns out to be."""
+        """Merge a look with a known one that it has grown to resemble, since its first minutes may have misled."""
         twin = self.looks.nearest(np.array(look.traits), steady=look.steady, but=look)
         if not twin or twin.sound == look.sound:
             return []
@@ -271,7 +271,7 @@ class BackdropTracker:
         return events
 
     def pin(self, sound: int) -> None:
-        """The user cares about this sound."""
+        """The user named, merged or ignored this sound, so its looks are never dropped."""
         for look in self.looks:
             look.pinned |= look.sound == sound
 

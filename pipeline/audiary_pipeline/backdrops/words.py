@@ -12,8 +12,8 @@ from audiary_pipeline.events import Event, SoundSuggested
 from audiary_pipeline.hearing.embedding import Embedder
 
 SAMPLE_AGES = np.array([5.0, 0.0])  # seconds before each beat at which a window ends
-FEWEST_WINDOWS = 12
-REMEMBERED_WINDOWS = 3600  # past which the older fade
+FEWEST_WINDOWS = 12  # seconds that the tagger hears before a word is suggested. Higher is surer, and later
+REMEMBERED_WINDOWS = 3600  # such seconds that the scores are averaged over. Higher changes the word less readily
 # The tagger's label, the mean score that it needs, and the word for a programme and for a steady backdrop. The first
 # that fits is taken.
 WORDS: tuple[tuple[str, float, str, str | None], ...] = (

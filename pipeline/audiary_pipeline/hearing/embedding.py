@@ -15,8 +15,8 @@ WINDOW = 15_600  # samples that YAMNet takes
 PEAK = 0.15
 # The square roots of YAMNet's last activations, which tell kinds of sound apart better than the activations do.
 EMBEDDING = Block("embedding", 1024, fingerprint(f"YAMNet at a peak of {PEAK}, square root"))
-MOST_TICKS = 100  # that may be written at a time
-HELD_TICKS = MOST_TICKS + 60
+MOST_TICKS = 100  # ticks that may be written at a time
+HELD_TICKS = MOST_TICKS + 60  # ticks in the ring: one write, and the six seconds before it that may still be asked for
 
 
 class Tagger(Protocol):
@@ -36,7 +36,7 @@ class Tagger(Protocol):
 
 
 def embed(tagger: Tagger, windows: Floats, peak: float = 1.0) -> Floats:
-    """The roots of the activations for each window [n, WINDOW]. Each is given this peak, so gain does not matter."""
+    """The square roots of the activations for each window [n, WINDOW], which is first scaled to `peak`."""
     peaks = np.abs(windows).max(axis=1, keepdims=True, initial=1e-9)
     roots: Floats = np.sqrt(tagger.embed(windows / (peaks / peak)))
     return roots

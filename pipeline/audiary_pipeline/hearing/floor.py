@@ -1,5 +1,7 @@
 """Tracks the background's level in ten wide bands, and says which ticks stand above it.
 
+That level is the *floor*, and a tick that passes it by a margin in some band is *active*.
+
 Only ratios are compared, so the gain of a source does not matter. The floor falls at once, follows slow drift
 while nothing sounds, and rises to whatever never pauses: after a minute if that is quiet, after ten if it is loud.
 """
@@ -11,20 +13,25 @@ from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features.layout import FLOOR, MEL_BANDS, POWER
 
 BANDS = 10
-FINE_BANDS = MEL_BANDS // 2  # those in which a backdrop is followed
+FINE_BANDS = MEL_BANDS // 2  # the narrower bands in which a backdrop's level is kept
 _FIRST, _WIDTH = int(POWER.start), MEL_BANDS // BANDS
 
-SUSTAIN_DB = 2.5  # under a backdrop's ceiling, down to which a sound that has begun is still followed
-MARGIN_DB = (4.0, 10.0)  # a band is active this far above its floor: more where the background itself wavers
-WAVER = 5.0  # times the background's mean absolute deviation
-FOLLOW = 0.01  # the share of a quiet tick that enters the floor: a time constant of 10 s
-MASKED = 10**-2.5  # what is 25 dB under a recent peak is its echo, or is drowned by it
-PEAK_TICKS = 30
-SETTLING_TICKS = 5  # devices and codecs fade in
-SLOT_TICKS, SLOTS, QUIET_SLOTS = 100, 60, 6
-QUIET_RISE = 10**1.5  # 15 dB
-SILENCE = 100 * FLOOR  # digital silence, above which anything is a quiet rise
-HISS, HISS_TICKS = 1e-5, 10  # what follows digital silence and stays under -50 dBFS is a device that has woken up
+SUSTAIN_DB = 2.5  # dB under a backdrop's ceiling down to which a sound is followed. Higher makes occurrences longer
+MARGIN_DB = (4.0, 10.0)  # the least and most dB over the floor that make a band active. Higher misses faint sounds
+WAVER = 5.0  # the margin, in mean absolute deviations of the background. Higher misses more in a restless room
+FOLLOW = 0.01  # the share of a quiet tick that enters the floor (10 s to follow). Higher absorbs slow onsets
+MASKED = 10**-2.5  # a power ratio: what is 25 dB under a recent peak is its echo. Higher cuts sounds' tails sooner
+PEAK_TICKS = 30  # ticks for which a peak is recent. Higher hides a faint sound for longer after a loud one
+SETTLING_TICKS = 5  # ticks that only set the floor, since devices and codecs fade in. Higher misses more of a start
+# The floor rises to each band's lowest level over several *slots* of time.
+SLOT_TICKS = 100  # ticks in a slot. Higher makes the floor rise later, and in larger steps
+SLOTS = 60  # slots without a pause that make any sound the floor. Higher reports a loud machine for longer
+QUIET_SLOTS = 6  # the same for a quiet sound. Higher reports a faint hum for longer
+QUIET_RISE = 10**1.5  # a power ratio: under 15 dB over the floor is quiet. Higher absorbs louder sounds in a minute
+SILENCE = 100 * FLOOR  # the power of digital silence. Any rise from it counts as quiet
+# A faint noise that follows digital silence is a device that has woken up, and becomes the floor at once.
+HISS = 1e-5  # the most power of such a noise: -50 dBFS. Higher takes quiet sounds behind a noise gate for it
+HISS_TICKS = 10  # ticks that it must last. Higher reports more of the waking as a sound
 
 STATE = np.dtype(
     [
@@ -48,7 +55,7 @@ def band_powers(ticks: Floats) -> Floats:
 class Floor:
     def __init__(self, known: Floats | None = None) -> None:
         """`known` is the background's power in each band, if it need not be found."""
-        self.ceiling: Floats | None = None  # the power in each fine band under which a backdrop makes all background
+        self.ceiling: Floats | None = None  # over a backdrop, the power in each fine band that a sound must pass
         self._state = np.zeros(1, STATE)
         if known is not None:
             self._state["floor"], self._state["recent"], self._state["ticks"] = known, known, SETTLING_TICKS

@@ -1,6 +1,7 @@
 """Cuts ticks into segments, one for each half second that holds something, and describes them.
 
-A segment's statistics come from the active ticks of the second around it, so a click is not drowned in its pause.
+A segment's statistics come from the second around it. Only the ticks that are *active*, which means above the floor,
+count, so that a click is not averaged with the silence after it.
 Activity with no pause of a second is a *run*. The background gets a segment every ten seconds, each a run of its own.
 """
 
@@ -36,15 +37,15 @@ FIELDS = [
 
 BEFORE = 3  # ticks of a segment's second that lie before its half second
 AFTER = SEGMENT_TICKS - STEP_TICKS - BEFORE
-PAUSE_TICKS = 10
-ONSET_DB = 1.0  # starting a run takes more prominence than keeping one up
-LONGEST_RUN_TICKS = 3000
-BACKGROUND_TICKS = 100
+PAUSE_TICKS = 10  # inactive ticks that end a run. Higher joins sounds that follow each other
+ONSET_DB = 1.0  # dB of prominence that start a run, where any keeps one going. Higher misses faint sounds
+LONGEST_RUN_TICKS = 3000  # ticks after which a run is cut, although it has not paused
+BACKGROUND_TICKS = 100  # ticks between samples of the background. Higher notices a new background later
 # The tagger costs more than all the rest, so it hears only some segments of a run, and those between repeat its answer.
 EMBED_EVERY = 2  # segments, which covers each second once. Higher is faster, and misses parts of short sounds
-EMBED_LATER_EVERY = 4  # the same later in a run, where a sound has been heard already
-LATER = 4  # segments
-SAME_BACKGROUND_DB = 1.2  # the change in its spectrum under which the background is not heard again
+EMBED_LATER_EVERY = 4  # the same later in a run, when its start has been embedded already
+LATER = 4  # segments into a run from which that holds. Higher costs more time on long sounds
+SAME_BACKGROUND_DB = 1.2  # dB by which the background must change to be embedded again. Higher saves time
 
 
 def _units() -> Floats:
@@ -172,6 +173,7 @@ def example_segments(ticks: Floats, tagger: Tagger | None = None) -> Segments:
 def _cut(
     ticks: Floats, prominence: Floats, onset: float, step: int, origin: float, runs: np.ndarray, out: np.ndarray
 ) -> int:
+    """Fill `out` with a segment for each half second that is active or samples the background. Returns how many."""
     run, count = runs[0], 0
     weights = np.empty(SEGMENT_TICKS, np.float32)
     for number in range(len(out)):

@@ -22,18 +22,19 @@ _MEL, _VARIANCE, _POWER = int(layout.LOG_MEL.start), int(layout.VARIANCE.start),
 FLUTTER = 0  # how much each frame value varies within a tick
 CHANGE = FLUTTER + _SHAPES + MEL_BANDS // _NARROW  # the mean step in level from one tick to the next
 ATTACK = CHANGE + BANDS  # the greatest step up
-DECAY = ATTACK + BANDS  # and down
+DECAY = ATTACK + BANDS  # the greatest step down
 SPIKINESS = DECAY + BANDS  # by how much the mean power of a tick's frames passes their mean level
 LOUD_SPIKINESS = SPIKINESS + BANDS  # the same, weighted toward the loud ticks
 RIPPLE = LOUD_SPIKINESS + BANDS  # the peaks in the spectrum of a tick
-HELD_RIPPLE = RIPPLE + BANDS  # those that stay in place
-RIPPLE_CHANGE = HELD_RIPPLE + BANDS  # and how they move
+HELD_RIPPLE = RIPPLE + BANDS  # the spectral peaks that stay in place
+RIPPLE_CHANGE = HELD_RIPPLE + BANDS  # how much the spectral peaks move
 CREST = RIPPLE_CHANGE + BANDS  # the greatest sample over the power
+# The crest of the loud ticks, the active share, the mean power over the greatest, and how long the run has lasted.
 LOUD_CREST, FILL, EVENNESS, AGE = range(CREST + 1, CREST + 5)
 WIDTH = AGE + 1
 
-FULL = 4.0  # the fill of a second that is active throughout
-OLDEST_SECONDS = 10.0  # a run that has lasted this long just "goes on"
+FULL = 4.0  # the value of FILL for a second that is active throughout. Higher gives fill more weight
+OLDEST_SECONDS = 10.0  # seconds past which a run's age no longer grows. Higher tells long sounds apart by length
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

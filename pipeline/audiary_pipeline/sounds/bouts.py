@@ -1,4 +1,7 @@
-"""Sounds come in bouts, so of two that fit a take about equally, the one that is heard around it is the likelier."""
+"""Sounds come in bouts, so when two sounds fit a take about equally, the one that is heard around it is the likelier.
+
+Each nearby take is evidence for its own sound. The evidence becomes *favour*, which is taken off that sound's distance.
+"""
 
 import math
 from collections import defaultdict
@@ -8,13 +11,13 @@ import numpy as np
 
 from audiary_pipeline.arrays import Floats, Ints
 
-FADING_SECONDS = 30.0  # over which a take's evidence for its sound falls to 1/e
-FAVOUR = 0.12  # the squared distance that e times the evidence is worth. Higher hides a lone sound amid a similar one
-FAINTEST = 0.3  # the evidence that counts as none: a take of one second has 1
+FADING_SECONDS = 30.0  # seconds in which a take's evidence falls to 1/e. Higher lets earlier bouts count
+FAVOUR = 0.12  # squared distance for each factor of e in the evidence. Higher hides a lone sound amid a similar one
+FAINTEST = 0.3  # evidence that counts for little, where a take of one second gives 1. Higher needs longer bouts
 
 
 def favour(times: Floats, starts: Floats, sounds: Ints, seconds: Floats) -> tuple[Ints, Floats]:
-    """The different `sounds`, and for each of the `times` how much nearer each counts. No take speaks for itself."""
+    """The distinct `sounds`, and the favour of each at each of the `times`. No take is evidence for itself."""
     ids, column = np.unique(sounds, return_inverse=True)
     apart = np.abs(times[:, None] - starts).astype(np.float32)
     nearness = np.exp(apart / np.float32(-FADING_SECONDS)) * (apart > 0)

@@ -9,13 +9,14 @@ from audiary_pipeline.sounds.grouping import VOUCHED_WEIGHT
 from audiary_pipeline.sounds.memory import MOST_SOUNDS
 from audiary_pipeline.sounds.takes import Takes, weights_of
 
-FEWEST_RUNS = 2  # a sound is what recurs,
-LASTING_SECONDS = 20.0  # or goes on for this long
-CRUMB_WEIGHT = 0.01  # of a take that does not recur, so that an id is not left with it when the bulk joins another
+FEWEST_RUNS = 2  # runs in which a group must be heard to become a sound. Higher finds fewer sounds, and later
+LASTING_SECONDS = 20.0  # seconds that make a sound of a single run. Higher waits for more long sounds to recur
+# When most of a sound joins another cluster, its id must not stay behind with one stray take.
+CRUMB_WEIGHT = 0.01  # the weight of a take whose group does not recur. Higher leaves more ids with strays
 
 
 class Sound(Struct):
-    announced: bool = False
+    announced: bool = False  # its `sound.discovered` has been sent
     described: int = 0  # the segments that its profile was made from
     ambient: bool = False  # mostly heard as the background: it tells scenes apart, but has no occurrences
     shaped: bool = False  # named, taught, merged or ignored by the user, so never dropped
@@ -24,13 +25,13 @@ class Sound(Struct):
     key: bool = False
     importance: float = 0.0
     group: int = UNKNOWN
-    effects: dict[str, float] = field(default_factory=dict)
-    confidence: float = 0.0  # in the first of those, as it was last published
+    effects: dict[str, float] = field(default_factory=dict)  # the tagger's words for it, best first, with their scores
+    confidence: float = 0.0  # in the best word, as it was last published
     last_heard: float = 0.0
     # Of the occurrences that have left the window:
     count: int = 0
     seconds: float = 0.0
-    squares: float = 0.0
+    squares: float = 0.0  # the sum of their squared lengths
 
     def count_in(self, count: int, seconds: float, squares: float, end: float) -> None:
         self.count += count
@@ -64,7 +65,7 @@ class Catalogue(dict[int, Sound]):
         recurs = (runs >= FEWEST_RUNS) | (np.bincount(group, takes["seconds"]) >= LASTING_SECONDS)
         weight = weights_of(takes) * np.where(recurs, 1, CRUMB_WEIGHT)[group]
         weight[takes["vouched"] > 0] = VOUCHED_WEIGHT
-        # A shaped sound goes only where its vouched takes go, so that it is never merged into another.
+        # The id of a sound that the user shaped follows only the takes that they vouched for, so it never merges away.
         unvouched = np.isin(takes["sound"], list(self.owners())) & (takes["vouched"] == 0)
         before = np.where(unvouched, UNKNOWN, takes["sound"])
         heirs, merges = inherit(group, before, weight, lambda id: (not self[id].shaped, not self[id].announced, id))
@@ -82,7 +83,7 @@ class Catalogue(dict[int, Sound]):
         return gone
 
     def surplus(self, now: float, present: set[int], known: set[int]) -> list[int]:
-        """The sounds to drop: any that is no longer `known` and, of too many, the rarest and longest gone."""
+        """The sounds to drop: those with no take or pin left (not `known`), then the rarest and longest unheard."""
         spare = [id for id, sound in self.items() if not sound.shaped and id not in present]
         spare.sort(key=lambda id: (id in known, self[id].count ** 2 / (max(now - self[id].last_heard, 0) + 1)))
         return spare[: max(len(self) - MOST_SOUNDS, len(set(spare) - known))]

@@ -12,10 +12,11 @@ from audiary_pipeline.arrays import Floats, Ints, Mask
 from audiary_pipeline.sounds.neighbours import squared_distances
 from audiary_pipeline.sounds.takes import UNCLUSTERED
 
-SIZE_POWER = 0.4  # higher splits large clusters sooner, and leaves fewer small ones
-SPLIT_COST = 0.92  # parts of a cluster that cost more to join come apart. Higher gives fewer, less pure sounds
-JOIN_COST = 0.6  # two clusters that cost less are joined. It is well below the other, since a merge is for good
-PASSES = 2  # in which each take moves to its nearest centroid
+SIZE_POWER = 0.4  # the exponent of size in the cost. Higher splits large clusters sooner, and leaves fewer small ones
+SPLIT_COST = 0.92  # the cost from which a cluster's parts come apart. Higher gives fewer, less pure sounds
+# Joining needs a much lower cost than staying together does, since a merge of two ids is for good.
+JOIN_COST = 0.6  # the cost under which two clusters are joined. Higher merges more sounds, and more wrongly
+PASSES = 2  # rounds of k-means after that. Higher fits the clusters more tightly, and takes longer
 
 
 def numbered(labels: Ints) -> Ints:
@@ -24,7 +25,7 @@ def numbered(labels: Ints) -> Ints:
 
 
 def centroids(points: Floats, weights: Floats, cluster: Ints) -> tuple[Floats, Floats]:
-    """Of clusters that are numbered from 0, with their total weights."""
+    """The weighted mean and the total weight of each cluster. Clusters are numbered from 0."""
     sums = np.zeros((cluster.max(initial=-1) + 1, points.shape[1]), np.float32)
     _add(np.ascontiguousarray(points), np.ascontiguousarray(weights), np.ascontiguousarray(cluster), sums)
     totals = np.bincount(cluster, weights).astype(np.float32)
@@ -39,7 +40,9 @@ def _add(points: Floats, weights: Floats, cluster: Ints, sums: Floats) -> None:
 
 
 def regroup(points: Floats, weights: Floats, before: Ints, owner: Ints, recent: Mask) -> Ints:
-    """Number the clusters from 0. Takes with different owners are never put together, where 0 is no owner.
+    """Each take's new cluster, numbered from 0. Takes with different owners never share one, where 0 is no owner.
+
+    New takes go to the nearest cluster. Each cluster is then split, the parts are joined, and k-means tidies up.
 
     A cluster with no `recent` take is left as it is, unless one that has some joins it. So a sound that is heard once
     a week keeps its shape meanwhile, however the metric changes.

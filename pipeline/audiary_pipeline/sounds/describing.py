@@ -11,9 +11,9 @@ from audiary_pipeline.hearing.segments import ACOUSTIC, TEXTURE, Segments
 from audiary_pipeline.sounds import vectors
 from audiary_pipeline.sounds.neighbours import project
 
-MEL_WEIGHT = 0.7  # neighbouring mel bands say much the same, and there are forty
-EMBEDDING_LENGTH = 20.0  # to which an embedding is scaled, so that its values vary about as much as the others
-_LOG_HERTZ = 13.0  # taken from brightness and bandwidth, so that they fit in a byte
+MEL_WEIGHT = 0.7  # of each mel band, since the forty say much the same. Higher makes the spectrum count for more
+EMBEDDING_LENGTH = 20.0  # the norm of an embedding, at which its values vary as the others do. Higher favours it
+_LOG_HERTZ = 13.0  # is subtracted from the logs of brightness and bandwidth, so that they fit in a byte
 
 _SPECTRUM = Block("spectrum", vectors.SPECTRUM.stop, fingerprint(ACOUSTIC.fingerprint, MEL_WEIGHT, _LOG_HERTZ))
 _DIRECTIONS = Block(

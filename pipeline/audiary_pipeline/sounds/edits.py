@@ -24,7 +24,10 @@ Events = list[Event[float]]
 
 
 def shape(sounds: SoundTracker, id: int) -> Sound:
-    """The user cares about this sound, and so vouches for its takes. One that was dropped comes back with none."""
+    """Mark a sound as the user's, so that it is never dropped and its id follows the takes that it has now.
+
+    A sound that was already dropped comes back with no takes.
+    """
     sound = sounds.catalogue.setdefault(id, Sound(announced=True))
     sound.shaped, sound.ambient = True, False
     takes = sounds.takes
@@ -56,7 +59,7 @@ def forget(sounds: SoundTracker, id: int) -> Events:
 
 
 def erase(sounds: SoundTracker, start: float, end: float) -> None:
-    """From the memory. The window holds nothing of that time."""
+    """Remove this stretch from the memory and the pins. The caller has emptied the window of it."""
     takes, pins = sounds.takes, sounds.pins
     sounds.keep((takes["end"] < start - 1) | (takes["start"] > end + 1))
     sounds.pins = pins[(pins["end"] < start - 1) | (pins["start"] > end + 1)]
@@ -81,7 +84,7 @@ def teach(sounds: SoundTracker, lesson: bytes, name: str, now: float) -> tuple[i
         events.append(SoundDiscovered(time=now, sound=id, profile=profile, example=None))
     if (usable := taught.usable()).size:
         _pin(sounds, pins_of(usable, id))
-    sounds.metrics = Metrics()  # the examples may differ from all that was heard in ways that it is blind to
+    sounds.metrics = Metrics()  # relearn them, since they may be blind to what sets the examples apart
     return id, events + sounds.relabel(now)
 
 
@@ -92,7 +95,7 @@ def correct(
     pin["wrong"] = sound is None
     pins = sounds.pins
     same = (pins["start"] == start) & (np.abs(pins["vector"] - pin["vector"]).max(axis=1) < 0.5 / vectors.STEPS)
-    # An occurrence may be denied to be several sounds.
+    # This replaces earlier corrections of the occurrence, except that several "is not" may stand together.
     sounds.pins = pins[~same | (pins["wrong"] & (wrong is not None) & (pins["sound"] != wrong))]
     if id := sound or wrong:
         if id not in sounds.catalogue or not sounds.catalogue[id].shaped:
@@ -133,7 +136,7 @@ def split(sounds: SoundTracker, id: int, now: float) -> tuple[list[int], Events]
     ids[order] = [id, *(sounds.new_id("sound") for _ in order[1:])]
     takes["cluster"][own], takes["sound"][own], takes["vouched"][own] = takes["cluster"].max() + 1 + part, ids[part], 0
 
-    # Inherited pins would claim the parts back, and those of the user go with the part that they are nearest to.
+    # Inherited pins go, since they would give every part the old id again. Each correction follows its nearest part.
     pins = sounds.pins[(sounds.pins["sound"] != id) | ~sounds.pins["inherited"]]
     for place in np.flatnonzero((pins["sound"] == id) & ~pins["wrong"] & (pins["start"] != TAUGHT)):
         width = min(pins["width"][place], sounds.width)
@@ -153,7 +156,7 @@ def split(sounds: SoundTracker, id: int, now: float) -> tuple[list[int], Events]
 def _parts(points: Floats, weights: Floats) -> Ints:
     part = numbered(agglomerate(points, weights, SPLIT_COST))
     if np.count_nonzero(np.bincount(part) > 1) < 2:
-        # The cut across its longest axis, since a cut by cost would only part one stray from the rest.
+        # Cut across the first principal axis, since a cut by cost would only part one outlier from the rest.
         centred = points - points.mean(axis=0)
         return numbered(centred @ np.linalg.svd(centred, full_matrices=False)[2][0] > 0)
     return numbered(np.where(np.bincount(part)[part] > 1, part, np.bincount(part).argmax()))

@@ -3,7 +3,7 @@
 - The user said so, by naming or merging. The takes that the sound then had are *vouched* for.
 - They keep running on into each other and have one texture, as the passages of a tune or the voices in a talk do.
   Laughter runs on from speech as often, but its texture differs.
-- They were one sound before, and are still fairly alike. A part that has just split off was not.
+- They were one sound at the last refit, and are still fairly alike. This does not hold a part that has just split off.
 """
 
 import numpy as np
@@ -15,13 +15,13 @@ from audiary_pipeline.sounds.neighbours import squared_distances
 from audiary_pipeline.sounds.takes import Takes, weights_of
 from audiary_pipeline.sounds.vectors import OUTLINE, VARIATION
 
-VOUCHED_SHARE = 0.25  # of a vouched cluster, that a part must hold to stay the user's. Lower lets strays spread a name
-VOUCHED_WEIGHT = 1000.0  # so that a name follows what was named, and not what has gathered around it
-FEWEST_SUCCESSIONS = 2  # times that two clusters must have run on into each other
+VOUCHED_SHARE = 0.25  # of a vouched cluster, that a part needs to keep the name. Higher spreads a name to fewer parts
+VOUCHED_WEIGHT = 1000.0  # of a vouched take, against 1. It is high so that a name follows what was named
+FEWEST_SUCCESSIONS = 2  # times that two clusters must follow each other with no pause. Higher joins fewer
 # How unlike two clusters are is the squared distance of their centroids, times the geometric mean of their mean squared
 # differences in OUTLINE, which parts applause from music, and in VARIATION, which parts laughter from speech.
-JOINING = 0.13  # under which two that run on are joined. Higher joins more tunes, and then laughter with speech
-STAYING = 0.35  # under which two that were joined stay so. Higher keeps ids longer, and mistakes too
+JOINING = 0.13  # the unlikeness under which such clusters join. Higher joins more tunes, and laughter with speech
+STAYING = 0.35  # the unlikeness under which joined clusters stay so. Higher keeps ids longer, and mistakes too
 
 
 def group_clusters(takes: Takes, points: Floats, cluster: Ints, shaped: list[int]) -> tuple[Ints, Ints]:
@@ -31,7 +31,7 @@ def group_clusters(takes: Takes, points: Floats, cluster: Ints, shaped: list[int
     old = np.flatnonzero(takes["sound"] != UNKNOWN)
     heavy = weights * np.where(takes["vouched"] > 0, VOUCHED_WEIGHT, 1)
     table, first = _overlap(takes["cluster"][old], cluster[old], heavy[old], count)
-    for row in np.argsort(table.max(axis=1), kind="stable"):  # where two meet, the heavier is written last
+    for row in np.argsort(table.max(axis=1), kind="stable"):  # the heavier of two rivals is written last
         sound[table[row].argmax()] = takes["sound"][old[first[row]]]
 
     vouched = np.flatnonzero(takes["vouched"])

@@ -14,10 +14,10 @@ from audiary_pipeline.sounds.takes import LONGEST, Takes, pool, weights_of
 from audiary_pipeline.units import RATE, TICK
 
 # A download or a close recording is never heard again as it is. So each example is also learned as rooms would change
-# it: with noise this many dB under its loudest tick, and with this much echo against the direct sound.
+# it. Each room is the dB of its noise against the example's loudest tick, and its echo against the direct sound.
 ROOMS = ((-45.0, 0.7), (-32.0, 0.0), (-20.0, 0.5))
-ECHO_SECONDS = 0.4  # in which the echo falls by 60 dB, as in a furnished room
-MARGIN_SECONDS = 1.0  # of the room alone, before and after
+ECHO_SECONDS = 0.4  # seconds in which the echo falls by 60 dB, as in a furnished room. Higher suits halls
+MARGIN_SECONDS = 1.0  # seconds of the room's noise alone, before and after, from which the floor is found
 
 
 class Lesson(msgspec.Struct):

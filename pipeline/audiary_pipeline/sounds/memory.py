@@ -7,10 +7,10 @@ from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.sounds.takes import Takes
 
 CAPACITY = 1500  # takes. More tell sounds apart a little better, and make refits slower and the saved state larger
-FEWEST = 6  # that keep a cluster recognisable
-MOST_SOUNDS = 200
-MOST_UNKNOWN = 150  # takes that have not recurred yet
-RECENT_RUNS = 100.0  # the latest so many runs are about equally likely to be kept, and older ones ever less
+FEWEST = 6  # takes that each cluster may keep even past the capacity. Higher keeps rare sounds more recognisable
+MOST_SOUNDS = 200  # sounds, past which the rarest unnamed ones go. Higher makes labels and scenes slower
+MOST_UNKNOWN = 150  # takes that have not recurred yet. Higher finds sounds that recur more seldom
+RECENT_RUNS = 100.0  # runs for which takes are about equally likely to stay. Higher keeps more of the older ones
 
 
 def rank_within(groups: Ints, key: Floats) -> Ints:
@@ -29,7 +29,7 @@ def luck(run: Ints) -> Floats:
 
 
 def kept(memory: Takes) -> Mask:
-    """Which takes stay. The largest clusters are thinned, with an edge for the recent so that a sound may change.
+    """Which takes stay. The largest clusters are thinned at random, older takes first so that a sound may change.
 
     The takes that the user vouched for have up to half of their cluster's places to themselves.
     """

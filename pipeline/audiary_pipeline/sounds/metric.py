@@ -12,17 +12,18 @@ import numpy as np
 
 from audiary_pipeline.arrays import Floats, Ints
 
-DIMENSIONS = 32  # more tell more sounds apart, and let in more noise
-BOUT_SECONDS = 90.0  # longer finds more pairs of one sound, and more of two
-BOUT_TAKES = 24  # the most takes, on either side, that are searched for a pair
-PAIRS = 2  # for each take
+DIMENSIONS = 32  # of a point. Higher tells more sounds apart, and lets in more noise
+BOUT_SECONDS = 90.0  # seconds within which takes may be paired. Higher finds more true pairs, and more false ones
+BOUT_TAKES = 24  # takes on either side that are searched for a partner. Higher takes longer
+PAIRS = 2  # partners for each take. Higher learns more of how a sound varies, and pairs more different sounds
 LEAST_COSINE = 0.2  # of a pair. Higher admits fewer pairs of two sounds, and learns less about how one varies
-WILD = 3.0  # times the median squared difference of a pair, past which it counts ever less. Lower learns less noise
-RIDGE = 0.04  # noise that every direction is taken to have, so that exact repeats do not make trifles matter
-PRIOR_NOISE, PRIOR_PAIRS = 0.3, 30.0  # the noise that is assumed at first, and the pairs at which it has halved
-EVENING = 0.1  # from 0 to 0.5: how far the greatest differences are shrunk, so that they do not hide the others
-SOFTNESS = 20.0  # the squared length, in units of noise, under which a point is not stretched to full length
-REMEMBERED_PAIRS = 20_000.0  # of segments: about three hours of sound
+WILD = 3.0  # times the median squared difference, past which a pair counts ever less. Higher counts more as noise
+RIDGE = 0.04  # variance added to the noise in every direction. Higher ignores more small differences
+PRIOR_NOISE = 0.3  # variance that is added too while there are few pairs. Higher finds fewer sounds at first
+PRIOR_PAIRS = 30.0  # pairs at which that has halved. Higher stays cautious for longer
+EVENING = 0.1  # an exponent, up to 0.5, that shrinks the widest directions. Higher lets the others count for more
+SOFTNESS = 20.0  # squared length, in noise units, under which a point stays near the centre. Higher splits less
+REMEMBERED_PAIRS = 20_000.0  # pairs of segments, about three hours of sound. Higher adapts to a change more slowly
 
 
 class Metric(NamedTuple):
@@ -34,7 +35,10 @@ class Metric(NamedTuple):
 
 
 def to_sphere(projected: Floats) -> Floats:
-    """Only the direction from the centre counts, but for what lies within noise of it. Squared distances are 0 to 4."""
+    """Scale points to about unit length, so that only their direction counts and squared distances are 0 to 4.
+
+    A point within noise of the centre has no reliable direction, and stays short.
+    """
     points: Floats = projected / np.sqrt((projected * projected).sum(axis=1, keepdims=True) + np.float32(SOFTNESS))
     return points
 
@@ -58,7 +62,7 @@ class Noise(NamedTuple):
 def slowest(vectors: Floats, weights: Floats, noise: Floats, pairs: float, count: int) -> tuple[Floats, Metric]:
     """The `count` directions in which vectors vary most against this noise, and their variances in units of it.
 
-    `pairs` is how many differences the covariance of the noise was found from.
+    This is slow feature analysis. `pairs` is how many differences the covariance of the noise was found from.
     """
     centre = (weights @ vectors / weights.sum()).astype(np.float32)
     spread = (vectors - centre) * np.sqrt(weights / weights.sum(), dtype=np.float32)[:, None]
@@ -83,14 +87,17 @@ def learn_metric(
 
 
 def _tamed(differences: Floats) -> Floats:
-    """A sound that is heard once has no true partner. Were its pairs to count, what sets it apart would seem noise."""
+    """Shrink the largest differences.
+
+    A sound that is heard once is paired with another sound, and what sets the two apart must not be learned as noise.
+    """
     squared = (differences * differences).sum(axis=1, keepdims=True) + np.float32(1e-9)
     tamed: Floats = differences * np.minimum(WILD * np.median(squared) / squared, 1) if len(squared) else differences
     return tamed
 
 
 def _pairs(points: Floats, start: Floats, run: Ints) -> tuple[Ints, Ints]:
-    """Each take with the most similar of other runs in its bout."""
+    """The indices of pairs: each take with the most similar takes of other runs that are near it in time."""
     points = points / (np.linalg.norm(points, axis=1, keepdims=True) + np.float32(1e-9))
     offsets = np.arange(1, BOUT_TAKES + 1)
     cosines = np.full((len(points), 2 * BOUT_TAKES), -1, np.float32)

@@ -11,9 +11,9 @@ from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.sounds.model import Model
 
-SAMPLES = 120  # the latest, one every ten seconds
-OFTEN = 0.12  # their share. Lower lets less of a programme into the diary, and hides more of the room's sounds
-PLAINLY_DB = 5.0  # the mean, over all bands, of what passes the backdrop's loud level. Higher does the same
+SAMPLES = 120  # of the programme, one every ten seconds. Higher remembers what it played for longer
+OFTEN = 0.12  # the share of samples that makes a sound mimicked. Higher lets more of a programme into the diary
+PLAINLY_DB = 5.0  # mean dB over the loud level that a mimicked sound needs. Higher hides more of the room's sounds
 
 
 class Mimicry:

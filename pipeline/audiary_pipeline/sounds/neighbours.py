@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from audiary_pipeline.arrays import Floats, Ints
 
 NONE = -1  # the index of a neighbour that does not exist, at an infinite distance
-_STRETCH = 32  # candidates that are ruled out together
+_STRETCH = 32  # candidates that are ruled out together, in vector instructions. It changes only the speed
 
 
 def nearest(

@@ -1,8 +1,8 @@
 """When one correction speaks for a whole cluster.
 
-A sound may hold several clusters, and the user may have named it for any of them. So to correct a *typical* take of
-one is to correct that cluster. An untypical take may just have strayed into it. A cluster that is nearly all of its
-sound is what the user named, and stays.
+A sound may hold several clusters, and the user may have named it with only one of them in mind. So when they correct a
+take near the centroid of a cluster, the whole cluster changes its sound. A take far from the centroid may have strayed
+in, and changes only itself. A cluster that is nearly all of its sound must be what the user named, and never changes.
 """
 
 import numpy as np
@@ -15,7 +15,7 @@ from audiary_pipeline.sounds.pins import TAUGHT, Pins
 from audiary_pipeline.sounds.takes import Takes, weights_of
 
 TYPICAL = 0.15  # the squared distance from a centroid within which a take is typical. Higher overrules more clusters
-MOST_SHARE = 0.8  # of its sound, that an overruled cluster may be. Higher lets one correction take more from a sound
+MOST_SHARE = 0.8  # the largest share of its sound that such a cluster may be. Higher lets a correction take more
 
 
 def overruled(metric: Metric, takes: Takes, pins: Pins) -> dict[int, int]:

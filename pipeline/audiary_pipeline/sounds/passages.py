@@ -11,7 +11,7 @@ from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.sounds.takes import Takes
 from audiary_pipeline.sounds.vectors import MEL
 
-# Each pair runs from not at all a passage to wholly one. Higher gives each tune a category of its own.
+# A sound's weight as a passage rises from 0 to 1 between each pair. Higher gives each tune a category of its own.
 UNBROKEN = (0.8, 0.95)  # the share of a sound's time that follows another take with no pause
 WANDERING = (0.2, 0.35)  # the deviation of the mel bands over its takes
 

@@ -26,12 +26,12 @@ PIN = np.dtype(
     ],
     align=True,
 )
-TAUGHT = -np.inf  # the start of an example, which no stretch of the stream holds
-MOST_OF_A_SOUND = 200  # past which the oldest corrections go
+TAUGHT = -np.inf  # the `start` of a taught example, which lies in no stretch of the stream
+MOST_OF_A_SOUND = 200  # pins of one sound, past which the oldest corrections go. Higher makes labelling slower
 # Pins are compared with a centroid by the mean of the nearest few, so that one odd example cannot claim a cluster.
-AVERAGED_SHARE = 0.6  # of a sound's pins. Lower finds more of a varied sound, and more that only resembles it
-MOST_AVERAGED = 6
-SHORTEST = 0.3  # a point nearer than this to the centre of the metric has no direction to speak of
+AVERAGED_SHARE = 0.6  # the share of a sound's pins in that mean. Higher claims fewer clusters, true and false
+MOST_AVERAGED = 6  # the most pins in that mean. Higher does the same for a sound with many pins
+SHORTEST = 0.3  # the least length that a point is divided by. Higher trusts fewer directions near the centre
 
 
 def pins_of(vectors: Floats, sound: int | Ints, start: float | Floats = TAUGHT, end: float | Floats = TAUGHT) -> Pins:

@@ -16,10 +16,10 @@ from audiary_pipeline.sounds.takes import Takes
 from audiary_pipeline.sounds.vectors import MEL, TEXTURE
 from audiary_pipeline.units import STEP_TICKS, TICKS_PER_SECOND
 
-EXAMPLE_SEGMENTS = 6
+EXAMPLE_SEGMENTS = 6  # half seconds in a picture. Higher shows more of a sound, and stores more
 EXAMPLE_SECONDS = EXAMPLE_SEGMENTS * STEP_TICKS / TICKS_PER_SECOND
-RANGE_DB = 50.0
-MOST_VOICING = 0.38  # only a pitch that is held gives more tonality
+RANGE_DB = 50.0  # dB from black to white in a picture. Higher shows fainter detail
+MOST_VOICING = 0.38  # the most tonality, of 1, that a moving pitch gives. Higher describes voices as tones
 
 
 def profile(takes: Takes, calibration_db: float) -> Profile:

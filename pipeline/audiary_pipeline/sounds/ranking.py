@@ -1,4 +1,4 @@
-"""Which sounds are key: eq. 5-7, changed so that it holds when a class is split into several sounds."""
+"""Which sounds are key: eq. 5-7 of the 2005 paper, changed to hold when one kind of sound is split into several."""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,8 +11,8 @@ from audiary_pipeline.settings import KeySettings
 from audiary_pipeline.sounds.catalogue import Catalogue
 from audiary_pipeline.sounds.spans import Span
 
-DOUBT = 10.0  # the occurrences at which a sound's statistics are half believed. Lower makes scraps of sounds key
-IMPORTANCE_STEP = 0.1  # a smaller change is no news
+DOUBT = 10.0  # occurrences at which a sound gets half its score. Higher keeps rarely heard sounds from being key
+IMPORTANCE_STEP = 0.1  # the change in importance, of 1, that is published. Higher sends fewer events
 
 
 def rank(statistics: SoundStatistics, heard: float, settings: KeySettings) -> tuple[Floats, Mask]:

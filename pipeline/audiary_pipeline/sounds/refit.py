@@ -25,13 +25,13 @@ class Snapshot(NamedTuple):
     takes: Takes  # the memory's and then the window's
     settled: int  # how many are the memory's
     segments: Segments  # that are in no take yet
-    vectors: Floats  # of those
-    held: Mask  # which of those were heard over a backdrop
+    vectors: Floats  # one for each segment
+    held: Mask  # which segments were heard over a backdrop
     sounding: bool  # whether their last run may go on
     pins: Pins
     noise: Noise
     metrics: Metrics
-    owners: Mapping[int, int]  # the sounds that the user has shaped, and a number that differs if they must stay apart
+    owners: Mapping[int, int]  # for each sound that the user shaped, a number. Those that differ are never joined
     tagger: Tagger | None
 
 
@@ -81,7 +81,7 @@ def refit(snapshot: Snapshot) -> Fit:
 
 
 def _finished(segments: Segments, first: Ints) -> int:
-    """The segments before the part of the last run that may yet be cut otherwise."""
+    """How many segments can go into takes now. The rest are of a run that goes on, and may yet be cut otherwise."""
     if segments["age"][-1] > LONG_RUN_SECONDS:
         return int(first[-1])
     return int(np.searchsorted(segments["run"], segments["run"][-1]))

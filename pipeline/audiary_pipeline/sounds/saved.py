@@ -23,7 +23,7 @@ from audiary_pipeline.sounds.metric import Noise
 from audiary_pipeline.sounds.pins import PIN, TAUGHT, Pins, pins_of
 from audiary_pipeline.sounds.takes import Takes, take_type
 
-MOST_INHERITED = 40  # pins of each sound
+MOST_INHERITED = 40  # pins that each sound inherits. Higher recognises it better, and makes labelling slower
 
 
 class Kept(msgspec.Struct):

@@ -8,7 +8,7 @@ from audiary_pipeline.sounds.catalogue import Sound
 from audiary_pipeline.sounds.takes import Takes
 
 DOUBT_SECONDS = 10.0  # a sound heard for this long has half its score as confidence. Higher trusts new sounds later
-NEWS_RATIO = 1.25  # by which a confidence must change to be published again. Higher sends fewer events
+NEWS_RATIO = 1.25  # the factor by which a confidence must change to be published again. Higher sends fewer events
 
 
 def effects(takes: Takes, tagger: Tagger) -> dict[str, float]:

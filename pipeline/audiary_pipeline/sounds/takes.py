@@ -12,17 +12,17 @@ from audiary_pipeline.sounds.metric import Metric
 
 Takes = Records
 UNCLUSTERED = -1
-TAGS = 12  # the tagger's likeliest labels that a take keeps
+TAGS = 12  # the tagger's likeliest labels that a take keeps. Higher gives rarer words a chance, and takes more space
 
-# What a cut must explain, for each dimension, in units of noise. A missed cut mixes two sounds in one take. A needless
-# one parts a sound from its echo, which then seem to be two kinds. A short run is seldom two sounds, so it costs more.
-CUT_COST = 3.0
-SHORT_RUN_CUT_COST = 11.0
-LONG_RUN_SECONDS = 20.0  # from which the lower cost holds
-SHORTEST = 2  # segments in a take, but for a shorter run
-LONGEST = 24
-FULL_SECONDS = 4.0  # a take of this length has a weight of 1. Shorter ones say less, and longer ones little more
-MOST_SECONDS = 6.0
+# A cut must remove this much scatter for each dimension, in units of noise. A missed cut mixes two sounds in one take.
+# A needless one parts a sound from its echo, and the two then seem to be different sounds.
+CUT_COST = 3.0  # in a long run. Higher gives fewer, longer takes
+SHORT_RUN_CUT_COST = 11.0  # in the shortest run, which is seldom two sounds. Higher leaves more short runs whole
+LONG_RUN_SECONDS = 20.0  # seconds of a run from which the lower cost holds. Higher cuts middling runs less
+SHORTEST = 2  # segments in a take, unless its whole run is shorter. Higher misses brief sounds within a run
+LONGEST = 24  # the most segments in a take. Higher gives a long sound fewer takes, and cutting takes longer
+FULL_SECONDS = 4.0  # seconds of a take whose weight is 1. Higher makes all lighter, so clusters join sooner
+MOST_SECONDS = 6.0  # seconds past which a take's weight stops growing. Higher lets long sounds outweigh short ones
 
 
 @cache
@@ -33,10 +33,10 @@ def take_type(width: int) -> np.dtype[np.void]:
         ("energy", "f8"),
         ("run", "i8"),
         ("cluster", "i8"),
-        ("sound", "i8"),  # that its cluster is
-        ("label", "i8"),  # that it is reported as, which the user's pins may make another
-        ("vouched", "i8"),  # if the user named its sound, one more than the cluster that it was then in. Else 0
-        ("seconds", "f4"),  # that were active
+        ("sound", "i8"),  # the id of its cluster's sound
+        ("label", "i8"),  # the id that it is reported with, which pins or its bout may make another
+        ("vouched", "i8"),  # 0 unless the user shaped its sound. Takes that were then in one cluster share a number
+        ("seconds", "f4"),  # of activity, without its pauses
         ("sure", "f4"),
         ("foreground", "?"),
         ("clipped", "?"),  # its beginning was not heard
@@ -92,6 +92,7 @@ def pool(segments: Segments, vectors: Floats, first: Ints, tagger: Tagger | None
 
 @njit(cache=True, nogil=True)
 def _cut(points: Floats, run: Ints, costs: Floats, starts: np.ndarray) -> None:
+    """Optimal partitioning, by dynamic programming. Sets `starts` at the first segment of each take."""
     best = np.zeros(len(points) + 1)
     previous = np.zeros(len(points) + 1, np.int64)
     total = np.empty(points.shape[1])

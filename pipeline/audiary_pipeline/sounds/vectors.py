@@ -14,8 +14,8 @@ WIDEST = EMBEDDING.stop
 OUTLINE = slice(0, 13)  # within SPECTRUM: brightness, harmonicity and the like, and the share of each wide band
 MEL = slice(21, 61)  # the mean spectrum, within SPECTRUM
 VARIATION = slice(MEL.stop, TEXTURE.start + 23)  # how much each frame value varies in a second, and in a tick
-STEPS = 8  # to a unit, as a signed byte. Takes of one sound differ by about half a unit in each value.
-UNLIKE = 1.0  # the mean squared difference at which similarity has fallen to 1/e, about that of unrelated sounds
+STEPS = 8  # steps of a byte to one unit, about twice what takes of one sound differ by. Higher clips sooner
+UNLIKE = 1.0  # the mean squared difference at which similarity is 1/e, as for unrelated sounds. Higher raises all
 
 
 def encode(vector: Floats) -> bytes:
