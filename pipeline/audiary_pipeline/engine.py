@@ -45,8 +45,8 @@ from audiary_pipeline.units import BEAT_TICKS, SEGMENT_TICKS, TICKS_PER_SECOND
 
 Events = list[Event[float]]
 
-LONG_GAP_SECONDS = 60.0  # a longer gap ends the scene
-NAMED_SHARE = 0.75  # of what goes on that a named sound must be, to stay itself and not become a backdrop
+LONG_GAP_SECONDS = 60.0  # seconds of a gap that end the scene and empty the window. Higher bridges longer outages
+NAMED_SHARE = 0.75  # of a would-be backdrop, that one named sound must fill to prevent it. Higher gives more backdrops
 
 
 class SavedTimes(msgspec.Struct):
@@ -89,7 +89,7 @@ class Engine:
         self._dangers = DangerTracker(settings, tagger)
         self._run = 0
         self._heard_ticks = 0
-        self._settled_ticks = 0  # that had been heard when the window was last empty
+        self._settled_ticks = 0  # ticks that had been heard when the window was last empty
         self._refits = Schedule(settings.window_minutes, submit)
         if saved:
             self._restore(saving.decode(saved))

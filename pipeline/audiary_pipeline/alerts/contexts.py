@@ -13,13 +13,13 @@ class Context(IntEnum):
     PROGRAMME = 2  # a television or the like is on
 
 
-RECENT_BEATS = 12  # two minutes
-CLEAR_DB = 6.0  # the prominence from which a segment is a sign of activity, and no fridge or street
-BUSY_SEGMENTS = 40  # such segments in the recent beats: 20 s. Raising it makes more of the day a quiet stretch
-BUSTLE_SEGMENTS = 90  # likewise, for more than someone at rest makes
-ABOUT_SOUNDS = 3  # household sounds that show someone to be about. Each may raise an alert
-SEPARATE_SECONDS = 15.0  # between two of them
-ABOUT_SECONDS = 600.0  # within which they must follow each other. Raising it delays the next quiet stretch
+RECENT_BEATS = 12  # beats over which activity is counted: two minutes. Higher keeps a time busy for longer
+CLEAR_DB = 6.0  # dB of prominence from which a segment is activity, and no fridge. Higher makes more time quiet
+BUSY_SEGMENTS = 40  # such segments (20 s) in the recent beats that make a time busy. Higher makes more time quiet
+BUSTLE_SEGMENTS = 90  # such segments that are more than someone at rest makes. Higher guards later after they leave
+ABOUT_SOUNDS = 3  # household sounds that show someone to be about. Higher lets more of them raise alerts
+SEPARATE_SECONDS = 15.0  # seconds between two sounds that count as two. Higher takes longer to notice someone
+ABOUT_SECONDS = 600.0  # seconds within which they must follow each other. Higher delays the next quiet stretch
 
 
 class Activity:

@@ -7,14 +7,15 @@ import numpy as np
 from audiary_pipeline.alerts.routine import QUERY, RAISED
 from audiary_pipeline.arrays import Records
 
-JOINED_SECONDS = 5.0  # whatever is unusual this soon after an incident is part of it
-STIRRED_SECONDS = 60.0  # the same for an incident that broke a quiet stretch, after which all is unusual
-OVER_SECONDS = 120.0  # the same sound, after a pause this long, is another incident
-SAME = 0.7  # a segment is the same sound if its squared distance is under this share of that from the routine,
-MOST_SAME = 2.0  # and under this, since two new sounds may both be very far from the routine
-GOING_ON = 0.5  # the share of the time that a loud sound must fill to be raised again
-LONGEST_WAIT_SECONDS = 3600.0  # between repeats, each of which waits twice as long as the last
-MOST_SEGMENTS = 64  # that are kept of each
+JOINED_SECONDS = 5.0  # seconds after an incident in which anything unusual is part of it. Higher gives fewer alerts
+STIRRED_SECONDS = 60.0  # the same for an incident that broke a quiet stretch, after which every sound is unusual
+OVER_SECONDS = 120.0  # seconds of pause after which the same sound is a new incident. Higher gives fewer alerts
+# A segment is an incident's sound if its squared distance from it is under both of these. Higher joins more sounds.
+SAME = 0.7  # a share of its squared distance from the routine
+MOST_SAME = 2.0  # a fixed limit, since two new sounds may both be very far from the routine
+GOING_ON = 0.5  # the share of the time that a loud sound must fill to be raised again. Higher repeats less
+LONGEST_WAIT_SECONDS = 3600.0  # seconds between repeats, up to which the wait doubles. Higher reminds less often
+MOST_SEGMENTS = 64  # segments that are kept of an incident. Higher recognises a varied sound better, and is slower
 
 
 @dataclass(eq=False)

@@ -1,7 +1,7 @@
 """Notices when the steady sound of a place changes and stays changed, as that of a failing machine does.
 
 Each beat gives a median spectrum, which passing sounds hardly move. A *state* is the mean of those over 100 s,
-which evens out a noisy hall. It is a change if it is far from every earlier state, against how far states usually are.
+which evens out a noisy hall. A state is a change if it is much further from all earlier ones than states usually are.
 """
 
 from collections import deque
@@ -14,16 +14,16 @@ from audiary_pipeline.arrays import Floats, Records
 from audiary_pipeline.features.layout import MEL_BANDS
 from audiary_pipeline.units import BEAT_SECONDS, BEAT_TICKS
 
-STATE_BEATS = 10  # raising it finds smaller changes, later
-EXTREMES = 2  # the loudest and the quietest beats of each band, which are left out
-RESTLESS_DB = 5.0  # between the quartiles of a beat's ticks, above which it has no steady sound
-LEAST_DB = 1.3  # the root mean square over the bands of the least change. A room's own drift stays under it
-USUAL_TIMES = 2.0  # the least change, against the median distance. Raising it gives fewer alerts in a noisy place
-USUAL_BEATS = 180  # that this median is taken over
-SMOOTH = 0.95  # the correlation of level with time that makes a drift. That of a step is 0.87 at most
-KNOWN_DB = 0.4  # a state this near to a kept one only renews that
-MOST_STATES = 400
-FORGOTTEN_SECONDS = 7 * 86400.0  # after which a state that was not heard again is a change once more
+STATE_BEATS = 10  # beats in a state. Higher finds smaller changes, later
+EXTREMES = 2  # the loudest and the quietest beats of each band that are left out. Higher ignores longer noises
+RESTLESS_DB = 5.0  # dB between a beat's quartiles, past which nothing is steady. Higher watches livelier places too
+LEAST_DB = 1.3  # dB of the least change, as a root mean square over the bands. Higher ignores more drift and faults
+USUAL_TIMES = 2.0  # the least change, in median distances. Higher gives fewer alerts in a noisy place
+USUAL_BEATS = 180  # beats that this median is taken over. Higher adapts more slowly
+SMOOTH = 0.95  # the correlation of level with time that is drift; a step has 0.87 at most. Higher alerts on more drift
+KNOWN_DB = 0.4  # dB within which a state only renews a kept one. Higher keeps fewer states
+MOST_STATES = 400  # states that are kept. Higher remembers more of a machine's ways of running
+FORGOTTEN_SECONDS = 7 * 86400.0  # seconds unheard after which a state is a change again. Higher gives fewer alerts
 
 _QUARTILES = np.arange(1, 4) * BEAT_TICKS // 4
 STATE = np.dtype([("start", "f8"), ("heard", "f8"), ("spectrum", "f4", MEL_BANDS)])

@@ -16,16 +16,16 @@ from audiary_pipeline.units import BEAT_SECONDS
 
 # When it ended, its greatest novelty and its loudest clear segment in dB. Those are NaN if it had none.
 BEAT = np.dtype([("time", "f8"), ("novelty", "f4"), ("level", "f4")])
-MOST_BEATS = 2880
+MOST_BEATS = 2880  # beats in each context's record: eight hours. Higher gives a steadier threshold, and more to save
 
-TAIL = 0.25  # the share of the peaks that the tail holds
-SLOPE = 0.16  # the novelty that makes a peak e times rarer, until the peaks show otherwise
-SLOPE_PEAKS = 15.0  # in the tail, which make it half believed otherwise
-HEAVY = 0.23  # a slope past this counts double, since the far tail is heavier where sounds vary that much
-LEAST = 0.15  # the lowest threshold, at one false alert an hour, so that a silent room gets no hair trigger
-LOUD_SHARE = 0.8  # of the beats with a clear sound lie under the loud level
-LEARNED_SHARE = 0.25  # of the learning period, which a context must fill to be known when that ends
-REFRESH_BEATS = 6
+TAIL = 0.25  # the share of the peaks that the tail is fitted to. Higher is steadier, and fits the far tail worse
+SLOPE = 0.16  # the novelty that makes a peak e times rarer, until peaks show otherwise. Higher gives fewer alerts
+SLOPE_PEAKS = 15.0  # peaks in the tail at which they count as much as SLOPE does. Higher adapts later
+HEAVY = 0.23  # the slope past which any excess counts double, for a heavy tail. Higher alerts more in varied places
+LEAST = 0.15  # the lowest threshold of novelty, at one false alert an hour. Higher misses more in a silent room
+LOUD_SHARE = 0.8  # the quantile of the beats' levels that counts as loud. Higher alerts on fewer sounds for loudness
+LEARNED_SHARE = 0.25  # of the learning period, that a context must fill to be known at its end. Higher guards later
+REFRESH_BEATS = 6  # beats between updates of the thresholds. Higher saves time, and adapts later
 
 
 class Tail(NamedTuple):

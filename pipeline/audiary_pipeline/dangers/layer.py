@@ -27,15 +27,15 @@ RIVALS = (
     ("Dog", "Caterwaul"), ("Horse", "Honk"), ("Roaring cats (lions, tigers)", "Whale vocalization"),
     ("Emergency vehicle", "Fire engine, fire truck (siren)"), ("Telephone", "Whistle"),
 )  # fmt: skip
-RIVAL_WEIGHT = 2.0  # the log odds that are taken away for each that the model gives the likeliest rival
+RIVAL_WEIGHT = 2.0  # times the likeliest rival's log odds, if positive, are taken away. Higher misses more screams
 
 # Dishes, keys, laughter and a crying baby come in bouts, of which one second may pass for a danger. So each recent
 # second that came near the threshold asks for more evidence of the next. A danger itself never does.
-BOUT_SECONDS = 120.0
-SAME_SOUND_SECONDS = 3.0  # a second this close to a danger may be its beginning or its end
-NEAR = -5.0  # the log odds from which a second counts
-DOUBT_EACH = 1.5  # the most log odds that one second takes away
-DOUBT_MOST = 5.0  # and that all do
+BOUT_SECONDS = 120.0  # seconds for which that lasts. Higher gives fewer false alerts and more misses after a bout
+SAME_SOUND_SECONDS = 3.0  # seconds around a danger that are part of it, and cast no doubt. Higher doubts less
+NEAR = -5.0  # the log odds from which a second casts doubt. Higher doubts less
+DOUBT_EACH = 1.5  # the most log odds that one second takes away. Higher misses more dangers amid similar sounds
+DOUBT_MOST = 5.0  # the most that all of them take away. Higher does the same
 
 
 @cache

@@ -14,15 +14,15 @@ from audiary_pipeline.features.layout import A_POWER, FLOOR, WIDTH
 from audiary_pipeline.hearing.embedding import WINDOW
 from audiary_pipeline.units import SEGMENT_TICKS, TICK
 
-LOWEST_HERTZ = 800  # glass and screams are strong above this, and talk is weak
-RISE_DB = 9.0  # over the usual level. Lowering it shows the model more, which costs time
-USUAL_SHARE = 0.7  # of the ticks lie under the usual level
-USUAL_STEP_DB = 0.3  # sets how fast that moves: up by 2 dB a second, and down by 1
-QUIET_UP_DB = 0.001  # a tick, for the room's quiet level: 0.6 dB a minute
-QUIET_DOWN_DB = 0.2
+LOWEST_HERTZ = 800  # Hz above which the level is taken, as glass and screams are strong there. Higher misses low cries
+RISE_DB = 9.0  # dB over the usual level that make an onset. Higher saves time, and misses fainter dangers
+USUAL_SHARE = 0.7  # the quantile of the ticks' levels that is the usual level. Higher picks fewer onsets
+USUAL_STEP_DB = 0.3  # dB that set its speed: 2 dB a second up, and 1 down. Higher adapts to a loud sound sooner
+QUIET_UP_DB = 0.001  # dB a tick that the room's quiet level rises: 0.6 a minute. Higher follows a noisy spell sooner
+QUIET_DOWN_DB = 0.2  # dB a tick that it falls. Higher follows brief lulls
 FAINTEST_DB = -90.0  # a tick under this is digital silence, which moves neither level
-WAIT_TICKS = 7  # from the onset to the end of its second
-HISTORY = 60  # ticks
+WAIT_TICKS = 7  # ticks from the onset to the end of the second that the model hears. The weights depend on it
+HISTORY = 60  # ticks of levels that the cues are made from. The weights depend on it
 CUES = 11  # numbers that tell the model's layer what the embedding does not: how loud a second was, and its shape
 
 _BANDS = int(layout.POWER.start) + int(np.searchsorted(tables.MEL_HERTZ, LOWEST_HERTZ)), int(layout.POWER.stop)

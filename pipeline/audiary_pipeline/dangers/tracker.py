@@ -19,10 +19,10 @@ from audiary_pipeline.levels import decibels
 from audiary_pipeline.settings import EngineSettings
 from audiary_pipeline.units import SEGMENT_TICKS, TICKS_PER_SECOND
 
-REPEAT_SECONDS = 60.0  # between the alerts of a danger that goes on. Unlike those of unusual sounds, they never slow
-OVER_SECONDS = 90.0  # without a sign of it, after which a danger is a new incident
-BROKEN_SECONDS = 1.0  # what is heard after a longer gap does not continue a pattern
-ALARM_TICKS = 70  # that an alarm has sounded for by the time that its pattern is complete
+REPEAT_SECONDS = 60.0  # seconds between the alerts of a danger that goes on. Higher reminds less often
+OVER_SECONDS = 90.0  # seconds unheard after which a danger is a new incident. Higher joins more into one
+BROKEN_SECONDS = 1.0  # seconds of a gap that break a pattern. Higher joins pulses that may not belong together
+ALARM_TICKS = 70  # ticks that an alarm has sounded for when its pattern is complete. Higher dates its start earlier
 ALARMS = {
     patterns.THREE_PULSES: kinds.SMOKE_ALARM,
     patterns.FOUR_PULSES: kinds.CARBON_MONOXIDE_ALARM,

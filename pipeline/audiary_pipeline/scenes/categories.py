@@ -1,4 +1,4 @@
-"""The categories of scenes, or of episodes: their ids, and the sum of what has settled in each."""
+"""The categories of scenes, or of episodes: their ids, and each one's *past*, the sum of its older stretches."""
 
 from collections.abc import Mapping, Sequence
 
@@ -10,7 +10,7 @@ from audiary_pipeline.events import CategoryMerged
 from audiary_pipeline.ids import UNKNOWN, NewId, inherit, owners_by_name
 from audiary_pipeline.scenes.rows import Columns, SparseRow
 
-MOST_CATEGORIES = 40
+MOST_CATEGORIES = 40  # past which the smallest unnamed ones go. Higher keeps rare activities, and is slower
 
 
 class Category(Struct):

@@ -1,7 +1,8 @@
-"""Cuts cells of time into scenes and categorises them, each with the help of the other.
+"""Cuts *cells*, which are five seconds each, into scenes and categorises them. Each job helps the other.
 
-Change points give pieces, and pieces that are alike give categories. With the categories known, a change as small as
-applause for laughter is clear, so the cells are decoded again, and the new scenes are grouped again.
+Change points first cut the cells into short pieces, and pieces that are alike make categories. With the categories
+known, even a small change is clear, such as from laughter to applause. So each cell gets its likeliest category by
+Viterbi decoding, and the scenes that result are grouped again.
 """
 
 import numpy as np
@@ -13,22 +14,24 @@ from audiary_pipeline.papers.spectral import label_runs
 from audiary_pipeline.papers.tables import scale_columns
 from audiary_pipeline.scenes import evidence
 
-PIECE_COST = 2.0  # low, and pieces are short, since grouping can join two pieces but never cut one
-LONGEST_PIECE = 24  # cells
+PIECE_COST = 2.0  # log odds against each piece. Higher gives fewer, and grouping cannot cut a mixed one
+LONGEST_PIECE = 24  # cells in a piece. Higher gives fewer pieces to group, and a slower search
 SWITCH_COST = 4.0  # the log odds against a new scene in any cell. Higher gives fewer, longer scenes
-SHORTEST = 12  # cells in a scene
+SHORTEST = 12  # the fewest cells in a scene. Higher misses brief activities
 BIAS = 4.0  # the log odds for two stretches being of one category. Higher gives fewer categories
-ROUNDS = 2
-TAIL_CELLS = (5, 36)  # how long ago a boundary that is found between refits may lie
-TAIL_PRIOR = 0.25  # a new category must be credible from a few tokens
+ROUNDS = 2  # of grouping and decoding. Higher settles the scenes further, and takes longer
+# Between refits only the *tail*, the latest cells, is searched for the start of a new scene.
+TAIL_CELLS = (5, 36)  # the fewest and most cells in it. Higher reports a boundary later, and finds fainter ones
+TAIL_PRIOR = 0.25  # the share of the usual prior that it uses. Higher needs more tokens to show a new category
 TAIL_COST = 2.5  # the log odds that such a boundary needs. Higher reports fewer false ones, and true ones later
-NEW_COST = 1.0  # and how many more if it starts a new category
+NEW_COST = 1.0  # more log odds if it starts a new category. Higher prefers the known ones
 
 
 def categorise(rows: Floats, past: Floats, owner: Ints, prior: Floats, passages: Floats | None = None) -> Ints:
     """A category from 0 for each of the `past` rows, which have owners, and then each of `rows`.
 
-    Sounds first share out their tokens among each other, as far as both are `passages`.
+    `passages` says, from 0 to 1, how far each sound is a passage of music. Such sounds first share their tokens, so
+    that two tunes count as one activity.
     """
     owners = np.append(owner, np.zeros(len(rows), np.int64))
     table = np.vstack([past, rows, prior])

@@ -14,10 +14,10 @@ from audiary_pipeline.scenes.categories import Categories, SavedCategories
 from audiary_pipeline.scenes.rows import Columns
 from audiary_pipeline.sounds.spans import Span
 
-# The paper's mean plus a deviation cuts five pairs in six, whatever they are. This joins related sounds within
-# about 15 s, and unrelated ones only if they touch.
-LEAST_AFFINITY = 0.3
-LONGEST_SECONDS = 60.0
+# The paper's threshold, the mean affinity plus a deviation, cuts five pairs in six whatever they are. This fixed one
+# joins related sounds within about 15 s, and unrelated ones only if they touch.
+LEAST_AFFINITY = 0.3  # from 0 to 1. Higher gives more and shorter episodes
+LONGEST_SECONDS = 60.0  # seconds after which an episode is cut at a key sound. Higher reports long ones later
 FORMAT = Format("episodes", SavedCategories)
 
 

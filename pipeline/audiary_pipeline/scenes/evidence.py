@@ -1,8 +1,9 @@
 """How likely it is that stretches of time are of one category.
 
-A *row* describes a stretch: its seconds in column 0, and then its tokens of each sound. A category makes tokens at
-its own rate and in its own mix, and both are integrated out (a gamma and a Dirichlet prior), so that a short stretch
-proves little and no count of categories need be given.
+A *row* describes a stretch: its seconds in column 0, and then its *tokens* of each sound. A token is about one short
+occurrence. A category makes tokens at its own rate and in its own mix. Both are integrated out, with a gamma and a
+Dirichlet prior, so a short stretch proves little and no count of categories need be given. The *kinship* of two rows
+is the log Bayes factor for their being of one category.
 """
 
 from math import lgamma, log
@@ -12,9 +13,10 @@ from numba import njit
 
 from audiary_pipeline.arrays import Floats, Ints
 
-CONCENTRATION = 8.0  # tokens' worth of belief that a category has the mix of the whole stream
-RATE_TOKENS, RATE_SECONDS = 1.0, 6.0  # and that it has this rate
-MOST_TOKENS = 120.0  # that a row counts for. No activity repeats exactly, and more would prove every difference.
+CONCENTRATION = 8.0  # tokens of prior belief that a category has the whole stream's mix. Higher needs more evidence
+RATE_TOKENS = 1.0  # tokens of the prior on a category's rate. Higher expects busier scenes
+RATE_SECONDS = 6.0  # seconds in which that prior has those tokens. Higher expects quieter scenes
+MOST_TOKENS = 120.0  # tokens that a row counts for at most. Higher parts long scenes by ever smaller differences
 
 
 def prior_mix(rows: Floats) -> Floats:

@@ -15,17 +15,17 @@ from audiary_pipeline.sounds.spans import Span
 from audiary_pipeline.units import TICKS_PER_SECOND
 
 BACKGROUND_SECONDS = BACKGROUND_TICKS / TICKS_PER_SECOND  # between samples of the background
-FREE_SECONDS = 30.0  # an occurrence up to this long is one token
-TOKEN_SECONDS = 15.0  # and it gets one more for each such time that it lasts beyond that
-ECHO_SECONDS = 8.0  # one that starts sooner after the last of its sound is less news, and counts for less
-BACKGROUND_TOKENS = 2.4  # what a sample of the background counts for, if nothing sounded since the last
-UNKNOWN_TOKENS = 0.2  # and an occurrence of no known sound
+FREE_SECONDS = 30.0  # seconds up to which an occurrence is one token. Higher gives long sounds less weight
+TOKEN_SECONDS = 15.0  # seconds beyond that for each further token. Higher does the same
+ECHO_SECONDS = 8.0  # seconds within which a repeat counts for less than a token. Higher gives bouts less weight
+BACKGROUND_TOKENS = 2.4  # for a sample of the background after ten quiet seconds. Higher parts quiet scenes more
+UNKNOWN_TOKENS = 0.2  # for an occurrence of no known sound. Higher lets stray noises make scenes
 BACKDROP_TOKENS = 0.1  # for each second of a backdrop. Higher hides what people do over a television
-REMEMBERED_TOKENS = 4000.0  # past which a tally is halved, so that the older fade
+REMEMBERED_TOKENS = 4000.0  # tokens past which a tally is halved. Higher lets a category change more slowly
 
 
 class SparseRow(Struct):
-    """A row that outlasts changes in the set of sounds."""
+    """A *tally*: a row that is stored by sound id, so that it outlasts changes in the set of sounds."""
 
     seconds: float = 0.0
     tokens: dict[int, float] = field(default_factory=dict)

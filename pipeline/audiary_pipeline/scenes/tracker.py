@@ -22,10 +22,10 @@ from audiary_pipeline.scenes.rows import BACKDROP_TOKENS, Columns, SparseRow, wi
 from audiary_pipeline.sounds.spans import Span
 
 Events = list[Event[float]]
-CELL_SECONDS = 5.0
-ROOM_SAMPLES = 6  # of the background before a faint backdrop, which say what the room is like
-MOST_FIXED = 40  # scenes before the window that are kept apart,
-FIXED_SECONDS = 12 * 3600.0  # and for how long
+CELL_SECONDS = 5.0  # seconds in a cell, the step of a scene's edges. Higher is faster, and coarser
+ROOM_SAMPLES = 6  # samples of the background before a faint backdrop, which stand for the room. Higher is steadier
+MOST_FIXED = 40  # scenes before the window that may still change category. Higher revises further back
+FIXED_SECONDS = 12 * 3600.0  # seconds for which they may. Higher does the same
 
 
 FORMAT = Format("scenes", SavedCategories)
@@ -43,7 +43,7 @@ class SceneTracker:
         self.categories = Categories()
         self.columns = Columns([])
         self._new_id = new_id
-        self._fixed: list[Scene] = []
+        self._fixed: list[Scene] = []  # before the window, so their edges no longer move
         self._scenes: list[Scene] = []  # of the window
         self._known: dict[int, SparseRow] = {}  # all of each category but the present scene
         self._layout: tuple[Floats, Floats] | None = None  # the same as rows, and the prior that they give
@@ -100,7 +100,7 @@ class SceneTracker:
         return rows
 
     def _under_backdrops(self, spans: Sequence[Span]) -> Sequence[Span]:
-        """A backdrop replaces the background. A faint one counts as the room, or each run of a fridge is a scene."""
+        """A backdrop replaces the background. A faint one counts as the room, so a fridge's cycles make no scenes."""
         for start, end, sound in self._settings:
             if not spans or end <= spans[0].start:
                 continue
@@ -135,7 +135,7 @@ class SceneTracker:
         else:
             cluster = cutting.categorise_by_traits(np.vstack([past, rows]), traits)
 
-        # Each second votes for the category that it had, but a category stays with what is summed up in it.
+        # An id goes to the cluster with most of its seconds, but always follows its category's past if it has one.
         pooled = len(ids) - len(self._fixed)
         scene_of_cell = np.searchsorted(first, np.arange(len(cells)), side="right") - 1
         had = np.array([UNKNOWN, *(scene.category for scene in self._scenes)])[self._covering(edges[:-1]) + 1]

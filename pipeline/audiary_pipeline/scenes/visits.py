@@ -15,15 +15,15 @@ from audiary_pipeline.features.layout import LOG_MEL, MEL_BANDS
 from audiary_pipeline.ids import UNKNOWN, NewId, inherit
 from audiary_pipeline.units import LONGEST_VISIT_SECONDS, TICKS_PER_SECOND
 
-BATCH = 1000  # visits that are categorised together, beside as many earlier ones: more is steadier, and reports later
-MOST_CATEGORIES = 6  # in a batch
-LEAST_GAIN = 0.03  # share of the slow variance that one more category must explain: more gives fewer categories
-SWITCH_COST = 4.0  # of a new scene, in mean squared distances of a visit from its category: more gives longer scenes
-SLOW = 2.0  # times more that a direction must vary in all than between neighbours: more finds fewer differences
-SHRINKAGE = 0.1  # least share of the noise that is taken to be even: more trusts loud differences over steady ones
-LEAST_NOISE = 0.1  # dB, so that a hair's change in a steady hum is no category
-VISITS_PER_DIRECTION = 10  # that is searched; with fewer, some direction is slow by chance
-ROUNDS = 6  # of fitting centres and labels in turn
+BATCH = 1000  # visits that are categorised together, beside as many earlier ones. Higher is steadier, and reports later
+MOST_CATEGORIES = 6  # in a batch. Higher divides a day more finely
+LEAST_GAIN = 0.03  # the share of the slow variance that one more category must explain. Higher gives fewer
+SWITCH_COST = 4.0  # of a new scene, in mean squared distances of a visit from its category. Higher gives longer scenes
+SLOW = 2.0  # times more that a direction must vary in all than between neighbours. Higher finds fewer differences
+SHRINKAGE = 0.1  # the least share of the noise that is taken as isotropic. Higher prefers large differences to steady
+LEAST_NOISE = 0.1  # dB of noise in any direction. Higher keeps more small changes of a hum from being categories
+VISITS_PER_DIRECTION = 10  # visits for each direction that is searched. Higher finds fewer that are slow by chance
+ROUNDS = 6  # of fitting centres and labels in turn. Higher fits better, and takes longer
 
 VISIT = np.dtype([("start", "f8"), ("end", "f8"), ("category", "i8"), ("spectrum", "f4", 2 * MEL_BANDS)])
 

@@ -1,8 +1,9 @@
 """Labels vectors, live and in hindsight: by the nearest centroid, unless the user's pins say otherwise.
 
-Pins act in two ways. They *claim* a whole cluster whose centroid is near them, unless the user has shaped its sound.
-And they take any one vector that is about as near to them as to a centroid. Neither changes the clusters, so a claim
-lapses when it no longer holds, and a taught sound never grows by what it was mistaken for.
+Pins act in two ways. They *claim* a cluster whose centroid is near them, so that all of it is reported as their sound,
+unless the user has shaped the cluster's own sound. They also label any single vector that is nearer to them than to a
+centroid. Neither changes the clusters. So a claim lapses when the cluster moves away, and a taught sound never grows by
+what it was mistaken for.
 """
 
 from collections.abc import Collection
@@ -22,15 +23,16 @@ from audiary_pipeline.sounds.takes import Takes, weights_of
 from audiary_pipeline.sounds.vectors import MEL
 
 # These are squared distances between points. Unrelated sounds are about 1.5 apart.
-REACH = 0.9  # of a centroid or a pin. Higher labels more takes, and takes more new sounds for known ones
-LIVE_REACH = 0.55  # the same for live labels, whose metric draws everything toward the known sounds
-HELD_REACH = 0.6  # the same over a backdrop, favour included. Higher takes more of a television for the room's sounds
-CLAIM = 0.75  # between the directions of pins and of a centroid. Higher finds more of a taught sound, and more else
-INHERITED_CLAIM = 0.45  # the same for inherited pins, which are many and were heard in this very place
-PIN_FAVOUR = 1.0  # a pin's distance is divided by this. Higher lets one correction change more
-CLEAR = 0.5  # the lead over the next sound, or over the reach, that makes a label sure
-SAME = 0.18  # the mean squared difference of a pin and a cluster's mean vector that makes a claim in any metric
-STRAY = 0.3  # the same of a take and such a mean, that brings it within reach
+REACH = 0.9  # within which a centroid or a pin labels a take. Higher labels more, and mistakes more new sounds
+LIVE_REACH = 0.55  # the same for live labels. It is less since their metric draws all toward the known sounds
+HELD_REACH = 0.6  # the same over a backdrop, after favour. Higher takes more of a television for the room's sounds
+CLAIM = 0.75  # within which pins claim a cluster, by direction. Higher finds more of a taught sound, and more others
+INHERITED_CLAIM = 0.45  # the same for inherited pins. It is less since they are many, and were heard in this place
+PIN_FAVOUR = 1.0  # the divisor of a pin's distance. Higher lets one correction change more
+CLEAR = 0.5  # the lead over the next sound, or over the reach, at which `sure` is 1. Higher lowers every `sure`
+# These are mean squared differences from a cluster's mean vector, which no metric has stretched.
+SAME = 0.18  # within which a pin claims the cluster, whatever the metric says. Higher claims more clusters
+STRAY = 0.3  # within which a take is in reach, whatever the metric says. Higher leaves fewer takes unlabelled
 
 Favour = tuple[Ints, Floats]  # from `bouts.favour`
 
@@ -77,7 +79,7 @@ class _Space:
 
 class Model:
     def __init__(self, metrics: Metrics, takes: Takes, pins: Pins, shaped: Collection[int]) -> None:
-        """`takes` are clustered. Pins claim no cluster of a `shaped` sound."""
+        """`takes` must have their clusters. Pins claim no cluster of a `shaped` sound."""
         self.clusters, first = np.unique(takes["cluster"], return_index=True)
         cluster, widths = numbered(takes["cluster"]), np.minimum(pins["width"], takes["vector"].shape[1])
         self._spaces = {
@@ -108,7 +110,11 @@ class Model:
         favour: Favour | None = None,
         live: bool = False,
     ) -> Votes:
-        """Vectors of any width that has a metric. If they are those of `takes`, each reaches its own cluster."""
+        """The sound of each vector, and how sure that is. The vectors may have any width that has a metric.
+
+        If they are the vectors of `takes`, each starts with its own cluster as the nearest. `held` marks those heard
+        over a backdrop, and `live` says that their sounds may not have ended yet.
+        """
         space = self._live if live and self._live else self._spaces[vectors.shape[1]]
         distances, sounds = squared_distances(space.points(vectors), space.centroids), self.sound
         if space is self._live:
@@ -120,7 +126,7 @@ class Model:
             distances = np.where(own, np.minimum(distances, lead), distances)
             # In a place with few sounds the metric makes much of any difference, so a plain likeness counts too.
             plain = squared_distances(vectors, space.means) / vectors.shape[1]
-            clipped = takes["clipped"]  # which have only their spectrum to go by
+            clipped = takes["clipped"]  # these lack their onset, so only their spectrum is compared
             plain[clipped] = squared_distances(vectors[clipped, MEL], space.means[:, MEL]) / (MEL.stop - MEL.start)
             distances = np.where(plain < STRAY, np.minimum(distances, REACH - np.float32(1e-3)), distances)
         if held is not None and held.any():
@@ -140,7 +146,7 @@ class Model:
             )
         if held is not None:
             reach[held] = HELD_REACH
-        # The reach competes as if it were a sound.
+        # "No known sound" competes like a sound, at the distance of the reach.
         distances, sounds = np.column_stack([distances, reach]), np.append(sounds, UNKNOWN)
         winner = sounds[distances.argmin(axis=1)]
         rival = np.where(sounds == winner[:, None], np.inf, distances).min(axis=1)

@@ -1,9 +1,9 @@
-"""The metrics that a model compares in. Takes are clustered in one, but four kinds of vector need another.
+"""The metrics in which vectors are compared. Takes are clustered in one, and four other jobs each need their own.
 
-- One with fewer blocks of features, such as an inherited pin, needs a metric of its own width.
-- The segments of a run are cut into takes by how far they move, against how far they usually do.
-- A sound that has only just begun is not like its whole take, and its length is not known yet.
-- A sound over a backdrop is mixed with it.
+- A vector with fewer blocks of features, such as an inherited pin, needs a metric of its own width (`by_width`).
+- Cutting a run into takes compares single segments, which vary more than takes do (`cutting`).
+- A sound that has only just begun is not like its whole take, and its length is not known yet (`live`).
+- A sound over a backdrop is mixed with it (`over`).
 """
 
 from collections.abc import Collection, Mapping
@@ -19,29 +19,30 @@ from audiary_pipeline.sounds.pins import Pins
 from audiary_pipeline.sounds.takes import Takes, weights_of
 from audiary_pipeline.sounds.vectors import TEXTURE
 
-# What the metric takes for noise, against that between the takes of a bout:
-SEGMENT_SHARE = 0.2  # how segments a second apart differ
-PIN_SHARE = 0.5  # how the pins of one sound differ
-PIN_WEIGHT = 0.25  # of a pin, against a take, in what the metric tries to tell apart
+# The main metric's noise is how the takes of a bout differ, plus these shares of other differences.
+SEGMENT_SHARE = 0.2  # of how segments a second apart differ. Higher ignores more of what changes within a sound
+PIN_SHARE = 0.5  # of how the pins of one sound differ. Higher draws a taught sound's examples closer together
+PIN_WEIGHT = 0.25  # of a pin, against a take, in what the metric tells apart. Higher favours the taught sounds
 
-# And the others, against that between the takes of a cluster:
-LIVE_SHARE = 1.0  # how segments a second apart differ
-BACKDROP_SHARE = 0.2  # how the takes over a backdrop differ, which is mostly by what it plays
-LEAST_NOISE = 0.05  # in any direction. Lower tells the known takes apart better, and new ones worse
-BACKDROP_PULL = 0.7  # how much of their mean difference from the other takes is put down to the backdrop
-FEWEST_HELD = 12  # takes over a backdrop, before anything is learned from them
+# For the live and backdrop metrics, the noise is how the takes of a cluster differ, plus these.
+LIVE_SHARE = 1.0  # of how segments a second apart differ. Higher gives steadier, coarser live labels
+BACKDROP_SHARE = 0.2  # of how takes over a backdrop differ. Higher ignores more of what it plays, and of the sounds
+LEAST_NOISE = 0.05  # variance in every direction. Higher tells known takes apart worse, and new ones better
+# Takes over a backdrop differ from the others on average. Part of that *pull* is subtracted before they are labelled.
+BACKDROP_PULL = 0.7  # the share that is subtracted. Higher corrects more, and wrongly if other sounds come then
+FEWEST_HELD = 12  # takes over a backdrop, before its metric is learned. Higher is surer, and later
 
-CUT_DIMENSIONS = 24
-STALE_SHARE = 0.3  # of the takes that are new, at which the cutting and live metrics are learned again
+CUT_DIMENSIONS = 24  # of the cutting metric. Higher notices more kinds of change, and lets in more noise
+STALE_SHARE = 0.3  # the share of new sound at which the cutting and live metrics are relearned. Higher saves time
 
 
 class Metrics(NamedTuple):
     by_width: Mapping[int, Metric] = {}
     cutting: Metric | None = None
     live: Metric | None = None
-    unlearned: float = 0.0  # the seconds of sound that came since the first of those was learned
-    live_until: float = 0.0  # the start of the last take that the second was learned from
-    over: Metric | None = None
+    unlearned: float = 0.0  # the seconds of sound that came since `cutting` was learned
+    live_until: float = 0.0  # the start of the last take that `live` was learned from
+    over: Metric | None = None  # for takes over a backdrop
     pull: Floats | None = None  # what a backdrop adds to a vector
 
 

@@ -1,4 +1,6 @@
-"""Joins labelled segments into spans live, and labelled takes in hindsight. The spans that are shown are occurrences.
+"""Joins labels into *spans*, which are stretches of one sound: segments' labels live, and takes' in hindsight.
+
+A span that is *shown* is an occurrence. Those of the background are not, and serve only to cut scenes.
 
 Invariant: `Spans.ended` holds exactly what the events so far say of the window, in order and with no overlaps.
 """
@@ -14,9 +16,10 @@ from audiary_pipeline.levels import decibels
 from audiary_pipeline.sounds.takes import Takes
 from audiary_pipeline.sounds.vectors import encode
 
-FIRST_SEGMENTS = 2  # that are heard before a run is given a sound, and one more if they are like none
-PERSUASION = 1.3  # the votes in a row that another sound needs. A sure segment has 1, and a doubtful one 0.5
-UNCHANGED = 8  # occurrences in a row that a revision leaves out rather than repeats
+FIRST_SEGMENTS = 2  # segments before a run gets a sound, or one more if none fits. Higher is surer, and later
+# Within a run, each segment votes for its label: 1 if it is sure, and 0.5 if it is not at all.
+PERSUASION = 1.3  # votes in a row that change the open span's sound. Higher flickers less, and changes later
+UNCHANGED = 8  # unchanged occurrences in a row that part two revisions. Higher sends fewer, larger events
 
 
 class Span(NamedTuple):

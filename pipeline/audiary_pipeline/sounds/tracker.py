@@ -36,10 +36,10 @@ from audiary_pipeline.sounds.vectors import MEL
 Events = list[Event[float]]
 Moves = dict[int, dict[int, float]]  # for a sound, the share of its past that now belongs to each of its heirs
 
-POOLED = 2  # the latest segments of a run that a live label is judged by. More are surer, and slower to notice a change
-LOOKED_BACK = 60  # segments that `nearest` can be asked about
-DESCRIBE_AGAIN = 3  # when the window holds so many times the segments that a sound was last described from
-TAKING_OVER = 6  # the takes that a cluster needs, to take an unnamed sound over from its inherited pins
+POOLED = 2  # a run's latest segments that a live label rests on. Higher is surer, and notices a change later
+LOOKED_BACK = 60  # the latest segments that `nearest` can be asked about
+DESCRIBE_AGAIN = 3  # times more must be heard of a sound before it is described again. Higher sends fewer events
+TAKING_OVER = 6  # takes that a cluster needs to replace an unnamed sound's inherited pins. Higher keeps them longer
 
 
 class SoundTracker:
@@ -59,7 +59,7 @@ class SoundTracker:
         self._backdrops, self.mimicry = backdrops, Mimicry(self.width)
         self._segment_type = record_type(FIELDS, blocks_of_segments(tagger))
         self._uncut: list[tuple[Segments, Floats]] = []  # segments that are in no take yet, with their vectors
-        self._cut_until = 0.0  # the end of the last that is
+        self._cut_until = 0.0  # the end of the last segment that is in a take
         self._pictures: dict[float, bytes] = {}  # of the window's takes
         self._latest = np.zeros((POOLED - 1, self.width + 1), np.float32), np.full(POOLED - 1, -1)  # sums, and runs
         self._judged: deque[tuple[float, Floats, int]] = deque(maxlen=LOOKED_BACK)  # start, pooled vector and label
@@ -211,9 +211,9 @@ class SoundTracker:
         return events + self.spans.revise(self.window, self._cut_until, now)
 
     def _hand_over(self, now: float) -> Events:
-        """An unnamed sound that is known only by inherited pins becomes the best cluster that they claim.
+        """Give each unnamed sound that has inherited pins the nearest cluster that they claim, and drop the pins.
 
-        Whatever else they claimed is then free to be a sound of its own, so one that had swallowed several comes apart.
+        The other clusters that they claimed are then free, so an old sound that held several things comes apart.
         """
         events: Events = []
         for id in set(self.pins["sound"][self.pins["inherited"]].tolist()) - self.catalogue.owners().keys():
