@@ -11,4 +11,5 @@ socket.subscribe("alert/")  # "sound." gives all sound events, and "" everything
 while True:
     topic, body = socket.recv_multipart()
     alert = json.loads(body)
-    print(alert["time"], alert["source"], alert["rule"] or "unusual sound", flush=True)
+    other = "signs of people" if alert["reason"] == "people" else "unusual sound"
+    print(alert["time"], alert["source"], alert["rule"] or alert["label"] or other, flush=True)
