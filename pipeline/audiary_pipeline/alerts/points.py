@@ -29,7 +29,7 @@ MEANING = Block("meaning", MEANING_WIDTH, fingerprint(EMBEDDING.fingerprint, "fo
 _SCALES = np.concatenate([np.full(len(columns), 1 / unit) for columns, unit in _GROUPS]) / np.sqrt(
     1.37 * ACOUSTIC_WIDTH
 )
-_SIGNS = np.random.RandomState(0).choice(np.float32([-1, 1]), 1024)  # this generator's numbers never change
+_SIGNS = np.random.RandomState(0).choice([-1, 1], EMBEDDING.width).astype(np.float32)  # this generator is frozen
 
 
 def acoustic_points(values: Floats) -> Floats:

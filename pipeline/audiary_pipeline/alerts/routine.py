@@ -12,7 +12,7 @@ from numba import njit
 
 from audiary_pipeline.alerts.contexts import Context
 from audiary_pipeline.alerts.points import ACOUSTIC_WIDTH, MEANING_WIDTH
-from audiary_pipeline.arrays import Floats, Records
+from audiary_pipeline.arrays import Floats, Ints, Records
 
 NEIGHBOURS = 8
 CAPACITY = {Context.QUIET: 600, Context.BUSY: 1800, Context.PROGRAMME: 400}  # references
@@ -107,7 +107,7 @@ class Routine:
         dropped = np.concatenate(surplus)
         self._drop(dropped[np.argsort(worth[dropped], kind="stable")[:SPARE]])
 
-    def _drop(self, places: Records) -> None:
+    def _drop(self, places: Ints) -> None:
         self._facts[places], self._points[:, places], self._meanings[:, places] = 0, 0, 0
 
     def accept(self, start: float, end: float) -> bool:

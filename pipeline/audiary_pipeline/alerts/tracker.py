@@ -115,7 +115,7 @@ class AlertTracker:
         times = segments["start"], segments["end"], segments["at"]
         rows = zip(*(column.tolist() for column in (*times, prominence, level, novelty, judged)), strict=True)
         shown = (wanted & foreground).tolist()
-        return [Scored(*values, row, segments, queries) if shown[row] else None for row, values in enumerate(rows)]
+        return [Scored._make((*each, row, segments, queries)) if shown[row] else None for row, each in enumerate(rows)]
 
     def _queries(self, segments: Segments) -> Records:
         both = np.zeros(len(self._earlier) + len(segments), QUERY)
@@ -207,6 +207,8 @@ class AlertTracker:
 
     def yield_to(self, danger: Alert[float]) -> None:
         """A danger was raised. Its sound gets no alerts from here, and does not join the routine as ordinary."""
+        if not self._settings.enabled:
+            return
         self._raised = danger.time
         incident = next((it for it in self._incidents if danger.time - it.heard <= JOINED_SECONDS), None)
         if not incident:

@@ -8,17 +8,18 @@ Numba's cache watches this file alone: touch it after a change to `layout` or `t
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from audiary_pipeline.arrays import Floats
+from audiary_pipeline.arrays import Floats, Mask
 from audiary_pipeline.features import layout, tables
 from audiary_pipeline.features.layout import A_POWER, FLOOR, MEL_BANDS
 
 NONE, THREE_PULSES, FOUR_PULSES, UNBROKEN = range(4)
-Flags = NDArray[np.bool_]
+State = Any  # one record of STATE
 
 
 def _pitch(hertz: float) -> float:
@@ -113,13 +114,13 @@ def _find(ticks: Floats, states: np.ndarray, found: NDArray[np.uint8]) -> None:
 
 
 @njit(inline="always")
-def _row(state: np.record, age: int) -> int:
+def _row(state: State, age: int) -> int:
     row: int = (state.ticks + HISTORY - 1 - age) % HISTORY
     return row
 
 
 @njit(error_model="numpy")
-def _remember(tick: Floats, state: np.record) -> None:
+def _remember(tick: Floats, state: State) -> None:
     state.ticks += 1
     row = _row(state, 0)
     power, swept = state.power[row], 0.0
@@ -136,7 +137,7 @@ def _remember(tick: Floats, state: np.record) -> None:
 
 
 @njit(inline="always")
-def _match(state: np.record, row: int, band: int, pitch: float) -> int:
+def _match(state: State, row: int, band: int, pitch: float) -> int:
     """The band of this row that holds a tone of about this pitch, or 0."""
     for near in (band, band + 1 if pitch > band else band - 1):
         if abs(state.pitch[row, near] - pitch) < SAME_PITCH:
@@ -145,7 +146,7 @@ def _match(state: np.record, row: int, band: int, pitch: float) -> int:
 
 
 @njit(error_model="numpy")
-def _recurs(state: np.record, band: int, pitch: float) -> bool:
+def _recurs(state: State, band: int, pitch: float) -> bool:
     """A quick test that every pattern passes: the tone was also heard about six seconds earlier."""
     count = 0
     for age in range(54, 80):
@@ -154,7 +155,7 @@ def _recurs(state: np.record, band: int, pitch: float) -> bool:
 
 
 @njit(error_model="numpy")
-def _trace(state: np.record, band: int, pitch: float, powers: Floats, pitches: Floats, on: Flags) -> None:
+def _trace(state: State, band: int, pitch: float, powers: Floats, pitches: Floats, on: Mask) -> None:
     """Fill in, by age in ticks, a tone's power, its pitch, and whether it was sounding and no mere echo."""
     for age in range(HISTORY):
         row = _row(state, age)
@@ -166,7 +167,7 @@ def _trace(state: np.record, band: int, pitch: float, powers: Floats, pitches: F
         on[age] = powers[age] > faintest and powers[age] > ECHO * _most(powers, age, min(age + 6, HISTORY))
 
 
-@njit
+@njit(error_model="numpy")
 def _most(values: Floats, start: int, stop: int) -> float:
     most = 0.0
     for index in range(start, stop):
@@ -174,8 +175,8 @@ def _most(values: Floats, start: int, stop: int) -> float:
     return most
 
 
-@njit
-def _count(on: Flags, start: int, stop: int) -> int:
+@njit(error_model="numpy")
+def _count(on: Mask, start: int, stop: int) -> int:
     count = 0
     for age in range(start, stop):
         count += on[age]
@@ -183,7 +184,7 @@ def _count(on: Flags, start: int, stop: int) -> int:
 
 
 @njit(error_model="numpy")
-def _three_pulses(powers: Floats, on: Flags) -> bool:
+def _three_pulses(powers: Floats, on: Mask) -> bool:
     """ISO 8201, twice: three pulses of 0.5 s, a second apart, in a cycle of 4 s. Each time may be off by 10%."""
     latest = 6  # the age at which the last pulse began
     if _count(on, latest - 4, latest + 1) < 3 or _count(on, latest + 28, latest + 32) > 1:
@@ -205,7 +206,7 @@ def _three_pulses(powers: Floats, on: Flags) -> bool:
 
 
 @njit(error_model="numpy")
-def _four_pulses(state: np.record, band: int, powers: Floats, on: Flags) -> bool:
+def _four_pulses(state: State, band: int, powers: Floats, on: Mask) -> bool:
     """Two bursts of four pulses of 0.1 s, about 5 s apart. Ticks are too long to count those, but show their depth."""
     if _count(on, 0, 3) or _count(on, 18, 52) > STRAY:
         return False
@@ -219,7 +220,7 @@ def _four_pulses(state: np.record, band: int, powers: Floats, on: Flags) -> bool
 
 
 @njit(error_model="numpy")
-def _is_burst(state: np.record, band: int, powers: Floats, start: int) -> bool:
+def _is_burst(state: State, band: int, powers: Floats, start: int) -> bool:
     """Whether the 0.7 s from this age on hold four even pulses, and no more follow."""
     least, most = np.inf, 0.0
     for pulse in range(4):
@@ -232,7 +233,7 @@ def _is_burst(state: np.record, band: int, powers: Floats, start: int) -> bool:
 
 
 @njit(error_model="numpy")
-def _deviation(state: np.record, band: int, start: int, stop: int) -> float:
+def _deviation(state: State, band: int, start: int, stop: int) -> float:
     """The standard deviation in dB of a band's frames, between these ages."""
     mean = square = 0.0
     for age in range(start, stop):
@@ -243,7 +244,7 @@ def _deviation(state: np.record, band: int, start: int, stop: int) -> float:
 
 
 @njit(error_model="numpy")
-def _is_switched(state: np.record, band: int, powers: Floats, pitches: Floats, on: Flags) -> bool:
+def _is_switched(state: State, band: int, powers: Floats, pitches: Floats, on: Mask) -> bool:
     """Whether pulses are one sounder going on and off, and no faint tone that noise hides now and then."""
     late = _most(powers, 0, 12)
     early = _most(powers, 52, TWO_CYCLES)
@@ -258,7 +259,7 @@ def _is_switched(state: np.record, band: int, powers: Floats, pitches: Floats, o
 
 
 @njit(error_model="numpy")
-def _above(state: np.record, powers: Floats, on: Flags, ticks: int, share: float) -> float:
+def _above(state: State, powers: Floats, on: Mask, ticks: int, share: float) -> float:
     """How often a tone, while it sounds, has more than this share of all that is heard."""
     count = 0
     for age in range(ticks):
@@ -267,7 +268,7 @@ def _above(state: np.record, powers: Floats, on: Flags, ticks: int, share: float
 
 
 @njit(error_model="numpy")
-def _waver(powers: Floats, pitches: Floats, on: Flags, ticks: int) -> float:
+def _waver(powers: Floats, pitches: Floats, on: Mask, ticks: int) -> float:
     """The mean deviation of a tone's pitch."""
     total = mean = deviation = 0.0
     for age in range(ticks):
@@ -278,7 +279,7 @@ def _waver(powers: Floats, pitches: Floats, on: Flags, ticks: int) -> float:
 
 
 @njit(error_model="numpy")
-def _is_sounder(state: np.record, band: int, pitch: float, on: Flags) -> bool:
+def _is_sounder(state: State, band: int, pitch: float, on: Mask) -> bool:
     """Whether a tone has the pitch of a piezo horn, or is a 520 Hz square wave: a third harmonic and no second."""
     if not LOW_SOUNDER[0] < pitch < LOW_SOUNDER[1]:
         return PIEZO[0] < pitch < PIEZO[1]
@@ -291,7 +292,7 @@ def _is_sounder(state: np.record, band: int, pitch: float, on: Flags) -> bool:
 
 
 @njit(error_model="numpy")
-def _unbroken(state: np.record, band: int, powers: Floats, pitches: Floats, on: Flags) -> bool:
+def _unbroken(state: State, band: int, powers: Floats, pitches: Floats, on: Mask) -> bool:
     """A loud tone of one pitch that is continuous, or beeps at least about twice a second with no longer pause."""
     if 3 * _count(on, 0, UNBROKEN_TICKS) < UNBROKEN_TICKS:
         return False
@@ -317,7 +318,7 @@ def _unbroken(state: np.record, band: int, powers: Floats, pitches: Floats, on: 
 
 
 @njit(error_model="numpy")
-def _sweeps(state: np.record) -> bool:
+def _sweeps(state: State) -> bool:
     """A loud, shrill sound that moves among the bands and repeats as exactly as only a machine does."""
     count = alone = pause = 0
     for age in range(UNBROKEN_TICKS):
@@ -344,7 +345,7 @@ def _sweeps(state: np.record) -> bool:
 
 
 @njit(error_model="numpy")
-def _repeat_error(state: np.record, low: int, high: int) -> float:
+def _repeat_error(state: State, low: int, high: int) -> float:
     """The least share of these bands' power by which they differ from their past, at a lag of 0.5 to 3 s."""
     amplitudes, least = np.empty((UNBROKEN_TICKS, high - low)), 1.0
     for age in range(UNBROKEN_TICKS):
