@@ -42,7 +42,7 @@ PULSED_DB = 1.5  # the deviation of frames that tells quick pulses from one long
 AUDIBLE = 0.05  # the least share of all sound that pulses must have. Lowering it admits music
 DOMINANT = 0.45  # the same for unbroken alarms
 ALONE = 0.8  # and for pulses of a pitch that few alarms have
-LOUD = 10**1.0  # 10 dB, an unbroken alarm over the room's quiet level. Raising it misses those in other rooms
+LOUD = 10**1.0  # 10 dB, an unbroken or odd alarm over the room's level. Raising it misses those in other rooms
 QUIET = 1e-8, 1e-5  # -80 to -50 dBFS: the bounds of the quiet level, so that an alarm may sound from the start
 QUIET_RISE = 10**0.0001  # each tick, which is 0.6 dB a minute
 ONE_PITCH = 0.85  # the share of power in two bands from which a sound is no sweep. Raising it admits crickets
@@ -250,12 +250,14 @@ def _is_switched(state: State, band: int, powers: Floats, pitches: Floats, on: M
     early = _most(powers, 52, TWO_CYCLES)
     if max(early, late) > EVEN * min(early, late) or _waver(powers, pitches, on, TWO_CYCLES) > STEADY_PITCH:
         return False
-    silent = 0
+    silent = hushed = 0
     for age in range(TWO_CYCLES):
         silent += state.power[_row(state, age), band] < PAUSE * late
+        hushed += LOUD * state.total[_row(state, age)] < late
     if _is_sounder(state, band, pitches[5], on):
         return silent > TWO_CYCLES / 5 and _above(state, powers, on, TWO_CYCLES, AUDIBLE) > 0.5
-    return silent > TWO_CYCLES / 3 and _above(state, powers, on, TWO_CYCLES, ALONE) > 0.8
+    # At any other pitch they could be notes of a tune, unless nothing else is played between them.
+    return min(silent, hushed) > TWO_CYCLES / 3 and _above(state, powers, on, TWO_CYCLES, ALONE) > 0.8
 
 
 @njit(error_model="numpy")
