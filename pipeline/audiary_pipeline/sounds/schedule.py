@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Protocol
 
 from audiary_pipeline.sounds.refit import Snapshot, refit
 
-# The time between refits is half of the time heard, within these limits. More often finds new sounds sooner, at a cost.
-LEAST_SECONDS = 20.0
-MOST_SECONDS = 600.0
-CURIOUS_SECONDS = 50.0  # the most, while there is much to learn:
-CURIOUS_SEGMENTS = 30  # after so many segments that are like no known sound,
-YOUNG_SECONDS = 600.0  # or until this much has been heard
+# The wait between refits is half of the time heard, within two limits. It is shorter while there is much to learn.
+LEAST_SECONDS = 20.0  # seconds of the shortest wait. Higher finds the first sounds later
+MOST_SECONDS = 600.0  # seconds of the longest wait. Higher saves time, and finds new sounds later
+CURIOUS_SECONDS = 50.0  # seconds of the longest wait while there is much to learn. Higher does the same
+CURIOUS_SEGMENTS = 30  # segments like no known sound that show there is much to learn. Higher refits less often
+YOUNG_SECONDS = 600.0  # seconds heard, until which there is always much to learn. Higher costs more at the start
 
 
 class Pending(Protocol):
