@@ -23,9 +23,10 @@ _GROUPS = (
     (np.r_[LOG_MEL][::4] + VALUES, 4 * 0.35),  # each is the sum of four bands
 )
 _COLUMNS = np.concatenate([columns for columns, _ in _GROUPS])
-ACOUSTIC_WIDTH, MEANING_WIDTH = len(_COLUMNS), 64
+ACOUSTIC_WIDTH = len(_COLUMNS)  # values in a point
+MEANING_WIDTH = 64  # values that the model's embedding is folded to. Higher keeps its distances better, and is slower
 MEANING = Block("meaning", MEANING_WIDTH, fingerprint(EMBEDDING.fingerprint, "folded with random signs"))
-# Such segments then lie about 1 apart.
+# With these scales, two segments of one sound lie about 1 apart.
 _SCALES = np.concatenate([np.full(len(columns), 1 / unit) for columns, unit in _GROUPS]) / np.sqrt(
     1.37 * ACOUSTIC_WIDTH
 )

@@ -1,7 +1,8 @@
 """Remembers what was heard in a place, and measures how novel a segment is.
 
 The *routine* is a bounded set of earlier segments, its *references*. Novelty is the log of the squared distance to the
-nearest one, over a local scale as in eq. 4: speech may stray far from all earlier speech, while a keyboard may not.
+nearest one, over a local scale, as in eq. 4 of the 2005 paper. Speech may thus stray far from all earlier speech, while
+a keyboard may not. A segment that is being compared is a *query*.
 
 One hearing does not make a sound routine for long. A reference that is an hour old, or that raised an alert, counts as
 no nearer than its *spacing*, which is the least distance between it and anything heard on another occasion.
@@ -14,22 +15,23 @@ from audiary_pipeline.alerts.contexts import Context
 from audiary_pipeline.alerts.points import ACOUSTIC_WIDTH, MEANING_WIDTH
 from audiary_pipeline.arrays import Floats, Ints, Records
 
-NEIGHBOURS = 8
-CAPACITY = {Context.QUIET: 600, Context.BUSY: 1800, Context.PROGRAMME: 400}  # references
-SPARE = 200  # places that are freed together
-OCCASION_SECONDS = 60.0  # what is heard further apart than this is heard on separate occasions
-TRUSTED_SECONDS = 3600.0  # for which one hearing is enough
+NEIGHBOURS = 8  # references that the local scale is taken from. Higher is steadier, and less local
+CAPACITY = {Context.QUIET: 600, Context.BUSY: 1800, Context.PROGRAMME: 400}  # references. Higher remembers more
+SPARE = 200  # places that are freed together. Higher makes room less often, and takes more memory
+OCCASION_SECONDS = 60.0  # seconds between two hearings that are separate occasions. Higher makes routine later
+TRUSTED_SECONDS = 3600.0  # seconds for which one hearing is enough to be routine. Higher gives fewer alerts
 FAR = 100.0  # the squared distance to a neighbour that does not exist
-NEAR = 0.05  # squared distances under this make no difference
-ACCEPTED = 0.5  # times the distance to what the user called normal, so that other takes of it are near too
+NEAR = 0.05  # a squared distance that is added to all. Higher ignores more small differences, and keeps less
+ACCEPTED = 0.5  # times the squared distance to what the user called normal. Higher accepts only closer matches
 # The weights of the squared distances where the model heard both segments. They keep the scale of the acoustic one.
-ACOUSTIC_WEIGHT = 0.4
-MEANING_WEIGHT = 1.5
-# The local scale is a geometric mean with these weights.
-OWN_CHANGE = 0.4  # the segment's own change in a second
-THEIR_CHANGE = 0.25  # its neighbours' change
-THEIR_SPACING = 0.35
+ACOUSTIC_WEIGHT = 0.4  # higher goes more by the spectrum
+MEANING_WEIGHT = 1.5  # higher goes more by what the model takes a sound for
+# The local scale is a geometric mean of three squared distances, with these weights. They add up to 1.
+OWN_CHANGE = 0.4  # of the segment's own change in a second. Higher forgives sounds that change fast
+THEIR_CHANGE = 0.25  # of its neighbours' change. Higher forgives what is near such sounds
+THEIR_SPACING = 0.35  # of its neighbours' spacing. Higher forgives what is near sounds that never repeat closely
 
+# A place's status: empty, heard in the ordinary way, part of an incident, or called normal by the user.
 FREE, HEARD, RAISED, NORMAL = range(4)
 FACTS = [
     ("start", "f8"),
@@ -75,11 +77,11 @@ class Routine:
         return novelty
 
     def nearest_context(self, query: Records) -> Context:
-        """In which the nearest neighbour of one compared query was heard."""
+        """The context in which the nearest neighbour of one compared query was heard."""
         return Context(self._facts["context"][query["near"][0, 0]])
 
     def learn(self, queries: Records) -> None:
-        """Keep segments that were compared, unless a reference says the same."""
+        """Keep segments that were compared, unless a reference is nearly the same."""
         _confirm(queries, self._facts)
         if (new := (queries["distance"] > 2 * NEAR) | (queries["status"] == RAISED)).any():
             self.add(queries[new])

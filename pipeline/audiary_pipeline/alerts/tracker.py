@@ -29,20 +29,20 @@ from audiary_pipeline.units import BEAT_TICKS, STEP_TICKS, TICKS_PER_SECOND
 
 Events = list[Event[float]]
 
-HOLD = 3  # segments whose novelty is averaged, if the run has as many
-RUN_OVER_SECONDS = 1.0  # after its last segment, when a run is known to have ended
-WAIT_SECONDS = 10.0  # before a segment joins the routine, in case it is the start of something unusual
+HOLD = 3  # segments whose novelty is averaged, if the run has as many. Higher is steadier, and alerts later
+RUN_OVER_SECONDS = 1.0  # seconds after its last segment at which a run is known to have ended
+WAIT_SECONDS = 10.0  # seconds before a segment joins the routine, in case it starts an incident. Higher learns later
 MUTED = 1.3e-9  # the A-weighted power of one bit of sixteen. A beat that never passes it was not heard
-FAINT_DB = 2.0  # a segment of less prominence is not compared at all
-DISTINCT_DB = 11.0  # under this prominence, the background's own changes could explain a difference
-FAINTNESS = 1.5  # how much novelty that takes away
-SPARSENESS = 0.2  # likewise for statistics from few ticks
-DB_PER_NOVELTY = 15.0  # in a quiet stretch, being louder than its loud sounds adds novelty. Raising it adds less
-LOUDNESS_REACH = 1.0  # the most that this adds or takes
-LOUD_DB = 18.0  # the prominence from which a sound that goes on is raised again
-EXPLAINED_SECONDS = 300.0  # after an alert, a change of the steady sound is taken for the same thing
+FAINT_DB = 2.0  # dB of prominence under which a segment is not compared at all. Higher misses faint sounds
+DISTINCT_DB = 11.0  # dB of prominence under which novelty is discounted, as noise may cause it. Higher discounts more
+FAINTNESS = 1.5  # novelty taken off for each factor of e under that. Higher gives fewer alerts for faint sounds
+SPARSENESS = 0.2  # novelty taken off for each factor of e by which a second is not filled. Higher ignores more clicks
+DB_PER_NOVELTY = 15.0  # dB over a quiet stretch's loud level that add 1 to novelty. Higher goes less by loudness
+LOUDNESS_REACH = 1.0  # the most novelty that loudness adds or takes. Higher alerts on more familiar, loud sounds
+LOUD_DB = 18.0  # dB of prominence from which a sound that goes on is raised again. Higher repeats less
+EXPLAINED_SECONDS = 300.0  # seconds after an alert in which a steady change raises none. Higher gives fewer alerts
 STEADY_LABEL = "change in the steady sound"
-SURE = 0.5  # the tagger's confidence from which its word labels an alert
+SURE = 0.5  # the tagger's confidence, of 1, from which its word labels an alert. Higher labels fewer, and better
 
 
 class Scored(NamedTuple):
@@ -80,7 +80,7 @@ class AlertTracker:
         self._raised = -math.inf
         self._waiting: list[Records] = []
         self._earlier = np.zeros(2, QUERY)  # the last two segments
-        self._held: deque[Scored] = deque(maxlen=HOLD)  # of the present run
+        self._held: deque[Scored] = deque(maxlen=HOLD)  # the latest segments of the present run
         # Of the present beat:
         self._spectra, self._powers, self._ticks = np.zeros((BEAT_TICKS, MEL_BANDS), "f4"), np.zeros(BEAT_TICKS), 0
         self._peak = self._level = -math.inf
@@ -172,7 +172,7 @@ class AlertTracker:
             incident.add(step.query, step.end)
 
     def _is_household(self) -> bool:
-        """Whether the loudest held segment is loud for a quiet stretch, and much like one of a busy time."""
+        """Whether the loudest of the latest segments is loud for a quiet stretch, and much like one of a busy time."""
         loudest = max(self._held, key=lambda step: step.level)
         if loudest.level < self._standards.loud_level or not self._standards.known[Context.BUSY]:
             return False
@@ -182,7 +182,7 @@ class AlertTracker:
         return bool(familiar and self._routine.nearest_context(query) == Context.BUSY)
 
     def _alert(self, now: float, incident: Incident, excess: float) -> Alert[float] | None:
-        """About the segments that are held. None if they are of a sound that the user ignores."""
+        """An alert about the latest segments. None if they are of a sound that the user ignores."""
         sound, ignored = self._nearest_sound(max(self._held, key=lambda step: step.judged).start)
         if ignored:
             return None
@@ -248,7 +248,7 @@ class AlertTracker:
         return [Alert(time=now, start=start, end=now, score=score, level=level, label=STEADY_LABEL)]
 
     def _enter(self, context: Context) -> None:
-        """Until quiet stretches are known they are judged as busy ones, which raises less. The reverse would storm."""
+        """Until quiet stretches are known, they are judged as busy ones. The reverse would raise a flood of alerts."""
         unknown = (
             context == Context.QUIET and self._standards.known[Context.BUSY] and not self._standards.known[context]
         )

@@ -11,16 +11,27 @@ from audiary_pipeline.arrays import Floats, Ints, Records
 from audiary_pipeline.backdrops.steps import MINUTE, STEP_SECONDS, SUSTAINED_TICKS
 
 PAUSE_STEPS = 2  # still steps in a row that are a pause. Higher takes more conversations for a programme
-# What a second adds to the evidence for a beginning, if it is sustained, if it is broken as speech is, and in a pause.
-# Speech alone thus gains while under one part in twenty of it is pause.
-BEGINNING = (1.0, 0.25, -5.0)
+# What a second adds to the evidence for a beginning. Speech alone gains while under one part in twenty of it is pause.
+BEGINNING = (
+    1.0,  # if it is sustained. Higher finds music sooner
+    0.25,  # if it is broken, as speech is. Higher takes more conversations for a programme
+    -5.0,  # in a pause. Higher does the same
+)
 SUSPECTED = 30.0  # evidence from which no new sounds are learned. Higher makes more sounds of a programme's start
 CONVINCED = 120.0  # evidence that confirms a programme. Higher errs less often, and misses those with silences
 # The three weights for an end. A programme has quiet passages, so it takes more pause to end one than to prevent one.
-ENDING = (-0.5, -0.08, 1.0)
+ENDING = (
+    -0.5,  # if it is sustained. Higher ends a programme sooner, as do the next two
+    -0.08,  # if it is broken
+    1.0,  # in a pause
+)
 ENDED = 40.0  # evidence that ends a programme, about as many seconds of pause. Higher bridges longer silences
 # The three weights for dating the start of a programme that is confirmed, when its pauses count for less against it.
-HINDSIGHT = (1.0, 0.25, -2.0)
+HINDSIGHT = (
+    1.0,  # if it is sustained. Higher dates the start earlier, as do the next two
+    0.25,  # if it is broken
+    -2.0,  # in a pause
+)
 
 # A drama has long silences, which the first sum never overcomes. Its music and effects show over a longer time.
 DRAMA_STEPS = 10 * MINUTE  # steps that are judged together. Higher is surer, and finds a drama later

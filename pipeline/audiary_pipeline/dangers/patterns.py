@@ -26,35 +26,36 @@ def _pitch(hertz: float) -> float:
     return float(np.interp(hertz, tables.MEL_HERTZ, np.arange(MEL_BANDS)))
 
 
-LOWEST, HIGHEST = _pitch(400), _pitch(4500)  # of any alarm
+LOWEST = _pitch(400)  # the lowest pitch of any alarm. Higher misses the 520 Hz sounders
+HIGHEST = _pitch(4500)  # the highest. Higher admits more birds and insects
 LOW_SOUNDER = _pitch(460), _pitch(580)  # 520 Hz, within 10%
 PIEZO = _pitch(2200), _pitch(4040)  # the horns of alarms, but not the 2,048 and 4,096 Hz of clocks and timers
 SWEEP = round(_pitch(1800)), round(_pitch(4200))  # bands; the sirens of vehicles are lower
 
 TONE = 10**0.6  # 6 dB, a tone over its neighbours. Raising it misses faint alarms
 SAME_PITCH = 0.4  # bands. Raising it admits horns that waver more, and birds
-STEADY_PITCH = 0.08  # bands of mean deviation, for patterns that are too simple to be proof by themselves
+STEADY_PITCH = 0.08  # bands of mean deviation that an alarm's pitch may have. Higher admits voices and music
 ECHO = 10**-1.0  # what is 10 dB under the last half second's tone is its echo. Raising it cuts pulses short
-UNEVEN = 10**-1.5  # 15 dB, by which earlier pulses may be fainter than the latest
+UNEVEN = 10**-1.5  # a power ratio: earlier pulses may be 15 dB fainter than the latest. Higher misses fading alarms
 EVEN = 10**0.6  # 6 dB, between one alarm's pulses. Raising it admits bells and music
-PAUSE = 10**-1.5  # 15 dB under the pulses. Lowering it misses alarms that are barely over a television
+PAUSE = 10**-1.5  # a power ratio: pauses are 15 dB under the pulses. Higher admits tones that noise hides now and then
 PULSED_DB = 1.5  # the deviation of frames that tells quick pulses from one long beep. Raising it misses echoing rooms
-AUDIBLE = 0.05  # the least share of all sound that pulses must have. Lowering it admits music
+AUDIBLE = 0.05  # the least share of all power that pulses must have. Higher misses alarms under a television
 DOMINANT = 0.45  # the same for unbroken alarms
-ALONE = 0.8  # and for pulses of a pitch that few alarms have
+ALONE = 0.8  # the same for pulses of a pitch that few alarms have
 LOUD = 10**1.0  # 10 dB, an unbroken or odd alarm over the room's level. Raising it misses those in other rooms
 QUIET = 1e-8, 1e-5  # -80 to -50 dBFS: the bounds of the quiet level, so that an alarm may sound from the start
-QUIET_RISE = 10**0.0001  # each tick, which is 0.6 dB a minute
+QUIET_RISE = 10**0.0001  # a tick, for the quiet level: 0.6 dB a minute. Higher follows a noisier room sooner
 ONE_PITCH = 0.85  # the share of power in two bands from which a sound is no sweep. Raising it admits crickets
-SWEPT_DB = 2.3  # the deviation of a band's frames that tells a sweep from a hiss
-DEEP_DB = 5.0  # a sweep with less deviation must repeat more exactly. Lowering it admits insects
+SWEPT_DB = 2.3  # dB of deviation in a band's frames that tell a sweep from a hiss. Higher misses echoing sweeps
+DEEP_DB = 5.0  # dB of deviation under which a sweep must repeat more exactly. Higher admits fewer insects, and sweeps
 REPEAT_ERROR = 0.03  # the share of a sweep's power by which it may differ from its own past. Raising it admits birds
 EXACT = 0.012  # the same for beeps of one pitch. Raising it admits crickets
 
 HISTORY = 100  # ticks
 TWO_CYCLES = 78  # ticks that two rounds of either standard pattern fit in
-STRAY = 4  # ticks of a long pause in which something else may have the alarm's pitch
-UNBROKEN_TICKS = 65  # longer than a microwave's beeps or a held note
+STRAY = 4  # ticks of a long pause in which something else may have the alarm's pitch. Higher admits music
+UNBROKEN_TICKS = 65  # ticks of an unbroken alarm, more than a microwave's beeps. Higher is surer, and later
 STATE = np.dtype(
     [
         ("ticks", "i8"),

@@ -12,7 +12,7 @@ from numba import njit
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features.layout import FLOOR, MEL_BANDS, POWER
 
-BANDS = 10
+BANDS = 10  # of four mel bands each. Higher finds fainter tones, and each band wavers more
 FINE_BANDS = MEL_BANDS // 2  # the narrower bands in which a backdrop's level is kept
 _FIRST, _WIDTH = int(POWER.start), MEL_BANDS // BANDS
 

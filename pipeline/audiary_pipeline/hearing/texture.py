@@ -13,7 +13,7 @@ from audiary_pipeline.features import layout
 from audiary_pipeline.features.layout import FLOOR, MEL_BANDS, PEAK
 from audiary_pipeline.units import SEGMENT_TICKS
 
-BANDS = 5
+BANDS = 5  # of eight mel bands each. Changing it changes the layout of every vector
 _WIDE, _NARROW = MEL_BANDS // BANDS, 4  # mel bands in one band, and in one group of the flutter
 _SHAPES = int(layout.MFCC.stop)  # the frame values that come before the bands
 _MEL, _VARIANCE, _POWER = int(layout.LOG_MEL.start), int(layout.VARIANCE.start), int(layout.POWER.start)
