@@ -7,7 +7,7 @@ from support.happenings import alert, at, discovered, make, revised
 
 def test_every_engine_event_is_on_the_wire():
     kinds = [kind for kind in vars(engine).values() if isinstance(kind, type) and issubclass(kind, engine.Event)]
-    assert {kind.__struct_config__.tag for kind in kinds} - {"Event", "SceneEvent"} <= set(ev.TYPES)
+    assert {kind.__struct_config__.tag for kind in kinds} - {"Event", "SceneEvent", "BackdropEvent"} <= set(ev.TYPES)
 
 
 def test_stamping_reaches_inner_times_and_survives_the_wire():

@@ -50,7 +50,7 @@ def test_the_printed_settings_let_a_client_with_keys_listen(tmp_path):
         hub.submit([alert(1)])
         with subprocess.Popen([*AUDIARY, *command, "--since", "0"], cwd=tmp_path, stdout=subprocess.PIPE) as client:
             try:
-                assert b"an unusual sound" in client.stdout.readline()
+                assert b"unusual sound" in client.stdout.readline()
             finally:
                 client.send_signal(signal.SIGINT)
         assert client.returncode == 0

@@ -8,7 +8,8 @@ def test_the_demo_ends_by_itself_having_found_the_household(own_home):
     shown = audiary("demo", stdin=subprocess.DEVNULL).stdout
     discovered = set(re.findall(r"sound\.discovered .*\[(.*)\]", shown))
     assert len(discovered & {"kettle", "dishes", "tap", "typing", "phone", "piano", "doorbell", "dog"}) >= 7
-    assert re.findall(r"^\S+ +alert .*\[(.*)\]", shown, re.MULTILINE) == ["smoke alarm"]
+    assert set(re.findall(r"^\S+ +alert .*\[(.*)\]", shown, re.MULTILINE)) == {"smoke alarm"}
+    assert "smoke alarm, urgent" in shown
     assert re.search(r"scene\.started .* as before", shown)
     assert "cooking" in shown.partition("the diary reads")[2].lower()
     assert "token" not in shown

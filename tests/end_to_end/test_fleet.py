@@ -106,7 +106,9 @@ def test_the_automation_fits_what_is_published():
             text = templates.from_string(automation["actions"][0]["data"]["message"]).render(trigger=trigger)
             return text.removesuffix(f" at {event.time:%H:%M}")
 
-    assert message(now(ev.Alert)) == "Unusual sound"
-    assert message(now(ev.Alert, rule="too loud")) == "too loud"
+    assert message(now(ev.Alert)) is None
+    assert message(now(ev.Alert, urgent=True)) == "Unusual sound"
+    assert message(now(ev.Alert, urgent=True, reason="danger", label="smoke alarm")) == "smoke alarm"
+    assert message(now(ev.Alert, urgent=True, rule="too loud")) == "too loud"
     assert message(now(ev.SoundStarted, sound=1, name="doorbell")) == "doorbell"
     assert message(now(ev.SoundStarted, sound=2, name="kettle")) is None

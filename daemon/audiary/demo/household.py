@@ -87,7 +87,8 @@ def take(name: str, random: Random) -> Wave:
             return strikes(
                 random, seconds, 0.35, lambda t: 0.2 * noise(random, 0.7, 480, 0.7) * 30 * t * np.exp(-20 * t)
             )
-    return 0.5 * tone(3100 + 250 * (time * 4 % 1), time, (1, 0.3))
+    time = clock(12)  # a smoke alarm's three pulses, three times
+    return 0.5 * tone(3100, time, (1, 0.3)) * (time % 4 < 3) * (time % 1 < 0.5)
 
 
 class Played(NamedTuple):

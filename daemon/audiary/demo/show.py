@@ -87,7 +87,7 @@ class Narrator:
             case events.SourceLearned():
                 style, words = "yellow", "from now on, unusual sounds raise alerts"
             case events.Alert():
-                style, words = "bold red", "an unusual sound"
+                style, words = "bold red", f"{event.label or 'an unusual sound'}{', urgent' * event.urgent}"
                 truth = household.sound_during(seconds(event.start), seconds(event.end))
             case _:
                 return

@@ -66,7 +66,7 @@ class SteadySound:
             distance / max(USUAL_TIMES * median(self.distances or [np.inf]), LEAST_DB) if distance > LEAST_DB / 2 else 0
         )
         self.distances.append(distance)
-        changed = score >= 1 and self._is_step()
+        changed = score >= 1 and self._is_step() and self._is_even(state)
         began, self._changed = changed and not self._changed, changed or (self._changed and score > 0.5)
         return Change(start, score) if began else None
 
@@ -76,6 +76,12 @@ class SteadySound:
         levels, times = spectra.mean(axis=1) - spectra.mean(), np.arange(STATE_BEATS) - (STATE_BEATS - 1) / 2
         drifts = abs(levels @ times) > SMOOTH * np.linalg.norm(levels) * np.linalg.norm(times)
         return bool(self._distances(np.median(spectra, axis=0)).min() > LEAST_DB and not drifts)
+
+    def _is_even(self, state: Floats) -> bool:
+        """Whether the bands that changed hold their level. Those of a piano do not, however still the rest are."""
+        change = (state - self.states["spectrum"][self._distances(state).argmin()]) ** 2
+        spreads = np.median(self._beats[:, 2] - self._beats[:, 0], axis=0)
+        return bool(np.average(spreads, weights=change) <= RESTLESS_DB)
 
     def _distances(self, state: Floats) -> Floats:
         distances: Floats = np.sqrt(((self.states["spectrum"] - state) ** 2).sum(axis=1) / MEL_BANDS)
