@@ -16,7 +16,7 @@ from audiary_pipeline.scenes import evidence
 
 PIECE_COST = 2.0  # log odds against each piece. Higher gives fewer, and grouping cannot cut a mixed one
 LONGEST_PIECE = 24  # cells in a piece. Higher gives fewer pieces to group, and a slower search
-SWITCH_COST = 4.0  # the log odds against a new scene in any cell. Higher gives fewer, longer scenes
+SWITCH_COST = 5.0  # the log odds against a new scene in any cell. Higher gives fewer, longer scenes
 SHORTEST = 12  # the fewest cells in a scene. Higher misses brief activities
 BIAS = 4.0  # the log odds for two stretches being of one category. Higher gives fewer categories
 ROUNDS = 2  # of grouping and decoding. Higher settles the scenes further, and takes longer

@@ -20,7 +20,7 @@ TOKEN_SECONDS = 15.0  # seconds beyond that for each further token. Higher does 
 ECHO_SECONDS = 8.0  # seconds within which a repeat counts for less than a token. Higher gives bouts less weight
 BACKGROUND_TOKENS = 2.4  # for a sample of the background after ten quiet seconds. Higher parts quiet scenes more
 UNKNOWN_TOKENS = 0.2  # for an occurrence of no known sound. Higher lets stray noises make scenes
-BACKDROP_TOKENS = 0.1  # for each second of a backdrop. Higher hides what people do over a television
+BACKDROP_TOKENS = 0.04  # for each second of a backdrop. Higher hides what people do over a television
 REMEMBERED_TOKENS = 4000.0  # tokens past which a tally is halved. Higher lets a category change more slowly
 
 
@@ -99,6 +99,8 @@ def with_background(spans: Sequence[Span], start: float, end: float, sound: int)
     first, stop = (bisect_left(spans, time, key=lambda span: span.start) for time in (start, end))
     changed = list(spans[:first])
     for span in spans[first:stop]:
+        if span.foreground and not span.shown:  # the backdrop itself, before it was known
+            continue
         time = max(changed[-1].end if changed else span.start, start)
         while (time := time + BACKGROUND_SECONDS) < span.start - BACKGROUND_SECONDS / 2:
             changed.append(Span(time, time + 1, sound, 0.0, False, False))

@@ -162,7 +162,8 @@ class Writer:
         times = {
             id: time for id, time in times.items() if time >= min(STRAY_SECONDS, STRAY_SHARE * whole_day.get(id, inf))
         }
-        backdrops = self.titles.main(added(piece.backdrops for piece in pieces))
+        under = added(piece.backdrops for piece in pieces)
+        backdrops = self.titles.main({id: time for id, time in under.items() if id in times})
         # A backdrop would always come first by its time, so it comes last.
         main = [pair for pair in self.titles.named_first(times).items() if pair[0] not in backdrops][:MAIN_SOUNDS]
         heard = [model.Heard(title=title, seconds=round(time, 1)) for title, time in (*main, *backdrops.items())]
