@@ -21,7 +21,7 @@ STEADY_LOUD = 0.25  # the same for a steady backdrop, whose higher peaks are the
 # Sounds in the room raise that level too, so the backdrop's own is that of the quieter minutes.
 QUIETER = 0.25  # the quantile of the minutes' levels that is used. Higher lets a busy room hide its own sounds
 RECENT_MINUTES = 30  # minutes that count. Higher bears a longer bustle, and follows a rise in volume later
-MARGIN_DB = 6.0  # dB by which a sound must pass the loud level. Higher lets less of the backdrop through
+MARGIN_DB = 5.0  # dB by which a sound must pass the loud level. Higher lets less of the backdrop through
 CHANCE_DB = 4.0  # dB more for each tenfold length, as long stretches peak higher. Higher withdraws more occurrences
 
 

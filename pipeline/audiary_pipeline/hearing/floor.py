@@ -16,7 +16,7 @@ BANDS = 10  # of four mel bands each. Higher finds fainter tones, and each band 
 FINE_BANDS = MEL_BANDS // 2  # the narrower bands in which a backdrop's level is kept
 _FIRST, _WIDTH = int(POWER.start), MEL_BANDS // BANDS
 
-SUSTAIN_DB = 2.5  # dB under a backdrop's ceiling down to which a sound is followed. Higher makes occurrences longer
+SUSTAIN_DB = 2.0  # dB under a backdrop's ceiling down to which a sound is followed. Higher makes occurrences longer
 MARGIN_DB = (4.0, 10.0)  # the least and most dB over the floor that make a band active. Higher misses faint sounds
 WAVER = 5.0  # the margin, in mean absolute deviations of the background. Higher misses more in a restless room
 FOLLOW = 0.01  # the share of a quiet tick that enters the floor (10 s to follow). Higher absorbs slow onsets

@@ -12,7 +12,7 @@ import numpy as np
 from audiary_pipeline.arrays import Floats, Ints
 
 FADING_SECONDS = 30.0  # seconds in which a take's evidence falls to 1/e. Higher lets earlier bouts count
-FAVOUR = 0.12  # squared distance for each factor of e in the evidence. Higher hides a lone sound amid a similar one
+FAVOUR = 0.16  # squared distance for each factor of e in the evidence. Higher hides a lone sound amid a similar one
 FAINTEST = 0.3  # evidence that counts for little, where a take of one second gives 1. Higher needs longer bouts
 
 

@@ -25,7 +25,7 @@ from audiary_pipeline.sounds.vectors import MEL
 # These are squared distances between points. Unrelated sounds are about 1.5 apart.
 REACH = 0.9  # within which a centroid or a pin labels a take. Higher labels more, and mistakes more new sounds
 LIVE_REACH = 0.55  # the same for live labels. It is less since their metric draws all toward the known sounds
-HELD_REACH = 0.6  # the same over a backdrop, after favour. Higher takes more of a television for the room's sounds
+HELD_REACH = 0.55  # the same over a backdrop, after favour. Higher takes more of a television for the room's sounds
 CLAIM = 0.75  # within which pins claim a cluster, by direction. Higher finds more of a taught sound, and more others
 INHERITED_CLAIM = 0.45  # the same for inherited pins. It is less since they are many, and were heard in this place
 PIN_FAVOUR = 1.0  # the divisor of a pin's distance. Higher lets one correction change more
