@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from audiary_pipeline.arrays import Floats, Ints, Mask
-from audiary_pipeline.sounds.neighbours import squared_distances
+from audiary_pipeline.sounds.distances import squared_distances
 from audiary_pipeline.sounds.takes import UNCLUSTERED
 
 SIZE_POWER = 0.4  # the exponent of size in the cost. Higher splits large clusters sooner, and leaves fewer small ones

@@ -9,7 +9,7 @@ from audiary_pipeline.features.layout import SEGMENT_WIDTH, VALUES
 from audiary_pipeline.hearing.embedding import EMBEDDING, Tagger
 from audiary_pipeline.hearing.segments import ACOUSTIC, TEXTURE, Segments
 from audiary_pipeline.sounds import vectors
-from audiary_pipeline.sounds.neighbours import project
+from audiary_pipeline.sounds.distances import project
 
 MEL_WEIGHT = 0.7  # of each mel band, since the forty say much the same. Higher makes the spectrum count for more
 EMBEDDING_LENGTH = 20.0  # the norm of an embedding, at which its values vary as the others do. Higher favours it

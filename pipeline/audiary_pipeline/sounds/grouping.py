@@ -11,7 +11,7 @@ import numpy as np
 from audiary_pipeline.arrays import Floats, Ints, Mask
 from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.sounds.clustering import centroids, numbered
-from audiary_pipeline.sounds.neighbours import squared_distances
+from audiary_pipeline.sounds.distances import squared_distances
 from audiary_pipeline.sounds.takes import Takes, weights_of
 from audiary_pipeline.sounds.vectors import OUTLINE, VARIATION
 

@@ -14,8 +14,8 @@ import numpy as np
 from audiary_pipeline.arrays import Floats, Ints, Mask
 from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.sounds.clustering import centroids, numbered
+from audiary_pipeline.sounds.distances import project, squared_distances
 from audiary_pipeline.sounds.metric import Metric, to_sphere
-from audiary_pipeline.sounds.neighbours import project, squared_distances
 from audiary_pipeline.sounds.overruling import overruled
 from audiary_pipeline.sounds.pins import Pins, angles
 from audiary_pipeline.sounds.spaces import Metrics

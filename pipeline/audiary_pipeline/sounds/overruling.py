@@ -9,8 +9,8 @@ import numpy as np
 
 from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.sounds.clustering import centroids, numbered
+from audiary_pipeline.sounds.distances import squared_distances
 from audiary_pipeline.sounds.metric import Metric
-from audiary_pipeline.sounds.neighbours import squared_distances
 from audiary_pipeline.sounds.pins import TAUGHT, Pins
 from audiary_pipeline.sounds.takes import Takes, weights_of
 

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from audiary_pipeline.arrays import Floats, Ints, Records
-from audiary_pipeline.sounds.neighbours import squared_distances
+from audiary_pipeline.sounds.distances import squared_distances
 from audiary_pipeline.sounds.vectors import WIDEST
 
 Pins = Records

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from audiary_pipeline.sounds.clustering import SIZE_POWER, agglomerate, numbered, regroup
+from audiary_pipeline.sounds.distances import squared_distances
 from audiary_pipeline.sounds.metric import learn_metric
-from audiary_pipeline.sounds.neighbours import nearest, squared_distances
 from audiary_pipeline.sounds.takes import UNCLUSTERED
 
 SEEDS = st.integers(0, 10_000)
@@ -65,11 +65,10 @@ def test_what_is_owned_by_two_or_is_not_being_heard_is_never_joined():
 
 
 @pytest.mark.parametrize("width", [1, 3, 4, 7, 30])
-def test_neighbours_are_exact_at_any_width(width):
+def test_distances_are_exact_at_any_width(width):
     points, others = np.random.default_rng(width).standard_normal((2, 50, width)).astype(np.float32)
     squared = ((points[:, None] - others) ** 2).sum(axis=2)
     assert squared_distances(points, others) == pytest.approx(squared, abs=1e-4)
-    assert np.array_equal(nearest(points, np.ascontiguousarray(others.T), 3)[0], squared.argsort(axis=1)[:, :3])
 
 
 def test_bouts_show_the_metric_what_does_not_matter():
