@@ -67,4 +67,4 @@ def test_taught_glass_takes_in_no_kitchen_sounds(shared, fetch_model, with_model
     spans, _ = teach_and_hear(tmp_path, "glass", glass[:5], stream)
     rightly = [seconds_within(spans, *span) for span in broken]
     assert seconds_within(spans, 0, stream.seconds) - sum(rightly) == pytest.approx(0)
-    assert np.count_nonzero(rightly) >= 2  # of six, so it is not merely deaf
+    assert np.count_nonzero(rightly) >= 4  # of six, so it is not merely deaf

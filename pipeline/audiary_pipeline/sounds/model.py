@@ -139,7 +139,11 @@ class Model:
                 distances, sounds = self._with_pins(other, vectors, distances, sounds)
         if favour and len(favour[0]):
             column = np.searchsorted(favour[0], sounds).clip(max=len(favour[0]) - 1)
-            favoured = distances - favour[1][:, column] * (favour[0][column] == sounds)
+            worth = favour[1][:, column] * (favour[0][column] == sounds)
+            if len(sounds) > len(self.sound):  # no bout outvotes a pin that is the nearest of all
+                pinned = np.flatnonzero(distances.argmin(axis=1) >= len(self.sound))
+                worth[pinned] = worth[pinned].max(axis=1, keepdims=True)
+            favoured = distances - worth
             # A bout only decides among the sounds within reach, or a new sound would pass for what came before it.
             distances = np.where(
                 distances < REACH if held is None else (distances < REACH) | held[:, None], favoured, distances
