@@ -141,8 +141,8 @@ class Model:
             column = np.searchsorted(favour[0], sounds).clip(max=len(favour[0]) - 1)
             worth = favour[1][:, column] * (favour[0][column] == sounds)
             if len(sounds) > len(self.sound):  # no bout outvotes a pin that is the nearest of all
-                pinned = np.flatnonzero(distances.argmin(axis=1) >= len(self.sound))
-                worth[pinned] = worth[pinned].max(axis=1, keepdims=True)
+                pinned = distances.argmin(axis=1) >= len(self.sound)
+                worth = np.where(pinned[:, None], worth.max(axis=1, keepdims=True), worth)
             favoured = distances - worth
             # A bout only decides among the sounds within reach, or a new sound would pass for what came before it.
             distances = np.where(
