@@ -20,7 +20,7 @@ MOST_BEATS = 2880  # beats in each context's record: eight hours. Higher gives a
 
 TAIL = 0.25  # the share of the peaks that the tail is fitted to. Higher is steadier, and fits the far tail worse
 SLOPE = 0.16  # the novelty that makes a peak e times rarer, until peaks show otherwise. Higher gives fewer alerts
-SLOPE_PEAKS = 30.0  # peaks in the tail at which they count as much as SLOPE does. Higher adapts later
+SLOPE_PEAKS = 50.0  # peaks in the tail at which they count as much as SLOPE does. Higher adapts later
 HEAVY = 0.19  # the slope past which any excess counts double, for a heavy tail. Higher alerts more in varied places
 LEAST = 0.15  # the lowest threshold of novelty, at one false alert an hour. Higher misses more in a silent room
 LOUD_SHARE = 0.8  # the quantile of the beats' levels that counts as loud. Higher alerts on fewer sounds for loudness
