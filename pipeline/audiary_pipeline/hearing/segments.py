@@ -68,8 +68,8 @@ _RATIOS = (int(layout.BAND_RATIO.start), int(layout.BAND_RATIO.stop))
 _RUN = np.dtype([(name, "i8") for name in ("number", "segments", "began", "last_active", "last_background")])
 
 
-def blocks_of_segments(tagger: Tagger | None) -> tuple[Block, ...]:
-    return (ACOUSTIC, TEXTURE, EMBEDDING) if tagger else (ACOUSTIC, TEXTURE)
+def segment_type(tagger: Tagger | None) -> np.dtype[np.void]:
+    return record_type(FIELDS, (ACOUSTIC, TEXTURE, EMBEDDING) if tagger else (ACOUSTIC, TEXTURE))
 
 
 class Segmenter:
@@ -79,10 +79,9 @@ class Segmenter:
         self, seconds: float = 0.0, runs: int = 0, floor: Floor | None = None, embedder: Embedder | None = None
     ) -> None:
         self.floor, self.embedder = floor or Floor(), embedder
-        self.blocks = blocks_of_segments(embedder.tagger if embedder else None)
         self._embedding = np.zeros(EMBEDDING.width, np.float32)  # the latest
         self._background: tuple[Floats, Floats] | None = None  # the spectrum that was last embedded, and its embedding
-        self.dtype = record_type(FIELDS, self.blocks)
+        self._type = segment_type(embedder.tagger if embedder else None)
         self._run = np.zeros(1, _RUN)
         self._run["number"] = runs
         self.restart(seconds)
@@ -128,7 +127,7 @@ class Segmenter:
     def _cut(self, ticks: Floats, prominence: Floats) -> Segments:
         ticks, prominence = np.concatenate([self._ticks, ticks]), np.concatenate([self._prominence, prominence])
         steps = max(len(ticks) - BEFORE - AFTER, 0) // STEP_TICKS
-        segments = np.zeros(steps, self.dtype)
+        segments = np.zeros(steps, self._type)
         if steps:
             onset = ONSET_DB + floor.SUSTAIN_DB * (self.floor.ceiling is not None)
             segments = segments[: _cut(ticks, prominence, onset, self._step, self._origin, self._run, segments)]

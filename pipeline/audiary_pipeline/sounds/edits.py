@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from audiary_pipeline.arrays import Floats, Ints
+from audiary_pipeline.arrays import Floats, Ints, Mask
 from audiary_pipeline.events import Event, SoundDiscovered
 from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.sounds import portrait, vectors
@@ -94,7 +94,7 @@ def correct(
     pin = pins_of(vectors.decode(vector)[None], sound or wrong or UNKNOWN, start, end)
     pin["wrong"] = sound is None
     pins = sounds.pins
-    same = (pins["start"] == start) & (np.abs(pins["vector"] - pin["vector"]).max(axis=1) < 0.5 / vectors.STEPS)
+    same = (pins["start"] == start) & _having(pins, pin["vector"])
     # This replaces earlier corrections of the occurrence, except that several "is not" may stand together.
     sounds.pins = pins[~same | (pins["wrong"] & (wrong is not None) & (pins["sound"] != wrong))]
     if id := sound or wrong:
@@ -102,6 +102,12 @@ def correct(
             shape(sounds, id)
         _pin(sounds, pin)
     return sounds.relabel(now)
+
+
+def _having(pins: Pins, vector: Floats) -> Mask:
+    """Which pins have this vector, but for the rounding that saving brings."""
+    same: Mask = np.abs(pins["vector"] - vector).max(axis=1) < 0.5 / vectors.STEPS
+    return same
 
 
 def _pin(sounds: SoundTracker, new: Pins) -> None:
@@ -173,9 +179,9 @@ def restore(sounds: SoundTracker, detached: bytes, now: float) -> Events:
     kept = msgspec.msgpack.decode(detached, type=Kept)
     (id,), (takes, pins) = kept.catalogue, kept.records(sounds.tagger)
     sounds.catalogue |= kept.catalogue
-    held = sounds.pins
-    moved = [(np.abs(pins["vector"] - pin["vector"]).max(axis=1) < 0.5 / vectors.STEPS).any() for pin in held]
-    sounds.pins = np.concatenate([held[~np.array(moved, bool)], pins])
+    present = sounds.pins
+    moved = [_having(pins, pin["vector"]).any() for pin in present]
+    sounds.pins = np.concatenate([present[~np.array(moved, bool)], pins])
 
     # Its takes that are still here go back to it. The others return to the memory, unless the window began before them.
     takes["cluster"] += sounds.takes["cluster"].max(initial=UNCLUSTERED) + 1

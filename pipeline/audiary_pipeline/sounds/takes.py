@@ -55,6 +55,11 @@ def weights_of(takes: Takes) -> Floats:
     return weights
 
 
+def shares_of(segments: Segments) -> Floats:
+    """How much each segment counts when they are pooled, as a column: the share of its second that was active."""
+    return np.where(segments["foreground"], segments["fill"], np.float32(1))[:, None]
+
+
 def cut(segments: Segments, vectors: Floats, metric: Metric) -> Ints:
     """The first segment of each take, so as to leave the least scatter within takes at a fixed cost for each."""
     width, dimensions = metric.projection.shape
@@ -67,7 +72,7 @@ def cut(segments: Segments, vectors: Floats, metric: Metric) -> Ints:
 
 
 def pool(segments: Segments, vectors: Floats, first: Ints, tagger: Tagger | None = None) -> Takes:
-    """The takes that begin at these segments. A segment counts by the share of its second that was active."""
+    """The takes that begin at these segments."""
     takes = np.zeros(len(first), take_type(vectors.shape[1]))
     if not len(first):
         return takes
@@ -79,7 +84,7 @@ def pool(segments: Segments, vectors: Floats, first: Ints, tagger: Tagger | None
     takes["unbroken"] = (segments["place"][first] > 0) & (segments["fill"][first] == 1)
     takes["cluster"] = UNCLUSTERED
     takes["sketch"][:, 0] = np.maximum.reduceat(segments["sketch"].max(axis=1), first)
-    shares = np.where(segments["foreground"], segments["fill"], 1)[:, None]
+    shares = shares_of(segments)
     totals = np.add.reduceat(shares, first)
     takes["vector"] = np.add.reduceat(shares * vectors, first) / totals
     if tagger:

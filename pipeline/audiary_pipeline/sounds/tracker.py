@@ -11,10 +11,9 @@ import numpy as np
 
 from audiary_pipeline.arrays import Floats, Ints, Mask
 from audiary_pipeline.backdrops.tracker import BackdropTracker
-from audiary_pipeline.blocks import record_type
 from audiary_pipeline.events import Event, SoundDescribed, SoundDiscovered, SoundMerged
 from audiary_pipeline.hearing.embedding import Tagger
-from audiary_pipeline.hearing.segments import FIELDS, Segments, blocks_of_segments
+from audiary_pipeline.hearing.segments import Segments, segment_type
 from audiary_pipeline.ids import UNKNOWN, NewId
 from audiary_pipeline.saving import Parts
 from audiary_pipeline.settings import EngineSettings
@@ -30,7 +29,7 @@ from audiary_pipeline.sounds.saved import FORMAT, Kept, SavedSounds
 from audiary_pipeline.sounds.spaces import Metrics, learn_widths, with_views
 from audiary_pipeline.sounds.spans import Span, Spans, Step
 from audiary_pipeline.sounds.suggesting import suggest
-from audiary_pipeline.sounds.takes import Takes, take_type
+from audiary_pipeline.sounds.takes import Takes, shares_of, take_type
 from audiary_pipeline.sounds.vectors import MEL
 
 Events = list[Event[float]]
@@ -57,7 +56,7 @@ class SoundTracker:
         self.model: Model | None = None
         self.spans = Spans(settings.calibration_db)
         self._backdrops, self.mimicry = backdrops, Mimicry(self.width)
-        self._segment_type = record_type(FIELDS, blocks_of_segments(tagger))
+        self._segment_type = segment_type(tagger)
         self._uncut: list[tuple[Segments, Floats]] = []  # segments that are in no take yet, with their vectors
         self._cut_until = 0.0  # the end of the last segment that is in a take
         self._pictures: dict[float, bytes] = {}  # of the window's takes
@@ -73,7 +72,7 @@ class SoundTracker:
     def hear(self, segments: Segments) -> Iterator[Step]:
         vectors = vectors_of(segments, self.tagger)
         self._uncut.append((segments.copy(), vectors))
-        shares = np.where(segments["foreground"], segments["fill"], np.float32(1))[:, None]
+        shares = shares_of(segments)
         weighted = np.hstack([shares * vectors, shares])
         sums, run = np.concatenate([self._latest[0], weighted]), np.append(self._latest[1], segments["run"])
         self._latest = sums[1 - POOLED :], run[1 - POOLED :]
@@ -201,8 +200,8 @@ class SoundTracker:
             if (held := window["held"]).any():
                 self.mimicry.judge(self.model, self.catalogue.keys() - self.catalogue.hidden())
                 window["label"][held] = self.mimicry.sift(window["label"][held], self._backdrops.above(window[held]))
+        middle = (takes["start"] + takes["end"]) / 2
         for pin in self.pins[~self.pins["inherited"] & (self.pins["end"] > 0)]:
-            middle = (takes["start"] + takes["end"]) / 2
             meant = (middle > pin["start"]) & (middle < pin["end"]) & (~pin["wrong"] | (takes["label"] == pin["sound"]))
             takes["label"][meant], takes["sure"][meant] = (UNKNOWN, 0) if pin["wrong"] else (pin["sound"], 1)
         self._moves.append(_splits(before, takes["label"][: self.settled]))
@@ -233,8 +232,8 @@ class SoundTracker:
         events: Events = []
         heard = self.takes["foreground"] & ~self.takes["held"]
         labels = np.where(heard, self.takes["label"], UNKNOWN)
-        seconds = np.bincount(np.unique(labels[self.settled :], return_inverse=True)[1], self.window["seconds"])
-        for id, segments in zip(np.unique(labels[self.settled :]).tolist(), (2 * seconds).tolist(), strict=True):
+        ids, place = np.unique(labels[self.settled :], return_inverse=True)
+        for id, segments in zip(ids.tolist(), (2 * np.bincount(place, self.window["seconds"])).tolist(), strict=True):
             if id == UNKNOWN or (sound := self.catalogue[id]).ambient:
                 continue
             if not sound.announced or segments > DESCRIBE_AGAIN * sound.described:
