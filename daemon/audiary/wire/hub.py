@@ -228,10 +228,11 @@ class Hub:
         if self.disk_full:
             held = len(parts[0].events)
             parts[0].events.append(ev.DiskRecovered(time=datetime.now(UTC), held=held, dropped=self._dropped))
+        written: list[ev.Event] = []
         while parts:
             part = parts.pop()
             try:
-                self._write(part)
+                written += self._write(part)
             except NotWritten as error:
                 return self._put_off([part, *reversed(parts)], error)
             except Exception as error:
@@ -242,14 +243,16 @@ class Hub:
                     self._refuse(part, error)
         if self.disk_full:
             log.warning("The journal can be written again: %d events were held, and %d dropped.", held, self._dropped)
-            self.disk_full, self._dropped = False, 0
+            self.disk_full, self._dropped = False, 0  # first, so that whoever hears the news finds it true
+            # The others were published once already, and a second time would ring every alarm again.
+            self._publish(event for event in written if isinstance(event, ev.DiskRecovered))
 
-    def _write(self, batch: Batch) -> None:
+    def _write(self, batch: Batch) -> list[ev.Event]:
         written = self.journal.write(batch.events, saved=batch.saved.values())
         self._committed = time.monotonic()
-        if self.disk_full:  # they were published once already, and a second time would ring every alarm again
-            written = [event for event in written if isinstance(event, ev.DiskRecovered)]
-        self._publish(written)
+        if not self.disk_full:
+            self._publish(written)
+        return written
 
     def _put_off(self, parts: list[Batch], error: NotWritten) -> None:
         for part in parts:
