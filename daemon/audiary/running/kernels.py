@@ -9,7 +9,11 @@ from numba import njit
 from numba.core import event
 
 from audiary.running.memory import without_scipy_blas
+from audiary_pipeline.dangers.onsets import OnsetPicker
 from audiary_pipeline.engine import Engine
+from audiary_pipeline.features.patches import Patches
+from audiary_pipeline.features.tables import BINS
+from audiary_pipeline.features.ticks import FrontEnd
 from audiary_pipeline.scenes.evidence import kinships
 from audiary_pipeline.scenes.groups import sound_groups
 from audiary_pipeline.settings import EngineSettings
@@ -40,6 +44,10 @@ def warm_up() -> None:
     table = np.eye(3) + 1
     kinships(table, table, table[0])
     sound_groups(table, np.arange(3), lambda _: 0)
+    # And these only with the model, which may be fetched at any time.
+    OnsetPicker().push(FrontEnd(with_samples=True).push(quiet.astype(np.float32)))
+    ones = np.ones(BINS, np.float32)
+    Patches(1, ones, ones[None], ones).of(ones[None])
 
 
 def saying_if_compiling(say: Callable[[str], object]) -> AbstractContextManager[object]:

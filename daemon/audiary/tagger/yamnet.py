@@ -18,10 +18,15 @@ from audiary.settings.tagger import own_place, shared_place
 from audiary.tagger.fetching import is_yamnet
 from audiary.tagger.words import Words
 from audiary_pipeline.arrays import Floats
+from audiary_pipeline.features.patches import Patches
 from audiary_pipeline.sounds import vectors
 
-INPUT, EMBEDDING, WEIGHTS, BIASES = 0, 115, 116, 117  # tensors of the one file that the checksum admits
-OUTPUTS_AT = 3_836_216  # where that file's FlatBuffer holds the offset of its list of outputs
+# All of these hold for the one file that the checksum admits.
+TAPER, BANK, OFFSETS, PATCH, EMBEDDING, WEIGHTS, BIASES = 11, 22, 23, 27, 115, 116, 117  # its tensors
+NETWORK = range(13, 44)  # its operators from the patch to the embedding
+HOP = 160  # samples between the frames of a patch
+# Where its FlatBuffer holds its one input, its one output, its list of operators, and the offset of that list.
+INPUT_AT, OUTPUT_AT, OPERATORS_AT, OPERATORS_OFFSET_AT = 3_839_128, 3_839_120, 3_836_244, 3_836_212
 
 
 class Yamnet:
@@ -39,26 +44,31 @@ class Yamnet:
             self.labels: Sequence[str] = archive.read(archive.namelist()[0]).decode().splitlines()
         self._words = Words(self.labels)
         self._lock = threading.Lock()
-        self._interpreter = Interpreter(model_content=_with_inner_outputs(path.read_bytes()), num_threads=1)
+        self._interpreter = Interpreter(model_content=_network_alone(path.read_bytes()), num_threads=1)
         with _without_notices():
             self._interpreter.allocate_tensors()
         self._steps = {each["index"]: each["quantization"] for each in self._interpreter.get_tensor_details()}
+        self._patches = Patches(HOP, *map(self._interpreter.get_tensor, (TAPER, BANK, OFFSETS)))
         self._weights, self._biases = self._read(WEIGHTS).T, self._read(BIASES)
         self.directions = _leading_directions(self._weights, vectors.WIDEST - vectors.EMBEDDING.start)
 
     def _read(self, tensor: int) -> Floats:
+        return self._real(tensor, self._interpreter.get_tensor(tensor).astype(np.float32))
+
+    def _real(self, tensor: int, counts: Floats) -> Floats:
+        """What a tensor's integers stand for."""
         step, zero = self._steps[tensor]
-        values: Floats = (self._interpreter.get_tensor(tensor).astype(np.float32) - zero) * step
+        values: Floats = (counts - zero) * step
         return values
 
     def embed(self, windows: Floats) -> Floats:
-        activations = np.empty((len(windows), len(self._weights)), np.float32)
+        patches, counts = self._patches.of(windows), np.empty((len(windows), len(self._weights)), np.float32)
         with self._lock:
-            for window, row in zip(windows, activations, strict=True):
-                self._interpreter.set_tensor(INPUT, window)
+            for patch, row in zip(patches[:, None], counts, strict=True):
+                self._interpreter.set_tensor(PATCH, patch)
                 self._interpreter.invoke()
-                row[:] = self._read(EMBEDDING).ravel()
-        return activations
+                row[:] = self._interpreter.get_tensor(EMBEDDING).ravel()
+        return self._real(EMBEDDING, counts)
 
     def scores(self, activations: Floats) -> Floats:
         """The model's last layer. Its own scores come in steps of 1/256, which makes most of them 0."""
@@ -82,11 +92,19 @@ def _leading_directions(weights: Floats, count: int) -> Floats:
     return np.ascontiguousarray(left * np.sign((left**3).sum(axis=0)), np.float32)
 
 
-def _with_inner_outputs(file: bytes) -> bytes:
-    """The published model computes its embedding, but does not list it as an output. It gets a new list."""
-    model = bytearray(file) + bytes(-len(file) % 4)
-    struct.pack_into("<I", model, OUTPUTS_AT, len(model) - OUTPUTS_AT)
-    return bytes(model) + struct.pack("<2i", 1, EMBEDDING)
+def _network_alone(file: bytes) -> bytes:
+    """The published model goes from samples to scores. This part of it goes from a patch to the embedding."""
+    model = bytearray(file)
+    count_at = OPERATORS_AT + 4 * (NETWORK.start - 1)  # a list's length stands just before its first item
+    changes = {
+        INPUT_AT: PATCH,
+        OUTPUT_AT: EMBEDDING,
+        count_at: len(NETWORK),
+        OPERATORS_OFFSET_AT: count_at - OPERATORS_OFFSET_AT,
+    }
+    for at, value in changes.items():
+        struct.pack_into("<I", model, at, value)
+    return bytes(model)
 
 
 @contextmanager

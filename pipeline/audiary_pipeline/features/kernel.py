@@ -3,10 +3,8 @@
 Every tick takes the same steps in the same order, so block sizes cannot change a bit of the result. The work of one
 tick fits in 32 kB of cache.
 
-Numba's cache watches this file alone: touch it after a change to `lanes`, `tables` or `layout`.
+Numba's cache watches this file alone: touch it after a change to `lanes`, `steps`, `tables` or `layout`.
 """
-
-from typing import Any
 
 import numpy as np
 from numba import njit
@@ -15,16 +13,14 @@ from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features import lanes, layout, tables
 from audiary_pipeline.features.lanes import Lanes, Rows
 from audiary_pipeline.features.layout import BANDS, FEATURES, FFT_SIZE, MEL_BANDS, MFCC_COUNT, VALUES
+from audiary_pipeline.features.steps import decibels, magnitudes, step, transform
 from audiary_pipeline.features.tables import BINS, HARMONICS
 from audiary_pipeline.units import FRAME, FRAMES_PER_TICK, HOP, TICK
 
-_POINTS = FFT_SIZE // 2  # the real frame is transformed as half as many complex points
 _TINY = 1e-30  # keeps silence from dividing by zero
 _QUIETEST = 1e-12  # smaller samples count as 0, since their squares would be subnormal and slow
 
 _WINDOW = tables.WINDOW.astype(np.float32)
-_TURNS = tables.turns().astype(np.float32)
-_PLACES = tables.transform_order().astype(np.uint16)
 _MEL = tables.MEL_BANK.astype(np.float32)
 _MEL_SPANS = np.array([np.flatnonzero(band)[[0, -1]] for band in _MEL], np.uint16)
 _COSINES = tables.COSINES.astype(np.float32)
@@ -35,27 +31,14 @@ _COMBS = tables.combs().astype(np.uint16)
 _MFCC, _BAND_RATIO, _BAND_FLUX = layout.MFCC.start, layout.BAND_RATIO.start, layout.BAND_FLUX.start
 _LOG_MEL, _VARIANCE, _POWER = layout.LOG_MEL.start, layout.VARIANCE.start, layout.POWER.start
 
-# Steps are compiled into `describe` and cached with it. Only kernels can call them.
-_step: Any = njit(error_model="numpy")
 
-
-@_step
-def _decibels(power: Lanes) -> Lanes:
-    exponent, mantissa = lanes.exponent_and_mantissa(lanes.maximum(power, layout.FLOOR))
-    # ln(m) = 2 atanh(t), and four terms of that series reach float32's precision.
-    t = (mantissa - 1) / (mantissa + 1)
-    square = t * t
-    logarithm = t * (2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))
-    return exponent * (10 * np.log10(2.0)) + logarithm * (10 / np.log(10.0))
-
-
-@_step
+@step
 def _clean(samples: Lanes) -> Lanes:
     clipped = lanes.minimum(lanes.maximum(samples, -layout.LOUDEST), layout.LOUDEST)
     return clipped * (abs(samples) < np.inf) * (lanes.full(_QUIETEST) < abs(samples))
 
 
-@_step
+@step
 def _load(samples: Floats, start: int, frame: Rows) -> tuple[Lanes, Lanes]:
     """Fill frame [FRAME] for the tick at `start`. Return each frame's mean, and the peak of its first half."""
     first = _clean(lanes.gather(samples, start, HOP))
@@ -71,7 +54,7 @@ def _load(samples: Floats, start: int, frame: Rows) -> tuple[Lanes, Lanes]:
     return first + drift / FRAME, peak
 
 
-@_step
+@step
 def _waveform(frame: Rows, mean: Lanes, values: Rows) -> None:
     """Find energy and zero-crossing rate, and leave frame [FFT_SIZE] centred, windowed and padded."""
     energy = crossings = lanes.full(0)
@@ -82,62 +65,15 @@ def _waveform(frame: Rows, mean: Lanes, values: Rows) -> None:
         energy += sample * sample
         crossings += abs(negative - was_negative)
         was_negative = negative
-        # Half the window, for the factor that `_magnitudes` leaves out.
+        # Half the window, for the factor that `magnitudes` leaves out.
         frame[at] = sample * (_WINDOW[at] * np.float32(0.5))
     for at in range(FRAME, FFT_SIZE):
         frame[at] = lanes.full(0)
-    values[layout.ENERGY] = _decibels(energy / FRAME)
+    values[layout.ENERGY] = decibels(energy / FRAME)
     values[layout.ZERO_CROSSING_RATE] = crossings / FRAME
 
 
-@_step
-def _turn(real: Lanes, imaginary: Lanes, steps: int) -> tuple[Lanes, Lanes]:
-    """Multiply by exp(-2 pi i steps / FFT_SIZE)."""
-    cosine, sine = _TURNS[np.uintp(steps), 0], _TURNS[np.uintp(steps), 1]
-    return real * cosine + imaginary * sine, imaginary * cosine - real * sine
-
-
-@_step
-def _transform(z: Rows) -> None:
-    """A radix-4 FFT in place, decimated in frequency, of _POINTS pairs of real and imaginary parts."""
-    for span in (FFT_SIZE // 4, FFT_SIZE // 16, FFT_SIZE // 64):
-        stride = FFT_SIZE // 4 // span
-        for offset in range(0, span, 2):
-            steps = offset * stride
-            for a in range(offset, FFT_SIZE, 4 * span):
-                b, c, d = a + span, a + 2 * span, a + 3 * span
-                z[a], z[a + 1], br, bi, cr, ci, dr, di = _butterfly(z, a, b, c, d)
-                z[b], z[b + 1] = _turn(br, bi, steps)
-                z[c], z[c + 1] = _turn(cr, ci, 2 * steps)
-                z[d], z[d + 1] = _turn(dr, di, 3 * steps)
-    for a in range(0, FFT_SIZE, 8):  # the last pass needs no turns
-        z[a], z[a + 1], z[a + 2], z[a + 3], z[a + 4], z[a + 5], z[a + 6], z[a + 7] = _butterfly(
-            z, a, a + 2, a + 4, a + 6
-        )
-
-
-@_step
-def _butterfly(z: Rows, a: int, b: int, c: int, d: int) -> tuple[Lanes, ...]:
-    """The 4-point transform of the pairs that start at a, b, c and d."""
-    pr, pi, qr, qi = z[a] + z[c], z[a + 1] + z[c + 1], z[a] - z[c], z[a + 1] - z[c + 1]
-    rr, ri, sr, si = z[b] + z[d], z[b + 1] + z[d + 1], z[b] - z[d], z[b + 1] - z[d + 1]
-    return pr + rr, pi + ri, qr + si, qi - sr, pr - rr, pi - ri, qr - si, qi + sr
-
-
-@_step
-def _magnitudes(z: Rows, spectrum: Rows) -> None:
-    """Untangle the transforms of the even and the odd samples into twice the frame's magnitudes [BINS]."""
-    for low in range(_POINTS // 2 + 1):
-        a, b = _PLACES[low], _PLACES[_POINTS - low]
-        even_real, even_imaginary = z[a] + z[b], z[a + 1] - z[b + 1]
-        odd_real, odd_imaginary = _turn(z[a + 1] + z[b + 1], z[b] - z[a], low)
-        real, imaginary = even_real + odd_real, even_imaginary + odd_imaginary
-        spectrum[low] = lanes.sqrt(real * real + imaginary * imaginary)
-        real, imaginary = even_real - odd_real, even_imaginary - odd_imaginary
-        spectrum[_POINTS - low] = lanes.sqrt(real * real + imaginary * imaginary)
-
-
-@_step
+@step
 def _shape(spectrum: Rows, values: Rows) -> Lanes:
     """Find brightness, bandwidth and harmonicity prominence. Return the A-weighted power."""
     level = lanes.full(_TINY)
@@ -162,7 +98,7 @@ def _shape(spectrum: Rows, values: Rows) -> Lanes:
     return weighted
 
 
-@_step
+@step
 def _bands(spectrum: Rows, previous: Floats, values: Rows) -> None:
     """Find each band's energy ratio and flux. previous [BINS] is the normalised spectrum of the frame before."""
     whole = lanes.full(_TINY)
@@ -173,9 +109,9 @@ def _bands(spectrum: Rows, previous: Floats, values: Rows) -> None:
         scale = 1 / lanes.sqrt(power + _TINY)
         for at in range(_EDGES[band], _EDGES[band + 1]):
             unit = spectrum[at] * scale
-            step = unit - lanes.shift_in(previous[at], unit)
+            moved = unit - lanes.shift_in(previous[at], unit)
             previous[at] = lanes.lane(unit, lanes.COUNT - 1)
-            change += step * step
+            change += moved * moved
         whole += power
         values[_BAND_RATIO + band] = power
         values[_BAND_FLUX + band] = lanes.sqrt(change)
@@ -183,7 +119,7 @@ def _bands(spectrum: Rows, previous: Floats, values: Rows) -> None:
         values[_BAND_RATIO + band] = values[_BAND_RATIO + band] / whole
 
 
-@_step
+@step
 def _mel(spectrum: Rows, powers: Rows, values: Rows) -> None:
     """Find the mel powers, their logarithms and the MFCCs."""
     for band in range(MEL_BANDS):
@@ -192,7 +128,7 @@ def _mel(spectrum: Rows, powers: Rows, values: Rows) -> None:
             power += spectrum[at] * spectrum[at] * _MEL[band, np.uintp(at)]
         powers[band] = power
     for band in range(MEL_BANDS):
-        values[_LOG_MEL + band] = _decibels(powers[band])
+        values[_LOG_MEL + band] = decibels(powers[band])
     for row in range(MFCC_COUNT):
         coefficient = lanes.full(0)
         for band in range(MEL_BANDS):
@@ -200,7 +136,7 @@ def _mel(spectrum: Rows, powers: Rows, values: Rows) -> None:
         values[_MFCC + row] = coefficient
 
 
-@_step
+@step
 def _mean(frames: Lanes) -> np.float32:
     return np.float32(lanes.total(frames) / np.float32(FRAMES_PER_TICK))
 
@@ -217,8 +153,8 @@ def describe(samples: Floats, ticks: int, previous: Floats, out: Floats, by_fram
     for tick in range(ticks):
         mean, peaks = _load(samples, tick * TICK, frame)
         _waveform(frame, mean, values)
-        _transform(frame)
-        _magnitudes(frame, spectrum)
+        transform(frame)
+        magnitudes(frame, spectrum)
         weighted = _shape(spectrum, values)
         _bands(spectrum, previous, values)
         _mel(spectrum, powers, values)

@@ -66,10 +66,11 @@ _MEL, _MFCC, _POWER = int(layout.LOG_MEL.start), int(layout.MFCC.start), int(lay
 _RATIOS = (int(layout.BAND_RATIO.start), int(layout.BAND_RATIO.stop))
 
 _RUN = np.dtype([(name, "i8") for name in ("number", "segments", "began", "last_active", "last_background")])
+_PLAIN, _EMBEDDED = record_type(FIELDS, (ACOUSTIC, TEXTURE)), record_type(FIELDS, (ACOUSTIC, TEXTURE, EMBEDDING))
 
 
 def segment_type(tagger: Tagger | None) -> np.dtype[np.void]:
-    return record_type(FIELDS, (ACOUSTIC, TEXTURE, EMBEDDING) if tagger else (ACOUSTIC, TEXTURE))
+    return _EMBEDDED if tagger else _PLAIN
 
 
 class Segmenter:
@@ -81,7 +82,6 @@ class Segmenter:
         self.floor, self.embedder = floor or Floor(), embedder
         self._embedding = np.zeros(EMBEDDING.width, np.float32)  # the latest
         self._background: tuple[Floats, Floats] | None = None  # the spectrum that was last embedded, and its embedding
-        self._type = segment_type(embedder.tagger if embedder else None)
         self._run = np.zeros(1, _RUN)
         self._run["number"] = runs
         self.restart(seconds)
@@ -127,7 +127,7 @@ class Segmenter:
     def _cut(self, ticks: Floats, prominence: Floats) -> Segments:
         ticks, prominence = np.concatenate([self._ticks, ticks]), np.concatenate([self._prominence, prominence])
         steps = max(len(ticks) - BEFORE - AFTER, 0) // STEP_TICKS
-        segments = np.zeros(steps, self._type)
+        segments = np.zeros(steps, _PLAIN)
         if steps:
             onset = ONSET_DB + floor.SUSTAIN_DB * (self.floor.ceiling is not None)
             segments = segments[: _cut(ticks, prominence, onset, self._step, self._origin, self._run, segments)]
@@ -137,13 +137,15 @@ class Segmenter:
             described = np.empty((len(segments), TEXTURE.width), np.float32)
             texture.describe(ticks, prominence, firsts, ages, UNITS, described)
             segments["texture"] = described
-            if self.embedder:
-                self._embed(self.embedder, segments)
         self._step += steps * STEP_TICKS
         self._ticks, self._prominence = ticks[steps * STEP_TICKS :], prominence[steps * STEP_TICKS :]
-        return segments
+        return self._embedded(self.embedder, segments) if self.embedder else segments
 
-    def _embed(self, embedder: Embedder, segments: Segments) -> None:
+    def _embedded(self, embedder: Embedder, plain: Segments) -> Segments:
+        segments = np.zeros(len(plain), _EMBEDDED)
+        if not len(plain):
+            return segments
+        segments[list(_PLAIN.names or ())] = plain
         foreground, place = segments["foreground"], segments["place"]
         due = foreground & (place % np.where(place < LATER, EMBED_EVERY, EMBED_LATER_EVERY) == 0)
         embeddings = np.vstack([self._embedding, embedder.embed(segments["at"][due])])
@@ -153,6 +155,7 @@ class Segmenter:
             if not self._background or np.std(spectrum - self._background[0]) > SAME_BACKGROUND_DB:
                 self._background = spectrum, embedder.embed(segments["at"][index : index + 1])[0]
             segments["embedding"][index] = self._background[1]
+        return segments
 
 
 def example_segments(ticks: Floats, tagger: Tagger | None = None) -> Segments:

@@ -18,6 +18,7 @@ import audiary.running.daemon
 from numba.core.dispatcher import Dispatcher
 from audiary.demo.household import Household
 from audiary.running.kernels import warm_up
+from audiary.tagger.yamnet import Path, load
 from audiary_pipeline.engine import Engine
 from audiary_pipeline.settings import EngineSettings
 
@@ -27,7 +28,7 @@ def loaded():
 
 warm_up()
 warm = loaded()
-engine = Engine(EngineSettings())
+engine = Engine(EngineSettings(), tagger=load(Path(sys.argv[1])) if sys.argv[1:] else None)
 for _, block in zip(range(90), Household().blocks(seconds=10)):
     engine.feed(block)
 engine.close()
@@ -39,6 +40,10 @@ assert not heavy, f"the daemon cannot afford {heavy}"
 
 def test_the_warm_up_leaves_no_kernel_for_a_household_to_load():
     subprocess.run([sys.executable, "-c", LATE_KERNELS], check=True, timeout=SLOW)
+
+
+def test_nor_does_it_with_the_model(shared):
+    subprocess.run([sys.executable, "-c", LATE_KERNELS, shared / "models/yamnet.tflite"], check=True, timeout=SLOW)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
