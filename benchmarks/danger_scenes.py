@@ -11,13 +11,15 @@ import soundfile
 import soxr
 from scipy.signal import butter, oaconvolve, sosfilt
 
-from audiary_pipeline.dangers.onsets import OnsetPicker
+from audiary_pipeline.dangers.layer import features
+from audiary_pipeline.dangers.onsets import AFTER_TICKS, OnsetPicker
 from audiary_pipeline.features.ticks import FrontEnd
 from audiary_pipeline.hearing.embedding import embed
 from audiary_pipeline.units import RATE, TICK
 
 TAKES_IN_A_HOME = 16
 LONGEST_SECONDS = 3
+CROWDED = 0.25  # the share of takes that the next one follows at once, so that a danger need not be followed by quiet
 DANGERS = {"glass": 0, "glass-breaking": 0, "scream": 1}  # the row of the weights for each class that is one
 # The range of dBFS, by whether the homes are varied and whether the take is a danger.
 LEVELS = {(True, True): (-35, -17), (True, False): (-45, -22), (False, True): (-34, -22), (False, False): (-44, -25)}
@@ -33,7 +35,6 @@ class Heard(NamedTuple):
     """A row for each embedded second, and then one for each time that a take was played."""
 
     features: np.ndarray
-    rivals: np.ndarray
     plays: np.ndarray  # which play it holds, or -1 for the backdrop alone
     shares: np.ndarray  # its energy of that play, against the play's loudest second
     takes: list[Take]  # for each play
@@ -115,7 +116,7 @@ def electronic(rng):
     return (wave * (time * np.exp(rng.uniform(-0.5, 2)) % 1 < rng.choice([0.5, 1]))).astype("f4")
 
 
-def hear(layer, tagger, takes, programmes, noises, rng, *, varied):
+def hear(tagger, takes, programmes, noises, rng, *, varied):
     """Play the takes in their order, a few to each home. A television with `programmes` is on in many.
 
     Unless they are `varied`, homes have the echo and the levels of the yardstick's `flat`, and a good microphone.
@@ -128,11 +129,12 @@ def hear(layer, tagger, takes, programmes, noises, rng, *, varied):
             samples = excerpt(take.path, rng, LONGEST_SECONDS) if take.path else electronic(rng)
             db = rng.uniform(*LEVELS[varied, take.label in DANGERS])
             samples = at_level(echoing(samples, rng, rt60), db)
-            ticks, offset = len(samples) // TICK + rng.integers(12, 30), rng.integers(TICK)
+            pause = 2 if varied and rng.random() < CROWDED else rng.integers(12, 30)
+            ticks, offset = len(samples) // TICK + pause, rng.integers(TICK)
             parts.append(np.pad(samples, (offset, ticks * TICK - len(samples) - offset)))
             owners.append(np.full(ticks, play))
             televisions.append(kind == 1)
-        clean, owner = np.concatenate(parts), np.concatenate(owners)
+        clean, owner = np.concatenate([*parts, parts[0][:RATE]]), np.concatenate([*owners, owners[0][:10]])
         white = rng.standard_normal(len(clean), "f4")
         hum = sosfilt(butter(1, rng.uniform(60, 600), fs=RATE, output="sos"), white) + 0.015 * white
         mix = clean + at_level(hum, rng.uniform(-62, -46) if varied else -52)
@@ -141,9 +143,13 @@ def hear(layer, tagger, takes, programmes, noises, rng, *, varied):
             start = 2 * RATE  # so that the room's own level is heard first
             mix[start:] += 10 ** (db / 20) * backdrop((programmes, noises)[kind - 1], rng, len(mix) - start, rt60)
         onsets = OnsetPicker().push(FrontEnd(with_samples=True).push(through_microphone(mix, rng) if varied else mix))
-        energy = np.convolve(step_powers(clean), np.ones(10))[: len(owner)]
-        for tick, cues, embedding in zip(onsets.ticks, onsets.cues, embed(tagger, onsets.windows), strict=True):
-            share = energy[tick] / energy[owner == owner[tick]].max(initial=1e-20) if owner[tick] >= 0 else 0
-            features, rivals = layer.features(embedding, cues)
-            rows.append((features.astype("f2"), rivals, owner[tick] if share > 1e-3 else -1, share))
+        powers = step_powers(clean)
+        for tick, row in zip(
+            onsets.ticks - AFTER_TICKS, features(embed(tagger, onsets.windows), onsets.cues), strict=True
+        ):
+            second = slice(tick - 9, tick + 1)
+            play = owner[second][powers[second].argmax()]
+            own = np.convolve(powers * (owner == play), np.ones(10))
+            share = own[tick] / own.max(initial=1e-20) if play >= 0 else 0
+            rows.append((row.astype("f2"), play if share > 1e-3 else -1, share))
     return Heard(*map(np.array, zip(*rows, strict=True)), takes, np.array(televisions))

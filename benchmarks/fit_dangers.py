@@ -29,16 +29,16 @@ PLAYS |= {"paper": 8, "music": 30, "voice": 2, "speech": 2, "forest": 1, "electr
 OTHER_PLAYS = 3
 MAIN_SHARE = 0.3  # of a danger's loudest second's energy. Its fainter seconds are neither examples nor counterexamples
 FREEDOM = 0.2  # scikit-learn's C. Raising it fits the takes better, and other recordings worse
-CUE_SCALE = 0.15  # brings dB and log odds to the spread of the embedding, so that one penalty suits all
+CUE_SCALE = 0.15  # brings dB to the spread of the embedding, so that one penalty suits all
 
 
 def in_folds(takes):
     return [take._replace(fold=index * 2 * FOLDS // len(takes) % FOLDS) for index, take in enumerate(takes)]
 
 
-def listen(args):
+def listen(args, tagger):
     """What is heard for fitting, of the same takes for testing, and of ESC-50."""
-    tagger, rng = load(args.model), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     takes, corpus = read_index(args.takes), read_index(args.corpus)
     household = [
         take
@@ -59,37 +59,36 @@ def listen(args):
     def play(takes, count, varied):
         plays = [take for take in takes for _ in range(count(take.label))]
         plays = [plays[index] for index in rng.permutation(len(plays))]
-        return hear(Layer(tagger), tagger, plays, *backdrops, rng, varied=varied)
+        return hear(tagger, plays, *backdrops, rng, varied=varied)
 
     fitted = household + [take for each in others for take in in_folds(each)]
     return (
         play(fitted, lambda label: PLAYS.get(label, OTHER_PLAYS), varied=True),
-        play(household, lambda label: 8 if label in DANGERS else 2, varied=False),
-        play(esc, lambda label: 12 if label in DANGERS else 1, varied=False),
+        play(household, lambda label: 10 if label in DANGERS else 5, varied=False),
+        play(esc, lambda label: 16 if label in DANGERS else 4, varied=False),
     )
 
 
 def fit(heard, without_fold=None):
-    """The weights, with a row for each kind."""
-    kinds = np.array([*(DANGERS.get(take.label, -1) for take in heard.takes), -1])[heard.plays]
-    kept = np.array([*(take.fold != without_fold for take in heard.takes), True])[heard.plays]
-    features = heard.features[:, :-1].astype("f4")
-    mean, scale = (
-        features.mean(axis=0),
-        np.where(np.arange(features.shape[1]) < EMBEDDING.width, 1, CUE_SCALE).astype("f4"),
-    )
-    rows = []
-    for kind in range(len(KINDS)):
-        used = kept & ((kinds < 0) | (heard.shares > MAIN_SHARE))
-        model = LogisticRegression(C=FREEDOM, max_iter=500).fit((features[used] - mean) * scale, kinds[used] == kind)
-        weights = model.coef_[0] * scale
-        rows.append([*weights, model.intercept_[0] - weights @ mean])
-    return np.array(rows, "f4")
+    """The weights, with a row for each kind of danger and then for each other class.
+
+    Telling the other classes apart too lets the layer rule out a baby and a door for different reasons.
+    """
+    classes = [*sorted({take.label for take in heard.takes}, key=lambda label: (DANGERS.get(label, np.inf), label)), ""]
+    labels = np.array([*(classes.index(take.label) for take in heard.takes), len(classes) - 1])[heard.plays]
+    used = np.array([*(take.fold != without_fold for take in heard.takes), True])[heard.plays]
+    used &= (labels >= len(KINDS)) | (heard.shares > MAIN_SHARE)
+    features = heard.features[used, :-1].astype("f4")
+    mean = features.mean(axis=0)
+    scale = np.where(np.arange(features.shape[1]) < EMBEDDING.width, 1, CUE_SCALE).astype("f4")
+    model = LogisticRegression(C=FREEDOM, max_iter=500, tol=3e-4).fit((features - mean) * scale, labels[used])
+    weights = model.coef_ * scale
+    return np.column_stack([weights, model.intercept_ - weights @ mean]).astype("f4")
 
 
-def raised(heard, weights):
+def raised(heard, layer):
     """For each play and kind, whether any of its seconds passes the threshold."""
-    passes = heard.features.astype("f4") @ weights.T - heard.rivals[:, None] >= THRESHOLDS
+    passes = np.array([layer.odds(row) for row in heard.features.astype("f4")]) >= THRESHOLDS
     found = np.zeros((len(heard.takes) + 1, len(KINDS)), bool)
     np.logical_or.at(found, heard.plays, passes)
     return found[:-1]
@@ -114,21 +113,24 @@ def main():
     parser.add_argument("--write", action="store_true", help="replace the weights that are shipped")
     parser.add_argument("--cache", type=Path, help="keeps what was heard, which takes some minutes")
     args = parser.parse_args()
+    tagger = load(args.model)
     if args.cache and args.cache.exists():
         fitting, testing, esc = pickle.loads(args.cache.read_bytes())
     else:
-        fitting, testing, esc = listen(args)
+        fitting, testing, esc = listen(args, tagger)
         if args.cache:
             args.cache.write_bytes(pickle.dumps((fitting, testing, esc)))
     weights = fit(fitting)
     if args.write:
         np.save(str(WEIGHTS), weights)
     folds = np.array([[take.fold] for take in testing.takes])
-    held_out = np.any([raised(testing, fit(fitting, fold)) & (folds == fold) for fold in range(FOLDS)], axis=0)
+    held_out = np.any(
+        [raised(testing, Layer(tagger, fit(fitting, fold))) & (folds == fold) for fold in range(FOLDS)], axis=0
+    )
     rows = [
-        *figures("takes that it was fitted on", testing, raised(testing, weights)),
+        *figures("takes that it was fitted on", testing, raised(testing, Layer(tagger, weights))),
         *figures("takes held out", testing, held_out),
-        *figures("ESC-50", esc, raised(esc, weights)),
+        *figures("ESC-50", esc, raised(esc, Layer(tagger, weights))),
     ]
     print(markdown_table(["Danger", "Recordings"], dict(sorted(rows, key=lambda row: row[0][0]))))
 

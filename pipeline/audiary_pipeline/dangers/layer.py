@@ -1,4 +1,4 @@
-"""Recognises breaking glass and screams, with a linear layer on the model's embedding.
+"""Recognises breaking glass and screams, with a linear layer on the model's embedding and the onset's cues.
 
 benchmarks/fit_dangers.py fits the weights, and docs/alerts.md credits the recordings that they come from.
 """
@@ -13,27 +13,27 @@ import numpy as np
 from audiary_pipeline.arrays import Floats, Mask
 from audiary_pipeline.dangers.kinds import GLASS, SCREAM, Danger
 from audiary_pipeline.dangers.onsets import OnsetPicker
-from audiary_pipeline.hearing.embedding import Tagger, embed
+from audiary_pipeline.hearing.embedding import EMBEDDING, Tagger, embed
 from audiary_pipeline.units import TICKS_PER_SECOND
 
 KINDS = GLASS, SCREAM
-THRESHOLDS = np.array([0.5, 1.2])  # log odds, for each kind. Raising one gives fewer false alerts and more misses
-WEIGHTS = files(__package__) / "weights.npy"  # a row for each kind: a weight for each feature, and then the bias
+THRESHOLDS = np.array([0.5, 1.0])  # log odds, for each kind. Raising one gives fewer false alerts and more misses
+# A row for each kind, and then for each other class of sound. It has a weight for each feature, and then the bias.
+WEIGHTS = files(__package__) / "weights.npy"
 
-# The model's own labels for each kind. It learned them from far more recordings than the layer has seen.
-OWN_LABELS = ("Glass", "Shatter"), ("Screaming", "Yell", "Shout")
-# The layer has met few animals and sirens, so the model may overrule it. Each pair bounds a run of the model's labels.
+# The layer has met few animals and sirens, so the model may doubt a scream. Each pair bounds a run of its labels.
+SCREAMS = (("Shout", "Shout"), ("Yell", "Yell"), ("Screaming", "Screaming"))
 RIVALS = (
     ("Dog", "Caterwaul"), ("Horse", "Honk"), ("Roaring cats (lions, tigers)", "Whale vocalization"),
     ("Emergency vehicle", "Fire engine, fire truck (siren)"), ("Telephone", "Whistle"),
 )  # fmt: skip
-RIVAL_WEIGHT = 2.0  # times the likeliest rival's log odds, if positive, are taken away. Higher misses more screams
+RIVAL_LEAD = 4.0  # log odds by which a rival may lead a scream, before the rest is taken off. Higher doubts less
 
 # Dishes, keys, laughter and a crying baby come in bouts, of which one second may pass for a danger. So each recent
 # second that came near the threshold asks for more evidence of the next. A danger itself never does.
 BOUT_SECONDS = 120.0  # seconds for which that lasts. Higher gives fewer false alerts and more misses after a bout
 SAME_SOUND_SECONDS = 3.0  # seconds around a danger that are part of it, and cast no doubt. Higher doubts less
-NEAR = -5.0  # the log odds from which a second casts doubt. Higher doubts less
+NEAR = -8.0  # the log odds from which a second casts doubt. Higher doubts less
 DOUBT_EACH = 1.5  # the most log odds that one second takes away. Higher misses more dangers amid similar sounds
 DOUBT_MOST = 5.0  # the most that all of them take away. Higher does the same
 
@@ -53,23 +53,24 @@ def _among(labels: Sequence[str], runs: Sequence[tuple[str, str]]) -> Mask:
     return mask
 
 
+def features(embeddings: Floats, cues: Floats) -> Floats:
+    """What the weights apply to, with a row for each onset."""
+    return np.hstack([embeddings, cues, np.ones((len(cues), 1), np.float32)])
+
+
 class Layer:
-    def __init__(self, tagger: Tagger) -> None:
-        self._tagger = tagger
-        self._own = [np.isin(tagger.labels, labels) for labels in OWN_LABELS]
-        self._rivals = _among(tagger.labels, RIVALS)
+    def __init__(self, tagger: Tagger, weights: Floats) -> None:
+        self._tagger, self._weights = tagger, weights
+        self._screams, self._rivals = _among(tagger.labels, SCREAMS), _among(tagger.labels, RIVALS)
 
-    def features(self, embedding: Floats, cues: Floats) -> tuple[Floats, float]:
-        """What the weights apply to, and the log odds that the rivals take away."""
-        scores = self._tagger.scores(embedding[None] ** 2)[0].clip(1e-6, 1 - 1e-6)
-        odds = np.log(scores / (1 - scores))
-        own = [odds[mask].max(initial=odds.min()) for mask in self._own]
-        return np.concatenate([embedding, own, cues, [1]]), RIVAL_WEIGHT * float(odds[self._rivals].max(initial=0))
-
-    def odds(self, embedding: Floats, cues: Floats) -> Floats:
-        """The log odds of each kind, for one second by itself."""
-        features, rivals = self.features(embedding, cues)
-        odds: Floats = shipped_weights() @ features - rivals
+    def odds(self, row: Floats) -> Floats:
+        """The log odds of each kind against all that is no danger, for one row of `features` by itself."""
+        classes = self._weights @ row
+        odds: Floats = classes[: len(KINDS)] - np.logaddexp.reduce(classes[len(KINDS) :])
+        if odds[scream := KINDS.index(SCREAM)] >= THRESHOLDS[scream]:
+            scores = self._tagger.scores(row[None, : EMBEDDING.width] ** 2)[0].clip(1e-6, 1 - 1e-6)
+            own, rival = (scores[mask].max(initial=1e-6) for mask in (self._screams, self._rivals))
+            odds[scream] -= max(np.log(rival * (1 - own) / (own * (1 - rival))) - RIVAL_LEAD, 0)
         return odds
 
 
@@ -83,25 +84,31 @@ class Bouts:
     def judge(self, odds: Floats, now: float) -> Danger | None:
         while self._recent and self._recent[0][0] < now - BOUT_SECONDS:
             self._recent.popleft()
-        doubt = sum(doubt for time, doubt in self._recent if time < now - SAME_SOUND_SECONDS)
-        excess = odds - np.minimum(doubt, DOUBT_MOST) - THRESHOLDS
+        excess = odds - THRESHOLDS
+        if excess.max() >= 0:
+            excess -= np.minimum(sum(doubt for at, doubt in self._recent if at < now - SAME_SOUND_SECONDS), DOUBT_MOST)
         if excess.max() >= 0:
             self._raised = now
             while self._recent and self._recent[-1][0] >= now - SAME_SOUND_SECONDS:
                 self._recent.pop()
             return KINDS[excess.argmax()]
-        if now - self._raised > SAME_SOUND_SECONDS:
+        if now - self._raised > SAME_SOUND_SECONDS and odds.max() > NEAR:
             self._recent.append((now, DOUBT_EACH * np.clip(1 - odds / NEAR, 0, 1)))
         return None
 
 
 class ModelDangers:
     def __init__(self, tagger: Tagger) -> None:
-        self._tagger, self._onsets, self._layer, self._bouts = tagger, OnsetPicker(), Layer(tagger), Bouts()
+        self._tagger, self._layer = tagger, Layer(tagger, shipped_weights())
+        self._onsets, self._bouts = OnsetPicker(), Bouts()
 
     def find(self, ticks: Floats, seconds: float) -> Iterator[tuple[int, Danger]]:
         """The ticks, which hold their samples and start at this stream time, at which a danger is recognised."""
-        for tick, cues, window in zip(*self._onsets.push(ticks), strict=True):
-            odds = self._layer.odds(embed(self._tagger, window[None])[0], cues)
-            if danger := self._bouts.judge(odds, round(seconds + tick / TICKS_PER_SECOND, 3)):
-                yield int(tick), danger
+        onsets = self._onsets.push(ticks)
+        if not len(onsets.ticks):
+            return
+        for tick, row in zip(
+            onsets.ticks.tolist(), features(embed(self._tagger, onsets.windows), onsets.cues), strict=True
+        ):
+            if danger := self._bouts.judge(self._layer.odds(row), round(seconds + tick / TICKS_PER_SECOND, 3)):
+                yield tick, danger

@@ -12,6 +12,7 @@ from audiary_pipeline.arrays import Floats
 from audiary_pipeline.dangers import kinds, patterns
 from audiary_pipeline.dangers.kinds import Danger
 from audiary_pipeline.dangers.layer import ModelDangers
+from audiary_pipeline.dangers.onsets import AFTER_TICKS
 from audiary_pipeline.events import Alert
 from audiary_pipeline.features.layout import A_POWER, WIDTH
 from audiary_pipeline.hearing.embedding import Tagger
@@ -58,7 +59,7 @@ class DangerTracker:
         found = self._patterns.push(np.ascontiguousarray(ticks[:, :WIDTH]))
         signs = [(tick, ALARMS[found[tick]], ALARM_TICKS) for tick in found.nonzero()[0].tolist()]
         if self._model:
-            signs += [(tick, danger, SEGMENT_TICKS) for tick, danger in self._model.find(ticks, seconds)]
+            signs += [(tick, danger, SEGMENT_TICKS + AFTER_TICKS) for tick, danger in self._model.find(ticks, seconds)]
         self._powers = np.concatenate([self._powers[-ALARM_TICKS:], ticks[:, A_POWER]])
         taken = 0
         for tick, danger, length in sorted(signs):

@@ -2,7 +2,7 @@ import numpy as np
 
 from audiary_pipeline.dangers.kinds import GLASS, SCREAM
 from audiary_pipeline.dangers.layer import DOUBT_MOST, THRESHOLDS, Bouts
-from audiary_pipeline.dangers.onsets import OnsetPicker
+from audiary_pipeline.dangers.onsets import AFTER_TICKS, OnsetPicker
 from audiary_pipeline.features.ticks import FrontEnd
 from audiary_pipeline.units import RATE
 from support import alarms
@@ -28,11 +28,11 @@ def test_only_loud_onsets_are_picked_whatever_the_block_sizes():
     for second, level in ((5, 0.05), (12, 0.0002), (20, 0.02)):
         samples[second * RATE :][: RATE // 4] += level * rng.standard_normal(RATE // 4)
     whole, split = pick([samples]), pick(np.split(samples, np.sort(rng.integers(len(samples), size=200))))
-    assert [round(tick / 10 - 0.7) for tick, *_ in whole] == [5, 20]
+    assert [round((tick - AFTER_TICKS) / 10 - 0.7) for tick, *_ in whole] == [5, 20]
     for (tick, cues, window), other in zip(whole, split, strict=True):
         assert (tick, cues) == other[:2]
         assert np.array_equal(window, other[2])
-        assert np.array_equal(window, samples[: (tick + 1) * RATE // 10][-len(window) :])
+        assert np.array_equal(window, samples[: (tick + 1 - AFTER_TICKS) * RATE // 10][-len(window) :])
 
 
 def test_a_bout_of_clatter_asks_for_more_evidence_of_glass_and_only_for_a_while():

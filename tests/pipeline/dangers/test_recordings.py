@@ -6,6 +6,7 @@ from audiary.tagger.yamnet import load
 from audiary_pipeline.engine import Engine
 from audiary_pipeline.events import Alert
 from audiary_pipeline.settings import DangerSettings, EngineSettings
+from audiary_pipeline.units import RATE
 from support import alarms
 
 
@@ -43,3 +44,11 @@ def test_household_sounds_and_insects_are_no_dangers(shared, tagger):
     assert not any(
         labels(tagger, [path for name in classes for path in sorted((shared / "corpus" / name).iterdir())[:2]])
     )
+
+
+def test_a_dog_that_barks_at_once_does_not_hide_most_glass(shared, tagger, tmp_path):
+    glasses, dogs = (sorted((shared / "corpus" / name).iterdir())[:10] for name in ("glass-breaking", "dog"))
+    for glass, dog in zip(glasses, dogs, strict=True):
+        first, second = (it[np.argmax(abs(it) > 0.3) :] for it, _ in map(soundfile.read, (glass, dog)))
+        soundfile.write(tmp_path / f"{glass.stem}.wav", np.append(first[: int(0.8 * RATE)], second), RATE)
+    assert sum("breaking glass" in found for found in labels(tagger, sorted(tmp_path.iterdir()))) >= 5
