@@ -14,6 +14,7 @@ from numba import njit
 from audiary_pipeline.alerts.contexts import Context
 from audiary_pipeline.alerts.points import ACOUSTIC_WIDTH, MEANING_WIDTH
 from audiary_pipeline.arrays import Floats, Ints, Records
+from audiary_pipeline.sounds.distances import squared_to_columns
 
 NEIGHBOURS = 8  # references that the local scale is taken from. Higher is steadier, and less local
 CAPACITY = {Context.QUIET: 600, Context.BUSY: 1800, Context.PROGRAMME: 400}  # references. Higher remembers more
@@ -73,7 +74,10 @@ class Routine:
     def compare(self, queries: Records, context: Context) -> Floats:
         """The novelty of each query against what is usual in this context. Its neighbours are filled in too."""
         novelty = np.empty(len(queries), np.float32)
-        _compare(queries, int(context), self._facts[: self._size], self._points, self._meanings, novelty)
+        acoustic = meaning = squared_to_columns(queries["point"], self._points, self._size)
+        if queries["has_meaning"].any():
+            meaning = squared_to_columns(queries["meaning"], self._meanings, self._size)
+        _compare(queries, int(context), self._facts[: self._size], acoustic, meaning, novelty)
         return novelty
 
     def nearest_context(self, query: Records) -> Context:
@@ -123,16 +127,6 @@ class Routine:
         self._drop(np.flatnonzero((self._facts["start"] >= start) & (self._facts["start"] <= end)))
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
-def _squared(point: Floats, columns: Floats, out: Floats) -> None:
-    out[:] = 0
-    for row in range(0, len(point), 4):  # both widths are multiples of four
-        w, x, y, z = columns[row], columns[row + 1], columns[row + 2], columns[row + 3]
-        pw, px, py, pz = point[row], point[row + 1], point[row + 2], point[row + 3]
-        for place in range(len(out)):
-            out[place] += (w[place] - pw) ** 2 + (x[place] - px) ** 2 + (y[place] - py) ** 2 + (z[place] - pz) ** 2
-
-
 @njit(cache=True, nogil=True)
 def measure_changes(queries: Records) -> None:
     """Fill in the change of all but the first two of some successive segments."""
@@ -147,19 +141,16 @@ def measure_changes(queries: Records) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _compare(queries: Records, context: int, facts: Records, points: Floats, meanings: Floats, out: Floats) -> None:
-    acoustic, meaning = np.empty(len(facts), np.float32), np.empty(len(facts), np.float32)
+def _compare(queries: Records, context: int, facts: Records, acoustic: Floats, meaning: Floats, out: Floats) -> None:
+    """`acoustic` and `meaning` hold the squared distance from each query to each reference."""
     for index in range(len(queries)):
         query, least = queries[index], FAR
         near, best = query.near, query.squared
         near[:], best[:] = -1, FAR
-        _squared(query.point, points, acoustic)
-        if query.has_meaning:
-            _squared(query.meaning, meanings, meaning)
         for place in range(len(facts)):
-            squared = acoustic[place]
+            squared = acoustic[index, place]
             if query.has_meaning and facts[place].has_meaning:
-                squared = ACOUSTIC_WEIGHT * squared + MEANING_WEIGHT * meaning[place]
+                squared = ACOUSTIC_WEIGHT * squared + MEANING_WEIGHT * meaning[index, place]
             if squared >= best[-1] and ACCEPTED * squared >= least:
                 continue
             fact = facts[place]

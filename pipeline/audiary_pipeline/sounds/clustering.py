@@ -85,7 +85,7 @@ def agglomerate(means: Floats, weights: Floats, limit: float, apart: Mask | None
     return _agglomerate(squared, weights.astype(np.float32), limit, fewest)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"afn"})  # so that a power is a product and a root
 def _agglomerate(squared: Floats, weights: Floats, limit: float, fewest: int) -> Ints:
     size = len(weights)
     group, partner, cheapest = np.arange(size), np.zeros(size, np.int64), np.zeros(size)

@@ -7,37 +7,55 @@ import numpy as np
 from numba import njit
 
 from audiary_pipeline.arrays import Floats
+from audiary_pipeline.features import lanes
+
+# A *tile* of results is summed in registers, so that each value that is loaded is used several times.
+_ROWS, _VECTORS = 4, 2
+_COLUMNS, _TILE = _VECTORS * lanes.COUNT, _ROWS * _VECTORS
 
 
 def project(values: Floats, metric: Floats) -> Floats:
     """`values @ metric`."""
-    points = np.zeros((len(values), metric.shape[1]), np.float32)
-    _project(np.ascontiguousarray(values, np.float32), metric, points)
-    return points
-
-
-@njit(cache=True, nogil=True, fastmath={"contract"})
-def _project(values: Floats, metric: Floats, points: Floats) -> None:
-    for row in range(len(values)):
-        point = points[row]
-        for value in range(len(metric)):
-            weight, direction = values[row, value], metric[value]
-            for d in range(len(point)):
-                point[d] += weight * direction[d]
+    return _sums(values, metric, metric.shape[1], differences=False)
 
 
 def squared_distances(points: Floats, others: Floats) -> Floats:
     """From each of `points` [n, dimensions] to each of `others` [m, dimensions]."""
-    squared = np.zeros((len(points), len(others)), np.float32)
-    _squared_distances(np.ascontiguousarray(points, np.float32), np.ascontiguousarray(others.T, np.float32), squared)
-    return squared
+    return squared_to_columns(points, others.T, len(others))
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
-def _squared_distances(points: Floats, columns: Floats, squared: Floats) -> None:
-    for row in range(len(points)):
-        out = squared[row]
-        for d in range(len(columns)):
-            value, column = points[row, d], columns[d]
-            for j in range(len(out)):
-                out[j] += (column[j] - value) ** 2
+def squared_to_columns(points: Floats, columns: Floats, count: int) -> Floats:
+    """The same to the first `count` of `columns` [dimensions, m], which spares a copy if there are many."""
+    return _sums(points, columns, count, differences=True)
+
+
+def _sums(rows: Floats, columns: Floats, count: int, *, differences: bool) -> Floats:
+    if columns.shape[1] < _COLUMNS:
+        columns = np.hstack([columns, np.zeros((len(columns), _COLUMNS), np.float32)])
+    out = np.empty((len(rows), count), np.float32)
+    _fill(np.ascontiguousarray(rows, np.float32), np.ascontiguousarray(columns, np.float32), differences, out)
+    return out
+
+
+@njit(cache=True, nogil=True)
+def _fill(rows: Floats, columns: Floats, differences: bool, out: Floats) -> None:
+    """Sum products, or squared `differences`. The last tiles overlap the ones before them."""
+    tile, flat, width = lanes.scratch(_TILE), columns.ravel(), columns.shape[1]
+    for wanted in range(0, out.shape[1], _COLUMNS):
+        left = min(wanted, width - _COLUMNS)
+        for top in range(0, len(rows), _ROWS):
+            for place in range(_TILE):
+                tile[place] = lanes.full(0)
+            for d in range(len(columns)):
+                for vector in range(_VECTORS):
+                    column = lanes.gather(flat, d * width + left + vector * lanes.COUNT, 1)
+                    for row in range(_ROWS):
+                        value, place = rows[np.uintp(min(top + row, len(rows) - 1)), d], row * _VECTORS + vector
+                        if differences:
+                            tile[place] += (column - value) * (column - value)
+                        else:
+                            tile[place] += column * value
+            for row in range(min(_ROWS, len(rows) - top)):
+                for at in range(min(_COLUMNS, out.shape[1] - left)):
+                    sums = tile[row * _VECTORS + at // lanes.COUNT]
+                    out[top + row, np.uintp(left + at)] = lanes.lane(sums, at % lanes.COUNT)
