@@ -230,6 +230,7 @@ class Engine:
 
     def _refit_now(self, *, final: bool = False) -> Events:
         self._refits.pending = None
+        self._sounds.outdate_metric()
         snapshot = self._sounds.snapshot(sounding=self._segmenter.sounding)
         return self._adopt(refit(snapshot) if snapshot else None, final=final)
 
@@ -358,6 +359,7 @@ class Engine:
 
     def _edited(self, events: Events) -> Events:
         self._refits.discard()
+        self._sounds.outdate_metric()
         self._follow_sounds()
         return events
 

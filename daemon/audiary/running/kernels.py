@@ -47,7 +47,7 @@ def warm_up() -> None:
     # And these only with the model, which may be fetched at any time.
     OnsetPicker().push(FrontEnd(with_samples=True).push(quiet.astype(np.float32)))
     ones = np.ones(BINS, np.float32)
-    Patches(1, ones, ones[None], ones).of(ones[None])
+    Patches(1, ones[1:], ones[None], ones).of(ones[None])
 
 
 def saying_if_compiling(say: Callable[[str], object]) -> AbstractContextManager[object]:

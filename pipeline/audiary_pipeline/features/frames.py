@@ -1,8 +1,7 @@
 """The papers' 29 features of each frame, from the kernel that the front end uses."""
 
-import numpy as np
-
 from audiary_pipeline.arrays import Floats
+from audiary_pipeline.features.layout import FEATURES
 from audiary_pipeline.features.stream import Stream
 from audiary_pipeline.units import FRAME, HOP
 
@@ -21,4 +20,7 @@ class FrameFeatures(Stream):
 def frame_features(samples: Floats) -> Floats:
     """[frames, FEATURES] for 16 kHz mono samples. Frame k is the FRAME samples from k * HOP, with no padding."""
     stream = FrameFeatures()
-    return np.concatenate([stream.push(samples), stream.flush()])
+    features, rest = stream.push(samples), stream.flush()
+    features.resize(len(features) + len(rest), FEATURES, refcheck=False)  # in place, where joining them would copy
+    features[len(features) - len(rest) :] = rest
+    return features

@@ -13,10 +13,11 @@ from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features import lanes, layout, tables
 from audiary_pipeline.features.lanes import Lanes, Rows
 from audiary_pipeline.features.layout import BANDS, FEATURES, FFT_SIZE, MEL_BANDS, MFCC_COUNT, VALUES
-from audiary_pipeline.features.steps import decibels, magnitudes, step, transform
+from audiary_pipeline.features.steps import decibels, gather, magnitudes, step, transform
 from audiary_pipeline.features.tables import BINS, HARMONICS
 from audiary_pipeline.units import FRAME, FRAMES_PER_TICK, HOP, TICK
 
+_HEAD = HOP // lanes.COUNT
 _TINY = 1e-30  # keeps silence from dividing by zero
 _QUIETEST = 1e-12  # smaller samples count as 0, since their squares would be subnormal and slow
 
@@ -41,13 +42,15 @@ def _clean(samples: Lanes) -> Lanes:
 @step
 def _load(samples: Floats, start: int, frame: Rows) -> tuple[Lanes, Lanes]:
     """Fill frame [FRAME] for the tick at `start`. Return each frame's mean, and the peak of its first half."""
-    first = _clean(lanes.gather(samples, start, HOP))
+    gather(samples, start, HOP, frame, HOP, FRAME)  # a frame's second half is the next one's first
+    head = lanes.scratch(_HEAD)  # the first frame's first half, which no frame shares
+    for part in range(_HEAD):
+        head[part] = _clean(lanes.load(samples, start + part * lanes.COUNT))
+    first = lanes.shift_in(lanes.lane(head[0], 0), _clean(frame[HOP]))
     drift = peak = lanes.full(0)
     for at in range(HOP):
-        late = lanes.gather(samples, start + HOP + at, HOP)
-        early = _clean(lanes.shift_in(samples[np.uintp(start + at)], late))
-        late = _clean(late)
-        frame[at], frame[HOP + at] = early, late
+        frame[HOP + at] = late = _clean(frame[HOP + at])
+        frame[at] = early = lanes.shift_in(lanes.lane(head[at // lanes.COUNT], at % lanes.COUNT), late)
         # Summing about the first sample keeps the mean precise under a large offset, and exact for a constant.
         drift += (early - first) + (late - first)
         peak = lanes.maximum(abs(early), peak)
@@ -76,16 +79,19 @@ def _waveform(frame: Rows, mean: Lanes, values: Rows) -> None:
 @step
 def _shape(spectrum: Rows, values: Rows) -> Lanes:
     """Find brightness, bandwidth and harmonicity prominence. Return the A-weighted power."""
-    level = lanes.full(_TINY)
-    moment = spread = weighted = best = lanes.full(0)
-    for at in range(BINS):
-        level += spectrum[at]
-        moment += spectrum[at] * _HERTZ[at]
-        weighted += spectrum[at] * spectrum[at] * _A_WEIGHTS[at]
+    # Bins are added in pairs, since each addition waits for the one before it. Bin 0 is at 0 Hz and has no A-weight.
+    level = spectrum[0] + _TINY
+    moment = weighted = best = lanes.full(0)
+    for at in range(1, BINS, 2):
+        low, high = spectrum[at], spectrum[at + 1]
+        level += low + high
+        moment += low * _HERTZ[at] + high * _HERTZ[at + 1]
+        weighted += low * low * _A_WEIGHTS[at] + high * high * _A_WEIGHTS[at + 1]
     brightness = moment / level
-    for at in range(BINS):
-        offset = _HERTZ[at] - brightness
-        spread += spectrum[at] * offset * offset
+    spread = spectrum[0] * brightness * brightness
+    for at in range(1, BINS, 2):
+        low, high = _HERTZ[at] - brightness, _HERTZ[at + 1] - brightness
+        spread += spectrum[at] * low * low + spectrum[at + 1] * high * high
     for comb in range(len(_COMBS)):
         # A valley counts half for each peak beside it.
         response = spectrum[_COMBS[comb, 1]] - (spectrum[_COMBS[comb, 0]] + spectrum[_COMBS[comb, -1]]) * 0.5

@@ -143,18 +143,32 @@ def shift_in(_: Any, first: Any, a: Any) -> Typed:
 
 
 @intrinsic
-def gather(_: Any, array: Any, start: Any, step: Any) -> Typed:
-    """Lanes from a contiguous float32 array: `array[start::step][:8]`."""
+def load(_: Any, array: Any, start: Any) -> Typed:
+    """Lanes from a contiguous float32 array: `array[start:][:8]`."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data
-        result, at = _FLOATS(None), builder.gep(data, [values[1]])
-        for index in range(COUNT):
-            result = builder.insert_element(result, builder.load(at), _INT(index))
-            at = builder.gep(at, [values[2]])
-        return result
+        return builder.load(builder.bitcast(builder.gep(data, [values[1]]), _FLOATS.as_pointer()), align=4)
 
-    return _LANES(types.float32[::1], types.intp, types.intp), build
+    return _LANES(types.float32[::1], types.intp), build
+
+
+@intrinsic
+def transpose(_: Any, rows: Any, first: Any) -> Typed:
+    """Swap rows and lanes in the 8 rows from `first`."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        places = [builder.gep(values[0], [builder.add(values[1], values[1].type(row))]) for row in range(COUNT)]
+        square, half = [builder.load(place) for place in places], COUNT // 2
+        low, high = (_INTS([start + at // 2 + at % 2 * COUNT for at in range(COUNT)]) for start in (0, half))
+        for _ in range(COUNT.bit_length() - 1):  # each round interleaves the first half of the rows with the second
+            pairs = zip(square[:half], square[half:], strict=True)
+            square = [builder.shuffle_vector(a, b, order) for a, b in pairs for order in (low, high)]
+        for row, place in zip(square, places, strict=True):
+            builder.store(row, place)
+        return context.get_dummy_value()
+
+    return types.none(rows, types.intp), build
 
 
 @intrinsic(prefer_literal=True)

@@ -9,7 +9,7 @@ from numba import njit
 from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.features import lanes
 from audiary_pipeline.features.layout import FFT_SIZE
-from audiary_pipeline.features.steps import decibels, magnitudes, transform
+from audiary_pipeline.features.steps import decibels, gather, magnitudes, transform
 from audiary_pipeline.features.tables import BINS
 
 _NEPERS = np.log(10) / 10  # turns decibels into a natural logarithm
@@ -19,7 +19,7 @@ class Patches:
     """Each band is the natural log of its weighted magnitudes plus its offset. Frames are padded to FFT_SIZE."""
 
     def __init__(self, hop: int, taper: Floats, bank: Floats, offsets: Floats) -> None:
-        """`taper` is as long as a frame, and `bank` is [bands, BINS]."""
+        """`taper` is as long as a frame, a multiple of 8, and `bank` is [bands, BINS]."""
         self._hop, self._bank, self._offsets = hop, bank, offsets
         self._taper = taper / 2  # since `magnitudes` doubles
         self._spans = np.array([np.flatnonzero(band)[[0, -1]] for band in bank])
@@ -39,8 +39,9 @@ def _fill(windows: Floats, hop: int, taper: Floats, bank: Floats, spans: Ints, o
     for window in range(len(windows)):
         samples = windows[window]
         for first in range(0, out.shape[1], lanes.COUNT):
+            gather(samples, first * hop, hop, frame, 0, len(taper))
             for at in range(len(taper)):
-                frame[at] = lanes.gather(samples, first * hop + at, hop) * taper[at]
+                frame[at] = frame[at] * taper[at]
             for at in range(len(taper), FFT_SIZE):
                 frame[at] = lanes.full(0)
             transform(frame)

@@ -1,4 +1,4 @@
-"""Steps that the kernels share: the FFT and the logarithm, for 8 frames at once.
+"""Steps that the kernels share: framing, the FFT and the logarithm, for 8 frames at once.
 
 They are compiled into the kernel that calls them, and cached with it. Only kernels can call them.
 """
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features import lanes, layout, tables
 from audiary_pipeline.features.lanes import Lanes, Rows
 from audiary_pipeline.features.layout import FFT_SIZE
@@ -17,6 +18,15 @@ _TURNS = tables.turns().astype(np.float32)
 _PLACES = tables.transform_order().astype(np.uint16)
 
 step: Any = njit(error_model="numpy")
+
+
+@step
+def gather(samples: Floats, start: int, hop: int, frame: Rows, first: int, stop: int) -> None:
+    """Fill these rows, which come in eights, of the frames that are `hop` apart from `start` on."""
+    for at in range(first, stop, lanes.COUNT):
+        for index in range(lanes.COUNT):
+            frame[at + index] = lanes.load(samples, start + index * hop + at)
+        lanes.transpose(frame, at)
 
 
 @step

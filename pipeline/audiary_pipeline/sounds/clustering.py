@@ -92,16 +92,16 @@ def _agglomerate(squared: Floats, weights: Floats, limit: float, fewest: int) ->
     # Costs are compared after taking the root of SIZE_POWER, which is then needed only when a distance changes.
     roots = squared ** np.float32(1 / SIZE_POWER)
     limit, left = limit ** (1 / SIZE_POWER), size
-    stale = np.ones(size, np.bool_)
+    stale = np.ones(size, np.bool_)  # such a group's `cheapest` may be too low, so it is put right when it leads
     while left > fewest:
-        for a in range(size):
-            if stale[a]:
-                cheapest[a], stale[a] = np.inf, False
-                for b in range(size):
-                    cost = roots[a, b] * 2 * weights[a] * weights[b] / (weights[a] + weights[b])
-                    if cost < cheapest[a] and b != a:
-                        cheapest[a], partner[a] = cost, b
         kept = np.argmin(cheapest)
+        if stale[kept]:
+            cheapest[kept], stale[kept] = np.inf, False
+            for b in range(size):
+                cost = roots[kept, b] * 2 * weights[kept] * weights[b] / (weights[kept] + weights[b])
+                if cost < cheapest[kept] and b != kept:
+                    cheapest[kept], partner[kept] = cost, b
+            continue
         if not cheapest[kept] < limit:
             break
         gone = partner[kept]
@@ -113,9 +113,9 @@ def _agglomerate(squared: Floats, weights: Floats, limit: float, fewest: int) ->
                 joint = (1 - share) * squared[kept, c] + share * squared[gone, c] - share * (1 - share) * between
                 squared[kept, c] = squared[c, kept] = max(joint, 0)
                 roots[kept, c] = roots[c, kept] = squared[kept, c] ** np.float32(1 / SIZE_POWER)
-                stale[c] = partner[c] == kept or partner[c] == gone
+                stale[c] |= partner[c] == kept or partner[c] == gone
             roots[c, gone] = np.inf
             if group[c] == gone:
                 group[c] = kept
-        stale[kept], cheapest[gone], left = True, np.inf, left - 1
+        stale[kept], cheapest[kept], stale[gone], cheapest[gone], left = True, 0, False, np.inf, left - 1
     return group

@@ -48,7 +48,7 @@ def _fill(rows: Floats, columns: Floats, differences: bool, out: Floats) -> None
                 tile[place] = lanes.full(0)
             for d in range(len(columns)):
                 for vector in range(_VECTORS):
-                    column = lanes.gather(flat, d * width + left + vector * lanes.COUNT, 1)
+                    column = lanes.load(flat, d * width + left + vector * lanes.COUNT)
                     for row in range(_ROWS):
                         value, place = rows[np.uintp(min(top + row, len(rows) - 1)), d], row * _VECTORS + vector
                         if differences:

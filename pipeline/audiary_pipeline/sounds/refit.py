@@ -17,7 +17,14 @@ from audiary_pipeline.sounds.clustering import regroup
 from audiary_pipeline.sounds.grouping import group_clusters
 from audiary_pipeline.sounds.metric import Noise
 from audiary_pipeline.sounds.pins import Pins
-from audiary_pipeline.sounds.spaces import STALE_SHARE, Metrics, learn_cutting, learn_widths, with_views
+from audiary_pipeline.sounds.spaces import (
+    MAIN_STALE_SHARE,
+    STALE_SHARE,
+    Metrics,
+    learn_cutting,
+    learn_widths,
+    with_views,
+)
 from audiary_pipeline.sounds.takes import LONG_RUN_SECONDS, UNCLUSTERED, Takes, cut, pool, weights_of
 
 
@@ -51,7 +58,7 @@ def refit(snapshot: Snapshot) -> Fit:
     metrics, known = snapshot.metrics, snapshot.takes[~snapshot.takes["held"]]
     if len(segments):
         seconds = float((segments["end"] - segments["start"])[~held].sum())
-        metrics = metrics._replace(unlearned=metrics.unlearned + seconds)
+        metrics = metrics._replace(unseen=metrics.unseen + seconds, unlearned=metrics.unlearned + seconds)
         if not metrics.cutting or metrics.unlearned >= STALE_SHARE * (known["seconds"].sum() + seconds):
             cutting = learn_cutting(known, vectors, noise.plus(vectors[~held], segments["run"][~held]))
             metrics = metrics._replace(cutting=cutting, live=None, unlearned=0.0)
@@ -66,17 +73,19 @@ def refit(snapshot: Snapshot) -> Fit:
 
     clear = np.flatnonzero(~takes["held"])
     some = takes[clear]
-    by_width = learn_widths(some, snapshot.pins, noise, [vectors.shape[1]], snapshot.metrics.by_width)
+    if metrics.unseen >= MAIN_STALE_SHARE * some["seconds"].sum() or vectors.shape[1] not in metrics.by_width:
+        by_width = learn_widths(some, snapshot.pins, noise, [vectors.shape[1]], metrics.by_width)
+        metrics = metrics._replace(by_width=by_width, unseen=0.0)
     takes["cluster"] = UNCLUSTERED
     if len(some):
-        points = by_width[vectors.shape[1]].points(some["vector"])
+        points = metrics.by_width[vectors.shape[1]].points(some["vector"])
         owner = np.zeros(len(some), np.int64)
         owner[some["vouched"] > 0] = [snapshot.owners[id] for id in some["sound"][some["vouched"] > 0].tolist()]
         takes["cluster"][clear] = cluster = regroup(
             points, weights_of(some), some["cluster"], owner, clear >= snapshot.settled
         )
         group, takes["vouched"][clear] = group_clusters(some, points, cluster, list(snapshot.owners))
-    metrics = with_views(metrics._replace(by_width=by_width), takes[clear], takes[takes["held"]], noise)
+    metrics = with_views(metrics, takes[clear], takes[takes["held"]], noise)
     return Fit(takes, group, used, portrait.pictures(segments, first), noise, metrics)
 
 

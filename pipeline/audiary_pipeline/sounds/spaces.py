@@ -34,10 +34,12 @@ FEWEST_HELD = 12  # takes over a backdrop, before its metric is learned. Higher 
 
 CUT_DIMENSIONS = 24  # of the cutting metric. Higher notices more kinds of change, and lets in more noise
 STALE_SHARE = 0.3  # the share of new sound at which the cutting and live metrics are relearned. Higher saves time
+MAIN_STALE_SHARE = 0.05  # the same for the main metric, so a quiet night leaves it be. Higher saves time
 
 
 class Metrics(NamedTuple):
     by_width: Mapping[int, Metric] = {}
+    unseen: float = np.inf  # the seconds of sound that came since those were learned. Infinite after an edit
     cutting: Metric | None = None
     live: Metric | None = None
     unlearned: float = 0.0  # the seconds of sound that came since `cutting` was learned

@@ -166,6 +166,10 @@ class SoundTracker:
         self.keep(np.append(np.ones(self.settled, bool), ~self._backdrops.drowned(self.window)))
         return events + self.relabel(now)
 
+    def outdate_metric(self) -> None:
+        """Have the next refit learn it again, however little has been heard."""
+        self.metrics = self.metrics._replace(unseen=np.inf)
+
     def keep(self, kept: np.ndarray) -> None:
         if not kept.all():
             self.takes, self.settled = self.takes[kept], int(kept[: self.settled].sum())
