@@ -175,7 +175,7 @@ def _open(
     path: Path, layout: _Layout, settings: SourceSettings | None = None, link: int = 0
 ) -> Iterator[InputContainer]:
     url = f"file:{path.absolute()}"  # with the prefix, no name can be taken for a protocol
-    options = {"protocol_whitelist": "file"}
+    options = {"protocol_whitelist": "file", "raw_packet_size": str(1 << 16)}  # FLAC is read 1 kB at a time otherwise
     if layout.wav:
         options |= {"max_size": str(1 << 16), "max_probe_packets": "1"}
     if layout.wav and layout.wav.length == "short":

@@ -73,11 +73,11 @@ class Routine:
 
     def compare(self, queries: Records, context: Context) -> Floats:
         """The novelty of each query against what is usual in this context. Its neighbours are filled in too."""
-        novelty = np.empty(len(queries), np.float32)
-        acoustic = meaning = squared_to_columns(queries["point"], self._points, self._size)
+        novelty, facts = np.empty(len(queries), np.float32), self._facts[: self._size]
+        acoustic = meaning = squared_to_columns(queries["point"], self._points, len(facts))
         if queries["has_meaning"].any():
-            meaning = squared_to_columns(queries["meaning"], self._meanings, self._size)
-        _compare(queries, int(context), self._facts[: self._size], acoustic, meaning, novelty)
+            meaning = squared_to_columns(queries["meaning"], self._meanings, len(facts))
+        _compare(queries, int(context), facts, acoustic, meaning, novelty)
         return novelty
 
     def nearest_context(self, query: Records) -> Context:
@@ -147,11 +147,14 @@ def _compare(queries: Records, context: int, facts: Records, acoustic: Floats, m
         query, least = queries[index], FAR
         near, best = query.near, query.squared
         near[:], best[:] = -1, FAR
+        distances, matters = acoustic[index], np.float32(FAR / ACCEPTED)  # a reference matters only if it is nearer
+        if query.has_meaning:
+            for place in range(len(facts)):
+                if facts[place].has_meaning:
+                    distances[place] = ACOUSTIC_WEIGHT * distances[place] + MEANING_WEIGHT * meaning[index, place]
         for place in range(len(facts)):
-            squared = acoustic[index, place]
-            if query.has_meaning and facts[place].has_meaning:
-                squared = ACOUSTIC_WEIGHT * squared + MEANING_WEIGHT * meaning[index, place]
-            if squared >= best[-1] and ACCEPTED * squared >= least:
+            squared = distances[place]
+            if squared >= matters:
                 continue
             fact = facts[place]
             if fact.status == FREE or fact.context > context or fact.run == query.run:
@@ -168,6 +171,7 @@ def _compare(queries: Records, context: int, facts: Records, acoustic: Floats, m
                     best[rank], near[rank] = best[rank - 1], near[rank - 1]
                     rank -= 1
                 best[rank], near[rank] = squared, place
+            matters = np.float32(max(best[-1], least / ACCEPTED))
         query.distance, query.spacing = best[0], FAR
         scale = OWN_CHANGE * np.log(query.change + NEAR)
         for rank in range(NEIGHBOURS):

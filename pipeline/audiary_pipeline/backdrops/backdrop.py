@@ -75,7 +75,8 @@ class Backdrop(Struct):
 
     def drowns(self, segments: Segments) -> Mask:
         """Which segments hold only this backdrop. Under a steady one, the samples of the background are spared."""
-        inside = self.holds(segments)
+        if not (inside := self.holds(segments)).any():
+            return inside
         heard = inside & segments["foreground"]
         own = segments[heard]
         steps = np.maximum((own["end"] - own["start"]) / STEP_SECONDS, 1)

@@ -42,6 +42,36 @@ class Votes(NamedTuple):
     sure: Floats  # 0 to 1
 
 
+class Ballot(NamedTuple):
+    """All that decides the labels of some vectors, but for their bouts."""
+
+    distances: Floats  # from each vector to each cluster, and then to each sound's pins
+    sounds: Ints  # of each of those columns
+    clusters: int  # how many of the columns are clusters
+    held: Mask  # which vectors were heard over a backdrop
+
+    def since(self, first: int) -> "Ballot":
+        return self._replace(distances=self.distances[first:], held=self.held[first:])
+
+    def count(self, favour: Favour | None = None) -> Votes:
+        """The sound of each vector, and how sure that is."""
+        distances, sounds = self.distances, self.sounds
+        if favour and len(favour[0]):
+            column = np.searchsorted(favour[0], sounds).clip(max=len(favour[0]) - 1)
+            worth = favour[1][:, column] * (favour[0][column] == sounds)
+            if len(sounds) > self.clusters:  # no bout outvotes a pin that is the nearest of all
+                pinned = distances.argmin(axis=1) >= self.clusters
+                worth = np.where(pinned[:, None], worth.max(axis=1, keepdims=True), worth)
+            # A bout only decides among the sounds within reach, or a new sound would pass for what came before it.
+            distances = distances - worth * ((distances < REACH) | self.held[:, None])
+        # "No known sound" competes like a sound, at the distance of the reach.
+        reach = np.where(self.held, np.float32(HELD_REACH), np.float32(REACH))
+        distances, sounds = np.column_stack([distances, reach]), np.append(sounds, UNKNOWN)
+        winner = sounds[distances.argmin(axis=1)]
+        rival = np.where(sounds == winner[:, None], np.inf, distances).min(axis=1)
+        return Votes(winner, np.minimum((rival - distances.min(axis=1)) / CLEAR, 1))
+
+
 class _Space:
     """The centroids and the pins of one width, as points."""
 
@@ -101,16 +131,10 @@ class Model:
         for place, verdict in overruled(metrics.by_width[max(metrics.by_width)], takes, pins).items():
             self.sound[place] = verdict
 
-    def label(
-        self,
-        vectors: Floats,
-        *,
-        takes: Takes | None = None,
-        held: Mask | None = None,
-        favour: Favour | None = None,
-        live: bool = False,
-    ) -> Votes:
-        """The sound of each vector, and how sure that is. The vectors may have any width that has a metric.
+    def ballot(
+        self, vectors: Floats, *, takes: Takes | None = None, held: Mask | None = None, live: bool = False
+    ) -> Ballot:
+        """The vectors may have any width that has a metric.
 
         If they are the vectors of `takes`, each starts with its own cluster as the nearest. `held` marks those heard
         over a backdrop, and `live` says that their sounds may not have ended yet.
@@ -119,15 +143,14 @@ class Model:
         distances, sounds = squared_distances(space.points(vectors), space.centroids), self.sound
         if space is self._live:
             distances *= np.float32(REACH / LIVE_REACH)
-        reach = np.full(len(vectors), REACH, np.float32)
         if takes is not None:
             own = takes["cluster"][:, None] == self.clusters
             lead = np.minimum(distances.min(axis=1, keepdims=True, initial=REACH), REACH) - np.float32(1e-3)
             distances = np.where(own, np.minimum(distances, lead), distances)
             # In a place with few sounds the metric makes much of any difference, so a plain likeness counts too.
             plain = squared_distances(vectors, space.means) / vectors.shape[1]
-            clipped = takes["clipped"]  # these lack their onset, so only their spectrum is compared
-            plain[clipped] = squared_distances(vectors[clipped, MEL], space.means[:, MEL]) / (MEL.stop - MEL.start)
+            if (clipped := takes["clipped"]).any():  # these lack their onset, so only their spectrum is compared
+                plain[clipped] = squared_distances(vectors[clipped, MEL], space.means[:, MEL]) / (MEL.stop - MEL.start)
             distances = np.where(plain < STRAY, np.minimum(distances, REACH - np.float32(1e-3)), distances)
         if held is not None and held.any():
             if self._over and self._pull is not None:
@@ -137,24 +160,7 @@ class Model:
         for width, other in self._spaces.items():
             if len(other.pinned) and width <= vectors.shape[1]:
                 distances, sounds = self._with_pins(other, vectors, distances, sounds)
-        if favour and len(favour[0]):
-            column = np.searchsorted(favour[0], sounds).clip(max=len(favour[0]) - 1)
-            worth = favour[1][:, column] * (favour[0][column] == sounds)
-            if len(sounds) > len(self.sound):  # no bout outvotes a pin that is the nearest of all
-                pinned = distances.argmin(axis=1) >= len(self.sound)
-                worth = np.where(pinned[:, None], worth.max(axis=1, keepdims=True), worth)
-            favoured = distances - worth
-            # A bout only decides among the sounds within reach, or a new sound would pass for what came before it.
-            distances = np.where(
-                distances < REACH if held is None else (distances < REACH) | held[:, None], favoured, distances
-            )
-        if held is not None:
-            reach[held] = HELD_REACH
-        # "No known sound" competes like a sound, at the distance of the reach.
-        distances, sounds = np.column_stack([distances, reach]), np.append(sounds, UNKNOWN)
-        winner = sounds[distances.argmin(axis=1)]
-        rival = np.where(sounds == winner[:, None], np.inf, distances).min(axis=1)
-        return Votes(winner, np.minimum((rival - distances.min(axis=1)) / CLEAR, 1))
+        return Ballot(distances, sounds, len(self.sound), np.zeros(len(vectors), bool) if held is None else held)
 
     def _with_pins(self, space: _Space, vectors: Floats, distances: Floats, sounds: Ints) -> tuple[Floats, Ints]:
         """Add a column for each sound's pins, and rule out the sounds that pins deny."""

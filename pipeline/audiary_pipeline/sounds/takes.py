@@ -89,7 +89,10 @@ def pool(segments: Segments, vectors: Floats, first: Ints, tagger: Tagger | None
     takes["vector"] = np.add.reduceat(shares * vectors, first) / totals
     if tagger:
         # The mean of the roots, so that what is heard throughout outweighs a wild guess about one second.
-        roots = np.add.reduceat(shares * np.sqrt(tagger.scores(segments["embedding"] ** 2)), first) / totals
+        embedding = segments["embedding"]
+        new = np.append(True, (embedding[1:] != embedding[:-1]).any(axis=1))  # most repeat the one before
+        roots = np.sqrt(tagger.scores(embedding[new] ** 2))[np.cumsum(new) - 1]
+        roots = np.add.reduceat(shares * roots, first) / totals
         takes["tags"] = tags = np.argpartition(-roots, TAGS, axis=1)[:, :TAGS]
         takes["tag_scores"] = np.take_along_axis(roots, tags, axis=1)
     return takes

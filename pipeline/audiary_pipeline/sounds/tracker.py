@@ -106,9 +106,8 @@ class SoundTracker:
             self.rebuild(vectors.shape[1])
         if not self.model:
             return Votes(np.full(len(vectors), UNKNOWN), np.zeros(len(vectors), np.float32))
-        sound, sure = self.model.label(
-            vectors, held=held, favour=self._favour if held is not None else None, live=held is not None
-        )
+        live = held is not None
+        sound, sure = self.model.ballot(vectors, held=held, live=live).count(self._favour if live else None)
         # A sound that was found in the memory alone has no example yet, and is announced when it is next heard.
         return Votes(np.array([id if self.catalogue.reports(id) else UNKNOWN for id in sound.tolist()], np.int64), sure)
 
@@ -194,13 +193,13 @@ class SoundTracker:
         takes, before = self.takes, self.takes["label"][: self.settled].copy()
         takes["label"] = UNKNOWN
         if self.model:
-            takes["label"], takes["sure"] = self.model.label(takes["vector"], takes=takes, held=takes["held"])
+            ballot = self.model.ballot(takes["vector"], takes=takes, held=takes["held"])
+            takes["label"], takes["sure"] = ballot.count()
             window = self.window
             for _ in range(2):
                 heard = window[["start", "label", "seconds"]][window["foreground"] & (window["label"] != UNKNOWN)]
                 favour = bouts.favour(window["start"], heard["start"], heard["label"], heard["seconds"])
-                votes = self.model.label(window["vector"], takes=window, held=window["held"], favour=favour)
-                window["label"], window["sure"] = votes
+                window["label"], window["sure"] = ballot.since(self.settled).count(favour)
             if (held := window["held"]).any():
                 self.mimicry.judge(self.model, self.catalogue.keys() - self.catalogue.hidden())
                 window["label"][held] = self.mimicry.sift(window["label"][held], self._backdrops.above(window[held]))
