@@ -34,8 +34,8 @@ from audiary_pipeline.scenes.tracker import SceneTracker
 from audiary_pipeline.scenes.visits import VisitTracker
 from audiary_pipeline.settings import EngineSettings
 from audiary_pipeline.sounds import edits
+from audiary_pipeline.sounds.labelling import Votes
 from audiary_pipeline.sounds.lessons import lesson_of
-from audiary_pipeline.sounds.model import Votes
 from audiary_pipeline.sounds.passages import passage_weights
 from audiary_pipeline.sounds.ranking import rerank
 from audiary_pipeline.sounds.refit import Fit, refit
@@ -159,7 +159,7 @@ class Engine:
             if len(taken) == room:
                 events += self.backdrops.beat(self._now)
                 self._segmenter.floor.ceiling = self.backdrops.ceiling
-                self._scenes.follow(self.backdrops.settings())
+                self._scenes.follow(self.backdrops.spells())
                 events += self._alerts.beat(self._now, playing=self.backdrops.playing) + self._beat()
         return events
 
@@ -193,7 +193,7 @@ class Engine:
 
     def _close_backdrop(self) -> Events:
         self._segmenter.floor.ceiling = None
-        self._scenes.follow(self.backdrops.settings())
+        self._scenes.follow(self.backdrops.spells())
         return self.backdrops.close(self._now)
 
     def _hear(self, segments: Segments, events: Events) -> None:
@@ -201,15 +201,15 @@ class Engine:
         if len(sifted) < len(segments):
             self._sounds.hear_programme(segments[~segments["foreground"]])
         if len(segments := sifted):
-            steps = self._sounds.hear(segments)
-            for step, scored, at in zip(steps, self._alerts.score(segments), segments["at"].tolist(), strict=True):
-                if step.run != self._run:
+            labelled = self._sounds.hear(segments)
+            for each, scored, at in zip(labelled, self._alerts.score(segments), segments["at"].tolist(), strict=True):
+                if each.run != self._run:
                     self._finish_run(at, events)
-                    self._run = step.run
+                    self._run = each.run
                 if scored:
                     self._alerts.add(scored, events)
-                self._sounds.spans.add(step, events)
-                self._refits.unknown += step.sound == UNKNOWN and not step.held
+                self._sounds.spans.add(each, events)
+                self._refits.unknown += each.sound == UNKNOWN and not each.held
         if not self._segmenter.sounding:
             self._finish_run(self.seconds + 1 / TICKS_PER_SECOND, events)
 
@@ -223,7 +223,7 @@ class Engine:
             self._refits.pending = None
             return self._adopt(pending.result(), final=False)
         events = self._scenes.watch(self._sounds.spans.all(), self._now)
-        unready = not self._sounds.model or not (self._scenes.present or self._in_visits)
+        unready = not self._sounds.labeller or not (self._scenes.present or self._in_visits)
         if unready or self._refits.is_due(self._heard):
             self._refits.begin(self._sounds.snapshot(sounding=self._segmenter.sounding), self._heard)
         return events

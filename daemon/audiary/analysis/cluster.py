@@ -11,7 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
-from audiary.analysis.jobs import Job, Report, run_job
+from audiary.analysis.jobs import Job, Reporter, run_job
 from audiary.analysis.plan import Recording, total_seconds
 from audiary.analysis.ticks import Item, Needs, read_ticks, size
 from audiary.errors import AudiaryError
@@ -34,7 +34,7 @@ Task = tuple[Any, ...] | None  # a function and its arguments, or nothing to do
 
 
 def read_on_cluster(
-    scheduler: str, recordings: list[Recording], needs: Needs, report: Report
+    scheduler: str, recordings: list[Recording], needs: Needs, report: Reporter
 ) -> Generator[Iterator[Item], None, None]:
     """What `read_ticks` gives for each recording, in order."""
     longest = LARGEST_RESULT / (4 * (WIDTH * TICKS_PER_SECOND + RATE * sum(needs)))
@@ -43,7 +43,7 @@ def read_on_cluster(
         yield read_ticks(recording, needs) if items is None else iter(items)
 
 
-def run_on_cluster(scheduler: str, jobs: list[Job], report: Report) -> Generator[Timeline | None, None, None]:
+def run_on_cluster(scheduler: str, jobs: list[Job], report: Reporter) -> Generator[Timeline | None, None, None]:
     """Each job wholly on one worker."""
     results = _results(scheduler, ((_run, _portable(job)) for job in jobs), report, ahead=len(jobs))
     for job, result in zip(jobs, results, strict=True):
@@ -59,7 +59,7 @@ def run_on_cluster(scheduler: str, jobs: list[Job], report: Report) -> Generator
         yield timeline
 
 
-def _results(scheduler: str, tasks: Iterable[Task], report: Report, ahead: int = 0) -> Iterator[Any]:
+def _results(scheduler: str, tasks: Iterable[Task], report: Reporter, ahead: int = 0) -> Iterator[Any]:
     """In order, with None for what the cluster did not do. Two tasks for each of its threads are under way at once."""
     for logger in ("distributed", "distributed.client"):
         logging.getLogger(logger).setLevel(logging.CRITICAL)  # they log tracebacks for what is handled here

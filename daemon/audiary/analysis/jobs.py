@@ -35,7 +35,7 @@ class Job(NamedTuple):
     method: Method = "online"
 
 
-class Report(Protocol):
+class Reporter(Protocol):
     def fail(self, message: str) -> None: ...
 
     def warn(self, message: str) -> None: ...
@@ -43,7 +43,7 @@ class Report(Protocol):
     def advance(self, seconds: float) -> None: ...
 
 
-def run_job(job: Job, journal: Journal | None, report: Report) -> Timeline | None:
+def run_job(job: Job, journal: Journal | None, report: Reporter) -> Timeline | None:
     """`journal` is that of the job's state folder. There is no timeline if no recording could be read."""
     if job.method == "papers":
         return _run_papers(job, report)
@@ -94,7 +94,7 @@ def run_job(job: Job, journal: Journal | None, report: Report) -> Timeline | Non
     return timeline
 
 
-def _run_papers(job: Job, report: Report) -> Timeline | None:
+def _run_papers(job: Job, report: Reporter) -> Timeline | None:
     from audiary.analysis.papers import TooLong, Whole, check_headers
 
     check_headers(job.recordings)
@@ -124,7 +124,7 @@ def _run_papers(job: Job, report: Report) -> Timeline | None:
 
 
 def _read(
-    job: Job, recordings: list[Recording], needs: "Needs", report: Report
+    job: Job, recordings: list[Recording], needs: "Needs", report: Reporter
 ) -> "Generator[Iterator[Item], None, None]":
     if job.scheduler:
         from audiary.analysis.cluster import read_on_cluster

@@ -7,7 +7,7 @@ from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
-from audiary.analysis.jobs import Job, Report, run_job
+from audiary.analysis.jobs import Job, Reporter, run_job
 from audiary.analysis.plan import total_seconds
 from audiary.analysis.processes import LOST, Process
 from audiary.errors import AudiaryError
@@ -21,7 +21,7 @@ Timelines = Generator[Timeline | None, None, None]
 WORTH_A_PROCESS = 1800.0  # seconds of audio, besides the longest source
 
 
-def run_jobs(jobs: list[Job], journal: Journal | None, report: Report) -> Timelines:
+def run_jobs(jobs: list[Job], journal: Journal | None, report: Reporter) -> Timelines:
     """The timelines in the order of the jobs, which differ only in what they are about."""
     first = jobs[0]
     if first.scheduler and len(jobs) > 1 and not (journal or first.picture):  # those two are files of this machine
@@ -35,7 +35,7 @@ def run_jobs(jobs: list[Job], journal: Journal | None, report: Report) -> Timeli
     return _in_processes([job._replace(cores=first.cores // count) for job in jobs], count, journal, report)
 
 
-def _in_processes(jobs: list[Job], count: int, journal: Journal | None, report: Report) -> Timelines:
+def _in_processes(jobs: list[Job], count: int, journal: Journal | None, report: Reporter) -> Timelines:
     idle: SimpleQueue[Process] = SimpleQueue()
 
     def run(job: Job) -> Timeline | None:

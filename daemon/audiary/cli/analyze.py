@@ -83,7 +83,7 @@ def analyze(
     from audiary.journal.writer import Journal
     from audiary.running.kernels import start_numba
 
-    report, planned, cores = _Report(), [], jobs or usable_cores()
+    report, planned, cores = _Reporter(), [], jobs or usable_cores()
     for name, own_paths in sources.items():
         own_shift = settings.source(name).shift_hertz if shift is None else shift
         recordings = plan(
@@ -130,7 +130,7 @@ def _undo(paths: list[Path], source: str | None, state: Path | None, settings: S
     from audiary.journal.writer import Journal
     from audiary.station.host import Host
 
-    report = _Report()
+    report = _Reporter()
     recordings = plan(paths, start=None, zone=settings.zone, dated=False, shift=0, fail=report.fail, warn=log.debug)
     with Journal(state, settings.journal) as journal:
         found = imported_as(journal.reader, recordings, source)
@@ -177,7 +177,7 @@ def _parse_start(text: str, zone: ZoneInfo | None) -> datetime:
     return (start if start.tzinfo else start.replace(tzinfo=zone)).astimezone(UTC)
 
 
-class _Report:
+class _Reporter:
     """Any thread may call it."""
 
     def __init__(self) -> None:

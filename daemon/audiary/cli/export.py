@@ -11,7 +11,7 @@ from audiary.journal import rows
 from audiary.journal.reader import Reader, Span, utc
 from audiary.state import default_state
 from audiary.views.diary.days import at_hour, parse_days
-from audiary.views.export import Export, Format, Recording, What
+from audiary.views.export import Export, Format, Origin, What
 
 log = logging.getLogger(__name__)
 
@@ -86,13 +86,11 @@ def _named(files: list[rows.ImportedFile], wanted: Path) -> rows.ImportedFile:
     return found[0]
 
 
-def _recordings(
-    reader: Reader, files: list[rows.ImportedFile], sources: list[rows.Source], span: Span
-) -> list[Recording]:
+def _recordings(reader: Reader, files: list[rows.ImportedFile], sources: list[rows.Source], span: Span) -> list[Origin]:
     """The imported files in the span. What a source heard live counts as one more, from when it begins in the span."""
     top = os.path.commonpath([os.path.dirname(each.path) for each in files]) if files else ""
     found = [
-        Recording(os.path.relpath(each.path, top), each.source, start := each.start.timestamp(), start + each.seconds)
+        Origin(os.path.relpath(each.path, top), each.source, start := each.start.timestamp(), start + each.seconds)
         for each in files
     ]
     for source in sources:
@@ -103,5 +101,5 @@ def _recordings(
         starts = [first, *(max(each.end, first) for each in own)]
         for start, end in zip(starts, [*(each.start for each in own), last], strict=True):
             if not own or (end - start > 2 and reader.totals(source.name, [(start + 1, end - 1)])[0]):
-                found.append(Recording(f"{source.name}_{utc(start):%Y%m%dT%H%M%SZ}", source.name, start, end))
+                found.append(Origin(f"{source.name}_{utc(start):%Y%m%dT%H%M%SZ}", source.name, start, end))
     return sorted(each for each in found if each.start < span[1] and each.end > span[0])

@@ -13,7 +13,7 @@ AMONG = "id IN (SELECT value FROM json_each(?))"
 COLUMNS = "source, start, end, sound, level, id, sure"
 
 
-class Block(NamedTuple):
+class Vectors(NamedTuple):
     """Vectors of one width, end to end."""
 
     ids: str  # with commas between them, since a million numbers take longer to hand over than to search
@@ -119,7 +119,7 @@ def latest_vectors(reader: Reader, source: str, count: int) -> list[tuple[int, b
     )
 
 
-def all_vectors(reader: Reader) -> Iterator[Block]:
+def all_vectors(reader: Reader) -> Iterator[Vectors]:
     """Those that were made with the model are wider than the rest, so they come in blocks of their own."""
     # SQLite joins them, which is several times quicker than making a Python object of each.
     query = """SELECT group_concat(id), length(vector), CAST(group_concat(vector, '') AS BLOB), count(*)
@@ -131,7 +131,7 @@ def all_vectors(reader: Reader) -> Iterator[Block]:
             _, width, joined, count = found[0]
             if len(joined) != width * count:
                 found = now.select(f"{query} GROUP BY length(vector)", first, first + BLOCK)
-            yield from (Block(*row[:-1]) for row in found)
+            yield from (Vectors(*row[:-1]) for row in found)
             first += BLOCK
 
 

@@ -23,7 +23,7 @@ SIXTY = [f"{number:02}" for number in range(60)]
 FORMULA = re.compile(r"(?:^|(?<=[;,]))(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 
-class Recording(NamedTuple):
+class Origin(NamedTuple):
     """What the times of labels count from."""
 
     name: str
@@ -89,7 +89,7 @@ class Export:
                 f"{offset},{length(b - a)},{called(id)}{ending(level)}"
             )
 
-    def labels(self, recording: Recording, span: Span) -> Iterator[tuple[str, str, str]]:
+    def labels(self, recording: Origin, span: Span) -> Iterator[tuple[str, str, str]]:
         """Start, end and title, in seconds from the recording's start and clipped to it."""
         origin, end = recording.start, recording.end
         within = max(origin, span[0]), min(end, span[1])
@@ -97,10 +97,10 @@ class Export:
             if id is not None:
                 yield f"{max(a - origin, 0):.3f}", f"{min(b, end) - origin:.3f}", self._title(id)
 
-    def audacity(self, file: TextIO, recording: Recording, span: Span) -> None:
+    def audacity(self, file: TextIO, recording: Origin, span: Span) -> None:
         file.writelines("\t".join(label) + "\n" for label in self.labels(recording, span))
 
-    def dcase(self, file: TextIO, recordings: list[Recording], span: Span) -> None:
+    def dcase(self, file: TextIO, recordings: list[Origin], span: Span) -> None:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
         writer.writerow(("filename", "onset", "offset", "event_label" if self._what != "scenes" else "scene_label"))
         safe = cache(cell)

@@ -25,8 +25,8 @@ MARGIN_DB = 5.0  # dB by which a sound must pass the loud level. Higher lets les
 CHANCE_DB = 4.0  # dB more for each tenfold length, as long stretches peak higher. Higher withdraws more occurrences
 
 
-class Setting(NamedTuple):
-    """A backdrop as the setting of a scene: when it was on, and which sound it is."""
+class Spell(NamedTuple):
+    """A time for which a backdrop was on, and which sound it is, as the scenes need it."""
 
     start: float
     end: float

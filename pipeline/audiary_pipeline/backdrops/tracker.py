@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from audiary_pipeline.arrays import Floats, Mask
 from audiary_pipeline.backdrops import looks, programme, words
-from audiary_pipeline.backdrops.backdrop import MARGIN_DB, Backdrop, Setting
+from audiary_pipeline.backdrops.backdrop import MARGIN_DB, Backdrop, Spell
 from audiary_pipeline.backdrops.looks import Look, Looks
 from audiary_pipeline.backdrops.masking import Masking
 from audiary_pipeline.backdrops.room import Hum, Room
@@ -91,13 +91,13 @@ class BackdropTracker:
         sound = it.look.sound if it.look else None
         return Occurrence(start=it.start, end=self._sure_until(self._beat), sound=sound, level=self._level(it))
 
-    def settings(self) -> list[Setting]:
+    def spells(self) -> list[Spell]:
         found = []
         for it in filter(None, (*self.recent, self._suspect)):
             if it.steady and it.loudest < self._room_db + FAINT_DB:
-                found.append(Setting(it.start, it.end, None))
+                found.append(Spell(it.start, it.end, None))
             elif it.look:
-                found.append(Setting(it.start, it.end, it.look.sound))
+                found.append(Spell(it.start, it.end, it.look.sound))
         return found
 
     def above(self, segments: Segments) -> Floats:

@@ -51,7 +51,14 @@ SWEPT_DB = 2.3  # dB of deviation in a band's frames that tell a sweep from a hi
 DEEP_DB = 5.0  # dB of deviation under which a sweep must repeat more exactly. Higher admits fewer insects, and sweeps
 REPEAT_ERROR = 0.03  # the share of a sweep's power by which it may differ from its own past. Raising it admits birds
 EXACT = 0.012  # the same for beeps of one pitch. Raising it admits crickets
+MOSTLY = 0.8  # the share of its ticks in which an odd pitch must be ALONE. Higher misses more such alarms
+LEVEL = 1.25  # a power ratio: an unbroken tone of an odd pitch stays within 1 dB. Higher admits held notes
+LEVEL_SHARE = 0.9  # the share of its ticks that must. Higher misses alarms that something passes in front of
+SWEPT_SHARE = 0.6  # the share of ticks in which a sweep is loud and DOMINANT. Higher misses sweeps with pauses
+SWEPT_ALONE = 0.2  # the share in which it is also ALONE. Higher misses sweeps over a television
+SWEPT_PAUSE_TICKS = 8  # ticks of a sweep's longest pause. Higher admits birds' songs
 
+# Ages in the code below are in ticks, and follow from the standards' timings.
 HISTORY = 100  # ticks
 TWO_CYCLES = 78  # ticks that two rounds of either standard pattern fit in
 STRAY = 4  # ticks of a long pause in which something else may have the alarm's pitch. Higher admits music
@@ -258,7 +265,7 @@ def _is_switched(state: State, band: int, powers: Floats, pitches: Floats, on: M
     if _is_sounder(state, band, pitches[5], on):
         return silent > TWO_CYCLES / 5 and _above(state, powers, on, TWO_CYCLES, AUDIBLE) > 0.5
     # At any other pitch they could be notes of a tune, unless nothing else is played between them.
-    return min(silent, hushed) > TWO_CYCLES / 3 and _above(state, powers, on, TWO_CYCLES, ALONE) > 0.8
+    return min(silent, hushed) > TWO_CYCLES / 3 and _above(state, powers, on, TWO_CYCLES, ALONE) > MOSTLY
 
 
 @njit(error_model="numpy")
@@ -316,8 +323,8 @@ def _unbroken(state: State, band: int, powers: Floats, pitches: Floats, on: Mask
     # At any other pitch it could be a note of music, unless its level is even too.
     even = 0
     for age in range(UNBROKEN_TICKS):
-        even += 0.8 < powers[age] / powers[5] < 1.25
-    return even > 0.9 * UNBROKEN_TICKS
+        even += 1 / LEVEL < powers[age] / powers[5] < LEVEL
+    return even > LEVEL_SHARE * UNBROKEN_TICKS
 
 
 @njit(error_model="numpy")
@@ -328,9 +335,9 @@ def _sweeps(state: State) -> bool:
         shrill, total = state.shrill[_row(state, age)], state.total[_row(state, age)]
         heard = shrill > max(DOMINANT * total, LOUD * state.quiet)
         count, alone, pause = count + heard, alone + (shrill > ALONE * total), 0 if heard else pause + 1
-        if pause > 8:
+        if pause > SWEPT_PAUSE_TICKS:
             return False
-    if count < 0.6 * UNBROKEN_TICKS or alone < 0.2 * UNBROKEN_TICKS:
+    if count < SWEPT_SHARE * UNBROKEN_TICKS or alone < SWEPT_ALONE * UNBROKEN_TICKS:
         return False
     power = deviation = below = best_pair = 0.0
     third = UNBROKEN_TICKS // 3

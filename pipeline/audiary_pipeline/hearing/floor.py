@@ -21,6 +21,10 @@ MARGIN_DB = (4.0, 10.0)  # the least and most dB over the floor that make a band
 WAVER = 5.0  # the margin, in mean absolute deviations of the background. Higher misses more in a restless room
 FOLLOW = 0.01  # the share of a quiet tick that enters the floor (10 s to follow). Higher absorbs slow onsets
 MASKED = 10**-2.5  # a power ratio: what is 25 dB under a recent peak is its echo. Higher cuts sounds' tails sooner
+RESTING = 2.5  # a power ratio: a band under 4 dB over the floor is quiet, whatever its margin. Higher follows more
+FALL = 0.75  # of the margin, that a band must dip by for the floor to fall at once. Higher ignores deeper dips
+OVER_DIP = 1.5  # a power ratio: the floor then lands 1.8 dB over the dip. Higher misses more just after one
+OVER_LOWEST = 1.25  # a power ratio: a noise's mean is about 1 dB over its lowest level. Higher raises the floor more
 PEAK_TICKS = 30  # ticks for which a peak is recent. Higher hides a faint sound for longer after a loud one
 SETTLING_TICKS = 5  # ticks that only set the floor, since devices and codecs fade in. Higher misses more of a start
 # The floor rises to each band's lowest level over several *slots* of time.
@@ -107,11 +111,11 @@ def _track(ticks: Floats, states: np.ndarray, out: Floats) -> None:
             margin = min(max(WAVER * waver[band], MARGIN_DB[0]), MARGIN_DB[1])
             if now < SETTLING_TICKS:
                 floor[band] = max(smooth, power[band])
-            elif smooth < floor[band] / 2 and smooth < floor[band] * 10 ** (-0.075 * margin):
-                floor[band] = 1.5 * smooth
+            elif smooth < floor[band] / 2 and smooth < floor[band] * 10 ** (-FALL * margin / 10):
+                floor[band] = OVER_DIP * smooth
             above[band] = 10 * np.log10(power[band] / floor[band])
             best = max(best, above[band] - margin)
-            quiet &= smooth < 2.5 * floor[band] or 10 * np.log10(smooth / floor[band]) < margin
+            quiet &= smooth < RESTING * floor[band] or 10 * np.log10(smooth / floor[band]) < margin
             excess += max(power[band] - floor[band], 0.0)
 
         state.hissing = state.hissing + 1 if floor.sum() < SILENCE < excess < HISS else 0
@@ -141,4 +145,4 @@ def _rise(floor: np.ndarray, lows: np.ndarray, newest: int) -> None:
             before += floor[band]
         if age == SLOTS - 1 or (age == QUIET_SLOTS - 1 and (total < QUIET_RISE * before or before < SILENCE)):
             for band in range(BANDS):
-                floor[band] = max(floor[band], 1.25 * low[band])  # a minimum lies about 1 dB under the mean
+                floor[band] = max(floor[band], OVER_LOWEST * low[band])

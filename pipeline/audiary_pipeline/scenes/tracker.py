@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from audiary_pipeline.arrays import Floats, Ints
-from audiary_pipeline.backdrops.backdrop import Setting
+from audiary_pipeline.backdrops.backdrop import Spell
 from audiary_pipeline.events import Event, SceneEnded, SceneEvent, SceneRevised, SceneStarted, SceneWithdrawn
 from audiary_pipeline.ids import UNKNOWN, NewId
 from audiary_pipeline.papers.spectral import label_runs
@@ -48,7 +48,7 @@ class SceneTracker:
         self._known: dict[int, SparseRow] = {}  # all of each category but the present scene
         self._layout: tuple[Floats, Floats] | None = None  # the same as rows, and the prior that they give
         self._gaps: list[tuple[float, float]] = []
-        self._settings: list[Setting] = []
+        self._spells: list[Spell] = []
         self._room = UNKNOWN  # the sound of the background when it was last heard with no backdrop
         self._since = 0.0  # the start of the window
 
@@ -64,15 +64,15 @@ class SceneTracker:
     def use(self, columns: Columns) -> None:
         """Lay rows out for another set of sounds, and for the backdrops of now and of the past."""
         tallies = [*(it.past for it in self.categories.values()), *(it.settled for it in self._fixed + self._scenes)]
-        sounds = {it.sound or UNKNOWN for it in self._settings}.union(
+        sounds = {it.sound or UNKNOWN for it in self._spells}.union(
             *(it.tokens for it in (*tallies, *self._known.values()))
         )
         self.columns, self._layout = Columns({*columns.sounds.tolist(), *sounds, self._room}), None
 
-    def follow(self, settings: list[Setting]) -> None:
+    def follow(self, spells: list[Spell]) -> None:
         """These are the backdrops of the window."""
-        if settings != self._settings:
-            self._settings = settings
+        if spells != self._spells:
+            self._spells = spells
             self.use(self.columns)
 
     def skip(self, start: float, end: float) -> None:
@@ -93,7 +93,7 @@ class SceneTracker:
         rows = self.columns.of_spans(self._under_backdrops(spans), edges[:-1], edges[1:])
         for start, end in self._gaps:
             rows[:, 0] = np.maximum(rows[:, 0] - np.diff(edges.clip(start, end)), 0)
-        for start, end, sound in self._settings:
+        for start, end, sound in self._spells:
             if sound:
                 seconds = np.minimum(np.diff(edges.clip(start, end)), rows[:, 0])
                 rows[:, 1 + np.searchsorted(self.columns.sounds, sound)] += BACKDROP_TOKENS * seconds
@@ -101,7 +101,7 @@ class SceneTracker:
 
     def _under_backdrops(self, spans: Sequence[Span]) -> Sequence[Span]:
         """A backdrop replaces the background. A faint one counts as the room, so a fridge's cycles make no scenes."""
-        for start, end, sound in self._settings:
+        for start, end, sound in self._spells:
             if not spans or end <= spans[0].start:
                 continue
             if sound:

@@ -1,6 +1,6 @@
 """Segments in, sounds and their occurrences out.
 
-Live, `tracker` labels each segment by the nearest centroid (`model`), and `spans` joins the labels into occurrences.
+Live, `labelling` gives each segment the sound of the nearest centroid, and `spans` joins those into occurrences.
 Every few minutes a `refit` does the learning:
 
 1. `takes` cuts the new segments into stretches of one sound, and pools each into a vector.

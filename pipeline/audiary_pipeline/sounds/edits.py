@@ -11,9 +11,9 @@ from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.sounds import portrait, vectors
 from audiary_pipeline.sounds.catalogue import Sound
 from audiary_pipeline.sounds.clustering import SPLIT_COST, agglomerate, numbered
+from audiary_pipeline.sounds.labelling import Votes
 from audiary_pipeline.sounds.lessons import Lesson
 from audiary_pipeline.sounds.mimicry import Mimicry
-from audiary_pipeline.sounds.model import Votes
 from audiary_pipeline.sounds.pins import MOST_OF_A_SOUND, TAUGHT, Pins, pins_of
 from audiary_pipeline.sounds.saved import Kept
 from audiary_pipeline.sounds.spaces import Metrics
@@ -133,7 +133,7 @@ def split(sounds: SoundTracker, id: int, now: float) -> tuple[list[int], Events]
     """Part a sound into its clusters, or in two if it is one. The part that was heard most keeps the id."""
     takes = sounds.takes
     own = np.flatnonzero((takes["label"] == id) & ~takes["held"])
-    if not sounds.model or len(own) < 2:
+    if not sounds.labeller or len(own) < 2:
         return [], []
     metric, weights = sounds.metrics.by_width[sounds.width], weights_of(takes[own])
     part = _parts(metric.points(takes["vector"][own]), weights)

@@ -9,7 +9,7 @@ import numpy as np
 
 from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.ids import UNKNOWN
-from audiary_pipeline.sounds.model import Model
+from audiary_pipeline.sounds.labelling import Labeller
 
 SAMPLES = 120  # of the programme, one every ten seconds. Higher remembers what it played for longer
 OFTEN = 0.12  # the share of samples that makes a sound mimicked. Higher lets more of a programme into the diary
@@ -24,8 +24,8 @@ class Mimicry:
     def sample(self, vectors: Floats) -> None:
         self._samples = np.concatenate([self._samples, vectors])[-SAMPLES:]
 
-    def judge(self, model: Model, shown: set[int]) -> None:
-        sounds, counts = np.unique(model.nearest_sounds(self._samples, shown), return_counts=True)
+    def judge(self, labeller: Labeller, shown: set[int]) -> None:
+        sounds, counts = np.unique(labeller.nearest_sounds(self._samples, shown), return_counts=True)
         self._mimicked = sounds[counts >= OFTEN * len(self._samples)]
 
     def sift(self, sound: Ints, above: Floats) -> Ints:

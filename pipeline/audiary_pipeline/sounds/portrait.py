@@ -1,6 +1,7 @@
 """What a sound is like, for people: figures to describe it by, and a coarse picture."""
 
 from collections.abc import Mapping
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -19,6 +20,11 @@ from audiary_pipeline.units import STEP_TICKS, TICKS_PER_SECOND
 EXAMPLE_SEGMENTS = 6  # half seconds in a picture. Higher shows more of a sound, and stores more
 EXAMPLE_SECONDS = EXAMPLE_SEGMENTS * STEP_TICKS / TICKS_PER_SECOND
 RANGE_DB = 50.0  # dB from black to white in a picture. Higher shows fainter detail
+RUMBLE_HERTZ = 300.0  # Hz under which power counts ever less toward the pitch. Higher describes sounds as higher
+# Each pair is the values of a measure at which a figure of the profile is 0 and 1. Only descriptions depend on them.
+RIPPLE_DB = 5.0, 25.0  # dB of the sharpest peak in the spectrum, for tonality
+HARMONICITY = 0.03, 0.173  # of a frame, for tonality too
+SWING_DB = 10.0, 2.0  # dB by which the level varies within a second, for steadiness
 MOST_VOICING = 0.38  # the most tonality, of 1, that a moving pitch gives. Higher describes voices as tones
 
 
@@ -28,21 +34,25 @@ def profile(takes: Takes, calibration_db: float) -> Profile:
     mel: Floats = vectors[:, MEL] * UNITS[layout.LOG_MEL] / MEL_WEIGHT
     power = 10 ** (mel / 10)
     # The ear takes little notice of rumble, which in many rooms holds most of the power.
-    heard = takes["seconds"] @ (power / power.sum(axis=1, keepdims=True)) / (1 + (300 / MEL_HERTZ) ** 2)
+    heard = takes["seconds"] @ (power / power.sum(axis=1, keepdims=True)) / (1 + (RUMBLE_HERTZ / MEL_HERTZ) ** 2)
     ripple_db = np.median(np.abs(np.diff(mel, n=2, axis=1)).max(axis=1))
     # A voice's harmonics move too much to show in the mean spectrum, but each frame has them.
-    voicing = 7 * (np.median(vectors[:, layout.HARMONICITY]) * UNITS[layout.HARMONICITY] - 0.03)
+    voicing = _between(np.median(vectors[:, layout.HARMONICITY]) * UNITS[layout.HARMONICITY], HARMONICITY)
     swing_db = np.median(np.exp(vectors[:, MEL.stop + layout.ENERGY] / 2)) * UNITS[layout.ENERGY]
     fill = np.median(vectors[:, TEXTURE.start + texture.FILL]) / texture.FULL
     apart = np.flatnonzero((np.diff(takes["run"]) != 0) | (takes["start"][1:] - takes["end"][:-1] > 1))
     lengths = takes["end"][np.append(apart, -1)] - takes["start"][np.append(0, apart + 1)]
     return Profile(
         hertz=round(float(MEL_HERTZ[np.searchsorted(np.cumsum(heard), heard.sum() / 2)])),
-        tonality=round(float(np.clip(max((ripple_db - 5) / 20, min(voicing, MOST_VOICING)), 0, 1)), 2),
-        steadiness=round(float(np.clip((10 - swing_db) / 8, 0, 1) * fill), 2),
+        tonality=round(max(_between(ripple_db, RIPPLE_DB), min(voicing, MOST_VOICING)), 2),
+        steadiness=round(_between(swing_db, SWING_DB) * float(fill), 2),
         seconds=round(float(np.median(lengths)), 1),
         level=round(decibels(takes["energy"].sum() / takes["seconds"].sum()) + calibration_db, 1),
     )
+
+
+def _between(value: SupportsFloat, ends: tuple[float, float]) -> float:
+    return min(max((float(value) - ends[0]) / (ends[1] - ends[0]), 0.0), 1.0)
 
 
 def pictures(segments: Segments, first: Ints) -> dict[float, bytes]:

@@ -31,7 +31,7 @@ class Span(NamedTuple):
     shown: bool
 
 
-class Step(NamedTuple):
+class Labelled(NamedTuple):
     """A segment with its live label."""
 
     start: float
@@ -51,24 +51,24 @@ class Spans:
         self.open: Span | None = None
         self.hidden: set[int] = set()  # the ambient sounds
         self._calibration_db = calibration_db
-        self._undecided: list[Step] = []  # the start of a run, or steps that disagree with the open span
-        self._steps: list[Step] = []  # of the open span
+        self._undecided: list[Labelled] = []  # the start of a run, or segments that disagree with the open span
+        self._segments: list[Labelled] = []  # of the open span
 
     def all(self) -> list[Span]:
         return [*self.ended, self.open] if self.open else self.ended
 
-    def add(self, step: Step, events: list[Event[float]]) -> None:
-        if not step.foreground:
-            self.ended.append(Span(step.start, step.end, step.sound, step.energy, False, False))
+    def add(self, segment: Labelled, events: list[Event[float]]) -> None:
+        if not segment.foreground:
+            self.ended.append(Span(segment.start, segment.end, segment.sound, segment.energy, False, False))
             return
         undecided = self._undecided
-        if self.open and undecided and step.sound != undecided[-1].sound:
+        if self.open and undecided and segment.sound != undecided[-1].sound:
             self._absorb()
-        undecided.append(step)
+        undecided.append(segment)
         if not self.open:
-            if len(undecided) >= FIRST_SEGMENTS + (step.sound == UNKNOWN):
+            if len(undecided) >= FIRST_SEGMENTS + (segment.sound == UNKNOWN):
                 self._begin(events)
-        elif step.sound == self.open.sound:
+        elif segment.sound == self.open.sound:
             self._absorb()
         elif sum(1 + rival.sure * (rival.sound != UNKNOWN) for rival in undecided) / 2 >= PERSUASION:
             self._end(events)
@@ -94,19 +94,19 @@ class Spans:
     def _absorb(self) -> None:
         if self.open and self._undecided:
             start, _, sound, energy, _, shown = self.open
-            for step in self._undecided:
-                energy += step.energy
+            for segment in self._undecided:
+                energy += segment.energy
             self.open = Span(start, self._undecided[-1].end, sound, energy, True, shown)
-            self._steps += self._undecided
+            self._segments += self._undecided
             self._undecided.clear()
 
     def _end(self, events: list[Event[float]]) -> None:
         if self.open:
             self.ended.append(self.open)
             if self.open.shown:
-                it, later = self.occurrence(self.open), self._steps[len(self._steps) // 2 :]
-                total = np.add.reduce([step.weighted for step in self._steps])
-                sure = sum(step.sure for step in later if step.sound == it.sound) / len(later)
+                it, later = self.occurrence(self.open), self._segments[len(self._segments) // 2 :]
+                total = np.add.reduce([segment.weighted for segment in self._segments])
+                sure = sum(segment.sure for segment in later if segment.sound == it.sound) / len(later)
                 events.append(
                     SoundEnded(
                         time=it.end,
@@ -118,7 +118,7 @@ class Spans:
                         vector=encode(total[:-1] / total[-1]),
                     )
                 )
-        self.open, self._steps = None, []
+        self.open, self._segments = None, []
 
     def occurrence(self, span: Span, takes: Takes | None = None) -> Occurrence[float]:
         level = round(decibels(span.energy / (span.end - span.start)) + self._calibration_db, 1)
@@ -133,8 +133,8 @@ class Spans:
     def rename(self, sound: int, into: int) -> None:
         """Follow a merge or, with UNKNOWN, the loss of a sound."""
         self.ended = [span._replace(sound=into) if span.sound == sound else span for span in self.ended]
-        for steps in (self._undecided, self._steps):
-            steps[:] = [step._replace(sound=into) if step.sound == sound else step for step in steps]
+        for segments in (self._undecided, self._segments):
+            segments[:] = [segment._replace(sound=into) if segment.sound == sound else segment for segment in segments]
         if self.open and self.open.sound == sound:
             self.open = self.open._replace(sound=into)
 

@@ -1,4 +1,4 @@
-"""Keeps one source's sounds: the takes, the model, and the events that follow from changing them.
+"""Keeps one source's sounds: the takes, the labeller, and the events that follow from changing them.
 
 Invariant: `takes` are in order of time. The first `settled` are the memory, and the rest are the window.
 """
@@ -20,14 +20,14 @@ from audiary_pipeline.settings import EngineSettings
 from audiary_pipeline.sounds import bouts, memory, portrait
 from audiary_pipeline.sounds.catalogue import Catalogue
 from audiary_pipeline.sounds.describing import vectors_of, width_for
+from audiary_pipeline.sounds.labelling import Favour, Labeller, Votes
 from audiary_pipeline.sounds.metric import Noise
 from audiary_pipeline.sounds.mimicry import Mimicry
-from audiary_pipeline.sounds.model import Favour, Model, Votes
 from audiary_pipeline.sounds.pins import PIN, Pins
 from audiary_pipeline.sounds.refit import Fit, Snapshot
 from audiary_pipeline.sounds.saved import FORMAT, Kept, SavedSounds
 from audiary_pipeline.sounds.spaces import Metrics, learn_widths, with_views
-from audiary_pipeline.sounds.spans import Span, Spans, Step
+from audiary_pipeline.sounds.spans import Labelled, Span, Spans
 from audiary_pipeline.sounds.suggesting import suggest
 from audiary_pipeline.sounds.takes import Takes, shares_of, take_type
 from audiary_pipeline.sounds.vectors import MEL
@@ -53,7 +53,7 @@ class SoundTracker:
         self.pins: Pins = np.zeros(0, PIN)
         self.noise = Noise(np.zeros((self.width, self.width), np.float32))
         self.metrics = Metrics()
-        self.model: Model | None = None
+        self.labeller: Labeller | None = None
         self.spans = Spans(settings.calibration_db)
         self._backdrops, self.mimicry = backdrops, Mimicry(self.width)
         self._segment_type = segment_type(tagger)
@@ -69,7 +69,7 @@ class SoundTracker:
     def window(self) -> Takes:
         return self.takes[self.settled :]
 
-    def hear(self, segments: Segments) -> Iterator[Step]:
+    def hear(self, segments: Segments) -> Iterator[Labelled]:
         vectors = vectors_of(segments, self.tagger)
         self._uncut.append((segments.copy(), vectors))
         shares = shares_of(segments)
@@ -87,7 +87,7 @@ class SoundTracker:
             sound[held] = self.mimicry.sift(sound[held], self._backdrops.above(segments[held]))
         columns = [segments[field].tolist() for field in ("start", "end", "run", "foreground", "energy")]
         self._judged.extend(zip(columns[0], pooled, labels := sound.tolist(), strict=True))
-        return map(Step._make, zip(*columns, held.tolist(), labels, sure.tolist(), weighted, strict=True))
+        return map(Labelled._make, zip(*columns, held.tolist(), labels, sure.tolist(), weighted, strict=True))
 
     def hear_programme(self, segments: Segments) -> None:
         """Samples of a backdrop that plays."""
@@ -102,22 +102,22 @@ class SoundTracker:
 
         With `held`, they are instead the beginnings of what is being heard, some of them over a backdrop.
         """
-        if self.model and vectors.shape[1] not in self.metrics.by_width:
+        if self.labeller and vectors.shape[1] not in self.metrics.by_width:
             self.rebuild(vectors.shape[1])
-        if not self.model:
+        if not self.labeller:
             return Votes(np.full(len(vectors), UNKNOWN), np.zeros(len(vectors), np.float32))
         live = held is not None
-        sound, sure = self.model.ballot(vectors, held=held, live=live).count(self._favour if live else None)
+        sound, sure = self.labeller.ballot(vectors, held=held, live=live).votes(self._favour if live else None)
         # A sound that was found in the memory alone has no example yet, and is announced when it is next heard.
         return Votes(np.array([id if self.catalogue.reports(id) else UNKNOWN for id in sound.tolist()], np.int64), sure)
 
     def nearest(self, start: float) -> tuple[int | None, bool]:
         """The known sound nearest to the recent segment that starts then, and whether it is one that is ignored."""
-        if not self.model or not self._judged:
+        if not self.labeller or not self._judged:
             return None, False
         _, vector, label = min(self._judged, key=lambda judged: abs(judged[0] - start))
         shown = self.catalogue.keys() - self.catalogue.hidden()
-        nearest = label if label in shown else int(self.model.nearest_sounds(vector[None], shown)[0])
+        nearest = label if label in shown else int(self.labeller.nearest_sounds(vector[None], shown)[0])
         return nearest or None, label in self.catalogue and self.catalogue[label].ignored
 
     def snapshot(self, *, sounding: bool) -> Snapshot | None:
@@ -174,7 +174,7 @@ class SoundTracker:
             self.takes, self.settled = self.takes[kept], int(kept[: self.settled].sum())
 
     def rebuild(self, *widths: int) -> None:
-        """Make the model that the takes and pins now give, with any metric that it lacks."""
+        """Make the labeller that the takes and pins now give, with any metric that it lacks."""
         clear = self.takes[~self.takes["held"]]
         wanted = {self.width, *widths, *np.minimum(self.pins["width"], self.width).tolist()}
         if wanted - self.metrics.by_width.keys():
@@ -183,25 +183,25 @@ class SoundTracker:
                 self.metrics._replace(by_width=by_width), clear, self.takes[self.takes["held"]], self.noise
             )
         known = len(clear) + len(self.pins) and wanted <= self.metrics.by_width.keys()
-        self.model = Model(self.metrics, clear, self.pins, self.catalogue.owners()) if known else None
+        self.labeller = Labeller(self.metrics, clear, self.pins, self.catalogue.owners()) if known else None
         self.spans.hidden = self.catalogue.hidden()
 
     def relabel(self, now: float) -> Events:
-        """Label every take by the model that they now give, and report what that changes in the window."""
+        """Label every take by the labeller that they now give, and report what that changes in the window."""
         self.rebuild()
         events = self._hand_over(now)
         takes, before = self.takes, self.takes["label"][: self.settled].copy()
         takes["label"] = UNKNOWN
-        if self.model:
-            ballot = self.model.ballot(takes["vector"], takes=takes, held=takes["held"])
-            takes["label"], takes["sure"] = ballot.count()
+        if self.labeller:
+            ballot = self.labeller.ballot(takes["vector"], takes=takes, held=takes["held"])
+            takes["label"], takes["sure"] = ballot.votes()
             window = self.window
             for _ in range(2):
                 heard = window[["start", "label", "seconds"]][window["foreground"] & (window["label"] != UNKNOWN)]
                 favour = bouts.favour(window["start"], heard["start"], heard["label"], heard["seconds"])
-                window["label"], window["sure"] = ballot.since(self.settled).count(favour)
+                window["label"], window["sure"] = ballot.since(self.settled).votes(favour)
             if (held := window["held"]).any():
-                self.mimicry.judge(self.model, self.catalogue.keys() - self.catalogue.hidden())
+                self.mimicry.judge(self.labeller, self.catalogue.keys() - self.catalogue.hidden())
                 window["label"][held] = self.mimicry.sift(window["label"][held], self._backdrops.above(window[held]))
         middle = (takes["start"] + takes["end"]) / 2
         for pin in self.pins[~self.pins["inherited"] & (self.pins["end"] > 0)]:
@@ -219,12 +219,12 @@ class SoundTracker:
         """
         events: Events = []
         for id in set(self.pins["sound"][self.pins["inherited"]].tolist()) - self.catalogue.owners().keys():
-            if not self.model:  # nothing has been heard since the pins were inherited
+            if not self.labeller:  # nothing has been heard since the pins were inherited
                 break
-            sizes = np.bincount(self.takes["cluster"][~self.takes["held"]])[self.model.clusters]
-            claims = np.where((self.model.sound == id) & (sizes >= TAKING_OVER), self.model.claimed, np.inf)
+            sizes = np.bincount(self.takes["cluster"][~self.takes["held"]])[self.labeller.clusters]
+            claims = np.where((self.labeller.sound == id) & (sizes >= TAKING_OVER), self.labeller.claimed, np.inf)
             if np.isfinite(claims).any():
-                own = int(self.takes["sound"][self.takes["cluster"] == self.model.clusters[claims.argmin()]][0])
+                own = int(self.takes["sound"][self.takes["cluster"] == self.labeller.clusters[claims.argmin()]][0])
                 events += self.merge(own, id, now) if own not in (id, UNKNOWN) else []
                 self.pins = self.pins[self.pins["sound"] != id]
                 self.rebuild()
@@ -279,8 +279,8 @@ class SoundTracker:
         self.pins = self.pins.copy()
         for labels in (self.takes["sound"], self.takes["label"], self.pins["sound"]):
             labels[labels == id] = into
-        if self.model:
-            self.model.sound[self.model.sound == id] = into
+        if self.labeller:
+            self.labeller.sound[self.labeller.sound == id] = into
         self.spans.rename(id, into)
         self._moves.append({id: {} if into == UNKNOWN else {into: 1.0}})
 

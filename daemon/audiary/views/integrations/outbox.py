@@ -18,7 +18,7 @@ QUEUED = 1000  # older ones are read from the journal
 PLACE_BYTES = 128
 
 
-class Place(msgspec.Struct):
+class Position(msgspec.Struct):
     journal: str
     seq: int
     v: int = 1
@@ -32,9 +32,9 @@ class Outbox:
         self._opened, self._opened_seq = datetime.now(UTC), journal.seq
         self._file = open_file(daemon.state, f"sent-{name}")
         try:
-            place = msgspec.json.decode(os.pread(self._file, PLACE_BYTES, 0), type=Place)
+            place = msgspec.json.decode(os.pread(self._file, PLACE_BYTES, 0), type=Position)
         except msgspec.DecodeError:
-            place = Place(journal.id, journal.seq)
+            place = Position(journal.id, journal.seq)
         self._note(min(place.seq, journal.seq) if place.journal == journal.id else 0)
         self._cursor = Cursor(self._sent)
         self._cursor.enter(journal.id, journal.seq)
@@ -87,4 +87,4 @@ class Outbox:
         self._sent = seq
         # In place and never synced, to spare an SD card. If it is lost, some events only come twice.
         with contextlib.suppress(OSError):
-            os.pwrite(self._file, msgspec.json.encode(Place(self._journal.id, seq)).ljust(PLACE_BYTES), 0)
+            os.pwrite(self._file, msgspec.json.encode(Position(self._journal.id, seq)).ljust(PLACE_BYTES), 0)

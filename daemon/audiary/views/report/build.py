@@ -17,7 +17,7 @@ from audiary.settings.report import ReportSettings
 from audiary.views.coverage import coverage, last_day
 from audiary.views.diary.days import Zone, day_of, days_from, local, today
 from audiary.views.report import model
-from audiary.views.report.counting import Counter, Part, parts_of
+from audiary.views.report.counting import Counter, DayPart, parts_of
 from audiary.views.report.trend import trend
 
 USUAL_DAYS = 7
@@ -90,7 +90,7 @@ def _chosen(sounds: list[rows.Sound], wanted: Sequence[str]) -> list[rows.Sound]
     return list({sound.id: sound for sound in chosen}.values())
 
 
-def _days(reader: Reader, source: rows.Source, days: list[date], parts: list[Part]) -> list[model.Day]:
+def _days(reader: Reader, source: rows.Source, days: list[date], parts: list[DayPart]) -> list[model.Day]:
     sums = [dict.fromkeys(model.Hearing.__struct_fields__, 0.0) for _ in days]
     for part, found in zip(parts, coverage(reader, source, [part[:2] for part in parts], time.time()), strict=True):
         day = sums[part.day]
@@ -109,7 +109,7 @@ def _source(
     source: str,
     chosen: list[rows.Sound],
     days: list[model.Day],
-    parts: list[Part],
+    parts: list[DayPart],
     zone: Zone,
     settings: ReportSettings,
 ) -> model.Source:

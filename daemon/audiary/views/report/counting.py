@@ -11,7 +11,7 @@ from audiary.settings.hours import Hours
 from audiary.views.diary.days import Zone, at_hour
 
 
-class Part(NamedTuple):
+class DayPart(NamedTuple):
     """A stretch of one day that lies wholly inside the quiet hours, or wholly outside them."""
 
     start: float
@@ -20,10 +20,10 @@ class Part(NamedTuple):
     quiet: bool
 
 
-def parts_of(days: Sequence[date], quiet: Hours, zone: Zone) -> list[Part]:
+def parts_of(days: Sequence[date], quiet: Hours, zone: Zone) -> list[DayPart]:
     hours = {0, 24, *(minute / 60 for minute in quiet.edges())}
     return [
-        Part(start, end, place, (start + end) / 2 in quiet)
+        DayPart(start, end, place, (start + end) / 2 in quiet)
         for place, day in enumerate(days)
         for start, end in pairwise(sorted({at_hour(day, hour, zone) for hour in hours}))
     ]
@@ -37,7 +37,7 @@ class Counter:
         self.bouts: list[list[list[float]]] = [[] for _ in range(days)]  # the start and the end of each
         self._pause, self._bout = pause, [-inf, -inf]
 
-    def add(self, part: Part, stretches: Iterable[Span]) -> None:
+    def add(self, part: DayPart, stretches: Iterable[Span]) -> None:
         """The stretches lie within the part, in order of start. Where they overlap, the time counts once."""
         bout, pause, seconds = self._bout, self._pause, 0.0
         for start, end in stretches:

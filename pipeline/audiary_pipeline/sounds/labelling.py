@@ -53,7 +53,7 @@ class Ballot(NamedTuple):
     def since(self, first: int) -> "Ballot":
         return self._replace(distances=self.distances[first:], held=self.held[first:])
 
-    def count(self, favour: Favour | None = None) -> Votes:
+    def votes(self, favour: Favour | None = None) -> Votes:
         """The sound of each vector, and how sure that is."""
         distances, sounds = self.distances, self.sounds
         if favour and len(favour[0]):
@@ -107,7 +107,7 @@ class _Space:
         return distances
 
 
-class Model:
+class Labeller:
     def __init__(self, metrics: Metrics, takes: Takes, pins: Pins, shaped: Collection[int]) -> None:
         """`takes` must have their clusters. Pins claim no cluster of a `shaped` sound."""
         self.clusters, first = np.unique(takes["cluster"], return_index=True)
