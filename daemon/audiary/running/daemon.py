@@ -3,7 +3,6 @@
 import gc
 import logging
 import os
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
@@ -14,20 +13,20 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Literal, TypeVar
 
-from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
-from audiary.errors import EXPECTED, AudiaryError, told
-from audiary.events import Event, Heartbeat, SourceDown
+from audiary.errors import AudiaryError
+from audiary.events import Event, Heartbeat
 from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
+from audiary.running.faults import Faults
 from audiary.running.handlers import HANDLERS
 from audiary.running.kernels import compiling_until, saying_if_compiling, warm_up
 from audiary.running.memory import release_compiler, return_free_pages
-from audiary.running.refits import Refits
+from audiary.running.reloading import Reload
 from audiary.running.services import SERVICES
+from audiary.running.supervisor import RETRY_SECONDS, Supervisor
 from audiary.running.systemd import notify, watchdog_seconds
-from audiary.running.taps import tap_parts
 from audiary.running.worker import Worker
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings, named
@@ -47,8 +46,6 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 HEARTBEAT_SECONDS = 5.0
-STUCK_SECONDS = 30.0  # a worker that has taken nothing for this long, not even `Idle`, stops the watchdog's pings
-RETRY_SECONDS = 10.0  # before a live source whose worker failed gets a new one
 
 
 class RunningDaemon(Host):
@@ -59,18 +56,18 @@ class RunningDaemon(Host):
     def __init__(self, settings: Settings, state: Path, journal: Journal, hub: Hub) -> None:
         super().__init__(settings, state, journal)
         self.hub = hub
-        self.workers: dict[str, Worker] = {}
-        self._made_with: dict[str, Settings] = {}  # the settings of each source's engine
-        self._unstarted: dict[str, tuple[SourceSettings, SourceStatus]] = {}  # sources that have no worker, and should
-        self._faults: dict[str, str] = {}  # by what failed
+        self._faults = Faults()
         self._retry_at = 0.0
         self._model_tried = _model_stamp(settings)
         self._started = steady()  # the wall clock may yet be corrected
-        self._refits = Refits()
         self._services: dict[str, ExitStack] = {}
         self._orders: SimpleQueue[Literal["stop", "reload", "look"]] = SimpleQueue()  # safe in a signal handler
         self._stopping = False
-        self._changing = threading.Lock()  # so that no source ever has two stations
+        self._supervisor = Supervisor(self, hub, self._faults, partial(self._orders.put, "look"))
+
+    @property
+    def workers(self) -> dict[str, Worker]:
+        return self._supervisor.workers
 
     def run(
         self,
@@ -83,7 +80,7 @@ class RunningDaemon(Host):
 
         `reread` gives the settings for a reload, and `start` is when recordings begin.
         """
-        self._open_source, self._start = open_source, start
+        self._supervisor.open_source = open_source
         sources = [(each, open_source(each)) for each in named(self.settings.sources)]
         notify("STATUS=Loading the kernels")
         with saying_if_compiling(log.info), compiling_until(lambda: self._stopping):
@@ -94,11 +91,7 @@ class RunningDaemon(Host):
         # Start-up put the collector off, and then cycles that hold arrays would pile up for days.
         gc.freeze()
         gc.set_threshold(700)
-        with self._changing:
-            self.workers = {each.name: self._worker(each, source, strict=True) for each, source in sources}
-        for worker in self.workers.values():
-            log.info("Listening to %s: %s", worker.name, worker.settings.shown)
-            worker.start()
+        self._supervisor.begin(sources, start)
         release_compiler()
         return_free_pages()
         notify("READY=1")
@@ -106,7 +99,7 @@ class RunningDaemon(Host):
             self._look_after(reread or (lambda: self.settings))
         finally:
             notify("STOPPING=1")
-            self._stop_workers(list(self.workers.values()))
+            self._supervisor.stop(list(self.workers.values()))
             self.write(self.hub.left_open())  # by a worker that failed
         return all(source.state != "failed" for source in self.sources().values())
 
@@ -133,29 +126,25 @@ class RunningDaemon(Host):
             disk_full=self.hub.disk_full,
             mode=self.modes.status(time.time()),
             faults=self.faults(),
-            refits=self._refits.count,
-            refit_seconds=self._refits.seconds,
+            refits=self._supervisor.refits.count,
+            refit_seconds=self._supervisor.refits.seconds,
             sources=list(self.sources().values()),
         )
 
     def sources(self) -> dict[str, SourceStatus]:
-        unstarted = {name: status for name, (_, status) in list(self._unstarted.items())}
-        return {
-            name: replace(each.status, stuck=_is_stuck(each)) for name, each in list(self.workers.items())
-        } | unstarted
+        return self._supervisor.sources()
 
     def faults(self) -> list[str]:
         return [*self._faults.values(), *["an internal error kept some events out of the journal"] * self.hub.refusing]
 
     def problems(self) -> list[str]:
-        workers = list(self.workers.values())
-        found = ["the disk is full"] * self.hub.disk_full + ["starting"] * (not self.sources()) + self.faults()
-        found += [f"{name} is failed" for name in list(self._unstarted)]
-        for worker in workers:
-            if worker.status.state not in ("up", "done"):
-                found.append(f"{worker.name} is {worker.status.state}")
-            elif _is_stuck(worker):
-                found.append(f"{worker.name} is stuck")
+        sources = self.sources()
+        found = ["the disk is full"] * self.hub.disk_full + ["starting"] * (not sources) + self.faults()
+        for name, source in sources.items():
+            if source.state not in ("up", "done"):
+                found.append(f"{name} is {source.state}")
+            elif source.stuck:
+                found.append(f"{name} is stuck")
         return found
 
     def spectrogram(self, source: str) -> tuple[int, bytes] | None:
@@ -172,7 +161,7 @@ class RunningDaemon(Host):
         self.hub.erase(start, end, source)
 
     def change(self, source: str, command: Callable[[Station], T]) -> T:
-        with self._changing:
+        with self._supervisor.changing:
             try:
                 if worker := self.workers.get(source):
                     with suppress(Closed):
@@ -191,9 +180,9 @@ class RunningDaemon(Host):
                 done.set_result(act())
             except Exception as error:  # the source goes on as it was
                 done.set_exception(error)
-            return self._station(worker.settings, live=worker.source.live)
+            return self._supervisor.station(worker.settings, live=worker.source.live)
 
-        with self._changing:
+        with self._supervisor.changing:
             if worker := self.workers.get(source):
                 worker.replace_station(partial(make, worker))
             self.hub.flush()
@@ -206,7 +195,7 @@ class RunningDaemon(Host):
         return None
 
     def _open(self, stack: ExitStack) -> None:
-        stack.callback(self._refits.close)
+        stack.callback(self._supervisor.refits.close)
         self.write(self.journal.left_open())
         self.hub.listen(partial(follow_moves, self.reader))
         self.hub.handle(AskStatus, lambda _: self.status(), changes=False)
@@ -222,64 +211,9 @@ class RunningDaemon(Host):
         if (service := SERVICES[name].make(self)) is not None:
             self._services[name].enter_context(service)
 
-    def _station(self, source: SourceSettings, *, live: bool, strict: bool = False) -> Station:
-        """A source that cannot take up new settings for its engine goes on with those that it had."""
-
-        def make(settings: Settings) -> Station:
-            station = Station(
-                source,
-                settings,
-                self.journal,
-                self.state,
-                tap_parts(),
-                live=live,
-                strict=strict,
-                submit=self._refits.submit,
-                modes=self.modes,
-            )
-            self._made_with[source.name] = settings
-            return station
-
-        with self._noting_faults(f"the new settings of {source.name}", reraise=source.name not in self._made_with):
-            return make(self.settings)
-        old = self._made_with[source.name]
-        return make(replace(self.settings, engine=old.engine, tagger=old.tagger))
-
-    def _worker(self, settings: SourceSettings, source: Source, *, strict: bool = False) -> Worker:
-        station = self._station(settings, live=source.live, strict=strict)
-        return Worker(settings, source, station, self.hub, partial(self._orders.put, "look"), self._start)
-
-    def _start_worker(self, settings: SourceSettings, source: Source | None = None) -> None:
-        """One that cannot be started is down, and is tried again."""
-        name = settings.name
-        try:
-            with self._changing:
-                self.write(self.hub.left_open(name))
-                self.workers[name] = worker = self._worker(settings, source or self._open_source(settings))
-        except Exception as error:
-            self.workers.pop(name, None)
-            status = SourceStatus(name=name, input=settings.shown, state="failed", reason=told(error))
-            if name not in self._unstarted:
-                log.error("%s: %s", name, told(error), exc_info=not isinstance(error, EXPECTED))
-                self.hub.submit([SourceDown(time=datetime.now(UTC), source=name, reason=told(error))])
-            self._unstarted[name] = settings, status
-        else:
-            self._unstarted.pop(name, None)
-            worker.start()
-
-    def _stop_workers(self, workers: list[Worker]) -> None:
-        for worker in workers:
-            worker.source.stop()
-        for worker in workers:
-            worker.join()
-
-    def _is_done(self) -> bool:
-        awaited = any(settings.kind not in ("file", "stdin") for settings, _ in self._unstarted.values())
-        return not awaited and all(worker.ended and worker.source.finite for worker in self.workers.values())
-
     def _look_after(self, reread: Callable[[], Settings]) -> None:
         beat_at = 0.0
-        while not self._is_done():
+        while not self._supervisor.is_done():
             if (now := time.monotonic()) >= beat_at:
                 beat_at = now + min(HEARTBEAT_SECONDS, watchdog_seconds() / 3)
                 self._beat(now)
@@ -298,93 +232,48 @@ class RunningDaemon(Host):
                 notify("READY=1")
 
     def _beat(self, now: float) -> None:
-        workers = list(self.workers.values())
-        states = {name: str(source.state) for name, source in self.sources().items()}
+        sources = self.sources()
+        states = {name: str(source.state) for name, source in sources.items()}
         self.hub.submit(self.modes.follow_clock(time.time()))
         self.hub.submit([Heartbeat(time=datetime.now(UTC), sources=states)])
         notify("STATUS=" + ", ".join(f"{name} is {state}" for name, state in states.items()))
-        if not any(map(_is_stuck, workers)):
+        if not any(source.stuck for source in sources.values()):
             notify("WATCHDOG=1")
-        for worker in workers:
-            if worker.ended and not worker.source.finite and now - worker.progressed > RETRY_SECONDS:
-                self._start_worker(worker.settings)
+        self._supervisor.restart_failed(now)
         if (stamp := _model_stamp(self.settings)) not in (None, self._model_tried) and not self.hub.disk_full:
             log.info("Found the model.")
             self._model_tried = stamp
-            with self._noting_faults("the model"):
+            with self._faults.noting("the model"):
                 self._apply(self.settings)
         if now >= self._retry_at:
             self._retry_at = now + RETRY_SECONDS
-            for settings, _ in list(self._unstarted.values()):
-                self._start_worker(settings)
+            self._supervisor.retry_unstarted()
             for name in self._services.keys() & self._faults.keys():
                 self._restart_service(name)
 
     def _apply(self, settings: Settings) -> None:
-        """Touch only what the new settings change, so that the other sources have no gap."""
         if self.hub.disk_full:
             raise AudiaryError("the disk is full, so what the sources have learned could not be saved.")
-        old, wanted = self.settings, {each.name: each for each in named(settings.sources)}
-        kept = {name: worker for name, worker in self.workers.items() if self._can_keep(worker, wanted, settings)}
-        new = [(each, self._open_source(each)) for name, each in wanted.items() if name not in kept]  # may refuse
+        old, reload = self.settings, Reload(self._supervisor, settings)
         self.settings = self.modes.settings = settings
         self._model_tried = _model_stamp(settings)
         if (old.journal, old.publish) != (settings.journal, settings.publish):
             log.warning("Changes to [journal] and [publish] take effect at the next start.")
-        self._stop_workers([worker for name, worker in self.workers.items() if name not in kept])
-        self.workers, self._unstarted = dict(kept), {}
-        self._faults = {name: fault for name, fault in self._faults.items() if name in self._services}
-        for name, worker in kept.items():
-            if self._has_engine_for(worker, wanted[name], settings):
-                worker.reload(settings)
-                continue
-            worker.settings = wanted[name]
-            with self._changing, self._noting_faults(name):
-                worker.replace_station(partial(self._station, wanted[name], live=False))
-        for each, source in new:
-            self._start_worker(each, source)
+        for name in self._faults.keys() - self._services.keys():
+            del self._faults[name]
+        reload.apply(self._faults)
         for name in self._services:
             if SERVICES[name].differs(old, settings):
                 self._restart_service(name)
-        if self._faults or self._unstarted:
+        if self._faults or self._supervisor.unstarted:
             log.warning("Reloaded only part of the settings.")
         else:
             log.info("Reloaded the settings.")
 
-    def _has_engine_for(self, worker: Worker, source: SourceSettings, settings: Settings) -> bool:
-        old = self._made_with[worker.name]
-        same = (old.engine, old.tagger, worker.settings) == (settings.engine, settings.tagger, source)
-        return same and bool(worker.station.model) == bool(settings.tagger.file)
-
-    def _can_keep(self, worker: Worker, wanted: dict[str, SourceSettings], settings: Settings) -> bool:
-        """A file or a pipe cannot be opened again where it was left, so it keeps its worker and changes its engine."""
-        if not worker.source.finite:
-            return worker.name in wanted and self._has_engine_for(worker, wanted[worker.name], settings)
-        if not (source := next((each for each in wanted.values() if each.input == worker.settings.input), None)):
-            return False
-        if replace(wanted.get(worker.name, source), calibration_db=worker.settings.calibration_db) == worker.settings:
-            return True
-        if worker.ended:
-            return False
-        raise AudiaryError(f"{worker.name} is a file or a pipe, so a change to its [[sources]] needs a restart.")
-
     def _restart_service(self, name: str) -> None:
-        with self._noting_faults(name):
+        with self._faults.noting(name):
             self._services[name].close()
             self._start_service(name)
-
-    @contextmanager
-    def _noting_faults(self, what: str, *, reraise: bool = False) -> Iterator[None]:
-        """Once the daemon is listening, what one part cannot do must not stop the others, nor go unseen."""
-        before = self._faults.pop(what, None)
-        try:
-            yield
-        except Exception as error:
-            if reraise:
-                raise
-            self._faults[what] = fault = f"{what} failed: {told(error)}"
-            if fault != before:
-                log.error("%s.", fault, exc_info=not isinstance(error, EXPECTED))
 
 
 @contextmanager
@@ -406,7 +295,3 @@ def _model_stamp(settings: Settings) -> tuple[Path, float] | None:
         return (model, model.stat().st_mtime) if (model := settings.tagger.file) else None
     except OSError:
         return None
-
-
-def _is_stuck(worker: Worker) -> bool:
-    return not worker.ended and time.monotonic() - worker.progressed > STUCK_SECONDS

@@ -16,7 +16,7 @@ from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
 from audiary.journal.writer import Journal
 from audiary.running import daemon as daemon_module
-from audiary.running import handlers
+from audiary.running import handlers, supervisor
 from audiary.running.daemon import open_daemon
 from audiary.running.host import send
 from audiary.settings import Settings
@@ -37,7 +37,7 @@ from support.stalling import StallingServer
 def parts(monkeypatch):
     """The only ones that are attached."""
     these = SimpleNamespace(taps=[], services={}, handlers=[])
-    for module in daemon_module, importing:
+    for module in supervisor, importing:
         monkeypatch.setattr(module, "tap_parts", lambda: these.taps)
     for module in daemon_module, handlers:
         monkeypatch.setattr(module, "HANDLERS", these.handlers)
@@ -185,7 +185,7 @@ def test_a_reload_makes_anew_only_the_parts_whose_settings_changed(parts, tmp_pa
 
 
 def test_a_source_whose_engine_fails_comes_back_and_disturbs_no_other(tmp_path, settings, monkeypatch):
-    monkeypatch.setattr(daemon_module, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(supervisor, "RETRY_SECONDS", 0)
     monkeypatch.setattr(daemon_module, "HEARTBEAT_SECONDS", 0.1)
     with running(settings, tmp_path / "state") as daemon:
         broken, feed = daemon.workers["hall"], Engine.feed_ticks
@@ -206,7 +206,7 @@ def test_the_watchdog_is_not_fed_while_a_worker_is_stuck(tmp_path, settings, mon
     told = []
     monkeypatch.setattr(daemon_module, "notify", told.append)
     monkeypatch.setattr(daemon_module, "HEARTBEAT_SECONDS", 0.05)
-    monkeypatch.setattr(daemon_module, "STUCK_SECONDS", 1)
+    monkeypatch.setattr(supervisor, "STUCK_SECONDS", 1)
     with running(settings, tmp_path / "state") as daemon:
         daemon.look("hall", lambda _: wait_until(lambda: len(told) > 10 and "WATCHDOG=1" not in told[-10:]))
         told.clear()
@@ -268,12 +268,12 @@ def test_a_reload_that_cannot_make_the_only_station_ends_nothing(tmp_path, setti
     changed = replace(settings, engine=replace(settings.engine, window_minutes=10))
     with running(settings, tmp_path / "state", reread=lambda: changed) as daemon:
         first = daemon.workers["hall"]
-        monkeypatch.setattr(daemon_module, "Station", station)
+        monkeypatch.setattr(supervisor, "Station", station)
         daemon.reload()
         wait_until(lambda: daemon.status().faults == ["the new settings of hall failed: No room"])
         if always:
             wait_until(lambda: [(it.state, it.reason) for it in daemon.status().sources] == [("failed", "No room")])
-            monkeypatch.setattr(daemon_module, "Station", Station)
+            monkeypatch.setattr(supervisor, "Station", Station)
         wait_until(lambda: (worker := daemon.workers.get("hall", first)) is not first and worker.status.state == "up")
 
 
