@@ -12,6 +12,7 @@ from audiary.demo.household import clock, noise, take, tone
 from audiary.journal.writer import Journal
 from audiary.naming.requests import Teach
 from audiary.naming.teaching import teach
+from audiary.running.handlers import HANDLERS
 from audiary.running.taps import tap_parts
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
@@ -89,6 +90,18 @@ class Hall:
         events, saved = self.station.take(save=save)
         if events or saved:
             self.events += self.journal.append(events, saved=saved)
+
+    def send(self, request):
+        """Handle a request as a daemon does, with the station that is listening."""
+
+        def change(source, command):
+            result = command(self.station)
+            self.write(save=True)
+            return result
+
+        host = Host(self.settings, self.journal.state, self.journal)
+        host.change = change
+        return next(each for each in HANDLERS if each.request is type(request)).handle(host, request)
 
     def alerts(self):
         return [event for event in self.events if isinstance(event, ev.Alert) and event.rule]

@@ -50,7 +50,8 @@ def forget(sounds: SoundTracker, id: int) -> Events:
     spans = sounds.spans
     if spans.open and spans.open.sound == id:
         spans.finish(events)
-    sounds.drop_uncut([span for span in spans.ended if span.sound == id])
+    sounds.drop_uncut(gone := [span for span in spans.ended if span.sound == id])
+    spans.forgotten += [span.start for span in gone]
     spans.ended = [span for span in spans.ended if span.sound != id]
     sounds.keep((sounds.takes["label"] != id) & (sounds.takes["sound"] != id))
     sounds.drop(id)

@@ -2,7 +2,8 @@
 
 A span that is *shown* is an occurrence. Those of the background are not, and serve only to cut scenes.
 
-Invariant: `Spans.ended` holds exactly what the events so far say of the window, in order and with no overlaps.
+Invariant: `Spans.ended` holds exactly what the events so far say of the window, in order and with no overlaps,
+but for the occurrences of forgotten sounds. No revision may reach across one of those, since it would delete it.
 """
 
 from typing import NamedTuple
@@ -50,6 +51,7 @@ class Spans:
         self.ended: list[Span] = []
         self.open: Span | None = None
         self.hidden: set[int] = set()  # the ambient sounds
+        self.forgotten: list[float] = []  # the starts of the spans that went with a forgotten sound
         self._calibration_db = calibration_db
         self._undecided: list[Labelled] = []  # the start of a run, or segments that disagree with the open span
         self._segments: list[Labelled] = []  # of the open span
@@ -149,11 +151,12 @@ class Spans:
         before, after = ({span[:3]: span for span in spans if span.shown} for spans in (old, new))
         revisions: list[list[Span]] = []
         unchanged = UNCHANGED
+        self.forgotten = [start for start in self.forgotten if start > old[0].start]
         for key, span in sorted((before | after).items()):
             if key in before and key in after:
                 unchanged += 1
                 continue
-            if unchanged >= UNCHANGED:
+            if unchanged >= UNCHANGED or any(revisions[-1][-1].start < start < span.start for start in self.forgotten):
                 revisions.append([])
             revisions[-1].append(span)
             unchanged = 0
