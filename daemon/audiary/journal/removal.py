@@ -35,6 +35,7 @@ def erase(db: Db, start: datetime, end: datetime, source: str | None, seq: int) 
     values = {"start": start.timestamp(), "end": end.timestamp(), "source": source, "seq": seq}
     db.execute(f"DELETE FROM events WHERE {INSIDE}", values)
     _erase_within_events(db, start, end, values)
+    _erase_users_words(db, values)
     # A sound that was heard only in the range is forgotten by now, but was discovered and described later.
     db.execute(
         f"""DELETE FROM events WHERE {OF_SOURCE} AND end >= :start
@@ -47,7 +48,8 @@ def erase(db: Db, start: datetime, end: datetime, source: str | None, seq: int) 
     )
     db.execute("UPDATE backdrops SET end = :open WHERE end IS NULL", {"open": OPEN})
     db.execute(f"DELETE FROM vectors WHERE id IN (SELECT id FROM occurrences WHERE {INSIDE})", values)
-    db.execute(f"DELETE FROM edits WHERE {OF_SOURCE}", values)  # undoing one could bring back what was learned then
+    # Undoing one could bring back what was learned then. It goes for all its sources, or it would be undone by half.
+    db.execute(f"DELETE FROM edits WHERE id IN (SELECT id FROM edits WHERE {OF_SOURCE})", values)
     for table, columns in SPLIT_BY_ERASING.items():
         # What reaches out of the range keeps its outer parts.
         db.execute(
@@ -106,6 +108,28 @@ def _erase_within_events(db: Db, start: datetime, end: datetime, values: dict[st
             changed.append((ev.encode(cleaned), seq))
     db.executemany("UPDATE events SET body = ? WHERE seq = ?", changed)
     db.executemany("DELETE FROM events WHERE seq = ?", gone)
+
+
+def _erase_users_words(db: Db, values: dict[str, Any]) -> None:
+    """Later events say, by id, what the user took the range's occurrences and alerts for. Ids tell the time."""
+    occurrences, alerts = (
+        {id for (id,) in db.execute(f"SELECT id FROM {table} WHERE {INSIDE}", values)}
+        for table in ("occurrences", "alerts")
+    )
+    for seq, body in db.execute(
+        f"""SELECT seq, body FROM events WHERE {OF_SOURCE}
+        AND json_extract(CAST(body AS TEXT), '$.type') IN ('sound.relabelled', 'sound.edited', 'sound.alert_judged')""",
+        values,
+    ).fetchall():
+        match event := ev.decode(body):
+            case ev.AlertJudged() if event.alert not in alerts:
+                continue
+            case ev.SoundRelabelled() if not occurrences.issuperset(event.ids):
+                kept = {id: sure for id, sure in zip(event.ids, event.sure, strict=True) if id not in occurrences}
+                cleaned = replace(event, ids=tuple(kept), sure=tuple(kept.values()))
+                db.execute("UPDATE events SET body = ? WHERE seq = ?", (ev.encode(cleaned), seq))
+            case _:
+                db.execute("DELETE FROM events WHERE seq = ?", (seq,))
 
 
 def forget_imports(db: Db, files: Sequence[ImportedFile], erased: Iterable[tuple[datetime, datetime]]) -> None:

@@ -95,5 +95,7 @@ def _erase_learned(host: Host, source: str, start: datetime, end: datetime, misd
 def _only_within(sound: rows.Sound, start: datetime, end: datetime) -> bool:
     """Its description would tell what happened then. What the user named or ignored is theirs, and stays."""
     first = min(filter(None, (sound.first_heard, sound.discovered)), default=None)
-    inside = first is not None and first >= start and sound.last_heard is not None and sound.last_heard <= end
+    # A revision or a correction may have left it with no occurrence.
+    last = sound.last_heard or (sound.example.end if sound.example else sound.discovered)
+    inside = first is not None and first >= start and last is not None and last <= end
     return inside and not sound.name and not sound.ignored
