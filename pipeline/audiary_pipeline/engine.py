@@ -339,6 +339,12 @@ class Engine:
         self.backdrops.looks.take_back(looks)
         return self._edited(edits.restore(self._sounds, learned, self._now))
 
+    def knows(self, sound: int) -> bool:
+        """Whether it has anything left by which to recognise this sound."""
+        takes, pins = self._sounds.takes, self._sounds.pins
+        looks = [look.sound for look in self.backdrops.looks]
+        return sound in takes["sound"] or sound in pins["sound"][~pins["wrong"]] or sound in looks
+
     def classify(self, encoded: Sequence[bytes]) -> Votes:
         """What occurrences with these vectors would now be reported as."""
         return edits.classify(self._sounds, encoded)

@@ -91,7 +91,7 @@ def correct(
     if not occurrences or (sound is None) == (wrong is None):
         raise AudiaryError("Give occurrences, and either --is or --not, as in: audiary correct 4031 --is kettle")
     state = state or default_state()
-    sound_or_name, wrong_or_name = (given and (given_id(given) or given) for given in (sound, wrong))
+    sound_or_name, wrong_or_name = (it if it is None or (id := given_id(it)) is None else id for it in (sound, wrong))
     request = requests.Correct(occurrences=occurrences, sound=sound_or_name, wrong=wrong_or_name)
     done = send(state, request, requests.Corrected, timeout=PATIENCE)
     titles = Titles(Reader(state))
@@ -145,7 +145,8 @@ def forget(id: Sound, /, *, state: State = None) -> None:
     with _changing(state) as state:
         sound = send(state, requests.ForgetSound(sound=sound_id(id, state)), rows.Sound)
         print(f"Forgot {called(sound)}. The journal keeps {counted(sound.count, 'occurrence')} of no known sound.")
-        print(UNDO)
+        if _summary(state) == f"Forgot {called(sound)}.":  # not if what the source learned could not be read
+            print(UNDO)
 
 
 def _wanted(words: tuple[str, ...], clear: bool) -> str | None:

@@ -43,11 +43,22 @@ def former(reader: Reader, sound: rows.Sound) -> bytes:
             column("SELECT id FROM sounds WHERE merged_into = ?"),
             column("SELECT id FROM alerts WHERE sound = ?"),
             column("SELECT seq FROM backdrops WHERE sound = ?"),
-            reader.select(
-                f"SELECT id, private FROM lessons WHERE id IN (SELECT lesson FROM ({LESSONS} AND now.id = ?))", sound.id
-            ),
+            lessons_of(reader, sound.id),
         )
     )
+
+
+def lessons_of(reader: Reader, sound: int) -> list[tuple[int, bytes]]:
+    """Those that are kept for later sources, each with its id."""
+    query = f"SELECT id, private FROM lessons WHERE id IN (SELECT lesson FROM ({LESSONS} AND now.id = ?))"
+    return reader.select(query, sound)
+
+
+def pupils(reader: Reader, lesson: int) -> list[tuple[str, int, bool]]:
+    """Each source that has had a lesson, with the sound that learned it and whether that has had no other."""
+    query = """SELECT source, sound, (SELECT count(*) = 1 FROM pupils WHERE sound = own.sound)
+        FROM pupils AS own WHERE lesson = ?"""
+    return reader.select(query, lesson)
 
 
 def undoable(reader: Reader) -> list[rows.Edit]:
@@ -76,6 +87,7 @@ def lessons_due(reader: Reader, source: str) -> list[tuple[int, str, bytes]]:
 def fold_edited(db: Db, event: ev.SoundEdited) -> None:
     if event.undone:
         db.execute("DELETE FROM edits WHERE id = ? AND source = ?", (event.edit, event.source))
+        db.execute("DELETE FROM pupils WHERE lesson = ? AND source = ?", (event.edit, event.source))
         db.execute("DELETE FROM lessons WHERE id = ?", (event.edit,))
         return
     values = event.edit, event.source, event.time.timestamp(), event.summary, event.private

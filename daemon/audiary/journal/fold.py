@@ -133,7 +133,7 @@ def _revised(db: Db, event: ev.SoundRevised[datetime]) -> None:
     db.executemany("DELETE FROM occurrences WHERE id = ?", [(id,) for id in old.keys() - new.keys()])
     staying = {id: (it.end.timestamp(), it.sound, it.level, it.sure) for id, it in new.items() if id in old}
     db.executemany(
-        """UPDATE occurrences SET end = ?1, sound = iif(checked, sound, ?2), level = ?3, sure = ?4
+        """UPDATE occurrences SET end = ?1, sound = iif(checked, sound, ?2), level = ?3, sure = iif(checked, sure, ?4)
         WHERE id = ?5""",
         [(*row, id) for id, row in staying.items() if row != old[id]],
     )

@@ -13,7 +13,7 @@ from audiary.journal.reader import Reader
 from audiary.names import checked
 from audiary.naming import similar
 from audiary.naming.editing import Editing, called, find_sound, named_in
-from audiary.naming.history import BATCH, fitting_their_bouts, follow_in_examples, reconsider
+from audiary.naming.history import fitting_their_bouts, follow_in_examples, reconsider
 from audiary.naming.requests import MOST_CORRECTED, Correct, Corrected, SplitSound
 from audiary.phrases import counted
 from audiary.station.host import Host
@@ -77,7 +77,7 @@ def _correct(host: Host, request: Correct, edit: int, ids: list[int], nearest: I
         if vector := vectors.get(it.id):
             sound, wrong = (about[it.id], None) if affirmed else (None, about[it.id])
             editing.pin(it, vector, sound=sound, wrong=wrong)
-    editing.record.pinned = labels
+    editing.record.pinned, editing.record.told = labels, sounds
     if not meant:
         editing.engine.name("sound", sounds[0], name)
 
@@ -122,9 +122,8 @@ def split(host: Host, request: SplitSound) -> list[rows.Sound]:
         editing.record.whole = sound.id
         for id in made:
             editing.made(id, None)
-        labels = [it for it in moments.labels_of(host.reader, sound.id) if not it.checked]
-        for first in range(0, len(labels), BATCH):
-            editing.relabel(pair for pair in editing.judge(labels[first : first + BATCH]) if pair[1].sound in made)
+        labels = (it for it in moments.labels_of(host.reader, sound.id) if not it.checked)
+        editing.relabel(pair for pair in editing.judge(labels) if pair[1].sound in made)
         parts = listed([f"sound {id}" for id in made])
         editing.finish(host.journal.new_id("edit"), f"Split {parts} off {called(sound)}.")
         return [sound.id, *made]

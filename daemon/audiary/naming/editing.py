@@ -16,6 +16,7 @@ from audiary.journal import edits, moments, rows
 from audiary.journal.moments import Label
 from audiary.journal.reader import Reader
 from audiary.names import same
+from audiary.station.lessons import recall
 
 if TYPE_CHECKING:
     from audiary.station.station import Station
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 Row = TypeVar("Row", rows.Sound, rows.Category)
 
 IDS_IN_AN_EVENT = 5000  # about 60 kB
+BATCH = 2000  # occurrences that are judged at once. Raising it takes more memory, and looks further for ones to change
 
 
 class Renamed(Struct, frozen=True):
@@ -48,10 +50,29 @@ class Record(Struct):
     moved: list[tuple[Label, int | None]] = []  # each occurrence as it was, with the sound that it went to
     pinned: list[Label] = []  # the occurrences that the engine was told about, as they were
     taught: list[bytes] = []  # the vectors of the examples that it was given
+    told: list[int] = []  # the sounds that `pinned` or `taught` were about
     gone: Gone | None = None
     made: list[int] = []  # new sounds
     whole: int | None = None  # the sound that `gone` went into, or that `made` came out of
     latest: int = 0  # the id of the latest occurrence when `gone` went
+
+    def sounds(self) -> set[int]:
+        """Those that the change made, or added something to."""
+        return {*filter(None, [self.whole]), *self.made, *self.told, *self.ignored, *(it.id for it in self.names)}
+
+    def subjects(self) -> set[tuple[str, int]]:
+        """What the change has the last word on."""
+        return {
+            *(("name", it.id) for it in self.names),
+            *(("category name", it.id) for it in self.category_names),
+            *(("ignored", id) for id in self.ignored),
+            *(("occurrence", it.id) for it in self.pinned),
+        }
+
+    def rests_on(self, earlier: "Record") -> bool:
+        """Whether undoing the earlier change alone would spoil this one, or what this one keeps for its own undoing."""
+        took_its_sound = self.gone and self.gone.sound in earlier.sounds()
+        return bool(took_its_sound or self.sounds() & {*earlier.made} or self.subjects() & earlier.subjects())
 
 
 class Editing:
@@ -63,6 +84,8 @@ class Editing:
         self.record = Record()
 
     def name(self, sound: int, before: str | None, after: str | None) -> None:
+        if after:
+            self._recall(sound)
         self.engine.name("sound", sound, after)
         self.station.emit([ev.SoundNamed(time=self.now, sound=sound, name=after)])
         self.record.names.append(Renamed(sound, before, after))
@@ -73,6 +96,8 @@ class Editing:
         self.record.category_names.append(Renamed(category, before, after))
 
     def ignore(self, sound: int, before: bool, after: bool) -> None:
+        if after:
+            self._recall(sound)
         ignored = ev.SoundIgnored(time=self.now, sound=sound, ignored=after)
         self.station.emit([ignored, *self.engine.ignore(sound, after)])
         self.record.ignored[sound] = before
@@ -83,6 +108,9 @@ class Editing:
         self.record.names.append(Renamed(sound, None, name))
 
     def merge(self, sound: rows.Sound, into: rows.Sound) -> None:
+        if sound.name or into.name:
+            self._recall(sound.id)
+            self._recall(into.id)
         self._set_aside(sound, into.id)
         self.station.emit(self.engine.merge(sound.id, into.id))
         self.engine.name("sound", into.id, into.name or sound.name)
@@ -101,16 +129,16 @@ class Editing:
 
     def judge(self, labels: Iterable[Label]) -> list[tuple[Label, Label]]:
         """Each occurrence that has a vector, with what the engine would now take it for."""
-        labels = list(labels)
-        vectors = moments.vectors(self.reader, (label.id for label in labels))
-        labels = [label for label in labels if label.id in vectors]
-        if not labels:
-            return []
-        sounds, sure = self.engine.classify([vectors[label.id] for label in labels])
-        return [
-            (label, Label(label.id, sound or None, round(how_sure, 2), checked=False))
-            for label, sound, how_sure in zip(labels, sounds.tolist(), sure.tolist(), strict=True)
-        ]
+        remaining, judged = iter(labels), []
+        while some := list(islice(remaining, BATCH)):
+            vectors = moments.vectors(self.reader, (label.id for label in some))
+            some = [label for label in some if label.id in vectors]
+            sounds, sure = self.engine.classify([vectors[label.id] for label in some])
+            judged += [
+                (label, Label(label.id, sound or None, round(how_sure, 2), checked=False))
+                for label, sound, how_sure in zip(some, sounds.tolist(), sure.tolist(), strict=True)
+            ]
+        return judged
 
     def relabel(self, changes: Iterable[tuple[Label, Label]]) -> None:
         """Each change is an occurrence as it is, and as it is to be."""
@@ -128,6 +156,10 @@ class Editing:
         """Offer the change for undoing."""
         private = msgspec.msgpack.encode(self.record)
         self.station.emit([ev.SoundEdited(time=self.now, edit=edit, summary=summary, private=private)])
+
+    def _recall(self, sound: int) -> None:
+        """The journal lists sounds that the engine has dropped, and a rule on one of those would never fire."""
+        self.station.emit(recall(self.engine, sound, self.reader, self.station.clock))
 
     def _set_aside(self, sound: rows.Sound, into: int | None) -> None:
         record = self.record

@@ -9,7 +9,7 @@ from audiary.journal import moments
 from audiary.journal.moments import Label
 from audiary.names import folded
 from audiary.naming.doubts import BOUT_SECONDS, UNHEARD
-from audiary.naming.editing import Editing
+from audiary.naming.editing import BATCH, Editing
 from audiary.station.host import Host
 from audiary.taps.recording.examples import Examples, Snippet
 from audiary_pipeline.arrays import Ints
@@ -17,7 +17,6 @@ from audiary_pipeline.arrays import Ints
 if TYPE_CHECKING:
     from audiary.station.station import Station
 
-BATCH = 2000  # occurrences that are judged at once. Raising it looks further past the last one that changes
 BOUT_SURENESS = 0.3  # that a move gains for each factor of e by which its new name outnumbers its old one around it
 
 Moves = list[tuple[Label, Label]]  # each occurrence as it is, and as it is to be

@@ -46,7 +46,7 @@ def teach(host: Host, request: Teach) -> list[rows.Sound]:
     def learn(station: "Station") -> int:
         editing, known = Editing(station), {*station.names}
         id = lessons.learn(station, edit, name, lesson, for_all=not request.sources)
-        editing.record.taught = vectors
+        editing.record.taught, editing.record.told = vectors, [id]
         if id not in known:
             editing.made(id, name)
         editing.relabel(reconsider(editing, nearest, into=[id]))

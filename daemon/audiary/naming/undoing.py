@@ -15,6 +15,7 @@ from audiary.naming.editing import Editing, Record
 from audiary.naming.history import follow_in_examples
 from audiary.naming.requests import Undo
 from audiary.station.host import Host
+from audiary.taps.recording.tidying import tidy_examples
 
 if TYPE_CHECKING:
     from audiary.station.station import Station
@@ -22,35 +23,32 @@ if TYPE_CHECKING:
 
 def undo(host: Host, request: Undo) -> rows.Edit:
     host.write([])
-    edit = next((it for it in edits.undoable(host.reader) if request.edit in (None, it.id)), None)
+    undoable = edits.undoable(host.reader)
+    edit = next((it for it in undoable if request.edit in (None, it.id)), None)
     if edit is None:
         what = "nothing" if request.edit is None else f"no change {request.edit}"
         raise AudiaryError(f"There is {what} to undo. A change can be undone for {UNDO_DAYS} days, or until an erase.")
-    records = {
-        source: msgspec.msgpack.decode(private, type=Record)
-        for source, private in edits.records(host.reader, edit.id).items()
-    }
-    for record in records.values():
-        _check(host.reader, edit, record)
+    records = _records(host.reader, edit.id)
+    for later in undoable[: undoable.index(edit)]:
+        if any(it.rests_on(record) for it in _records(host.reader, later.id).values() for record in records.values()):
+            raise AudiaryError(
+                f"Change {later.id} builds on change {edit.id}: {later.summary} "
+                f"Undo the later change first, with `audiary undo {later.id}`."
+            )
     for source, record in records.items():
         host.change(source, partial(_undo, edit, record))
         follow_in_examples(host, source)
+    tidy_examples(host.state, host.reader)
     return edit
 
 
-def _check(reader: Reader, edit: rows.Edit, record: Record) -> None:
-    """Refuse where undoing would overwrite a later change of the user's, or would have nothing to act on."""
-    gone = record.gone and record.gone.sound
-    for kind, changes, find in (
-        ("Sound", [it for it in record.names if it.id != gone], reader.sound),
-        ("Category", record.category_names, reader.category),
-    ):
-        for renamed in changes:
-            if not (now := find(renamed.id)) or now.id != renamed.id or now.name != renamed.after:
-                raise AudiaryError(
-                    f"{kind} {renamed.id} has changed again since change {edit.id}. Undo the later change first: "
-                    "`audiary undo --list` shows them."
-                )
+def _records(reader: Reader, edit: int) -> dict[str, Record]:
+    """For each source that the edit changed, with those that had its lesson only later."""
+    records = {source: msgspec.msgpack.decode(it, type=Record) for source, it in edits.records(reader, edit).items()}
+    taught = next((record.taught for record in records.values()), [])
+    for source, sound, is_only_lesson in edits.pupils(reader, edit):
+        records.setdefault(source, Record(taught=taught, told=[sound], made=[sound] * is_only_lesson))
+    return records
 
 
 def _undo(edit: rows.Edit, record: Record, station: "Station") -> None:
@@ -93,9 +91,11 @@ def _undo(edit: rows.Edit, record: Record, station: "Station") -> None:
     if gone and whole:  # what was heard since the merge is shared out between the two
         since = (it for it in moments.labels_of(reader, whole, after=record.latest) if not it.checked)
         editing.relabel(pair for pair in editing.judge(since) if pair[1].sound == gone.sound)
+    returned = {label.id for label, _ in moved}
     for sound in record.made:
         if whole:
             station.emit(editing.engine.merge(sound, whole))
-        else:
+        else:  # what was heard as it since is taken for what it would have been
             station.emit([*editing.engine.forget(sound), ev.SoundForgotten(time=editing.now, sound=sound)])
+            editing.relabel(editing.judge(it for it in moments.labels_of(reader, sound) if it.id not in returned))
     station.emit([ev.SoundEdited(time=editing.now, edit=edit.id, summary=edit.summary, undone=True)])

@@ -10,16 +10,14 @@ import msgspec
 from msgspec.structs import replace
 
 from audiary.errors import UnreadableState
-from audiary.journal import edits, moments, rows
-from audiary.journal.reader import Reader
+from audiary.journal import edits, rows
 from audiary.journal.writer import Journal
 from audiary.settings import Settings
 from audiary.sources.clock import StreamClock
+from audiary.station.lessons import recall
 from audiary.station.station import Station
 from audiary.tagger import yamnet
 from audiary_pipeline.engine import Engine
-
-RECALLED = 20  # of a sound's latest occurrences, which stand in for what could not be read
 
 
 def learned_afresh(
@@ -49,19 +47,11 @@ def learned_afresh(
         engine.restore((old.engine if old else engine).detach(sound.id))
         engine.name("sound", sound.id, sound.name)
         engine.ignore(sound.id, sound.ignored)
-        if sound.name and not (old or _recall(engine, sound, reader, clock)):
+        was_known = engine.knows(sound.id)
+        recall(engine, sound.id, reader, clock)
+        if sound.name and not was_known:
+            for _, lesson in edits.lessons_of(reader, sound.id):
+                engine.teach(lesson, sound.name)
+        if sound.name and not engine.knows(sound.id):
             lost.append(sound)
     return replace(saved, engine=engine.save()), lost
-
-
-def _recall(engine: Engine, sound: rows.Sound, reader: Reader, clock: StreamClock) -> bool:
-    """Teach a named sound from the journal. Returns whether that holds anything of it."""
-    lessons = msgspec.msgpack.decode(edits.former(reader, sound), type=edits.Former).lessons
-    for _, lesson in lessons:
-        engine.teach(lesson, sound.name or "")
-    latest = moments.latest_before(reader, None, sound.id, RECALLED)
-    vectors = moments.vectors(reader, (each.id for each in latest))
-    for each in latest:
-        for start, end in clock.stretches(each.start, each.end) if each.id in vectors else ():
-            engine.correct(vectors[each.id], start, end, sound=sound.id, wrong=None)
-    return bool(lessons or vectors)

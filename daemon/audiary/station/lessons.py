@@ -1,4 +1,4 @@
-"""Giving a source what the user taught, at once or when the source is first heard."""
+"""Giving a source what the user taught, at once or when the source is first heard, and what only the journal knows."""
 
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -6,11 +6,16 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from audiary import events as ev
-from audiary.journal import edits
+from audiary.journal import edits, moments
+from audiary.journal.reader import Reader
 from audiary.names import same
+from audiary.sources.clock import StreamClock
 
 if TYPE_CHECKING:
     from audiary.station.station import Station
+    from audiary_pipeline.engine import Engine, Events
+
+RECALLED = 20  # of a sound's latest occurrences, which stand in for what was lost. Raising it slows the labelling
 
 
 def learn(station: "Station", edit: int, name: str, lesson: bytes, *, for_all: bool = False) -> int:
@@ -26,3 +31,18 @@ def learn(station: "Station", edit: int, name: str, lesson: bytes, *, for_all: b
 def catch_up(station: "Station") -> None:
     for edit, name, lesson in edits.lessons_due(station.reader, station.name):
         learn(station, edit, name, lesson)
+
+
+def recall(engine: "Engine", sound: int, reader: Reader, clock: StreamClock) -> "Events":
+    """Have an engine that no longer knows a sound learn it from its latest occurrences."""
+    if engine.knows(sound):
+        return []
+    latest = moments.latest_before(reader, None, sound, RECALLED)
+    vectors = moments.vectors(reader, (each.id for each in latest))
+    return [
+        event
+        for each in latest
+        if each.id in vectors
+        for start, end in clock.stretches(each.start, each.end)
+        for event in engine.correct(vectors[each.id], start, end, sound=sound, wrong=None)
+    ]

@@ -86,6 +86,67 @@ def test_an_earlier_change_can_be_undone_unless_a_later_name_would_be_lost(comma
     assert history(state)[:2] == [ids["kettle"], "Rex"]
 
 
+@pytest.mark.parametrize(
+    "changes",
+    [
+        [("merge", "dog", "kettle"), ("merge", "kettle", "doorbell")],
+        [("ignore", "dog"), ("forget", "dog")],
+        [("correct", 1, "--is", "cat"), ("correct", 2, "--is", "cat")],
+        [("correct", 1, "--is", "dog"), ("correct", 1, "--is", "doorbell")],
+    ],
+)
+def test_a_change_that_a_later_one_builds_on_waits_for_that_one(command, state, named, changes):
+    before = everything(state)
+    for words in changes:
+        command(*words)
+    later, earlier = edits.undoable(Reader(state))[:2]
+    with pytest.raises(AudiaryError, match=f"audiary undo {later.id}"):
+        command("undo", earlier.id)
+    command("undo", later.id)
+    command("undo", earlier.id)
+    assert everything(state) == before
+
+
+def test_a_revision_keeps_the_occurrences_of_a_sound_that_was_just_forgotten(state, ids):
+    with Hall(state, at=1000, block=10) as hall:
+        before = hall.hear(260, *ROUND).journal.reader.occurrences()
+        hall.send(requests.ForgetSound(sound=ids["dog"]))
+        hall.send(requests.Correct(occurrences=(before[-1].id,), sound="chime"))
+    assert [it.id for it in Reader(state).occurrences()] == [it.id for it in before]
+
+
+@pytest.mark.parametrize("words", [("name", "{dog}", "dog"), ("merge", "{dog}", "{kettle}")])
+def test_a_sound_that_the_engine_has_dropped_is_recognised_again_once_it_has_a_name(command, state, ids, words):
+    command("name", ids["kettle"], "kettle")
+    command("relearn", "--yes")
+    command(*(word.format(**ids) for word in words))
+    assert [name for _, name in heard_later(state)][-8::3] == ["dog" if "dog" in words else "kettle"] * 3
+
+
+def test_erasing_takes_what_the_user_said_of_that_time(command, state, ids, named):
+    with Journal(state) as journal:
+        raised = journal.append([alert(16)])[0].id
+    send(state, requests.NameAlert(alert=raised, name="sobbing"))
+    command("correct", *named["dog"][:2], "--is", "sobbing")
+    command("erase", "--from", at(0).isoformat(), "--to", at(20).isoformat(), "--yes")
+    events = Reader(state).replay(0, 9999)
+    told = {id for it in events if isinstance(it, ev.SoundRelabelled) for id in it.ids}
+    assert [id in told for id in named["dog"][:2]] == [False, True]
+    assert not [it for it in events if isinstance(it, ev.SoundEdited | ev.AlertJudged)]
+
+
+def test_erasing_takes_a_sound_of_that_time_that_has_no_occurrence_left(command, state, ids):
+    command("correct", *(it.id for it in Reader(state).occurrences(sound=ids["dog"])), "--is", "fox")
+    command("erase", "--from", at(0).isoformat(), "--to", at(500).isoformat(), "--yes")
+    assert [sound.name for sound in Reader(state).sounds()] == ["fox"]
+
+
+def test_erasing_one_source_ends_the_undoing_of_a_change_to_several(command, state):
+    send(state, lesson("dog", sources=("hall", "shed")))
+    command("erase", "--from", at(0).isoformat(), "--to", at(1).isoformat(), "--source", "shed", "--yes")
+    assert not edits.undoable(Reader(state))
+
+
 def test_erasing_and_time_end_the_undoing_and_leave_nothing_of_a_forgotten_sound(command, state, ids):
     command("forget", ids["dog"])
     command("erase", "--from", at(0).isoformat(), "--to", at(20).isoformat(), "--yes")
@@ -166,9 +227,23 @@ def test_teaching_finds_the_earlier_occurrences_and_can_be_undone(command, state
     before = history(state)
     send(state, lesson("dog", "Rex"))
     assert history(state) == [ids["kettle"], "Rex", ids["doorbell"]] * 6
+    heard_later(state)
     command("undo")
     assert history(state) == before
-    assert heard_later(state)[1::3] == [(ids["dog"], None)] * 6
+    assert Reader(state).sound(ids["dog"]).count == 12
+    assert heard_later(state, at=2000)[1::3] == [(ids["dog"], None)] * 6
+
+
+def test_undoing_a_lesson_reaches_a_source_that_had_it_later(tmp_path):
+    Journal(tmp_path).close()
+    for name in "dog", "kettle":
+        send(tmp_path, lesson(name, "noise", sources=()))
+    with Hall(tmp_path):
+        pass
+    send(tmp_path, requests.Undo())
+    assert [name for _, name in heard_later(tmp_path)][-6:] == [None, "noise", None] * 2
+    send(tmp_path, requests.Undo())
+    assert not [sound for sound in Reader(tmp_path).sounds() if sound.name]
 
 
 def test_a_taught_sound_reaches_a_later_source_under_its_present_name(command, tmp_path):
@@ -237,6 +312,7 @@ def test_sounds_are_sorted_and_filtered(command, ids):
         (("correct", 1, "--is", "a", "--not", "b"), "--is or --not"),
         (("correct", 1, 10**30, "--is", "dog"), "no occurrence"),
         (("correct", 1, "--is", 999), "no sound 999"),
+        (("correct", 1, "--is", 0), "no sound 0"),
         (("correct", 1, "--is", " "), "empty"),
         (("correct", 1, "--not", "cat"), 'is named "cat"'),
         (("correct", *range(201), "--is", "dog"), "1 to 200"),
