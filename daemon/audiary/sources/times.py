@@ -16,10 +16,11 @@ _ZONE = (
 )
 _CLOCK = r"(?P<hour>\d\d?(?=[:.h])|\d\d)(?P<colon>[-_:.h]?)(?P<minute>\d\d)(?:(?:(?P=colon)|m)(?P<second>\d\d)s?)?"
 _MILLISECONDS = r"(?(iso)(?(second)(?P<milliseconds>\d{3})?))"
+_HALF = r"(?:[\s_-]?(?P<half>[AaPp])(?:\.\s?)?[Mm](?![A-Za-z\d]))?"  # AM01 is the name of a recorder
 _IN_NAME = re.compile(
     r"(?<!\d)(?P<year>(?:19|20)\d\d)(?P<dash>[-_.]?)(?P<month>\d\d)(?P=dash)(?P<day>\d\d)"
     r"(?:(?P<iso>T)| at |-birdnet-(?:RTSP_\d+-)?|[-_ $.]{0,3})"
-    rf"{_CLOCK}{_MILLISECONDS}(?!\d)(?P<fraction>\.\d{{1,6}}(?!\d))?(?:\s?(?P<half>[AaPp])[Mm](?![A-Za-z]))?{_ZONE}"
+    rf"{_CLOCK}{_MILLISECONDS}(?!\d)(?P<fraction>\.\d{{1,6}}(?!\d))?{_HALF}{_ZONE}"
 )
 _FRIGATE = re.compile(  # which files by UTC: day, hour, camera, and then minute and second
     r"/(?P<year>\d{4})-(?P<month>\d\d)[-/](?P<day>\d\d)/(?P<hour>\d\d)/[^/]+/(?P<minute>\d\d)\.(?P<second>\d\d)\.\w+$"
@@ -79,7 +80,7 @@ def _matched(match: re.Match[str] | None, default_zone: tzinfo | None = None) ->
     year, month, day, hour, minute, second = (
         int(fields[name] or 0) for name in ("year", "month", "day", "hour", "minute", "second")
     )
-    if half := fields.get("half"):
+    if (half := fields.get("half")) and hour <= 12:
         hour = hour % 12 + 12 * (half in "Pp")
     try:
         stamp = datetime(year, month, day, hour, minute, second, tzinfo=_offset(fields.get("zone")) or default_zone)
