@@ -52,7 +52,8 @@ def export(
         if days
         else (min(heard, default=0), max(heard, default=0) + 1)
     )
-    files = [_named(reader.imported(source), recording)] if recording else reader.imported(source)
+    files = _whole(reader.imported(source))
+    files = [_named(files, recording)] if recording else files
     recordings = _recordings(reader, files, [] if recording else sources, span)
     if not recordings:
         log.warning("Nothing was heard then.")
@@ -75,6 +76,12 @@ def export(
             job.csv(file, (0, 0) if recording else span, source, zone)
     finally:
         file.detach()
+
+
+def _whole(files: list[rows.ImportedFile]) -> list[rows.ImportedFile]:
+    """A file that grew was imported at several lengths, of which the longest counts."""
+    by_length = sorted(files, key=lambda each: (each.start, each.seconds))
+    return list({(each.source, each.path, each.start): each for each in by_length}.values())
 
 
 def _named(files: list[rows.ImportedFile], wanted: Path) -> rows.ImportedFile:

@@ -94,3 +94,11 @@ def test_audacity_takes_one_recording(run):
 )
 def test_no_cell_is_a_formula(text, safe):
     assert cell(text) == safe
+
+
+def test_a_recording_that_grew_is_one_recording(run, tmp_path):
+    whole = run(format="dcase"), run(format="audacity", recording=Path("a/1.wav"))
+    part = ImportedFile(source="hall", fingerprint="part", path="/card/a/1.wav", start=at(0), seconds=2000)
+    with journal_of(state=tmp_path) as journal:
+        journal.append([], imported=[part])
+    assert (run(format="dcase"), run(format="audacity", recording=Path("a/1.wav"))) == whole
