@@ -54,11 +54,11 @@ def print_summary(console: Console, title: str, timeline: Timeline, zone: tzinfo
         return offset(seconds)
 
     def section(headings: Sequence[str], rows: Iterable[Sequence[str]], count: int) -> None:
-        if count:
+        if shown := list(rows):
             console.print()
-            console.print(table(headings, rows))
-        if count > MOST_ROWS:
-            console.print(f"and {count - MOST_ROWS} more, which --json lists", style="dim")
+            console.print(table(headings, shown))
+        if count > len(shown):
+            console.print(f"and {count - len(shown)} more, which --json lists", style="dim")
 
     names = sound_names(timeline)
     found = [
@@ -100,9 +100,12 @@ def print_summary(console: Console, title: str, timeline: Timeline, zone: tzinfo
     )
     section((">Scene at", ">Length", ">Category", "Main sounds"), scenes, len(timeline.scenes))
 
-    for heading, spans in (("Alert", timeline.alerts), ("Gap", gaps)):
+    urgent = [alert for alert in timeline.alerts if alert.urgent]  # which are all listed
+    others = [alert for alert in timeline.alerts if not alert.urgent][: max(MOST_ROWS - len(urgent), 0)]
+    alerts = sorted(urgent + others, key=lambda alert: alert.at)
+    for heading, spans, count in (("Alert", alerts, len(timeline.alerts)), ("Gap", gaps[:MOST_ROWS], len(gaps))):
         rows = (
             (when(span.start), duration(span.end - span.start), getattr(span, "label", None) or span.reason)
-            for span in spans[:MOST_ROWS]
+            for span in spans
         )
-        section((f">{heading} at", ">Length", "Reason"), rows, len(spans))
+        section((f">{heading} at", ">Length", "Reason"), rows, count)
