@@ -1,14 +1,13 @@
 """How much of a time was heard, since a sound that was not heard must not be taken for one that did not happen."""
 
-from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
 from audiary.journal import rows
 from audiary.journal.reader import Reader, Span, utc
 from audiary.views.diary.days import Zone, day_of
-from audiary.views.diary.hearing import Unheard, joined, kept_from, without
+from audiary.views.diary.hearing import Unheard, joined, kept_from, shared, without
 
 LAG = 120.0  # seconds by which the journal may be behind a source that is listening
 
@@ -30,8 +29,8 @@ def coverage(reader: Reader, source: rows.Source, spans: Sequence[Span], now: fl
     ends = utc(spans[0][0]), utc(spans[-1][1])
     gaps = joined(Unheard(*row[1:]) for row in reader.during("gaps", "end, reason", *ends, source.name))
     oldest = [row[1] for row in reader.during("occurrences", "end", None, None, source.name, 1)]
-    heard = _shared(spans, without((min([kept_from(reader, source), *oldest]), last), gaps))
-    masked = _shared(spans, (row[1:] for row in reader.during("masked", "end", *ends, source.name)))
+    heard = shared(spans, without((min([kept_from(reader, source), *oldest]), last), gaps))
+    masked = shared(spans, (row[1:] for row in reader.during("masked", "end", *ends, source.name)))
     return [
         Coverage(seconds, max(min(end, now) - start - seconds, 0.0), min(drowned, seconds))
         for (start, end), seconds, drowned in zip(spans, heard, masked, strict=True)
@@ -41,14 +40,3 @@ def coverage(reader: Reader, source: rows.Source, spans: Sequence[Span], now: fl
 def last_day(source: rows.Source, zone: Zone) -> date | None:
     """A recording that ends at 24:00 holds nothing of the next day."""
     return source.last_heard and day_of(source.last_heard - timedelta(seconds=1), zone)
-
-
-def _shared(spans: Sequence[Span], stretches: Iterable[Span]) -> list[float]:
-    """For each span, the seconds that the stretches fill."""
-    ends, seconds = [end for _, end in spans], [0.0] * len(spans)
-    for start, end in stretches:
-        place = bisect_right(ends, start)
-        while place < len(spans) and spans[place][0] < end:
-            seconds[place] += min(end, ends[place]) - max(start, spans[place][0])
-            place += 1
-    return seconds

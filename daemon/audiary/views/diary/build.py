@@ -14,7 +14,7 @@ from audiary.journal.reader import Reader
 from audiary.views.diary import model
 from audiary.views.diary.character import Character, characters, joint_title, unnamed
 from audiary.views.diary.days import Zone, at_hour, bounds, clock, local, long_date
-from audiary.views.diary.hearing import Hearing, Piece, length
+from audiary.views.diary.hearing import Hearing, Piece, length, shared
 from audiary.views.diary.passages import condense
 from audiary.views.diary.summary import summary
 from audiary.views.diary.usual import differences
@@ -183,13 +183,14 @@ class Writer:
         start, end, known = pieces[0].start, pieces[-1].end, self.titles.sounds
         if end - start < LONG_QUIET:
             return QUIET
-        nights = ([at_hour(self.hearing.day, hour, self.hearing.zone) for hour in hours] for hours in NIGHT_HOURS)
-        night = sum(max(min(b, end) - max(a, start), 0) for a, b in nights)
+        day, zone = self.hearing.day, self.hearing.zone
+        (night,) = shared([(start, end)], ((at_hour(day, a, zone), at_hour(day, b, zone)) for a, b in NIGHT_HOURS))
         if night >= NIGHT_SHARE * (end - start):
             return f"{QUIET} night"
         named = sum(time for piece in pieces for id, time in piece.sounds.items() if id in known and known[id].name)
         empty = night <= (1 - NIGHT_SHARE) * (end - start) and named <= NAMED_SHARE * sum(it.heard for it in pieces)
-        return QUIET + ", as if nobody were about" * empty
+        people = any(it.reason == "people" and start <= it.start.timestamp() < end for it in self.hearing.alerts)
+        return QUIET + ", as if nobody were about" * (empty and not people)
 
     def _episodes(self, alerts: list[model.Alert]) -> list[model.Episode]:
         """Those that the user has named, and then the rarest. What raised an alert is told there."""

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import cached_property
 from itertools import pairwise
@@ -76,6 +76,17 @@ def length(spans: Iterable[Span]) -> float:
     return sum(end - start for start, end in spans)
 
 
+def shared(spans: Sequence[Span], stretches: Iterable[Span]) -> list[float]:
+    """For each span, the seconds that the stretches fill."""
+    ends, seconds = [end for _, end in spans], [0.0] * len(spans)
+    for start, end in stretches:
+        place = bisect_right(ends, start)
+        while place < len(spans) and spans[place][0] < end:
+            seconds[place] += min(end, ends[place]) - max(start, spans[place][0])
+            place += 1
+    return seconds
+
+
 def kept_from(reader: Reader, source: rows.Source) -> float:
     """When the journal's account of a source starts: later than `first_heard`, once days have expired."""
     oldest = (row[1] for table in ("levels", "gaps") for row in reader.during(table, "end", None, None, source.name, 1))
@@ -136,7 +147,7 @@ class Hearing:
         return self.cycle.explains(seconds) or (at_midnight and seconds < self.cycle.period)
 
     def masked_seconds(self, start: float, end: float) -> float:
-        return sum(max(min(b, end) - max(a, start), 0) for a, b in self.masked)
+        return shared([(start, end)], self.masked)[0]
 
     def sounds(self, spans: Iterable[Span]) -> list[dict[int | None, float]]:
         """For each span, the seconds of each sound."""

@@ -109,4 +109,4 @@ def _loudest(hearing: Hearing, titles: Titles) -> str:
     loudest = list(energy)[:1]
     cause = "".join(f" ({title})" for title in ([UNKNOWN] if loudest == [None] else titles.several(loudest)))
     when = clock(local(start, hearing.zone))
-    return f"The loudest moment came at {when}{cause}, {level - background:.0f} dB above the background"
+    return f"The loudest minute began at {when}{cause}, {level - background:.0f} dB above the background"

@@ -16,7 +16,7 @@ from audiary.journal.reader import Span, utc
 from audiary.journal.schema import TALLY_SECONDS
 from audiary.phrases import counted, roughly
 from audiary.views.diary.days import at_hour, clock, local
-from audiary.views.diary.hearing import Hearing
+from audiary.views.diary.hearing import Hearing, shared
 from audiary.views.diary.model import Difference
 
 DAYS_BACK = 14
@@ -31,7 +31,7 @@ LEAST_SECONDS = 600.0  # a smaller difference in an unnamed sound's time is not 
 LEAST_NAMED_SECONDS = 60.0  # or in that of one which the user cared to name,
 LEAST_COUNT = 10  # or in how often it came
 MOST_NEW = 2  # unnamed new sounds that get a line each
-MASKED_SHARE = 0.25  # of a sound's usual time that may have been masked, before nothing is made of hearing it less
+HIDDEN_SHARE = 0.25  # of a sound's usual time that may be masked or unheard, before nothing is made of hearing it less
 COUNTABLE = 100  # of a sound that comes more often, only the time is told
 
 
@@ -77,18 +77,30 @@ class Comparison:
     def members(self, head: int) -> list[int]:
         return [sound for sound, its in self._heads.items() if its == head]
 
-    def masked(self, head: int) -> bool:
-        """Whether much of the time at which this sound usually comes was masked today, by another sound."""
+    def hidden(self, head: int) -> bool:
+        """Whether much of the time at which this sound usually comes was not heard today, or masked by another."""
         hearing, members = self._hearing, self.members(head)
-        if not hearing.masked or any(each.sound in members for each in hearing.backdrops):
+        masked = [] if any(each.sound in members for each in hearing.backdrops) else hearing.masked
+        if not masked and hearing.spans == [(hearing.start, hearing.end)]:
             return False
         usual = hidden = 0.0
         for (start, end), sound in product(self._spans[1:], members):
-            for tally in hearing.reader.tallies(utc(start), utc(end), source=hearing.source.name, sound=sound):
-                today = self.start + tally.start.timestamp() - start
-                usual += tally.seconds
-                hidden += tally.seconds * hearing.masked_seconds(today, today + TALLY_SECONDS) / TALLY_SECONDS
-        return hidden >= MASKED_SHARE * usual
+            for first, last, seconds in self._usual_times(sound, start, end):
+                today = [(self.start + first - start, self.start + last - start)]
+                audible = shared(today, hearing.spans)[0] - shared(today, masked)[0]
+                usual += seconds
+                hidden += seconds * (1 - audible / (last - first))
+        return hidden > HIDDEN_SHARE * usual
+
+    def _usual_times(self, sound: int, start: float, end: float) -> Iterator[tuple[float, float, float]]:
+        """Stretches of an earlier day, with the seconds of the sound in each."""
+        reader, source = self._hearing.reader, self._hearing.source.name
+        for tally in reader.tallies(utc(start), utc(end), source=source, sound=sound):
+            yield tally.start.timestamp(), tally.start.timestamp() + TALLY_SECONDS, tally.seconds
+        for _, first, last in reader.during("backdrops", "end", utc(start), utc(end), source, sound=sound):
+            first, last = max(first, start), min(last or end, end)
+            if last > first:
+                yield first, last, last - first
 
     def routines(self) -> dict[int, list[Amount]]:
         """The sounds of nearly every earlier day."""
@@ -137,7 +149,7 @@ def _missing(hearing: Hearing, titles: Titles, comparisons: dict[str, Comparison
             listened = hearing.reader.listened(hearing.source.name, [(usual, usual + 1800)])[0]
             if listened < COVERED * 1800 or hearing.sounds([near])[0].keys() & comparison.members(sound):
                 continue
-            if comparison.masked(sound):
+            if comparison.hidden(sound):
                 continue
             text = (
                 f"No {titles.sound(sound)} {words}. It came on {len(tallies)} of {len(comparison.earlier)} "
@@ -192,7 +204,7 @@ def _amounts(titles: Titles, whole: Comparison) -> Iterator[Difference]:
         ):
             usual = median(values)
             more, less = value > max(*values, FACTOR * usual), value < min(*values, usual / FACTOR)
-            if (more or less) and abs(value - usual) >= least and not (less and whole.masked(sound)):
+            if (more or less) and abs(value - usual) >= least and not (less and whole.hidden(sound)):
                 against = f"usually {words(usual)}" if usual else "most days have none"
                 text = f"{'More' if more else 'Less'} {titles.sound(sound)} than usual: {words(value)} ({against})."
                 yield Difference(kind="more" if more else "less", sound=sound, text=text)

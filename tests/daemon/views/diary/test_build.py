@@ -27,7 +27,7 @@ def test_an_ordinary_day():
 
 Listened all day but for 1 h 1 min. It was quiet for 18 h 59 min, and there was activity for 4 h. \
 Scenes: cooking (1 h). Main sounds: dishes (15 min) and tones (50 min). \
-The loudest moment came at 07:00 (dishes), 20 dB above the background. 1 alert.
+The loudest minute began at 07:00 (dishes), 20 dB above the background. 1 alert.
 
 | Time | Scene | Heard, and for how long | Loudness |
 | --- | --- | --- | --- |

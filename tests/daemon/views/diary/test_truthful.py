@@ -13,6 +13,7 @@ from support.days import (
     backdrop,
     category,
     diary_of,
+    gap,
     journal_of,
     occurs,
     often,
@@ -101,14 +102,18 @@ def test_a_named_category_is_never_dropped():
     assert any("feeding the cat" in passage.title for passage in entry.passages)
 
 
-def differences(*today):
+def test_signs_of_people_are_not_told_as_nobody_about():
+    assert titles(scene(9, 17), alert(12, reason="people", label="speech")) == ["quiet"]
+
+
+def differences(*today, heard=24):
     """After five days with six minutes of tap in the evening, which has two sounds."""
     earlier = [
         scene(h, h + 24) + often(1, h + 18, h + 19, 600, 30) + often(2, h + 19, h + 20, 600, 30)
         for h in range(-120, 0, 24)
     ]
     known = sound(1, "tap", -120), sound(2, "Tap", -120), programme(3, "television", -120), backdrop(3, -4, -3)
-    (entry,) = diary_of(*known, *earlier, scene(0, 24), *today).entries
+    (entry,) = diary_of(*known, *earlier, scene(0, heard), *today).entries
     return [each.text for each in entry.differences]
 
 
@@ -122,6 +127,11 @@ def test_the_usual_day_leads_with_named_sounds():
 def test_a_masked_sound_is_not_missed():
     assert differences(backdrop(3, 18, 20))[0].startswith("No tap all day.")
     assert differences(backdrop(3, 18, 20, masked=True)) == ["More television than usual: 2 h (most days have none)."]
+
+
+def test_a_sound_is_not_heard_less_for_an_outage_or_because_the_day_is_not_over():
+    assert differences(gap(18.3, 20), scene(20, 24), often(1, 18, 18.3, 600, 30), heard=18.3) == []
+    assert differences(often(1, 18, 19, 600, 20), heard=19.25) == []
 
 
 def test_several_days_open_with_an_overview():
