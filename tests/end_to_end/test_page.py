@@ -57,6 +57,8 @@ def in_terminal(*arguments):
 
 def go(page, view):
     page.get_by_role("navigation", name="Views").get_by_role("link", name=view).click()
+    expect(page.get_by_role("navigation", name="Views").locator("[aria-current]")).to_contain_text(view)
+    page.wait_for_load_state()  # so that the view's script has run
 
 
 def test_playing_naming_merging_and_ignoring_with_the_daemon_stopped(browser, tmp_path):

@@ -83,6 +83,7 @@ def test_from_one_wrong_occurrence_to_all_that_are_like_it(page, state, ids):
     page.locator(f"#sound-{ids['kettle']}").get_by_role("link", name="Each time").click()
     page.locator(f"#occurrence-{barks[0]}").get_by_role("link", name="More like this").click()
     expect(page.get_by_role("heading", name="More like this")).to_be_visible()
+    expect(page.locator(".rows li").nth(4)).to_be_visible()  # `all` does not wait
     for row in page.locator(".rows li").all()[:5]:
         row.get_by_role("checkbox").check()
     page.get_by_label("What the chosen ones are").fill(MARKUP)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,12 +11,13 @@ from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import Response
 
-from audiary.describing import Titles, listed
+from audiary.describing import Titles
 from audiary.journal import rows
 from audiary.journal.reader import Reader, utc
 from audiary.status import SourceStatus, danger_notes
 from audiary.views.playback import Playable
 from audiary.views.web.queries import json_response, query_of
+from audiary.views.web.scenes import scene_in_words
 from audiary.views.web.site import Site, site_of
 
 MOST_ALERTS, MOST_OCCURRENCES = 8, 8
@@ -118,7 +119,7 @@ def _present(site: Site) -> dict[str, Any]:
 @lru_cache(1)
 def _titles_for(reader: Reader, _period: float) -> tuple[Titles, Callable[[str, int], str]]:
     titles = Titles(reader)
-    return titles, cache(lambda source, category: titles.name(category) or _scene_in_words(reader, titles, source))
+    return titles, cache(partial(_present_scene, reader, titles))
 
 
 @lru_cache(1)
@@ -138,13 +139,11 @@ def _backdrop(reader: Reader, source: SourceStatus) -> Backdrop | None:
     return None
 
 
-def _scene_in_words(reader: Reader, titles: Titles, source: str) -> str:
+def _present_scene(reader: Reader, titles: Titles, source: str, category: int) -> str:
     """By what the present scene has held lately."""
     end = max((each.last_heard.timestamp() for each in reader.sources(source) if each.last_heard), default=0)
     began = [start for _, start, _ in reader.during("scenes", "end", None, None, source, 1, True)]
-    start = max([end - SCENE_SECONDS, *began])
-    seconds = {sound: time for sound, _, time in reader.totals(source, [(start, end)])[0]}
-    return listed(titles.words(seconds, max(end - start, 1)))
+    return scene_in_words(reader, titles, source, category, (max([end - SCENE_SECONDS, *began]), end))
 
 
 def _level(source: SourceStatus) -> tuple[float, float] | None:

@@ -41,6 +41,8 @@ class Subject(NamedTuple):
     @property
     def asking(self) -> str:
         """A question that finds it, and those that are called alike."""
+        if self.kind == "alert":
+            return f"alerts about {self.title}"
         return f"unnamed {self.alike}" if self.kind == "sound" and not self.named else self.alike
 
 

@@ -13,6 +13,7 @@ from audiary.views.diary.days import WEEKDAYS, YEARS, days_from
 Days = tuple[date, date]  # the first and the last
 Hours = tuple[float, float]  # from a day's start; past 24 is on the next day
 Match = re.Match[str]
+Meaning = Callable[[Match], Days | date]
 
 DAY = timedelta(days=1)
 MONTHS = (
@@ -80,6 +81,7 @@ class Reading:
     def __init__(self, text: str, now: datetime) -> None:
         self.text, self.now, self.today = re.sub("[<>]", " ", text), now, now.date()
         self.found: list[Days] = []
+        self.phrases: list[tuple[Match, Meaning]] = []  # how each was found
         self.used: set[int] = set()  # the numbers of ranges that only served to find another
 
     def period(self) -> Period:
@@ -91,6 +93,7 @@ class Reading:
             return Period([], set(), None, self.now.timestamp() - 1.5 * ago)
         weekdays = self._weekdays()
         self._dates()
+        self.text = re.sub(rf"since ({CLOCK}) (?:on )?(<\d+>)", r"since \2 at \1", self.text)
         self.text = re.sub(r"(since <\d+>) at", r"\1 after", self.text)
         self.text = re.sub(rf"after ({CLOCK}),? ?(?:and |but )?before ({CLOCK})", r"from \1 to \2", self.text)
         hours = self._hours()
@@ -122,9 +125,9 @@ class Reading:
         night = today - DAY * (self.now.hour < 6)  # at 2 am, "tonight" began yesterday
         named = rf"(?:(?:{WEEKDAY}),? )?(?:the )?"
         year, units = r"(?:,? (\d{4}))?", "|".join(UNIT_DAYS)
-        rules: list[tuple[str, Callable[[Match], Days | date]]] = [
-            (r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", lambda m: date(*map(int, m.groups()))),
-            (r"(\d\d?)[/.](\d\d?)[/.](\d{4})|(\d\d?)/(\d\d?)", self._numeric),
+        rules: list[tuple[str, Meaning]] = [
+            (named + r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", lambda m: date(*map(int, m.groups()))),
+            (named + r"(?:(\d\d?)[/.](\d\d?)[/.](\d{4})|(\d\d?)/(\d\d?))", self._numeric),
             (
                 rf"(?<!last )(?<!this )week (\d\d?)(?:,? (?:of |in )?(\d{{4}}))?(?![:./-]| ?(?:[ap]\.?m|{MONTH})\b)",
                 self._numbered_week,
@@ -169,22 +172,42 @@ class Reading:
         ]
         self.text = re.sub(r"\btonight\b", "this night", self.text)
         self.text = re.sub(r"\bovernight\b", "last night", self.text)
+        self.text = re.sub(r"(?<=-\d\d)t(\d\d:\d\d)(?::\d\d)?", r" \1", self.text)  # as in ISO 8601
+        self.text = re.sub(
+            rf"\b((?:{MONTH})(?: {NTH})?),? (?:of )?(last|this) year\b",
+            lambda m: f"{m[1]} {today.year - (m[3] == 'last')}",
+            self.text,
+        )
         for pattern, meaning in rules:
             while found := self.take(pattern, f"<{len(self.found)}>"):
-                days = meaning(found)
-                self.found.append(days if isinstance(days, tuple) else (days, days))
+                self.phrases.append((found, meaning))
+                self.found.append(self._read(len(self.found), today))
                 self.used.update(map(int, re.findall(r"<(\d+)>", found[0])))
                 if found[0].startswith("night "):
                     self.text += " night"  # for its hours
+
+    def _read(self, number: int, on: date) -> Days:
+        """What a phrase means `on` that day."""
+        (found, meaning), today, self.today = self.phrases[number], self.today, on
+        days, self.today = meaning(found), today
+        return days if isinstance(days, tuple) else (days, days)
+
+    def _between(self, start: int, end: int) -> Days:
+        """Each end alone means the latest such day, which may put them in different weeks, months or years."""
+        first, last = self.found[start][0], self.found[end][1]
+        dated = all(re.search(rf"{MONTH}|\d(?:st|nd|rd|th|/)", self.phrases[each][0][0]) for each in (start, end))
+        if first > last and dated:  # "1 March to 31 March", asked on the 15th
+            later = (self._read(end, self.today + DAY * ahead)[1] for ahead in range(366))
+            last = next((day for day in later if day >= first), last)
+        if first > last:  # "1 March to 31 March 2024", or "Monday to Friday" asked on a Wednesday
+            first = self._read(start, last)[0]
+        return min(first, last), max(first, last)
 
     def _ranges(self) -> list[Days]:
         if found := self.take(rf"(?:between|from) <(\d+)> *{UNTIL} *<(\d+)>") or self.take(
             rf"<(\d+)> *(?!and){UNTIL} *<(\d+)>"
         ):
-            first, last = self.found[int(found[1])][0], self.found[int(found[2])][1]
-            if first > last and first - last < 7 * DAY:  # "Monday to Friday", asked on a Wednesday
-                first -= 7 * DAY
-            return [(min(first, last), max(first, last))]
+            return [self._between(int(found[1]), int(found[2]))]
         if found := self.take(r"(since|after|before|until) (?:the )?<(\d+)>"):
             first, last = self.found[int(found[2])]
             earliest = date(YEARS[0], 1, 1)
@@ -217,7 +240,9 @@ class Reading:
         ):
             at, (first, last) = hour(found[2]), PARTS[name] if name else (0, 24)
             if found[1] == "since" and not self.found:
-                self.found.append((self.today, self.today))
+                day = self.today - DAY * (at > self.now.hour + self.now.minute / 60)
+                self.found.append((day, day))
+                self.text += " since <0>"
             if found[1] in ("after", "since"):
                 return at, (last if last > at else 24) if at else 6
             if found[1] in ("before", "until"):

@@ -75,6 +75,11 @@ def understand(text: str, subjects: list[Subject], sources: list[str], now: date
         _read_clause(question, clause, subjects, labels)
 
     sounds = {plain(each.title) for each in question.subjects if each.kind == "sound"}
+    # A smoke alarm may raise an alert without being taken for the sound of that name.
+    alike = {plain(each.alike) for each in question.subjects if each.kind == "sound"}
+    (question.subjects if "alerts" in question.kinds else question.others).extend(
+        each for each in labels if plain(each.title) in alike
+    )
     question.subjects = [  # a category that is called like a sound would count it twice
         each for each in dict.fromkeys(question.subjects) if each.kind != "category" or plain(each.title) not in sounds
     ]

@@ -18,11 +18,12 @@ from audiary.journal import rows
 from audiary.journal.reader import Reader, Span, utc
 from audiary.views.coverage import LAG, Coverage, coverage
 from audiary.views.diary import days
-from audiary.views.diary.hearing import Unheard, joined, kept_from
+from audiary.views.diary.hearing import Unheard, joined, kept_from, shared
 from audiary.views.web.matching import Subject
 from audiary.views.web.periods import Period
 from audiary.views.web.queries import query_of
 from audiary.views.web.question import Question, understand
+from audiary.views.web.scenes import scene_in_words
 from audiary.views.web.site import Site, site_of
 
 LONGEST_QUESTION = 300
@@ -109,7 +110,7 @@ def _answer(
         "period": _in_words(site, question.period, until),
         "count": len(hits),
         "partial": bool(finder.whole_from),
-        "seconds": sum(hit.end - hit.start for hit in hits),
+        "seconds": sum(shared(spans, (hit[:2] for hit in hits))),
         "latest": utc(hits[-1].start) if hits else None,
         "listening": any(a < last.timestamp() and b > kept for a, b in spans),
         "began": utc(kept) if bounded and spans[0][0] < kept - LAG else None,
@@ -196,7 +197,9 @@ class Finder:
     def _scenes(self, source: rows.Source, category: int | None) -> Iterator[Hit]:
         heard = source.last_heard.timestamp() if source.last_heard else 0
         for _, start, end, id in self._lasting("scenes", "end, category", source.name, category=category):
-            yield Hit(start, end or max(start, heard), source.name, "scene", partial(self.category_title, id))
+            span = start, end or max(start, heard)
+            title = partial(scene_in_words, self._reader, self._titles, source.name, id, span)
+            yield Hit(*span, source.name, "scene", title)
 
     def _backdrops(self, source: rows.Source, subject: Subject) -> Iterator[Hit]:
         heard, title = source.last_heard.timestamp() if source.last_heard else 0, partial(str, subject.title)
@@ -204,14 +207,19 @@ class Finder:
             yield Hit(start, end or max(start, heard), source.name, "backdrop", title)
 
     def _alerts(self, source: str, subjects: list[Subject] | None) -> Iterator[Hit]:
-        """Those about the subjects, or all."""
+        """Those about the subjects, or all. As in the diary, an alert and its repeats are one."""
+        counted: set[tuple[object, ...]] = set()
         sounds = {each.id for each in subjects or () if each.kind == "sound"}
         labels = {each.title for each in subjects or () if each.kind == "alert"}
         for alert in self._reader.alerts(utc(self._spans[0][0]), utc(self._spans[-1][1]), source=source):
             start = (alert.time if alert.reason == "absence" else alert.start).timestamp()
             end = max(start + 0.1, alert.end.timestamp())
+            incident = alert.reason, alert.rule, alert.reason == "danger" and alert.label
             about = (alert.sound in sounds and alert.reason != "unusual") or label_title(alert.label) in labels
-            if (subjects is None or about) and self._overlaps(start, end):
+            if not alert.repeat:
+                counted.discard(incident)
+            if (subjects is None or about) and self._overlaps(start, end) and incident not in counted:
+                counted.add(incident)
                 yield Hit(start, end, source, "alert", partial(self._titles.alert, alert))
 
 

@@ -219,7 +219,13 @@ def test_kinds():
         ("last night after midnight", "03-17", (24, 30)),
         ("last night before 11", "03-17", (22, 23)),
         ("this afternoon at 2", "03-18", (13.5, 15)),
-        ("since noon", "03-18", (12, 24)),
+        ("from 1 march to 31 march", "03-01 03-31", None),
+        ("from the 1st to the 28th", "03-01 03-28", None),
+        ("february to april", "02-01 04-30", None),
+        ("2026-03-04 to 2026-03-01", "03-01 03-04", None),
+        ("3 march this year", "03-03", None),
+        ("saturday 2026-03-07", "03-07", None),
+        ("2026-03-07T08:00", "03-07", (7.5, 8.5)),
     ],
 )
 def test_when_is_asked_about(text, days, hours):
@@ -241,7 +247,22 @@ def test_spans():
     assert spans("on mondays at night") == [(f"{day:02} 22:00", f"{day + 1:02} 06:00") for day in (2, 9, 16)]
     assert spans("in the last 2 hours") == [("18 12:30", "18 14:30")]
     assert spans("since yesterday at 6 pm") == [("17 18:00", "18 14:30")]
-    assert spans("since last night") == [("17 22:00", "18 14:30")]
+    assert spans("since last night") == spans("since 10 pm") == [("17 22:00", "18 14:30")]
+    assert spans("since 6 pm yesterday") == [("17 18:00", "18 14:30")]
+    assert spans("since noon") == [("18 12:00", "18 14:30")]
+
+
+@pytest.mark.parametrize(
+    ("text", "first", "last"),
+    [
+        ("1 march to 31 march 2024", "2024-03-01", "2024-03-31"),
+        ("28 december to 3 january 2025", "2024-12-28", "2025-01-03"),
+        ("28 december to 20 march", "2025-12-28", "2026-03-20"),
+        ("february last year", "2025-02-01", "2025-02-28"),
+    ],
+)
+def test_the_year_of_a_date(text, first, last):
+    assert take_period(text, NOW)[0].ranges == [(date.fromisoformat(first), date.fromisoformat(last))]
 
 
 def test_hours_are_the_clocks_on_the_day_that_they_change():

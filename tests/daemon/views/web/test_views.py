@@ -15,6 +15,7 @@ from audiary.taps.spectrum import TICKS, Spectrum
 from audiary.views.web import search
 from audiary.views.web.site import Site
 from audiary_pipeline.features import layout
+from support import days
 from support.happenings import alert, at, discovered, heard, make
 from support.page import DAY, HOUR, settings, three_days, visiting
 
@@ -135,6 +136,35 @@ def test_search_counts_a_name_apart_from_a_guess_and_finds_backdrops(tmp_path):
         assert re.search("Heard tone once.*Not counted:unnamed tones", answer(client, "tone"))
         assert "“tones” is Audiary\N{RIGHT SINGLE QUOTATION MARK}s own guess" in answer(client, "unnamed tones")
         assert re.search("Heard radio once.*lasted 2 h.*For 1 h, a backdrop masked", answer(client, "radio"))
+
+
+def test_only_the_time_that_was_asked_about_is_added_up(tmp_path):
+    days.journal_of(days.programme(1, "radio"), days.scene(0, 48), days.backdrop(1, 19, 25), state=tmp_path).close()
+    with visiting(tmp_path) as client:
+        assert "It lasted 2 h in all" in answer(client, "radio on 2026-03-01 after 10 pm")
+        assert "It lasted 1 h in all" in answer(client, "radio on 2026-03-02")
+
+
+def test_a_scene_is_told_by_what_was_in_it_and_masked_time_is_not_quiet(tmp_path, monkeypatch):
+    sounds = days.programme(1, "radio"), days.sound(2, "dog"), days.sound(3, "fan")
+    scenes = days.scene(0, 1), days.scene(1, 2), days.scene(2, 3)
+    heard = days.often(2, 0, 1, 20, 5), days.backdrop(1, 1, 2), days.backdrop(3, 2, 3, masked=True)
+    days.journal_of(*sounds, *scenes, *heard, state=tmp_path).close()
+    source = SourceStatus(name="hall", state="up", category=1)
+    monkeypatch.setattr(Site, "status", lambda _: Status(running=True, state="", sources=[source]))
+    with visiting(tmp_path) as client:
+        told = answer(client, "what happened").replace("\N{EN DASH}", "-")
+        assert "00:00-01:00 dog 01:00-02:00 radio 02:00-03:00 fan" in told
+        assert "Scene fan" in text_of(client.get("/"))
+
+
+def test_a_danger_is_not_hidden_by_a_sound_of_its_name_and_counts_once_with_its_repeats(tmp_path):
+    smoke = [days.alert(5 + step / 60, reason="danger", label="smoke alarm", repeat=step) for step in range(3)]
+    days.journal_of(days.sound(1, "smoke alarm"), days.scene(0, 9), *smoke, state=tmp_path).close()
+    with visiting(tmp_path) as client:
+        assert "Not counted:alerts about smoke alarm" in answer(client, "did the smoke alarm go off?")
+        assert "1 alert for smoke alarm" in answer(client, "alerts about smoke alarm")
+        assert "1 alert," in answer(client, "alerts")
 
 
 def test_days_that_expired_are_not_taken_for_quiet(tmp_path):
