@@ -20,6 +20,7 @@ from audiary.events import ModeChanged
 from audiary.settings import Settings
 from audiary.settings.mode import AwayTime, Mode
 from audiary.state import open_file
+from audiary.wall import EARLIEST
 from audiary.wire.messages import Request
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,7 @@ class Modes:
     def __init__(self, settings: Settings, state: Path | None) -> None:
         self.settings, self._state = settings, state
         self._latest = _read(state) if state else Switch()
+        self._backdated: Switch | None = None  # stands in for the latest while the clock reads earlier
         self._changing = threading.RLock()
 
     @property
@@ -66,7 +68,7 @@ class Modes:
         switch = self._switch_before(moment)
         if switch.mode == "home":
             return switch.moment if mode == "home" else None
-        left = switch.moment + 60 * self.settings.mode.leave_minutes
+        left = self._in_effect(switch)
         if mode == "away":
             return left if moment >= left else None
         return switch.moment if moment < left else None
@@ -75,7 +77,8 @@ class Modes:
         return self.since("away", moment) is not None
 
     def status(self, now: float) -> ModeStatus:
-        switch = self._switch_before(max(now, self._latest.moment))
+        now = self._believed(now)
+        switch = self._switch_before(max(now, self._kept(now).moment))
         if switch.moment == -inf:
             return ModeStatus()
         since = datetime.fromtimestamp(switch.moment, UTC)
@@ -86,16 +89,18 @@ class Modes:
     def set(self, mode: Mode, now: float) -> list[ModeChanged]:
         """Setting the present mode again gives no more time to leave."""
         with self._changing:
-            followed, present = self.follow_clock(now), self._latest
+            followed, now = self.follow_clock(now), self._believed(now)
+            present = self._kept(now)
             moment = present.moment if present.mode == mode and present.moment > -inf else now
             return followed + self._change(Switch(mode, moment, "user"), now)
 
     def follow_clock(self, now: float) -> list[ModeChanged]:
         """Call it often. It keeps the schedule's switches, and the mode in effect if the clock was set back."""
         with self._changing:
-            if self._latest.moment > now:
+            if self._kept(now).moment > now:
                 left = now - 60 * self.settings.mode.leave_minutes
-                self._latest = msgspec.structs.replace(self._latest, moment=left)
+                self._backdated = msgspec.structs.replace(self._latest, moment=left)
+            now = self._believed(now)
             switch = self._switch_before(now)
             if switch.mode == self._latest.mode:
                 return []
@@ -104,8 +109,20 @@ class Modes:
             except AudiaryError:  # the schedule gives the same again after a restart
                 return self._adopt(switch, now)
 
+    def _in_effect(self, switch: Switch) -> float:
+        return switch.moment + 60 * self.settings.mode.leave_minutes * (switch.mode == "away")
+
+    def _believed(self, now: float) -> float:
+        """While the clock gives an impossible date, time stands still."""
+        return now if now >= EARLIEST else max(now, self._in_effect(self._latest))
+
+    def _kept(self, moment: float) -> Switch:
+        """The latest switch has its own moment again once the clock is right, or the schedule would overrule it."""
+        latest, backdated = self._latest, self._backdated
+        return backdated if backdated and moment < self._in_effect(latest) else latest
+
     def _switch_before(self, moment: float) -> Switch:
-        latest, schedule = self._latest, self.settings.mode.away
+        latest, schedule = self._kept(moment), self.settings.mode.away
         edge = _latest_edge(schedule, self.settings.zone, moment // 60 * 60) if schedule else Switch()
         if moment < latest.moment:  # an old recording
             return edge
@@ -125,7 +142,7 @@ class Modes:
         return self._adopt(switch, now)
 
     def _adopt(self, switch: Switch, now: float) -> list[ModeChanged]:
-        before, self._latest = self._latest, switch
+        before, self._backdated, self._latest = self._latest, None, switch
         if switch.mode == before.mode:
             return []
         until = self.status(now).leave_until

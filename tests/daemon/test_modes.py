@@ -11,9 +11,12 @@ from msgspec.structs import replace
 
 from audiary import analyze
 from audiary import events as ev
+from audiary.cli import mode as command
+from audiary.errors import AudiaryError
 from audiary.modes import Modes
 from audiary.settings import Settings
 from audiary.settings.tagger import TaggerSettings
+from audiary.state import default_state
 from support.daemon import audiary
 from support.happenings import ORIGIN
 from support.integrations import idle_daemon
@@ -72,6 +75,32 @@ def test_neither_a_clock_that_is_set_back_nor_a_damaged_file_ends_away(tmp_path)
     assert modes(tmp_path).is_away(at(1, "08:00"))
 
 
+@pytest.mark.parametrize("wrong", [60.0, at(1, "08:00")], ids=["1970", "a day behind"])
+def test_a_boot_with_a_wrong_clock_does_not_undo_a_home_within_the_schedule(tmp_path, wrong):
+    modes(tmp_path, WORK).set("home", at(2, "12:00"))
+    place = modes(tmp_path, WORK)
+    assert not place.follow_clock(wrong)
+    assert not place.is_away(at(2, "12:05"))  # a source counts on from what it last heard
+    assert not place.follow_clock(at(2, "12:10"))
+    assert [event.mode for event in place.follow_clock(at(3, "09:00"))] == ["away"]
+
+
+def test_a_clock_at_1970_switches_nothing_and_what_is_set_under_it_holds(tmp_path):
+    modes(tmp_path, WORK).follow_clock(at(2, "09:00"))
+    place = modes(tmp_path, WORK)
+    assert not place.follow_clock(60.0)
+    assert (place.status(60.0).mode, place.status(60.0).leave_until) == ("away", None)
+    place.set("home", 70.0)
+    assert not place.follow_clock(at(2, "12:10"))
+
+
+def test_someone_who_may_not_reach_the_system_service_is_told_and_gets_no_journal(tmp_path, monkeypatch):
+    monkeypatch.setattr(command, "SYSTEM_STATE", tmp_path)
+    with pytest.raises(AudiaryError, match="join the group"):
+        command.mode("away")
+    assert not default_state().exists()
+
+
 def test_days_that_are_misspelt_are_refused():
     with pytest.raises(msgspec.ValidationError, match="not days of the week"):
         modes(None, {"days": "mon-fry"})
@@ -117,6 +146,17 @@ def test_a_familiar_sound_of_people_is_one_urgent_incident_while_away(tmp_path):
     found = [event for event in hall.events if isinstance(event, ev.Alert) and event.reason == "people"]
     assert [(alert.urgent, alert.label, alert.repeat) for alert in found] == [(True, "pump", 0), (True, "pump", 1)]
     assert seconds(found) == pytest.approx([70, 400], abs=0.5)
+
+
+def test_noises_that_go_on_from_home_into_away_are_no_fault(tmp_path):
+    with Hall(tmp_path, mode=away_from(1), block=10) as hall:
+        hall.hear(62).station.emit(
+            [
+                ev.SoundEnded(time=start + 0.8, start=start, end=start + 0.8, sound=None, level=-30)
+                for start in (59, 60.2)
+            ]
+        )
+        assert not hall.station.faults
 
 
 def test_with_the_model_one_sentence_is_a_sign_of_people_and_rain_is_none(shared):

@@ -7,7 +7,7 @@ from audiary.journal.writer import Journal
 from audiary.modes import ModeStatus, SetMode
 from audiary.running.host import send
 from audiary.settings import load_settings
-from audiary.state import JOURNAL, default_state, is_running
+from audiary.state import JOURNAL, SYSTEM_STATE, default_state, is_running, no_access
 from audiary.status import read_status
 from audiary.tables import duration
 
@@ -16,7 +16,9 @@ def mode(
     mode: Literal["home", "away"] | None = None, /, *, state: State = None, config: Config = None, json: Json = False
 ) -> None:
     """Show or set the mode. Away, after time to leave, unusual sounds and signs of people are urgent too."""
-    state = state or default_state()
+    given, state = state, state or default_state()
+    if not (given or (state / JOURNAL).exists()) and SYSTEM_STATE.exists():
+        raise no_access(SYSTEM_STATE)  # a journal made here would hide the service's from every later command
     if mode is None:
         found = read_status(state, load_settings(config)).mode
     else:

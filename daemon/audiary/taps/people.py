@@ -135,8 +135,8 @@ class People(Tap):
 
     def _is_busy(self) -> bool:
         sounds = {sound for _, sound in self._heard} - {None}
-        quickly = self._heard[-1][0] - self._heard[0][0] <= BUSY_WITHIN
-        return len(self._heard) == BUSY_RUNS and quickly and len(sounds) >= BUSY_SOUNDS
+        quickly = len(self._heard) == BUSY_RUNS and self._heard[-1][0] - self._heard[0][0] <= BUSY_WITHIN
+        return quickly and len(sounds) >= BUSY_SOUNDS
 
 
 def _words(text: str) -> str:
