@@ -1,12 +1,28 @@
+import io
 import json
 import os
+import re
+import sys
+import threading
+from datetime import UTC, datetime
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from audiary.settings import load_settings
+from audiary import events as ev
+from audiary.cli import install_service
+from audiary.cli import setup as command
+from audiary.journal.writer import Journal
+from audiary.settings import default_file, load_settings
+from audiary.settings.sources import SourceSettings, named
+from audiary.settings.tagger import own_place
+from audiary.state import default_state
+from audiary.tagger import fetching
 from support.daemon import audiary, household_wav
-from support.integrations import Receiver
+from support.integrations import Receiver, idle_daemon
 from support.microphone import NAME, VirtualMicrophone
+from support.stalling import StallingServer
 
 
 @pytest.fixture
@@ -43,3 +59,72 @@ def test_flags_keep_what_the_file_says_and_a_failed_step_writes_nothing(tmp_path
     assert phone.taken(2)[0].headers["Priority"] == "high"
     assert path.read_text().startswith(text)
     assert (load_settings(path).tagger.model, len(load_settings(path).webhooks)) == (model.absolute(), 1)
+
+
+@pytest.fixture
+def calls(tmp_path, monkeypatch):
+    """The only programs that can be found write their arguments to this file."""
+    (folder := tmp_path / "bin").mkdir()
+    for name in "systemctl", "systemd-sysusers", "install", "chgrp", "chmod":
+        (folder / name).write_text(f'#!/bin/sh\necho {name} "$@" >> {tmp_path}/calls\n')
+        (folder / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder))
+    return tmp_path / "calls"
+
+
+def test_yes_to_everything_fetches_the_model_rings_a_new_topic_and_starts_the_service(
+    shared, calls, monkeypatch, capsys
+):
+    files = partial(SimpleHTTPRequestHandler, directory=shared / "models")
+    with ThreadingHTTPServer(("127.0.0.1", 0), files) as site, Receiver() as phone:
+        threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
+        mirror = f"http://127.0.0.1:{site.server_port}/yamnet.tflite"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(fetching, "install", partial(fetching.install, mirror))
+        monkeypatch.setattr(command, "NTFY", phone.url)
+        monkeypatch.setattr(sys, "stdin", io.StringIO("y\nntfy\n\ny\n"))
+        command.setup(source="")
+        site.shutdown()
+    [request], settings = phone.taken(1), load_settings()
+    assert request.path == "/" + re.search(r"the topic (\S+)", capsys.readouterr().out)[1]
+    assert (request.headers["Title"], request.headers["Priority"]) == ("Audiary: a test alert", "high")
+    assert [(hook.url, hook.format) for hook in settings.webhooks] == [(phone.url + request.path, "ntfy")]
+    assert settings.tagger.file == own_place()
+    assert calls.read_text().splitlines()[-1] == "systemctl --user restart audiary"
+
+
+def test_a_running_daemon_is_said_to_need_a_reload(capsys):
+    with idle_daemon(default_state()):
+        command.setup(yes=True)
+    assert f"kill -HUP {os.getpid()}" in capsys.readouterr().out
+
+
+def test_a_first_source_keeps_the_sounds_that_were_learned_with_no_settings(tmp_path, monkeypatch):
+    monkeypatch.setattr(command, "LEVEL_SECONDS", 0.2)
+    [before] = named([SourceSettings()])
+    with Journal(default_state()) as journal:
+        journal.append([ev.SourceUp(time=datetime.now(UTC), source=before.name)])
+    with StallingServer(tmp_path, codec="pcm_f32le") as camera:
+        command.setup(source=camera.url, yes=True)
+    assert [(each.name, each.input) for each in load_settings().sources] == [(before.name, camera.url)]
+
+
+def test_settings_that_were_copied_from_a_web_page_can_be_added_to():
+    default_file().parent.mkdir(parents=True)
+    default_file().write_text('\ufefftimezone\xa0= "UTC"\r\n')
+    command.setup(yes=True)
+    assert load_settings().timezone == "UTC"
+
+
+def test_the_system_service_can_read_the_settings_whichever_came_first(tmp_path, calls, monkeypatch):
+    (folder := tmp_path / "etc").mkdir()
+    folder.chmod(0o750)
+    monkeypatch.setattr(os, "getegid", lambda: folder.stat().st_gid + 1)
+    command.setup(config=(path := folder / "settings.toml"), yes=True)
+    assert path.stat().st_mode & 0o777 == 0o640
+
+    monkeypatch.setattr(install_service, "SYSTEM_SETTINGS", path)
+    for name in "_write", "_check_system_can_run_us":
+        monkeypatch.setattr(install_service, name, lambda *_: None)
+    install_service.install_service()
+    assert {f"chgrp audiary {path}", f"chmod g+r {path}"} <= {*calls.read_text().splitlines()}

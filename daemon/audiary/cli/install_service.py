@@ -13,6 +13,7 @@ from audiary.errors import AudiaryError
 
 # The system unit's ProtectHome and PrivateTmp hide these.
 HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
+SYSTEM_SETTINGS = Path("/etc/audiary/settings.toml")
 
 
 def install_service(*, user: bool = False, show: Annotated[bool, Parameter(name="--print")] = False) -> None:
@@ -37,7 +38,10 @@ def install_service(*, user: bool = False, show: Annotated[bool, Parameter(name=
         _check_system_can_run_us()
         _write(Path("/etc/sysusers.d/audiary.conf"), (bundled("systemd") / "audiary.sysusers").read_text())
         _call("systemd-sysusers", "audiary.conf")
-        _call("install", "-d", "-m", "750", "-g", "audiary", "/etc/audiary")  # the settings may hold passwords
+        _call("install", "-d", "-m", "750", "-g", "audiary", str(SYSTEM_SETTINGS.parent))  # they may hold passwords
+        if SYSTEM_SETTINGS.exists():  # `audiary setup` made it private
+            _call("chgrp", "audiary", str(SYSTEM_SETTINGS))
+            _call("chmod", "g+r", str(SYSTEM_SETTINGS))
         _write(Path("/etc/systemd/system/audiary.service"), unit)
     systemctl = ["systemctl", "--user"] if user else ["systemctl"]
     for command in (["daemon-reload"], ["enable", "audiary"], ["restart", "audiary"]):

@@ -17,12 +17,15 @@ from cyclopts import Parameter
 from audiary.cli.install_service import install_service
 from audiary.errors import AudiaryError
 from audiary.extras import needs_extra
+from audiary.journal.reader import Reader
 from audiary.settings import Profile, default_file
 from audiary.settings.editing import SettingsFile
 from audiary.settings.integrations import Webhook, WebhookFormat
 from audiary.settings.sources import CARD, SourceSettings
 from audiary.sources import items, open_source
 from audiary.sources.microphone import choose, list_devices
+from audiary.state import JOURNAL, SYSTEM_STATE, default_state, is_running
+from audiary.status import read_status
 from audiary.tagger import fetching
 from audiary_pipeline.units import RATE
 
@@ -31,6 +34,7 @@ Flag = Annotated[bool, Parameter(show_default=False)]
 LEVEL_SECONDS = 4  # for which the level is shown
 FAINT_DB = -65.0  # a loudest level under this, in dBFS, gets a warning
 BAR_DB = 80  # that the bar spans
+NTFY = "https://ntfy.sh"
 # A phone must also hear that the guard has gone deaf.
 TOPICS = ("alert", "source.down", "source.muted", "source.impaired")
 
@@ -90,6 +94,9 @@ def setup(
     offered = usual and not yes and shutil.which("systemctl")
     if service or (offered and _agrees("Start Audiary now and at each login, as a service?")):
         install_service(user=True)
+    elif is_running(state := default_state()):
+        sudo = "sudo " * (state == SYSTEM_STATE)
+        print(f"Audiary is still running with its old settings. To reload: {sudo}kill -HUP {read_status(state).pid}")
     else:
         print("To start listening: audiary run" + f" --config {shlex.quote(str(path))}" * (not usual))
     print("When you go out: audiary mode away. Audiary replaces no certified alarm.")
@@ -147,6 +154,13 @@ def _take_source(file: SettingsFile, answer: str) -> None:
         file.put_in("sources", 0, "name", known[0].name or known[0].default_name)
     else:
         file.append("sources", input=answer)
+        if not known and _was_heard(name := SourceSettings().default_name):  # and so does the default microphone
+            file.put_in("sources", 0, "name", name)
+
+
+def _was_heard(name: str) -> bool:
+    state = default_state()
+    return (state / JOURNAL).exists() and any(each.name == name for each in Reader(state).sources())
 
 
 def _show_level(settings: SourceSettings) -> None:
@@ -221,7 +235,8 @@ def _take_webhook(file: SettingsFile, answer: str, format: WebhookFormat | None,
     with needs_extra("webhooks", "A notification"):
         from audiary.views.integrations.webhooks import send_test
     if answer.lower() == "ntfy":
-        answer = f"https://ntfy.sh/{(topic := f'audiary-{secrets.token_hex(10)}')}"
+        topic = f"audiary-{secrets.token_hex(10)}"
+        answer, format = f"{NTFY}/{topic}", "ntfy"
         print(f"In the ntfy app, subscribe to the topic {topic}")
         if ask:
             _ask("Press Enter once you have.")

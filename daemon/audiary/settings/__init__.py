@@ -97,13 +97,10 @@ def _profile(name: str) -> Path:
     return bundled("config") / f"{name}.toml"
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_text(path: Path) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(LARGEST_FILE + 1)
-        if len(text) > LARGEST_FILE:
-            raise AudiaryError(f"{path} is over 1 MB, so it is no settings file.")
-        return tomllib.loads(text.replace("\xa0", " "))  # a web page's no-break spaces, which nobody can see
     except FileNotFoundError:
         profiles = " or ".join(get_args(Profile))
         raise AudiaryError(f"There is no settings file {path}; give a file, or the profile {profiles}") from None
@@ -111,6 +108,15 @@ def _read(path: Path) -> dict[str, Any]:
         raise AudiaryError(f"Cannot read the settings file {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise AudiaryError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
+    if len(text) > LARGEST_FILE:
+        raise AudiaryError(f"{path} is over 1 MB, so it is no settings file.")
+    return text.replace("\xa0", " ")  # a web page's no-break spaces, which nobody can see
+
+
+def _read(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    try:
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise AudiaryError(f"{path} is not valid TOML: {error}. {toml_advice(text)}") from None
 

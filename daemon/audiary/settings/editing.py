@@ -6,7 +6,7 @@ from typing import Any
 
 import tomlkit
 
-from audiary.settings import Settings, load_settings
+from audiary.settings import Settings, load_settings, read_text
 
 HEADING = "# Audiary's settings. docs/settings.md has them all.\n"
 
@@ -15,8 +15,7 @@ class SettingsFile:
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()  # so that a link stays one
         self.before = load_settings(path) if path.exists() else Settings()
-        text = path.read_text("utf-8-sig") if path.exists() else HEADING
-        self._document: Any = tomlkit.parse(text)
+        self._document: Any = tomlkit.parse(read_text(path) if path.exists() else HEADING)
 
     def put(self, table: str, key: str, value: object) -> None:
         self._document.setdefault(table, {})[key] = value
@@ -40,6 +39,9 @@ class SettingsFile:
                 status = self.path.stat()
                 part.chmod(status.st_mode)
                 os.chown(part, status.st_uid, status.st_gid)
+            elif (folder := part.parent.stat()).st_mode & 0o777 == 0o750 and folder.st_gid != os.getegid():
+                os.chown(part, -1, folder.st_gid)  # the folder is the system service's, which must read the file
+                part.chmod(0o640)
             part.write_text(tomlkit.dumps(self._document), "utf-8")
             load_settings(part)
             part.replace(self.path)
