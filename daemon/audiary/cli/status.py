@@ -46,11 +46,14 @@ def _print(status: Status) -> None:
         console.print(f"{fault[0].upper()}{fault[1:]}.", style="bold red")
     if status.sources:
         console.print()
-        rows = (
-            (each.name, each.input, each.state, "" if each.level is None else f"{each.level:.0f} dB", _notes(each, now))
-            for each in status.sources
-        )
-        console.print(table(("Source", "Input", "Health", ">Level", ""), rows))
+        console.print(table(("Source", "Input", "Health", ">Level", ""), (_row(each, now) for each in status.sources)))
+
+
+def _row(source: SourceStatus, now: datetime) -> tuple[str, ...]:
+    if source.stuck:
+        return source.name, source.input, "stuck", "", "its audio is not being analysed; restart Audiary"
+    level = "" if source.level is None else f"{source.level:.0f} dB"
+    return source.name, source.input, source.state, level, _notes(source, now)
 
 
 def _notes(source: SourceStatus, now: datetime) -> str:

@@ -57,6 +57,7 @@ class RunningDaemon(Host):
         super().__init__(settings, state, journal)
         self.hub = hub
         self._faults = Faults()
+        self.troubles = Faults()  # for the status alone, since all that was listening still is
         self._retry_at = 0.0
         self._model_tried = _model_stamp(settings)
         self._started = steady()  # the wall clock may yet be corrected
@@ -125,7 +126,7 @@ class RunningDaemon(Host):
             journal_bytes=self.reader.size(),
             disk_full=self.hub.disk_full,
             mode=self.modes.status(time.time()),
-            faults=self.faults(),
+            faults=[*self.faults(), *self.troubles.values()],
             refits=self._supervisor.refits.count,
             refit_seconds=self._supervisor.refits.seconds,
             sources=list(self.sources().values()),
@@ -208,7 +209,10 @@ class RunningDaemon(Host):
         stack.callback(self.hub.flush)  # so that the services get the last events
 
     def _start_service(self, name: str) -> None:
-        if (service := SERVICES[name].make(self)) is not None:
+        """It is made before its predecessor ends, which therefore goes on if the new settings are of no use."""
+        service = SERVICES[name].make(self)
+        self._services[name].close()
+        if service is not None:
             self._services[name].enter_context(service)
 
     def _look_after(self, reread: Callable[[], Settings]) -> None:
@@ -225,10 +229,9 @@ class RunningDaemon(Host):
                 return
             if order == "reload":
                 notify("RELOADING=1")
-                try:
+                self.troubles.pop("the reload", None)  # so that each refusal is logged
+                with self.troubles.noting("the reload"):
                     self._apply(reread())
-                except AudiaryError as error:
-                    log.error("Could not reload: %s", error)
                 notify("READY=1")
 
     def _beat(self, now: float) -> None:
@@ -272,7 +275,6 @@ class RunningDaemon(Host):
 
     def _restart_service(self, name: str) -> None:
         with self._faults.noting(name):
-            self._services[name].close()
             self._start_service(name)
 
 

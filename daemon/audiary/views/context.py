@@ -23,6 +23,10 @@ class ServiceContext(Protocol):
     hub: Hub
     modes: Modes
 
+    @property
+    def troubles(self) -> dict[str, str]:
+        """Sentences for the status, by what they are about. They do not make the daemon unhealthy."""
+
     def status(self) -> Status: ...
 
     def sources(self) -> dict[str, SourceStatus]:

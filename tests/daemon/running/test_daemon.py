@@ -19,7 +19,7 @@ from audiary.running import daemon as daemon_module
 from audiary.running import handlers, supervisor
 from audiary.running.daemon import open_daemon
 from audiary.running.host import send
-from audiary.settings import Settings
+from audiary.settings import Settings, load_settings
 from audiary.settings.sources import SourceSettings
 from audiary.station import tapping
 from audiary.station.parts import Part
@@ -171,6 +171,16 @@ def service(daemon):
     STORY.append(("start", zone))
     yield
     STORY.append(("stop", zone))
+
+
+def test_the_status_names_a_reload_that_was_refused_until_one_works(tmp_path, settings):
+    (path := tmp_path / "settings.toml").write_text("rule = 1")
+    with running(settings, tmp_path / "state", reread=lambda: load_settings(path) and settings) as daemon:
+        daemon.reload()
+        wait_until(lambda: any("did you mean 'rules'" in fault for fault in daemon.status().faults))
+        path.write_text("")
+        daemon.reload()
+        wait_until(lambda: not daemon.status().faults)
 
 
 def test_a_reload_makes_anew_only_the_parts_whose_settings_changed(parts, tmp_path, settings):

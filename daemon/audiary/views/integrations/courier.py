@@ -5,10 +5,11 @@ import ssl
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from audiary.errors import AudiaryError
+from audiary.views.context import ServiceContext
 from audiary.views.integrations.outbox import Outbox
 
 log = logging.getLogger(__name__)
@@ -26,24 +27,36 @@ class Undelivered(Exception):
 
 
 class Courier(threading.Thread):
-    def __init__(self, title: str, outbox: Outbox) -> None:
+    """It opens nothing until it starts."""
+
+    def __init__(self, daemon: ServiceContext, title: str, outbox_name: str) -> None:
         super().__init__(name=title, daemon=True)
-        self.outbox = outbox
+        self._daemon, self._outbox_name = daemon, outbox_name
         self.stopping = threading.Event()
-        self._trouble: str | None = None
         self._pause = FIRST_PAUSE
+
+    def start(self) -> None:
+        self.outbox = Outbox(self._daemon, self._outbox_name)
+        super().start()
 
     def deliver(self) -> None:
         """Deliver until `stopping` is set and nothing is owed, or raise `Undelivered`."""
         raise NotImplementedError
 
     def succeeded(self) -> None:
-        if self._trouble:
+        if self._daemon.troubles.pop(self.name, None):
             log.warning("%s works again.", self.name)
-        self._trouble, self._pause = None, FIRST_PAUSE
+        self._pause = FIRST_PAUSE
+
+    def failed(self, trouble: str) -> None:
+        """A phone that gets nothing must not pass for a quiet house, so the status says so too."""
+        if (sentence := f"{self.name}: {trouble}") != self._daemon.troubles.get(self.name):
+            log.warning("%s.", sentence)
+        self._daemon.troubles[self.name] = sentence
 
     def run(self) -> None:
-        with closing(self.outbox):
+        with closing(self.outbox), ExitStack() as stack:
+            stack.callback(self._daemon.troubles.pop, self.name, None)
             while True:
                 try:
                     return self.deliver()
@@ -51,20 +64,20 @@ class Courier(threading.Thread):
                     trouble, pause = str(error), max(error.pause, self._pause)
                 except Exception as error:  # its text or traceback might hold a secret
                     trouble, pause = f"internal error ({type(error).__name__})", self._pause
-                if trouble != self._trouble:
-                    log.warning("%s: %s. Events wait in the journal, and it is tried again.", self.name, trouble)
-                self._trouble, self._pause = trouble, min(2 * self._pause, LONGEST_PAUSE)
+                self.failed(f"{trouble}. Events wait in the journal, and it is tried again")
+                self._pause = min(2 * self._pause, LONGEST_PAUSE)
                 if self.stopping.wait(pause):
                     return
 
 
 @contextmanager
 def running(couriers: Sequence[Courier]) -> Iterator[None]:
-    for courier in couriers:
-        courier.start()
     try:
+        for courier in couriers:
+            courier.start()
         yield
     finally:
+        couriers = [courier for courier in couriers if courier.is_alive()]
         for courier in couriers:
             courier.stopping.set()
             courier.outbox.news.set()

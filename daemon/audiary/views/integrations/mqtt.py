@@ -21,7 +21,6 @@ from audiary.views.context import ServiceContext, send_to_daemon
 from audiary.views.integrations import home_assistant
 from audiary.views.integrations.broker import Broker, Message
 from audiary.views.integrations.courier import Courier, running, tls_context
-from audiary.views.integrations.outbox import Outbox
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +48,7 @@ def lasting_name(state: Path) -> str:
 
 class Mqtt(Courier):
     def __init__(self, daemon: ServiceContext, settings: MqttSettings) -> None:
-        self._daemon, self._settings = daemon, settings
+        self._settings = settings
         self._tls = tls_context(settings.ca_file, settings.cert_file, settings.key_file) if settings.secure else None
         self._node = settings.name or lasting_name(daemon.state)
         self._base = f"{settings.prefix}/{self._node}"
@@ -62,7 +61,7 @@ class Mqtt(Courier):
         self._tried = False
         self._stale_switch = False  # the broker keeps a switch for the mode from when that was allowed
         self._switching = ThreadPoolExecutor(1, "mode")  # since a request may wait for another
-        super().__init__("MQTT broker {}:{}".format(*settings.address), Outbox(daemon, "mqtt"))
+        super().__init__(daemon, "MQTT broker {}:{}".format(*settings.address), "mqtt")
 
     def deliver(self) -> None:
         settings, outbox = self._settings, self.outbox

@@ -15,7 +15,6 @@ from audiary.settings.integrations import Webhook
 from audiary.views.context import ServiceContext
 from audiary.views.integrations import messages
 from audiary.views.integrations.courier import Courier, Undelivered, cause, running, tls_context
-from audiary.views.integrations.outbox import Outbox
 from audiary.views.web.access import alert_link
 
 log = logging.getLogger(__name__)
@@ -49,14 +48,14 @@ def send_test(hook: Webhook, zone: ZoneInfo | None) -> None:
 class Poster(Courier):
     def __init__(self, daemon: ServiceContext, hook: Webhook, place: int) -> None:
         title = f"Webhook {place} ({hook.shown})"
-        self._daemon, self._hook, self._tls = daemon, hook, tls_context(hook.ca_file)
+        self._hook, self._tls = hook, tls_context(hook.ca_file)
         try:
             self._url = httpx.URL(hook.url.strip())
         except (httpx.InvalidURL, ValueError):
             raise AudiaryError(f"{title} has no valid URL. In a password, write / as %2F and # as %23.") from None
         self._expired = 0
         key = hashlib.sha256(repr((hook.url, hook.format, hook.topics)).encode()).hexdigest()[:16]
-        super().__init__(title, Outbox(daemon, f"webhook-{key}"))
+        super().__init__(daemon, title, f"webhook-{key}")
 
     def deliver(self) -> None:
         outbox = self.outbox
@@ -106,9 +105,7 @@ class Poster(Courier):
         if status < 300:
             self.succeeded()
         else:
-            log.error(
-                "%s refused event %d with status %d. Check its url, format and headers.", self.name, event.seq, status
-            )
+            self.failed(f"it refused event {event.seq} with status {status}. Check its url, format and headers")
 
 
 def retry_seconds(hook: Webhook, retry_after: str) -> float:

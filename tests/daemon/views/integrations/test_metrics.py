@@ -1,3 +1,6 @@
+import re
+import time
+
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -5,6 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from audiary import events as ev
 from audiary.errors import AudiaryError
 from audiary.settings.integrations import MetricsSettings
+from support.daemon import audiary
 from support.integrations import idle_daemon, now
 from support.peers import free_port, wait_until
 
@@ -26,12 +30,20 @@ def test_metrics_follow_the_daemon(served):
         families = text_string_to_metric_families(client.get("/metrics").text)
         return {" ".join([each.name, *each.labels.values()]): each.value for f in families for each in f.samples}
 
-    assert scrape()["audiary_events_total hall alert"] == 0
+    zeros = "audiary_events_total hall alert", "audiary_urgent_alerts_total hall", "audiary_away"
+    assert scrape().items() >= dict.fromkeys(zeros, 0).items()
     status = daemon.workers["hall"].status
     status.samples, status.gaps, status.lag_seconds = 32_000, 3, 0.25
-    daemon.write([now(ev.Alert), now(ev.Alert)])
-    wait_until(lambda: scrape()["audiary_events_total hall alert"] == 2)
+    daemon.write([now(ev.Alert, urgent=True), now(ev.Alert), *daemon.modes.set("away", time.time())])
+    wait_until(lambda: "audiary_events_total _daemon source.mode" in scrape())  # the last of them
     expected = {
+        "audiary_events_total hall alert": 2,
+        "audiary_urgent_alerts_total hall": 1,
+        "audiary_away": 1,
+        "audiary_level_decibels hall": -41.26,
+        "audiary_gap_seconds_total hall": 0,
+        "audiary_disk_full": 0,
+        "audiary_source_state hall impaired": 0,
         "audiary_samples_total hall": 32_000,
         "audiary_gaps_total hall": 3,
         "audiary_lag_seconds hall": 0.25,
@@ -50,7 +62,7 @@ def test_health_names_what_is_wrong(served):
     assert client.head("/health").status_code == 200
     daemon.workers["hall"].progressed -= 3600
     assert client.get("/health").json()["problems"] == ["hall is stuck"]
-    assert daemon.sources()["hall"].stuck
+    assert re.search(r"hall +stuck", audiary("status", "--state", daemon.state).stdout)
     daemon.workers["hall"].status.state = "muted"
     answer = client.get("/health")
     assert (answer.status_code, answer.json()) == (503, {"healthy": False, "problems": ["hall is muted"]})

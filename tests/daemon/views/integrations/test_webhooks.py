@@ -6,6 +6,7 @@ from email.header import decode_header, make_header
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from audiary import events as ev
 from audiary.journal.writer import NotWritten
@@ -125,6 +126,28 @@ def test_a_server_that_hangs_holds_up_nothing_else(start, server):
         assert server.rules(3) == list("abc")
         hanging.answering.set()
         assert hanging.rules(3) == list("abc")
+
+
+@pytest.mark.parametrize("status", [403, 503])
+def test_the_status_names_a_webhook_that_takes_nothing_until_it_works_again(start, server, status):
+    server.status = status
+    with start() as daemon:
+        daemon.write(alerts("lost or late"))
+        wait_until(lambda: any(server.url in it and f" {status}" in it for it in daemon.status().faults))
+        assert not daemon.problems()  # every source is heard
+        server.status = 200
+        daemon.write(alerts("sent"))
+        wait_until(lambda: not daemon.status().faults)
+
+
+def test_a_reload_with_one_bad_webhook_does_not_silence_the_good_one(start, server, tmp_path):
+    with start() as daemon:
+        bad = Webhook(url=f"{server.url}/new", ca_file=tmp_path / "absent.pem")
+        daemon.settings = replace(daemon.settings, webhooks=(*daemon.settings.webhooks, bad))
+        daemon._restart_service("webhooks")
+        assert "absent.pem" in daemon.status().faults[0]
+        daemon.write(alerts("one"))
+        assert server.rules(1) == ["one"]
 
 
 def test_no_secret_is_logged_or_stored(start, server, caplog, tmp_path):
