@@ -58,7 +58,7 @@ def test_an_alert_is_heard_named_and_called_normal(tmp_path):
             page.get_by_role("button", name="Away").click()
             expect(page.get_by_role("button", name="Away")).to_have_attribute("aria-pressed", "true")
             hear(30, (10, "piano"))
-            [alert] = alerts()
+            [alert] = wait_until(alerts)
             assert (alert["reason"], alert["urgent"]) == ("unusual", True)
             page.locator("#alerts a").click()
             with page.expect_response("**/audio/alert*") as played:
@@ -74,9 +74,8 @@ def test_an_alert_is_heard_named_and_called_normal(tmp_path):
         samples, _ = soundfile.read(tmp_path / "alert.wav")
         assert samples[RATE : 2 * RATE].std() > 5 * samples[: RATE // 2].std()
         hear(1200, (1180, "piano"))
+        wait_until(lambda: any(sound.name == "<b>piano" and sound.count >= 2 for sound in Reader(state).sounds()))
         assert [each["id"] for each in alerts()] == [alert["id"]]
-        [piano] = (sound for sound in Reader(state).sounds() if sound.name == "<b>piano")
-        assert piano.count >= 2
     stopped = audiary("alert", alert["id"], "--play", "--state", state, check=False)
     assert "only until Audiary stopped" in stopped.stderr
 

@@ -106,7 +106,7 @@ def test_it_catches_up_after_an_outage_and_a_restart(start, broker, watcher, tmp
     with start() as daemon:
         wait_until(lambda: watcher.json(EVENTS)[-1]["seq"] == daemon.journal.seq)
     assert list(dict.fromkeys(event["seq"] for event in watcher.json(EVENTS))) == [*range(2, daemon.journal.seq + 1)]
-    assert fired(watcher) == ["alert"], "a late alert matters, and a late doorbell does not"
+    assert wait_until(lambda: fired(watcher)) == ["alert"], "a late alert matters, and a late doorbell does not"
 
 
 def test_what_a_dying_broker_never_acknowledged_comes_again(start, broker, watcher):
