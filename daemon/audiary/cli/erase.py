@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from cyclopts import Parameter
 
 from audiary.cli.options import Config, State
+from audiary.cli.relearn import tell_lost
 from audiary.errors import AudiaryError
 from audiary.running.host import send
 from audiary.settings import load_settings
@@ -55,6 +56,7 @@ def erase(
     print(f"Erased {span}. Clips: {done.clips}. Saved examples: {done.examples}. Sounds forgotten: {done.sounds}.")
     for name in done.relearned:
         print(f"What '{name}' had learned could not be read, so all of it went, as with `audiary relearn`.")
+    tell_lost(done.lost)
     if last > datetime.now(UTC):
         print("The range ends in the future, but what is heard from now on is kept. Stop the daemon to prevent that.")
     for path in done.left:

@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Iterable
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -35,5 +36,9 @@ def relearn(
             raise AudiaryError("Nothing was changed.")
     done: Relearned = send(state or default_state(), Relearn(source=source), Relearned, config=config, timeout=TIMEOUT)
     print(f"'{done.source}' starts its learning again. The diary and the names are kept.")
-    if lost := list(dict.fromkeys(map(sound_title, done.lost))):
+    tell_lost(map(sound_title, done.lost))
+
+
+def tell_lost(names: Iterable[str]) -> None:
+    if lost := list(dict.fromkeys(names)):
         print(f"These are no longer recognised until you name or teach them again: {listed(lost)}.")

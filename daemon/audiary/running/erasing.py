@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from audiary.describing import sound_title
 from audiary.errors import AudiaryError, UnreadableState
 from audiary.events import Redated, SoundForgotten
 from audiary.journal import rows
@@ -28,14 +29,16 @@ def erase(host: Host, request: Erase) -> Erasure:
     sources = host.reader.sources(source)
     misdated: list[str] = []
     relearned: list[str] = []
+    lost: list[str] = []
     forgotten = 0
     try:
         for each in sources:
             try:
-                forgotten += _erase_learned(host, each.name, start, end, misdated)
+                forgotten += _erase_learned(host, each.name, start, end, misdated, lost)
             except UnreadableState:  # which may hold some of the range
-                relearned.append(relearn(host, Relearn(source=each.name)).source)
-                forgotten += _erase_learned(host, each.name, start, end, misdated)
+                lost += map(sound_title, relearn(host, Relearn(source=each.name)).lost)
+                relearned.append(each.name)
+                forgotten += _erase_learned(host, each.name, start, end, misdated, lost)
     finally:  # on a full disk, this is what makes room
         clips = erase_files(host.state, "clips", start, end, source)
         examples = erase_files(host.state, "examples", start, end, source)
@@ -49,6 +52,7 @@ def erase(host: Host, request: Erase) -> Erasure:
         left=list(map(str, left)),
         misdated=misdated,
         relearned=relearned,
+        lost=lost,
     )
 
 
@@ -64,10 +68,13 @@ def forget(host: Host, request: ForgetSound) -> rows.Sound:
     return sound
 
 
-def _erase_learned(host: Host, source: str, start: datetime, end: datetime, misdated: list[str]) -> int:
+def _erase_learned(
+    host: Host, source: str, start: datetime, end: datetime, misdated: list[str], lost: list[str]
+) -> int:
     """From a source's taps and engine. Returns how many sounds went with the range.
 
-    The source is added to `misdated` if its true times are not known.
+    The source is added to `misdated` if its true times are not known, and a name to `lost` if the range held all that
+    its sound was recognised by.
     """
     moves: list[Redated] = []
 
@@ -76,7 +83,10 @@ def _erase_learned(host: Host, source: str, start: datetime, end: datetime, misd
             moves.extend(station.keep_time())
         if station.timekeeper.is_wrong:
             misdated.append(source)
-        return station.erase(start, end)
+        known = {id: name for id, name in station.names.items() if station.engine.knows(id)}
+        reached = station.erase(start, end)
+        lost.extend(name for id, name in known.items() if not station.engine.knows(id))
+        return reached
 
     def forget_sounds(station: "Station") -> int:
         gone = [sound.id for sound in host.reader.sounds(source) if _only_within(sound, start, end)]

@@ -20,8 +20,12 @@ RECALLED = 20  # of a sound's latest occurrences, which stand in for what was lo
 
 def learn(station: "Station", edit: int, name: str, lesson: bytes, *, for_all: bool = False) -> int:
     """Returns the sound. A lesson `for_all` is kept, for the sources that are yet to have it."""
-    name = next((known for known in station.names.values() if same(known, name)), name)
-    id, made = station.engine.teach(lesson, name)
+    engine, namesakes = station.engine, [id for id, known in station.names.items() if same(known, name)]
+    name = station.names[namesakes[0]] if namesakes else name
+    if namesakes and not any(map(engine.knows, namesakes)):  # the journal alone has it, and it must not get a twin
+        station.emit(engine.restore(engine.detach(namesakes[0])))
+        engine.name("sound", namesakes[0], name)
+    id, made = engine.teach(lesson, name)
     named = [replace(e, name=name) if isinstance(e, ev.SoundDiscovered) and e.sound == id else e for e in made]
     taught = ev.SoundTaught(time=datetime.now(UTC), sound=id, edit=edit, private=lesson if for_all else b"")
     station.emit([*named, taught])

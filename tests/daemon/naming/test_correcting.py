@@ -141,6 +141,12 @@ def test_erasing_takes_a_sound_of_that_time_that_has_no_occurrence_left(command,
     assert [sound.name for sound in Reader(state).sounds()] == ["fox"]
 
 
+def test_erasing_says_when_a_named_sound_is_no_longer_recognised(command, named):
+    for seconds, is_lost in (20, False), (500, True):
+        told = command("erase", "--from", at(0).isoformat(), "--to", at(seconds).isoformat(), "--yes")
+        assert ("no longer recognised" in told, "dog" in told) == (is_lost, is_lost)
+
+
 def test_erasing_one_source_ends_the_undoing_of_a_change_to_several(command, state):
     send(state, lesson("dog", sources=("hall", "shed")))
     command("erase", "--from", at(0).isoformat(), "--to", at(1).isoformat(), "--source", "shed", "--yes")
@@ -195,6 +201,9 @@ def test_an_occurrence_with_no_vector_can_be_corrected_but_not_searched_by(comma
     assert history(state) == [*NAMES * 6, "kettle"]
     with pytest.raises(AudiaryError, match="no vector"):
         command("similar", id)
+    command("correct", id, "--is", "fox")
+    send(state, lesson("dog", "Fox"))
+    assert [sound.name for sound in Reader(state).sounds()].count("fox") == 1
 
 
 def test_a_split_takes_a_merged_sound_apart(command, state, named):

@@ -53,3 +53,4 @@ class Erasure(Struct, frozen=True, kw_only=True):
     left: list[str]  # files that may still hold some of the range
     misdated: list[str] = []  # sources whose true times are not known, since the clock is wrong
     relearned: list[str] = []  # sources whose learned state could not be read, and so went whole
+    lost: list[str] = []  # the names of the sounds that are no longer recognised
