@@ -26,7 +26,11 @@ def test_a_running_daemon_is_corrected_and_its_subscribers_can_follow(tmp_path):
         wait_until(lambda: daemon.status().sources, "the source", SLOW)
         play(260, *ROUND)
         reader, ask = Reader(state), Daemon(state).request
-        wait_until(lambda: len({it.sound for it in reader.occurrences()} - {None}) == 3, "three sounds", SLOW)
+
+        def counts():
+            return [sound.count for sound in reader.sounds() if sound.count]
+
+        wait_until(lambda: counts() == [6, 6, 6], "all the occurrences of three sounds", SLOW)
         kettle, dog, _ = reader.occurrences()[-3:]
         ask(requests.NameSound(sound=kettle.sound, name="kettle"))
         ask(requests.MergeSounds(sound=dog.sound, into=kettle.sound))

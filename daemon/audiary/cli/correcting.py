@@ -10,7 +10,7 @@ from cyclopts import Parameter, validators
 from audiary.cli.lookup import Sound, given_id, sound_id
 from audiary.cli.options import Config, Json, State
 from audiary.cli.output import print_json
-from audiary.cli.sounds import Source
+from audiary.cli.sounds import Source, where
 from audiary.cli.zone import chosen_zone
 from audiary.describing import Titles, label_title
 from audiary.errors import AudiaryError
@@ -84,8 +84,8 @@ def similar(
     elif found:
         _print_occurrences(reader, listed, config, ">Alike", [_percent(match.similarity) for match in found])
         ids = " ".join(str(it.id) for it in listed[:10])
-        print(f"\nTo listen: audiary play --occurrence {listed[0].id}{_where(state)}")
-        print(f"To name some together: audiary correct {ids} --is NAME{_where(state)}")
+        print(f"\nTo listen: audiary play --occurrence {listed[0].id}{where(state)}")
+        print(f"To name some together: audiary correct {ids} --is NAME{where(state)}")
     else:
         print("The journal has no other occurrence to compare it with.")
 
@@ -107,20 +107,20 @@ def review(*, state: State = None, source: Source = None, config: Config = None,
         doubted = [it | {"rival": doubt.rival} for it, doubt in zip(_fields(reader, unsure), queue.doubts, strict=True)]
         print_json({"sounds": sounds, "occurrences": doubted})
         return
-    titles, where = Titles(reader, source), _where(state)
+    titles = Titles(reader, source)
     for it in worth:
         id, suggestion = it.sound.id, label_title(it.sound.suggestion)
         print(f"Sound {id}, {titles.sound(id)}: {duration(it.sound.seconds)}, or {it.share:.0%} of what was heard")
-        print(f"  audiary play {id}{where}")
-        print(f"  audiary name {id} {shlex.quote(suggestion) if suggestion else 'NAME'}{where}")
+        print(f"  audiary play {id}{where(state)}")
+        print(f"  audiary name {id} {shlex.quote(suggestion) if suggestion else 'NAME'}{where(state)}")
         for twin in it.twins:
-            print(f"  audiary merge {id} {twin.id}{where}  # if it is the same as {titles.sound(twin.id)}")
+            print(f"  audiary merge {id} {twin.id}{where(state)}  # if it is the same as {titles.sound(twin.id)}")
         print()
     if unsure:
         print("Audiary is least sure of these occurrences:")
         _print_occurrences(reader, unsure, config, "Or else", [titles.sound(doubt.rival) for doubt in queue.doubts])
-        print(f"\nTo listen: audiary play --occurrence {unsure[0].id}{where}")
-        print(f"To say what one is: audiary correct {unsure[0].id} --is NAME{where}")
+        print(f"\nTo listen: audiary play --occurrence {unsure[0].id}{where(state)}")
+        print(f"To say what one is: audiary correct {unsure[0].id} --is NAME{where(state)}")
     elif not worth:
         print("There is nothing to review.")
 
@@ -150,7 +150,3 @@ def _fields(reader: Reader, found: list[rows.Occurrence]) -> list[dict[str, Any]
 
 def _percent(share: float | None) -> str:
     return "" if share is None else f"{max(share, 0):.0%}"
-
-
-def _where(state: Path | None) -> str:
-    return f" --state {shlex.quote(str(state))}" if state else ""

@@ -1,7 +1,9 @@
 """The lists of sounds, categories and rules. They only read."""
 
+import shlex
 from collections import Counter
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
@@ -73,8 +75,7 @@ def sounds(
         table([*["Source"] * several, ">Id", "Name", ">Count", ">Time", "Last heard", ">Importance", ">Group"], lines)
     )
     if unnamed := next((sound for sound in found if not sound.name and not sound.ignored), None):
-        where = f" --state {state}" if state else ""
-        console.print(f"\n* marks a key sound. To name one in brackets: audiary name {unnamed.id} NAME{where}")
+        console.print(f"\n* marks a key sound. To name one in brackets: audiary name {unnamed.id} NAME{where(state)}")
 
 
 def categories(*, state: State = None, source: Source = None, config: Config = None, json: Json = False) -> None:
@@ -149,6 +150,11 @@ def rules(*, state: State = None, config: Config = None, json: Json = False) -> 
     else:
         print('No rules. Add one to the settings, such as:\n\n[[rules]]\nsound = "doorbell"')
     return int(any(it.problem for it in found))
+
+
+def where(state: Path | None) -> str:
+    """For the end of a command that is shown to the user."""
+    return f" --state {shlex.quote(str(state))}" if state else ""
 
 
 def _called(sound: rows.Sound) -> str:

@@ -62,8 +62,9 @@ def pupils(reader: Reader, lesson: int) -> list[tuple[str, int, bool]]:
 
 
 def undoable(reader: Reader) -> list[rows.Edit]:
-    """The latest first."""
-    found = reader.select("SELECT id, min(time), min(summary) FROM edits GROUP BY id ORDER BY id DESC")
+    """The latest first. Each has the summary of the last source that it changed, which speaks for all."""
+    last = "SELECT max(rowid) FROM edits GROUP BY id"
+    found = reader.select(f"SELECT id, time, summary FROM edits WHERE rowid IN ({last}) ORDER BY id DESC")
     return [rows.Edit(id, utc(time), summary) for id, time, summary in found]
 
 

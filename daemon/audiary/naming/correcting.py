@@ -40,7 +40,7 @@ def correct(host: Host, request: Correct) -> Corrected:
     for source, ids in by_source.items():
         # The search is slow on a long journal, so it is kept off the source's thread.
         nearest = similar.ranked(host.reader, moments.vectors(host.reader, ids).values())
-        others += host.change(source, partial(_correct, host, request, edit, ids, nearest))
+        others = host.change(source, partial(_correct, host, request, edit, ids, nearest, others))
         follow_in_examples(host, source)
     return Corrected(occurrences=moments.occurrences(host.reader, request.occurrences), others=others)
 
@@ -62,7 +62,10 @@ def _meant(reader: Reader, source: str, request: Correct) -> tuple[list[rows.Sou
     return found, found[0].name if found else name
 
 
-def _correct(host: Host, request: Correct, edit: int, ids: list[int], nearest: Ints, station: "Station") -> int:
+def _correct(
+    host: Host, request: Correct, edit: int, ids: list[int], nearest: Ints, others: int, station: "Station"
+) -> int:
+    """Returns how many other occurrences have changed, with the `others` of the sources before this one."""
     editing, reader = Editing(station), host.reader
     occurrences, vectors = moments.occurrences(reader, ids), moments.vectors(reader, ids)
     labels = moments.labels(reader, ids, station.name)
@@ -89,9 +92,10 @@ def _correct(host: Host, request: Correct, edit: int, ids: list[int], nearest: I
         editing.relabel((it, guesses.get(it.id, Label(it.id, None, None, checked=False))) for it in mistaken)
     likely = reconsider(editing, nearest, into=sounds) if affirmed else reconsider(editing, nearest, out_of=sounds)
     editing.relabel(moves := fitting_their_bouts(editing, likely))
-    others = len(moves)
+    others += len(moves)
 
-    what = f"Occurrence {ids[0]} is" if len(ids) == 1 else f"{len(ids)} occurrences are"
+    count = len({*request.occurrences})
+    what = f"Occurrence {ids[0]} is" if count == 1 else f"{count} occurrences are"
     title = f'"{name}"' if name else called(meant[0])
     summary = f"{what} {title}." if affirmed else f"{what} not {title}."
     editing.finish(edit, summary + f" {counted(others, 'other')} changed too." * bool(others))

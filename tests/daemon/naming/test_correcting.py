@@ -206,6 +206,13 @@ def test_an_occurrence_with_no_vector_can_be_corrected_but_not_searched_by(comma
     assert [sound.name for sound in Reader(state).sounds()].count("fox") == 1
 
 
+def test_a_correction_of_several_sources_counts_them_all(command, state, named):
+    with Journal(state) as journal:
+        id = journal.append(heard(None, 300, 302, source="shed"))[-1].id
+    command("merge", "dog", "kettle")
+    assert '2 occurrences are "Rex". 5 others' in command("correct", named["dog"][0], id, "--is", "Rex")
+
+
 def test_a_split_takes_a_merged_sound_apart(command, state, named):
     command("merge", "dog", "kettle")
     command("split", "kettle")

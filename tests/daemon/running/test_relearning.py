@@ -77,7 +77,8 @@ def test_a_live_source_starts_again_with_no_gap(tmp_path):
         try:
             wait_until(lambda: daemon.sources() and daemon.sources()["hall"].samples > 32_000, timeout=240)
             assert "starts its learning again" in audiary("relearn", "--state", daemon.state, input="").stdout
-            assert daemon.look("hall", lambda station: station.engine.learning_seconds_left) > 20 * 60 - 2
+            learned_at = daemon.look("hall", lambda it: it.engine.seconds + it.engine.learning_seconds_left)
+            assert learned_at > 20 * 60 + 1
             heard = daemon.sources()["hall"].samples
             wait_until(lambda: daemon.sources()["hall"].samples > heard + 16_000)
         finally:
