@@ -39,6 +39,7 @@ from audiary.status import AskStatus, SourceStatus, Status
 from audiary.taps.spectrum import Spectrum
 from audiary.text import readable
 from audiary.views.diary.service import follow_moves
+from audiary.views.integrations.services import misspelt_topics
 from audiary.wall import steady
 from audiary.wire.hub import Hub
 
@@ -126,7 +127,7 @@ class RunningDaemon(Host):
             journal_bytes=self.reader.size(),
             disk_full=self.hub.disk_full,
             mode=self.modes.status(time.time()),
-            faults=[*self.faults(), *self.troubles.values()],
+            faults=[*self.faults(), *self.troubles.values(), *misspelt_topics(self)],
             refits=self._supervisor.refits.count,
             refit_seconds=self._supervisor.refits.seconds,
             sources=list(self.sources().values()),

@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 
+from audiary.events import DAEMON
 from audiary.extras import needs_extra
 from audiary.views.context import ServiceContext
 
@@ -22,6 +23,17 @@ def webhooks(daemon: ServiceContext) -> Service:
     with needs_extra("webhooks", "[[webhooks]]"):
         from audiary.views.integrations.webhooks import serve
     return serve(daemon)
+
+
+def misspelt_topics(daemon: ServiceContext) -> list[str]:
+    """A webhook that waits for a source that there is not would be silent for ever."""
+    sources = list(daemon.sources())
+    return [
+        f"webhook {place} gets nothing for {topic!r}, since the sources are {', '.join(sources)}"
+        for place, hook in enumerate(daemon.settings.webhooks, 1)
+        for topic in hook.topics
+        if sources and not any(f"{name}/".startswith(topic.partition("/")[2]) for name in (*sources, DAEMON))
+    ]
 
 
 def metrics(daemon: ServiceContext) -> Service:

@@ -150,6 +150,12 @@ def test_a_reload_with_one_bad_webhook_does_not_silence_the_good_one(start, serv
         assert server.rules(1) == ["one"]
 
 
+def test_the_status_names_a_topic_whose_source_is_misspelt(start):
+    with start(topics=("alert/Hall/", "alert/hall/", "source.down/ha", "source.mode/_daemon/", "gap")) as daemon:
+        [fault] = daemon.status().faults
+    assert "'alert/Hall/'" in fault
+
+
 def test_no_secret_is_logged_or_stored(start, server, caplog, tmp_path):
     caplog.set_level(logging.DEBUG)
     server.statuses = [500, 401]
