@@ -222,13 +222,15 @@ class Station:
 
     def hear_ticks(self, ticks: Floats, count: int = 0, samples: "Samples | None" = None) -> None:
         """For a caller with a front end of its own, which made these ticks when it took `count` more samples."""
-        start = self.engine.seconds
+        start, self._context.muted = self.engine.seconds, self.muted_since is not None
         if samples is not None:
             self._taps.call(lambda tap: tap.on_samples(samples, self.seconds))
         if len(ticks):
             self._taps.call(lambda tap: tap.on_ticks(ticks, start))
         self.unticked += count - len(ticks) * TICK
         self.emit([*self.engine.feed_ticks(ticks), *self._meter.push(ticks, start)] if len(ticks) else [])
+        if self._context.muted:
+            self.stay_down(self.clock.utc(self.seconds))
         self._taps.renew(self.emit)
 
     def pause(self) -> None:

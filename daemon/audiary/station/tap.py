@@ -66,6 +66,7 @@ class TapContext:
     model: Yamnet | None
     clock: StreamClock
     engine: EngineView
+    muted: bool = False  # the ticks are of digital silence, and not of the room
 
 
 class Tap:
@@ -83,7 +84,7 @@ class Tap:
         """One or more rows, as in `features.layout`."""
 
     def on_down(self, now: datetime) -> Events:
-        """Called often while a live source is down, and stream time stands still. Return new events."""
+        """Called often while a live source is muted, or down with stream time standing still. Return new events."""
         return []
 
     def amend(self, alert: Alert[float]) -> Alert[float]:

@@ -23,7 +23,9 @@ SETTLING_SECONDS = 30.0  # after a start or a gap, for the engine to hear what i
 LOOK_SECONDS = 60.0  # between looks at the engine's window, which is longer
 QUIETER_DB = 6.0  # a background this far under a sound is the room, however alike the two are
 HIDDEN_DB = 6.0  # a sound that is less far over a backdrop is hidden by it. Higher counts less time as absence
-BRIEF_SECONDS = 300.0  # a source that is down for less raises no alert by that; raising it tells of fewer outages
+BRIEF_SECONDS = (
+    300.0  # a source that is down for less in all raises no alert by that; raising it tells of fewer outages
+)
 RECALLED = 500  # of a sound's latest occurrences, which are read from the journal
 
 
@@ -92,7 +94,7 @@ class AbsenceWatch(Watch):
         self._decided = -inf  # the last time at which an alert had to wait for word of a backdrop
         self._level = inf  # that the sound had when it was last a backdrop
         self._down_at: float | None = None  # the latest moment at which the source was known to be down
-        self._unheard = 0.0  # seconds of this outage that would have counted; -inf once it has been told
+        self._unheard = 0.0  # seconds of outages that would have counted; -inf once the present one has been told
 
     def resume(self, first: datetime, heard: datetime) -> None:
         reader, source = self._context.reader, self._context.source
@@ -150,9 +152,11 @@ class AbsenceWatch(Watch):
         return iter(())
 
     def on_ticks(self, ticks: Floats, start: float) -> Alerts:
+        if self._context.muted:
+            return iter(())
         if abs(start - self._next) > 1e-6:
             self._settled = start + min(SETTLING_SECONDS, self._limit)
-        self._down_at, self._unheard = None, 0.0
+        self._down_at, self._unheard = None, max(self._unheard, 0.0)
         self._next = start + len(ticks) / TICKS_PER_SECOND
         if self.sounds:
             end = self._posix(self._next)
@@ -226,7 +230,7 @@ class AbsenceWatch(Watch):
     def _heard(self, seconds: float) -> bool:
         """Begin the wait anew, if this is news."""
         if news := seconds > self._since + 0.01:
-            self._since, self._raised = seconds, False
+            self._since, self._raised, self._unheard = seconds, False, min(self._unheard, 0.0)
             self._wait.restart(self._posix(seconds))
         return news
 

@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 from pytest import approx  # noqa: PT013
@@ -9,7 +10,7 @@ from audiary.describing import alert_headline
 from audiary.settings.rules import Rule
 from audiary.sources.timekeeper import Move
 from support.happenings import ORIGIN
-from support.room import Hall
+from support.room import RATE, Hall
 
 ONSET = 0.6  # the first half second of a sound may go unrecognised
 KETTLE, PUMP = {"sound": "Kettle", "cooldown_minutes": 0}, {"sound": "pump", "absent_minutes": 1}
@@ -201,3 +202,24 @@ def test_a_source_that_stays_down_is_told_once_when_the_wait_would_have_run_out(
     [alert] = hall.alerts()
     assert (alert.urgent, alert_headline(alert)) == (True, "no pump for 10 min (not checked: the source is down)")
     assert hall.times() == approx([610], abs=10)
+
+
+def test_a_muted_microphone_is_no_absence_and_the_rule_says_that_it_was_not_checked(tmp_path):
+    with Hall(tmp_path, {"sound": "pump", "absent_minutes": 1}, taught=["pump"], block=10) as hall:
+        hall.hear(20, (5, "pump", 5)).station.muted_since = 20.0
+        for _ in range(15):
+            hall.station.hear(np.zeros(10 * RATE, np.float32))
+        hall.station.muted_since = None
+        hall.hear(70)
+    assert [alert.label for alert in hall.alerts()] == ["the source is down", None]
+    assert hall.times()[1] == approx(221.2, abs=1)
+
+
+def test_a_microphone_that_is_muted_again_and_again_does_not_put_the_rule_off(tmp_path):
+    with Hall(tmp_path, {"sound": "pump", "absent_minutes": 1}, taught=["pump"], block=10) as hall:
+        for _ in range(3):
+            hall.hear(2).station.muted_since = hall.station.seconds
+            for _ in range(4):
+                hall.station.hear(np.zeros(10 * RATE, np.float32))
+            hall.station.muted_since = None
+    assert [alert.label for alert in hall.alerts()] == ["the source is down"]
