@@ -217,7 +217,7 @@ def _alert(db: Db, e: ev.Alert[datetime]) -> None:
 
 
 def _alert_judged(db: Db, event: ev.AlertJudged) -> None:
-    query = "UPDATE alerts SET normal = normal OR ?, label = coalesce(?, label) WHERE id = ?"
+    query = "UPDATE alerts SET normal = normal OR ?1, label = iif(?1, label, ?2) WHERE id = ?3"
     db.execute(query, (event.normal, event.label, event.alert))
 
 

@@ -8,6 +8,7 @@ from audiary.errors import AudiaryError
 from audiary.journal import moments, rows
 from audiary.names import checked
 from audiary.naming.correcting import correct
+from audiary.naming.editing import Editing
 from audiary.naming.requests import AcceptAlert, Correct, NameAlert, Teach
 from audiary.naming.teaching import PCM, teach
 from audiary.station.host import Host
@@ -53,12 +54,17 @@ def name_alert(host: Host, request: NameAlert) -> rows.Alert:
     alert, name = host.reader.alert(request.alert), checked(request.name)
     if alert.reason == "absence":
         raise AudiaryError("This alert is about a sound that was not heard, so there is nothing to name.")
+    label = alert.label if alert.reason == "danger" else name  # a danger always says which it is
+
+    def begin(station: "Station") -> Editing:
+        editing = Editing(station)
+        editing.label_alert(alert.id, alert.label, label)
+        return editing
+
     if occurrence := moments.alert(host.reader, alert.id)[0]:
-        correct(host, Correct(occurrences=(occurrence.id,), sound=name))
+        correct(host, Correct(occurrences=(occurrence.id,), sound=name), begin)
     elif (pcm := held_audio(host, alert.source, alert.start, alert.end)) is not None:
-        teach(host, Teach(name=name, examples=(pcm.astype(PCM).tobytes(),), sources=(alert.source,)))
+        teach(host, Teach(name=name, examples=(pcm.astype(PCM).tobytes(),), sources=(alert.source,)), begin)
     else:
         raise AudiaryError(f"Nothing is left of alert {alert.id} to learn from. `audiary teach` takes a recording.")
-    label = None if alert.reason == "danger" else name  # a danger always says which it is
-    host.write([ev.AlertJudged(time=datetime.now(UTC), source=alert.source, alert=alert.id, label=label)])
     return host.reader.alert(alert.id)

@@ -12,7 +12,7 @@ from audiary.journal.moments import Label
 from audiary.journal.reader import Reader
 from audiary.names import checked
 from audiary.naming import similar
-from audiary.naming.editing import Editing, called, find_sound, named_in
+from audiary.naming.editing import Begin, Editing, called, find_sound, named_in
 from audiary.naming.history import fitting_their_bouts, follow_in_examples, reconsider
 from audiary.naming.requests import MOST_CORRECTED, Correct, Corrected, SplitSound
 from audiary.phrases import counted
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 PLAIN_HERTZ = 1000.0  # for a new sound's first description, where its occurrence was like no known sound
 
 
-def correct(host: Host, request: Correct) -> Corrected:
+def correct(host: Host, request: Correct, begin: Begin = Editing) -> Corrected:
     if (request.sound is None) == (request.wrong is None):
         raise AudiaryError("Say either which sound it is, or which it is not.")
     if not 0 < len(request.occurrences) <= MOST_CORRECTED:
@@ -40,7 +40,7 @@ def correct(host: Host, request: Correct) -> Corrected:
     for source, ids in by_source.items():
         # The search is slow on a long journal, so it is kept off the source's thread.
         nearest = similar.ranked(host.reader, moments.vectors(host.reader, ids).values())
-        others = host.change(source, partial(_correct, host, request, edit, ids, nearest, others))
+        others = host.change(source, partial(_correct, host, request, begin, edit, ids, nearest, others))
         follow_in_examples(host, source)
     return Corrected(occurrences=moments.occurrences(host.reader, request.occurrences), others=others)
 
@@ -63,15 +63,23 @@ def _meant(reader: Reader, source: str, request: Correct) -> tuple[list[rows.Sou
 
 
 def _correct(
-    host: Host, request: Correct, edit: int, ids: list[int], nearest: Ints, others: int, station: "Station"
+    host: Host,
+    request: Correct,
+    begin: Begin,
+    edit: int,
+    ids: list[int],
+    nearest: Ints,
+    others: int,
+    station: "Station",
 ) -> int:
     """Returns how many other occurrences have changed, with the `others` of the sources before this one."""
-    editing, reader = Editing(station), host.reader
+    reader = host.reader
     occurrences, vectors = moments.occurrences(reader, ids), moments.vectors(reader, ids)
     labels = moments.labels(reader, ids, station.name)
     if not occurrences:
         raise AudiaryError(f"Occurrence {ids[0]} has just been revised away. Look it up again.")
     meant, name = _meant(reader, station.name, request)
+    editing = begin(station)
     sounds = [sound.id for sound in meant] or [_new_sound(host, editing, occurrences[0], name)]
     affirmed = request.sound is not None
     # Of several sounds with one name, an occurrence is judged against the one that it has.

@@ -1,7 +1,7 @@
 """One change by the user, on one source: what it does to the engine and the journal, and what undoing it would take."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
@@ -46,6 +46,7 @@ class Record(Struct):
 
     names: list[Renamed] = []
     category_names: list[Renamed] = []
+    labels: list[Renamed] = []  # of alerts
     ignored: dict[int, bool] = {}  # as it was before
     moved: list[tuple[Label, int | None]] = []  # each occurrence as it was, with the sound that it went to
     pinned: list[Label] = []  # the occurrences that the engine was told about, as they were
@@ -65,6 +66,7 @@ class Record(Struct):
         return {
             *(("name", it.id) for it in self.names),
             *(("category name", it.id) for it in self.category_names),
+            *(("alert", it.id) for it in self.labels),
             *(("ignored", id) for id in self.ignored),
             *(("occurrence", it.id) for it in self.pinned),
         }
@@ -94,6 +96,10 @@ class Editing:
         self.engine.name("category", category, after)
         self.station.emit([ev.CategoryNamed(time=self.now, category=category, name=after)])
         self.record.category_names.append(Renamed(category, before, after))
+
+    def label_alert(self, alert: int, before: str | None, after: str | None) -> None:
+        self.station.emit([ev.AlertJudged(time=self.now, alert=alert, label=after)])
+        self.record.labels.append(Renamed(alert, before, after))
 
     def ignore(self, sound: int, before: bool, after: bool) -> None:
         if after:
@@ -168,6 +174,9 @@ class Editing:
         record.latest = moments.latest_id(self.reader)
         if sound.name:
             record.names.append(Renamed(sound.id, sound.name, None))
+
+
+Begin = Callable[["Station"], Editing]  # starts a change, perhaps with something of the caller's in it
 
 
 def called(sound: rows.Sound) -> str:

@@ -11,7 +11,7 @@ from audiary.journal import rows
 from audiary.journal.reader import Reader
 from audiary.names import checked
 from audiary.naming import similar
-from audiary.naming.editing import Editing
+from audiary.naming.editing import Begin, Editing
 from audiary.naming.history import follow_in_examples, reconsider
 from audiary.naming.requests import MOST_EXAMPLE_SECONDS, MOST_EXAMPLES, Teach
 from audiary.phrases import counted
@@ -31,7 +31,7 @@ PCM = np.dtype("<i2")
 USUAL_SOURCES = (SourceSettings().default_name, "recordings")  # of `run` and of `analyze`, when they are given none
 
 
-def teach(host: Host, request: Teach) -> list[rows.Sound]:
+def teach(host: Host, request: Teach, begin: Begin = Editing) -> list[rows.Sound]:
     from audiary_pipeline.sounds.lessons import Lesson, lesson_of  # which loads Numba
 
     name, examples = checked(request.name), _decoded(request.examples)
@@ -44,7 +44,7 @@ def teach(host: Host, request: Teach) -> list[rows.Sound]:
     edit, nearest = host.journal.new_id("edit"), similar.ranked(host.reader, vectors)
 
     def learn(station: "Station") -> int:
-        editing, known = Editing(station), {*station.names}
+        editing, known = begin(station), {*station.names}
         id = lessons.learn(station, edit, name, lesson, for_all=not request.sources)
         editing.record.taught, editing.record.told = vectors, [id]
         if id not in known:

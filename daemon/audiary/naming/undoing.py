@@ -75,6 +75,8 @@ def _undo(edit: rows.Edit, record: Record, station: "Station") -> None:
         editing.name(renamed.id, renamed.after, renamed.before)
     for renamed in record.category_names:
         editing.name_category(renamed.id, renamed.after, renamed.before)
+    for renamed in record.labels:
+        editing.label_alert(renamed.id, renamed.after, renamed.before)
     for sound, ignored in record.ignored.items():
         if now(sound) == sound:
             editing.ignore(sound, not ignored, ignored)

@@ -123,6 +123,16 @@ def test_a_sound_that_the_engine_has_dropped_is_recognised_again_once_it_has_a_n
     assert [name for _, name in heard_later(state)][-8::3] == ["dog" if "dog" in words else "kettle"] * 3
 
 
+def test_undoing_the_naming_of_an_alert_gives_back_its_label(command, state):
+    with Journal(state) as journal:
+        raised = journal.append([alert(16)])[0].id
+    for name in "fox", "owl":
+        assert send(state, requests.NameAlert(alert=raised, name=name))["label"] == name
+    for label in "fox", None:
+        command("undo")
+        assert Reader(state).alert(raised).label == label
+
+
 def test_erasing_takes_what_the_user_said_of_that_time(command, state, ids, named):
     with Journal(state) as journal:
         raised = journal.append([alert(16)])[0].id
