@@ -22,7 +22,7 @@ from contextlib import suppress
 from audiary.sources.child import read_within, start_python
 
 MODULE = "audiary.sources.network_child"
-ALONE = 16  # streams that each get a decoder of their own. Raising it costs 4 MB a stream
+ALONE = 8  # streams that each get a decoder of their own. Raising it costs 5 MB a stream
 SHARING = 8  # later streams in one decoder. Raising it saves little, and a crash then interrupts more of them
 FORKS = sys.platform == "linux"  # macOS's libraries do not survive a fork, so there each decoder loads its own
 

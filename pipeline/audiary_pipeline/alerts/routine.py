@@ -61,14 +61,15 @@ class Routine:
         size = sum(CAPACITY.values()) + SPARE
         self._facts = np.zeros(size, np.dtype(FACTS, align=True))
         self._points = np.zeros((ACOUSTIC_WIDTH, size), np.float32)
-        self._meanings = np.zeros((MEANING_WIDTH, size), np.float32)
+        self._meanings = np.zeros((0, size), np.float32)  # it has no rows until the model gives some
         self._size = 0  # no place from here on was ever used
 
     def references(self) -> Records:
         places = np.flatnonzero(self._facts["status"])
         references = np.zeros(len(places), REFERENCE)
         references[_FACT_NAMES] = self._facts[places]
-        references["point"], references["meaning"] = self._points[:, places].T, self._meanings[:, places].T
+        references["point"] = self._points[:, places].T
+        references["meaning"][:, : len(self._meanings)] = self._meanings[:, places].T
         return references
 
     def compare(self, queries: Records, context: Context) -> Floats:
@@ -97,7 +98,9 @@ class Routine:
         references, places = references[: len(places)], places[: len(references)]
         self._facts[places] = references[_FACT_NAMES]
         self._points[:, places] = references["point"].T
-        if references["has_meaning"].any():  # without the model, these pages are never touched
+        if references["has_meaning"].any():
+            if not len(self._meanings):
+                self._meanings = np.zeros((MEANING_WIDTH, len(self._facts)), np.float32)
             self._meanings[:, places] = references["meaning"].T
         self._size = max(self._size, int(places.max(initial=-1)) + 1)
 

@@ -40,7 +40,7 @@ class Steps:
 
     def __init__(self) -> None:
         self.base = np.zeros(FINE_BANDS, np.float32)  # dB
-        self._steps = np.zeros(2 * KEPT, STEP)
+        self._steps = np.zeros(KEPT + 3 * MINUTE, STEP)
         self._count = 0
         self._begun = np.zeros((STEP_TICKS, FINE_BANDS + 1), np.float32)  # the powers of a step's first ticks
         self._ticks = 0  # how many of those there are

@@ -17,7 +17,7 @@ class Stream:
     def __init__(self, *, by_frame: bool) -> None:
         self._by_frame = by_frame
         self._rows, self._width = (FRAMES_PER_TICK, FEATURES) if by_frame else (1, WIDTH)
-        self._samples = np.zeros(_BATCH * TICK + HOP, np.float32)
+        self._samples = np.empty(_BATCH * TICK + HOP, np.float32)  # small blocks never touch most of it
         self.held = 0
         self._previous = np.zeros(BINS, np.float32)
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 PER_SOUND = 3
 MOST_EXAMPLES = 128  # of one source
 MOST_CANDIDATES = 128  # with the examples, at most 28 MB
-FULL_SHARES = 12  # sources that may each hold that much. More than this divide the same memory among them
+FULL_SHARES = 8  # sources that may each hold that much. More than this divide the same memory among them
 LONGEST = 3.0  # seconds of an occurrence
 MARGIN = 0.2  # seconds on each side
 APART = 10.0  # seconds between the candidates of one long occurrence, which a refit may split
