@@ -33,6 +33,10 @@ CLEAR = 0.5  # the lead over the next sound, or over the reach, at which `sure` 
 # These are mean squared differences from a cluster's mean vector, which no metric has stretched.
 SAME = 0.18  # within which a pin claims the cluster, whatever the metric says. Higher claims more clusters
 STRAY = 0.3  # within which a take is in reach, whatever the metric says. Higher leaves fewer takes unlabelled
+UNRELATED = 1.2  # past which no pin counts, until takes have shaped the metric. Higher names more of the first sounds
+FEW_TAKES = (
+    30  # takes that it needs for that, since pins alone do not show it how other sounds differ. Higher is warier
+)
 
 Favour = tuple[Ints, Floats]  # from `bouts.favour`
 
@@ -85,6 +89,7 @@ class _Space:
         width = len(metric.centre)
         self.means = centroids(takes["vector"][:, :width], weights_of(takes), cluster)[0]
         self._vectors = pins["vector"][order, :width]
+        self._unproven = len(takes) < FEW_TAKES
         self.claim = np.where(np.bincount(group, ~pins["inherited"]) > 0, CLAIM, INHERITED_CLAIM)
         self.pinned = signed  # the sound of each group of pins, negative if they say what is not that sound
 
@@ -96,13 +101,23 @@ class _Space:
         """From each point to the nearest pin of each group."""
         return np.minimum.reduceat(squared_distances(points, self._pins), self._first, axis=1)
 
+    def rule_out(self, vectors: Floats, distances: Floats) -> None:
+        """Make infinite the distances from these vectors to the groups of pins that they are plainly unlike."""
+        if self._unproven:
+            distances[self._plain(vectors) >= UNRELATED] = np.inf
+
+    def _plain(self, vectors: Floats) -> Floats:
+        """The mean squared difference from each vector to the nearest pin of each group."""
+        width = self._vectors.shape[1]
+        squared: Floats = np.minimum.reduceat(squared_distances(vectors[:, :width], self._vectors), self._first, axis=1)
+        return squared / np.float32(width)
+
     def from_centroids(self) -> Floats:
         """From each centroid to each group of pins."""
         learned = np.column_stack([angles(self.centroids, pins) for pins in np.split(self._pins, self._first[1:])])
         # In a place with few sounds, the metric makes much of any difference, so a plain likeness counts too.
-        plain = np.minimum.reduceat(squared_distances(self.means, self._vectors), self._first, axis=1) / len(
-            self._metric.centre
-        )
+        plain = self._plain(self.means)
+        self.rule_out(self.means, learned)
         distances: Floats = np.minimum(learned, np.where(self.claim == CLAIM, CLAIM * plain / SAME, np.inf))
         return distances
 
@@ -170,6 +185,7 @@ class Labeller:
         theirs = squared_distances(points, space.centroids)[:, self.sound != UNKNOWN]
         ours = distances[:, : len(self.sound)].min(axis=1, keepdims=True, initial=REACH)
         near *= (ours + 1e-3) / (theirs.min(axis=1, keepdims=True, initial=REACH) + 1e-3)
+        space.rule_out(vectors, near)
         affirms = space.pinned > 0
         distances, sounds = np.hstack([distances, near[:, affirms]]), np.append(sounds, space.pinned[affirms])
         for column in np.flatnonzero(~affirms):
