@@ -45,12 +45,7 @@ def plan(
     """
     recordings = []
     for given in paths:
-        try:
-            found = list_recordings([given])
-        except AudiaryError as error:
-            fail(str(error))
-            continue
-        for path in found:
+        for path in list_recordings(given, fail):
             try:
                 header = read_header(path)
             except AudiaryError as error:

@@ -4,38 +4,37 @@ import hashlib
 import os
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from audiary.errors import AudiaryError
 from audiary.settings.sources import AUDIO_SUFFIXES
+from audiary.sources.decode import cause
 from audiary.sources.files import explained
 
+HIDDEN = (".", "$RECYCLE", "lost+found", "System Volume Information")  # beginnings of names
 PROBES, PROBE_BYTES = 64, 16_384
 GLANCES = (16, 256)  # probes that tell whether a file is silent, and their bytes
 WHOLE = "whole:"
 BLANK_RATIO = 4  # audio that deflates to less than one part in this many is mostly digital silence
 
 
-def list_recordings(paths: Iterable[Path]) -> list[Path]:
-    """Files as they are given, and for a folder the audio and video below it, by name. Hidden ones are left out."""
-    found = []
-    for path in paths:
-        if not path.is_dir():
-            found.append(path)
+def list_recordings(path: Path, fail: Callable[[str], None]) -> list[Path]:
+    """A file as it is given, or for a folder the audio and video below it, by name. Hidden ones are left out."""
+    if not path.is_dir():
+        return [path]
+    found, seen = [], set()
+    walk = os.walk(path, onerror=lambda it: fail(f"Cannot read {it.filename}: {cause(it)}."), followlinks=True)
+    for folder, folders, names in walk:
+        if (real := os.path.realpath(folder)) in seen:  # a link may lead in a circle
+            folders.clear()
             continue
-        inside = [
-            file
-            for file in path.rglob("*")
-            if file.suffix.lower() in AUDIO_SUFFIXES
-            and not any(part.startswith((".", "$RECYCLE")) for part in file.relative_to(path).parts)
-            and file.is_file()
-        ]
-        if not inside:
-            raise AudiaryError(f"There are no recordings in {path}.")
-        found += sorted(inside, key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(20), str(file)))
-    return found
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith(HIDDEN))
+        found += [Path(folder, name) for name in names if not name.startswith(HIDDEN)]
+    if not (found := [file for file in found if file.suffix.lower() in AUDIO_SUFFIXES and file.is_file()]):
+        fail(f"There are no recordings in {path}.")
+    return sorted(found, key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(20), str(file)))
 
 
 def fingerprint(path: Path) -> str:

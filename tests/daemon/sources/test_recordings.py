@@ -1,3 +1,4 @@
+import os
 import shutil
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -5,7 +6,6 @@ from zoneinfo import ZoneInfo
 import pytest
 import soundfile
 
-from audiary.errors import AudiaryError
 from audiary.sources.files import read_header
 from audiary.sources.recordings import fingerprint, list_recordings
 from audiary.sources.times import start_time
@@ -130,9 +130,28 @@ def test_a_folder_lists_its_recordings_in_order(tmp_path):
     wanted = [record(tmp_path / name) for name in ("2.WAV", "10.wav", "day/1.mp4")]
     for name in ("CONFIG.TXT", "._2.WAV", ".Trashes/3.wav", "notes/a.txt"):
         record(tmp_path / name)
-    assert list_recordings([tmp_path, tmp_path / "CONFIG.TXT"]) == [*wanted, tmp_path / "CONFIG.TXT"]
-    with pytest.raises(AudiaryError, match="no recordings in"):
-        list_recordings([tmp_path / "notes"])
+    failures = []
+    assert list_recordings(tmp_path, failures.append) == wanted
+    assert list_recordings(tmp_path / "CONFIG.TXT", failures.append) == [tmp_path / "CONFIG.TXT"]
+    assert not list_recordings(tmp_path / "notes", failures.append)
+    assert failures == [f"There are no recordings in {tmp_path / 'notes'}."]
+
+
+def test_linked_folders_are_listed_once_and_unreadable_ones_are_named(tmp_path, monkeypatch):
+    record(tmp_path / "card/1.wav")
+    record(tmp_path / "all/locked/2.wav")
+    (tmp_path / "all/link").symlink_to(tmp_path / "card")
+    (tmp_path / "card/back").symlink_to(tmp_path / "all")
+
+    def refusing(path, scandir=os.scandir):  # permissions would not stop root
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    failures = []
+    assert list_recordings(tmp_path / "all", failures.append) == [tmp_path / "all/link/1.wav"]
+    assert failures == [f"Cannot read {tmp_path / 'all/locked'}: permission denied."]
 
 
 def test_a_fingerprint_follows_the_content(tmp_path):
