@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 from math import inf
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -45,7 +45,7 @@ class ModeStatus(msgspec.Struct, frozen=True, kw_only=True):
 
 class Switch(msgspec.Struct, frozen=True):
     mode: Mode = "home"
-    moment: float = -inf
+    moment: Annotated[float, msgspec.Meta(ge=0, lt=1e11)] = -inf  # the limits tell a damaged file
     by: Literal["user", "schedule"] = "schedule"
 
 

@@ -71,8 +71,9 @@ def test_neither_a_clock_that_is_set_back_nor_a_damaged_file_ends_away(tmp_path)
     modes(tmp_path).set("away", at(9, "08:00"))
     (place := modes(tmp_path)).follow_clock(at(1, "08:00"))
     assert place.is_away(at(1, "08:00"))
-    (tmp_path / "mode").write_text('{"mo')
-    assert modes(tmp_path).is_away(at(1, "08:00"))
+    for damaged in '{"mo', '{"mode": "home", "moment": 1e300}':
+        (tmp_path / "mode").write_text(damaged)
+        assert modes(tmp_path).is_away(at(1, "08:00"))
 
 
 @pytest.mark.parametrize("wrong", [60.0, at(1, "08:00")], ids=["1970", "a day behind"])

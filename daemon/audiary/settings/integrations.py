@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from audiary import events as ev
-from audiary.redacting import redact
+from audiary.redacting import address, redact
 from audiary_pipeline.settings import Section
 
 Port = Annotated[int, Meta(ge=1, le=65535)]
@@ -71,6 +71,8 @@ class Webhook(Section, frozen=True):
     def __post_init__(self) -> None:
         if not re.fullmatch(r"https?://[^\s/]\S*", self.url.strip(), re.IGNORECASE):
             raise ValueError("url must start with https:// or http://, and hold no spaces")
+        if (port := re.search(r":(\d+)$", address(self.url.strip()))) and not 0 < int(port[1]) < 1 << 16:
+            raise ValueError("the url's port must be from 1 to 65535")
         if self.format == "telegram" and "chat_id=" not in self.url:
             raise ValueError("the url for Telegram ends in /sendMessage?chat_id=NUMBER")
         if not (self.topics and all(map(ev.is_topic, self.topics))):

@@ -162,7 +162,7 @@ class Mqtt(Courier):
             self._level_at = time.monotonic() + self._settings.level_seconds
         for source in self._sources:
             status, topic = statuses.get(source), f"{self._base}/sources/{source}"
-            yield f"{topic}/health", status.state if status else "stopped"
+            yield f"{topic}/health", ("down" if status.stuck else status.state) if status else "stopped"
             yield f"{topic}/scene", self._scene(status.category if status else None)
             if (level := status.level if status else None) is None:
                 yield f"{topic}/level", home_assistant.UNKNOWN

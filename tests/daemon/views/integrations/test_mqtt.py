@@ -69,8 +69,9 @@ def test_each_source_has_its_entities_and_their_state(start, watcher):
         watcher.wait_for(f"{HALL}/scene", "category 3")
         daemon.write([now(ev.CategoryNamed, category=3, name="Frühstück")])
         watcher.wait_for(f"{HALL}/scene", "Frühstück")
-        status.state, status.level = "down", None
+        daemon.workers["hall"].progressed -= 3600  # it is stuck
         watcher.wait_for(f"{HALL}/health", "down")
+        status.state, status.level = "muted", None
         watcher.wait_for(f"{HALL}/level", "None")
         del daemon.workers["hall"]
         watcher.wait_for(f"{HALL}/health", "stopped")

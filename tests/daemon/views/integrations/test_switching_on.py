@@ -33,6 +33,7 @@ def load(tmp_path):
         (MQTT + 'ca_file = "absent.pem"', "absent.pem: No such file"),
         (MQTT + 'ca_file = "settings.toml"', "must be PEM"),
         ('[[webhooks]]\nurl = "127.0.0.1/hunter2"', "webhooks[1]: url must start with"),
+        ('[[webhooks]]\nurl = "http://127.0.0.1:99999/hunter2"', "port must be from 1 to 65535"),
         ('[[webhooks]]\nurl = "http://me:hunter2/x@127.0.0.1"', "no valid URL"),
         (HOOK + 'topics = ["alerts"]', "the types are"),
         (HOOK + 'format = "telegram"', "chat_id"),
