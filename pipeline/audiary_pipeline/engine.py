@@ -314,10 +314,15 @@ class Engine:
         self.backdrops.forget(sound)
         return self._edited(edits.forget(self._sounds, sound))
 
-    def teach(self, examples: list[Floats] | bytes, name: str) -> tuple[int, Events]:
-        """Learn a sound, or add to the sound of that name, from recordings (16 kHz mono) or from their `lesson_of`."""
+    def teach(
+        self, examples: list[Floats] | bytes, name: str, *, heard: tuple[float, float] | None = None
+    ) -> tuple[int, Events]:
+        """Learn a sound, or add to the sound of that name, from recordings (16 kHz mono) or from their `lesson_of`.
+
+        If they were `heard` in a stretch of this stream, erasing that stretch takes them too.
+        """
         lesson = examples if isinstance(examples, bytes) else lesson_of(examples, self.tagger)
-        id, events = edits.teach(self._sounds, lesson, name, self._now)
+        id, events = edits.teach(self._sounds, lesson, name, self._now, heard)
         return id, self._edited(events)
 
     def correct(self, vector: bytes, start: float, end: float, *, sound: int | None, wrong: int | None) -> Events:

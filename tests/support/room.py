@@ -101,6 +101,7 @@ class Hall:
 
         host = Host(self.settings, self.journal.state, self.journal)
         host.change = change
+        host.look = lambda source, command: command(self.station)
         return next(each for each in HANDLERS if each.request is type(request)).handle(host, request)
 
     def alerts(self):

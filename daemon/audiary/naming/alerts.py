@@ -64,7 +64,8 @@ def name_alert(host: Host, request: NameAlert) -> rows.Alert:
     if occurrence := moments.alert(host.reader, alert.id)[0]:
         correct(host, Correct(occurrences=(occurrence.id,), sound=name), begin)
     elif (pcm := held_audio(host, alert.source, alert.start, alert.end)) is not None:
-        teach(host, Teach(name=name, examples=(pcm.astype(PCM).tobytes(),), sources=(alert.source,)), begin)
+        lesson = Teach(name=name, examples=(pcm.astype(PCM).tobytes(),), sources=(alert.source,))
+        teach(host, lesson, begin, heard=(alert.start, alert.end))
     else:
         raise AudiaryError(f"Nothing is left of alert {alert.id} to learn from. `audiary teach` takes a recording.")
     return host.reader.alert(alert.id)

@@ -1,5 +1,6 @@
 """Learning a sound from a user's recordings of it."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,7 +32,10 @@ PCM = np.dtype("<i2")
 USUAL_SOURCES = (SourceSettings().default_name, "recordings")  # of `run` and of `analyze`, when they are given none
 
 
-def teach(host: Host, request: Teach, begin: Begin = Editing) -> list[rows.Sound]:
+def teach(
+    host: Host, request: Teach, begin: Begin = Editing, heard: tuple[datetime, datetime] | None = None
+) -> list[rows.Sound]:
+    """`heard` is the time of examples that came from a source's own audio, so that erasing it reaches them."""
     from audiary_pipeline.sounds.lessons import Lesson, lesson_of  # which loads Numba
 
     name, examples = checked(request.name), _decoded(request.examples)
@@ -45,7 +49,7 @@ def teach(host: Host, request: Teach, begin: Begin = Editing) -> list[rows.Sound
 
     def learn(station: "Station") -> int:
         editing, known = begin(station), {*station.names}
-        id = lessons.learn(station, edit, name, lesson, for_all=not request.sources)
+        id = lessons.learn(station, edit, name, lesson, for_all=not request.sources, heard=heard)
         editing.record.taught, editing.record.told = vectors, [id]
         if id not in known:
             editing.made(id, name)

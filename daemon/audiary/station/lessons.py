@@ -18,14 +18,25 @@ if TYPE_CHECKING:
 RECALLED = 20  # of a sound's latest occurrences, which stand in for what was lost. Raising it slows the labelling
 
 
-def learn(station: "Station", edit: int, name: str, lesson: bytes, *, for_all: bool = False) -> int:
-    """Returns the sound. A lesson `for_all` is kept, for the sources that are yet to have it."""
+def learn(
+    station: "Station",
+    edit: int,
+    name: str,
+    lesson: bytes,
+    *,
+    for_all: bool = False,
+    heard: tuple[datetime, datetime] | None = None,
+) -> int:
+    """Returns the sound. A lesson `for_all` is kept, for the sources that are yet to have it.
+
+    `heard` is when the source itself heard what the lesson was made from.
+    """
     engine, namesakes = station.engine, [id for id, known in station.names.items() if same(known, name)]
     name = station.names[namesakes[0]] if namesakes else name
     if namesakes and not any(map(engine.knows, namesakes)):  # the journal alone has it, and it must not get a twin
         station.emit(engine.restore(engine.detach(namesakes[0])))
         engine.name("sound", namesakes[0], name)
-    id, made = engine.teach(lesson, name)
+    id, made = engine.teach(lesson, name, heard=heard and next(iter(station.clock.stretches(*heard)), None))
     named = [replace(e, name=name) if isinstance(e, ev.SoundDiscovered) and e.sound == id else e for e in made]
     taught = ev.SoundTaught(time=datetime.now(UTC), sound=id, edit=edit, private=lesson if for_all else b"")
     station.emit([*named, taught])

@@ -75,7 +75,9 @@ def erase(sounds: SoundTracker, start: float, end: float) -> None:
     sounds.rebuild()
 
 
-def teach(sounds: SoundTracker, lesson: bytes, name: str, now: float) -> tuple[int, Events]:
+def teach(
+    sounds: SoundTracker, lesson: bytes, name: str, now: float, heard: tuple[float, float] | None
+) -> tuple[int, Events]:
     taught, events = msgspec.msgpack.decode(lesson, type=Lesson), list[Event[float]]()
     id = next((id for id, sound in sounds.catalogue.items() if sound.name == name), UNKNOWN)
     if id == UNKNOWN:
@@ -84,7 +86,7 @@ def teach(sounds: SoundTracker, lesson: bytes, name: str, now: float) -> tuple[i
         profile = msgspec.structs.replace(taught.profile, level=taught.profile.level + sounds.settings.calibration_db)
         events.append(SoundDiscovered(time=now, sound=id, profile=profile, example=None))
     if (usable := taught.usable()).size:
-        _pin(sounds, pins_of(usable, id))
+        _pin(sounds, pins_of(usable, id, *heard or ()))
     sounds.metrics = Metrics()  # relearn them, since they may be blind to what sets the examples apart
     return id, events + sounds.relabel(now)
 
@@ -95,7 +97,7 @@ def correct(
     pin = pins_of(vectors.decode(vector)[None], sound or wrong or UNKNOWN, start, end)
     pin["wrong"] = sound is None
     pins = sounds.pins
-    same = (pins["start"] == start) & _having(pins, pin["vector"])
+    same = ((pins["start"] == start) | (start == TAUGHT)) & _having(pins, pin["vector"])
     # This replaces earlier corrections of the occurrence, except that several "is not" may stand together.
     sounds.pins = pins[~same | (pins["wrong"] & (wrong is not None) & (pins["sound"] != wrong))]
     if id := sound or wrong:

@@ -12,6 +12,7 @@ from audiary.journal.reader import Reader
 from audiary.journal.writer import Journal
 from audiary.naming import requests
 from audiary.running.host import send
+from audiary.taps.recording.requests import Erase
 from support.happenings import alert, at, heard
 from support.room import NAMES, ROUND, Hall, examples, heard_later, lesson, wav
 
@@ -356,3 +357,23 @@ def test_mistakes_change_nothing(command, state, words, message):
     with pytest.raises(AudiaryError, match=message):
         command(*words)
     assert Reader(state).head() == before
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_source_that_knows_only_a_lesson_gives_its_name_to_nothing_else(tmp_path, name):
+    with Hall(tmp_path, taught=[name]):
+        pass
+    assert [found for _, found in heard_later(tmp_path)] == [name if it == name else None for _, it in ROUND]
+
+
+@pytest.mark.parametrize("removal", [Erase(start=at(9), end=at(12)), requests.Undo()], ids=["erase", "undo"])
+def test_what_was_learned_from_an_alerts_own_audio_can_be_removed(tmp_path, removal):
+    with Hall(tmp_path, taught=["kettle"]) as hall:
+        sounds = hall.station.engine._sounds
+        taught = len(sounds.pins)
+        hall.hear(12).station.emit([ev.Alert(time=12.0, start=10.0, end=11.0)])
+        (raised,) = (it for it in hall.hear(5).events if isinstance(it, ev.Alert))
+        hall.send(requests.NameAlert(alert=raised.id, name="kettle"))
+        assert len(sounds.pins) > taught
+        hall.send(removal)
+        assert len(sounds.pins) == taught
