@@ -251,6 +251,7 @@ class RunningDaemon(Host):
                 self._apply(self.settings)
         if now >= self._retry_at:
             self._retry_at = now + RETRY_SECONDS
+            return_free_pages()
             self._supervisor.retry_unstarted()
             for name in self._services.keys() & self._faults.keys():
                 self._restart_service(name)

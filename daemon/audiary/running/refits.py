@@ -5,8 +5,6 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from audiary.running.memory import return_free_pages
-
 
 class Refits:
     def __init__(self) -> None:
@@ -19,7 +17,6 @@ class Refits:
             model = refit(*arguments, **options)
             self.count += 1
             self.seconds += time.monotonic() - start
-            return_free_pages()
             return model
 
         return self._executor.submit(timed)

@@ -13,7 +13,7 @@ from audiary_pipeline.arrays import Floats, Ints, Mask
 from audiary_pipeline.backdrops.tracker import BackdropTracker
 from audiary_pipeline.events import Event, SoundDescribed, SoundDiscovered, SoundMerged
 from audiary_pipeline.hearing.embedding import Tagger
-from audiary_pipeline.hearing.segments import Segments, segment_type
+from audiary_pipeline.hearing.segments import ACOUSTIC, TEXTURE, Segments, segment_type
 from audiary_pipeline.ids import UNKNOWN, NewId
 from audiary_pipeline.saving import Parts
 from audiary_pipeline.settings import EngineSettings
@@ -56,7 +56,10 @@ class SoundTracker:
         self.labeller: Labeller | None = None
         self.spans = Spans(settings.calibration_db)
         self._backdrops, self.mimicry = backdrops, Mimicry(self.width)
-        self._segment_type = segment_type(tagger)
+        # Until a refit, a segment waits as its vector and what else a take needs of it.
+        whole = segment_type(tagger)
+        self._kept = [name for name in whole.names or () if name not in (ACOUSTIC.name, TEXTURE.name)]
+        self._kept_type = np.dtype([(name, whole[name]) for name in self._kept], align=True)
         self._uncut: list[tuple[Segments, Floats]] = []  # segments that are in no take yet, with their vectors
         self._cut_until = 0.0  # the end of the last segment that is in a take
         self._pictures: dict[float, bytes] = {}  # of the window's takes
@@ -71,7 +74,7 @@ class SoundTracker:
 
     def hear(self, segments: Segments) -> Iterator[Labelled]:
         vectors = vectors_of(segments, self.tagger)
-        self._uncut.append((segments.copy(), vectors))
+        self._uncut.append((segments[self._kept].astype(self._kept_type), vectors))
         shares = shares_of(segments)
         weighted = np.hstack([shares * vectors, shares])
         sums, run = np.concatenate([self._latest[0], weighted]), np.append(self._latest[1], segments["run"])
@@ -145,7 +148,7 @@ class SoundTracker:
 
     def _uncut_joined(self) -> tuple[Segments, Floats]:
         # `np.concatenate` spends longer on comparing the fields of many small parts than on copying them.
-        segments = np.frombuffer(bytearray().join(part.tobytes() for part, _ in self._uncut), self._segment_type)
+        segments = np.frombuffer(bytearray().join(part.tobytes() for part, _ in self._uncut), self._kept_type)
         vectors = np.concatenate([np.zeros((0, self.width), np.float32), *(part for _, part in self._uncut)])
         self._uncut = [(segments, vectors)]
         return segments, vectors
