@@ -51,6 +51,7 @@ SWEPT_DB = 2.3  # dB of deviation in a band's frames that tell a sweep from a hi
 DEEP_DB = 5.0  # dB of deviation under which a sweep must repeat more exactly. Higher admits fewer insects, and sweeps
 REPEAT_ERROR = 0.03  # the share of a sweep's power by which it may differ from its own past. Raising it admits birds
 EXACT = 0.012  # the same for beeps of one pitch. Raising it admits crickets
+HUSHED = 0.6  # the share of the pauses at an odd pitch in which all must be quiet. Higher misses echoing rooms
 MOSTLY = 0.8  # the share of its ticks in which an odd pitch must be ALONE. Higher misses more such alarms
 LEVEL = 1.25  # a power ratio: an unbroken tone of an odd pitch stays within 1 dB. Higher admits held notes
 LEVEL_SHARE = 0.9  # the share of its ticks that must. Higher misses alarms that something passes in front of
@@ -265,7 +266,8 @@ def _is_switched(state: State, band: int, powers: Floats, pitches: Floats, on: M
     if _is_sounder(state, band, pitches[5], on):
         return silent > TWO_CYCLES / 5 and _above(state, powers, on, TWO_CYCLES, AUDIBLE) > 0.5
     # At any other pitch they could be notes of a tune, unless nothing else is played between them.
-    return min(silent, hushed) > TWO_CYCLES / 3 and _above(state, powers, on, TWO_CYCLES, ALONE) > MOSTLY
+    pauses = TWO_CYCLES - _count(on, 0, TWO_CYCLES)
+    return min(silent, hushed) > HUSHED * pauses and _above(state, powers, on, TWO_CYCLES, ALONE) > MOSTLY
 
 
 @njit(error_model="numpy")
