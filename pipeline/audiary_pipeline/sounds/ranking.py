@@ -12,6 +12,7 @@ from audiary_pipeline.sounds.catalogue import Catalogue
 from audiary_pipeline.sounds.spans import Span
 
 DOUBT = 10.0  # occurrences at which a sound gets half its score. Higher keeps rarely heard sounds from being key
+FEWEST = 3  # occurrences before a sound is ranked, so that strays set no standard. Higher finds key sounds later
 IMPORTANCE_STEP = 0.1  # the change in importance, of 1, that is published. Higher sends fewer events
 
 
@@ -45,7 +46,7 @@ def rerank(
         if id in sums:
             count, seconds, squares = sums[id]
             sums[id] = [count + 1, seconds + end - start, squares + (end - start) ** 2]
-    sums = {id: values for id, values in sums.items() if values[0]}
+    sums = {id: values for id, values in sums.items() if values[0] >= FEWEST}
     counts, total, square = np.array(list(sums.values()), float).reshape(-1, 3).T
     length = total / counts
     deviation = np.sqrt(np.maximum(square / counts - length**2, 0))
