@@ -21,8 +21,8 @@ THRESHOLDS = np.array([0.5, 1.0])  # log odds, for each kind. Raising one gives 
 # A row for each kind, and then for each other class of sound. It has a weight for each feature, and then the bias.
 WEIGHTS = files(__package__) / "weights.npy"
 
+SCREAMS = "Shout", "Yell", "Screaming"  # the model's own labels for one
 # The layer has met few animals and sirens, so the model may doubt a scream. Each pair bounds a run of its labels.
-SCREAMS = (("Shout", "Shout"), ("Yell", "Yell"), ("Screaming", "Screaming"))
 RIVALS = (
     ("Dog", "Caterwaul"), ("Horse", "Honk"), ("Roaring cats (lions, tigers)", "Whale vocalization"),
     ("Emergency vehicle", "Fire engine, fire truck (siren)"), ("Telephone", "Whistle"),
@@ -61,7 +61,7 @@ def features(embeddings: Floats, cues: Floats) -> Floats:
 class Layer:
     def __init__(self, tagger: Tagger, weights: Floats) -> None:
         self._tagger, self._weights = tagger, weights
-        self._screams, self._rivals = _among(tagger.labels, SCREAMS), _among(tagger.labels, RIVALS)
+        self._screams, self._rivals = np.isin(tagger.labels, SCREAMS), _among(tagger.labels, RIVALS)
 
     def odds(self, row: Floats) -> Floats:
         """The log odds of each kind against all that is no danger, for one row of `features` by itself."""

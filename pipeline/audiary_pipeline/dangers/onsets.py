@@ -12,6 +12,7 @@ from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.features import layout, tables
 from audiary_pipeline.features.layout import A_POWER, FLOOR, WIDTH
 from audiary_pipeline.hearing.embedding import WINDOW
+from audiary_pipeline.hearing.floor import FINE_BANDS
 from audiary_pipeline.units import SEGMENT_TICKS, TICK
 
 LOWEST_HERTZ = 800  # Hz above which the level is taken, as glass and screams are strong there. Higher misses low cries
@@ -26,10 +27,9 @@ WAIT_TICKS = 7  # ticks from the onset to the end of the second that the model h
 AFTER_TICKS = 5  # ticks that are heard after that second, since glass dies away and a machine goes on. Under WAIT_TICKS
 ROOM_TICKS = 15  # ticks before that second, that its spectrum is compared with
 HISTORY = 60 + AFTER_TICKS  # ticks that the cues are made from
-CUE_BANDS = layout.MEL_BANDS // 2
 # Cues tell the layer what the embedding does not: how loud a second was, its shape in time, and its spectrum.
 LEVEL_CUES = 11 + AFTER_TICKS
-CUES = LEVEL_CUES + 2 * CUE_BANDS
+CUES = LEVEL_CUES + 2 * FINE_BANDS
 
 _POWER = int(layout.POWER.start)
 _SHRILL = _POWER + int(np.searchsorted(tables.MEL_HERTZ, LOWEST_HERTZ)), int(layout.POWER.stop)
@@ -38,7 +38,7 @@ _STATE = np.dtype(
         *((name, "f8") for name in ("usual", "quiet", "at_onset", "before")),  # dB
         *((name, "i8") for name in ("heard", "wait", "after")),  # ticks
         ("levels", "f8", HISTORY),  # these two are rings
-        ("powers", "f4", (HISTORY, CUE_BANDS)),
+        ("powers", "f4", (HISTORY, FINE_BANDS)),
     ],
     align=True,
 )
@@ -81,7 +81,7 @@ def _pick(ticks: Floats, states: np.ndarray, picked: Ints, cues: Floats) -> int:
         state.heard += 1
         place = state.heard % HISTORY
         state.levels[place] = level
-        for band in range(CUE_BANDS):
+        for band in range(FINE_BANDS):
             state.powers[place, band] = ticks[tick, _POWER + 2 * band] + ticks[tick, _POWER + 2 * band + 1]
         if np.isnan(state.usual):
             state.usual, state.quiet = max(level, FAINTEST_DB), whole
@@ -125,8 +125,8 @@ def _describe_level(levels: Floats, usual: float, quiet: float, cues: Floats) ->
 def _describe_spectrum(powers: Floats, cues: Floats) -> None:
     """Each band's share of the second, and how far it rose. `powers` starts with the second's last tick."""
     whole = powers[:SEGMENT_TICKS].sum() / SEGMENT_TICKS + FLOOR
-    for band in range(CUE_BANDS):
+    for band in range(FINE_BANDS):
         power = powers[:SEGMENT_TICKS, band].mean() + FLOOR
         room = np.median(powers[SEGMENT_TICKS : SEGMENT_TICKS + ROOM_TICKS, band]) + FLOOR
         cues[band] = max(10 * np.log10(power / whole), -37) / 2  # halved, since neighbours say much the same
-        cues[CUE_BANDS + band] = min(max(10 * np.log10(power / room), 0), 25) / 4
+        cues[FINE_BANDS + band] = min(max(10 * np.log10(power / room), 0), 25) / 4
