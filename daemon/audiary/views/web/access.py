@@ -1,7 +1,10 @@
 """What the state folder holds about the page: its token, and the addresses at which the daemon serves it."""
 
+import fcntl
 import hashlib
 import secrets
+import socket
+from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -12,6 +15,8 @@ from audiary.state import open_file
 TOKEN = "web-token"
 LASTING = "web-token-lasts"  # an empty file
 ADDRESS = "web-address"  # the page's own, and then on further lines those of its proxies
+ROUTES = Path("/proc/net/route")
+SIOCGIFADDR = 0x8915  # asks Linux for an interface's address
 
 
 def token(state: Path) -> str:
@@ -38,11 +43,26 @@ def link(state: Path, address: str) -> str:
 
 def links(state: Path, found: list[str], *, secret: bool) -> str:
     """The page's address and those of its proxies, on a line each, with the token only if `secret` may be shown."""
-    return "\nThrough a proxy: ".join(link(state, each) if secret else each for each in found)
+    return "\nThrough a proxy: ".join(link(state, each) if secret else each for each in map(reachable, found))
 
 
 def addresses(state: Path) -> list[str]:
-    return read(state, ADDRESS).split()
+    return [reachable(address) for address in read(state, ADDRESS).split()]
+
+
+def reachable(address: str) -> str:
+    """With this machine's present address in place of 0.0.0.0, since few phones can resolve its name."""
+    return address.replace("//0.0.0.0:", f"//{_own_address()}:") if "//0.0.0.0:" in address else address
+
+
+def _own_address() -> str:
+    """On the interface of the default route, or else of any route. Where there is no such table, the name."""
+    with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as probe:
+        routes = [line.split() for line in ROUTES.read_text().splitlines()[1:]]
+        for interface, *_ in sorted(routes, key=lambda route: (int(route[7], 16), int(route[6]))):  # mask, metric
+            with suppress(OSError):
+                return socket.inet_ntoa(fcntl.ioctl(probe, SIOCGIFADDR, interface.encode().ljust(40, b"\0"))[20:24])
+    return socket.gethostname()
 
 
 def private_path(token: str) -> str:

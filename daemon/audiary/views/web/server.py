@@ -73,8 +73,11 @@ def _bind(web: WebSettings) -> socket.socket:
 
 
 def _reached_by(host: str, web: WebSettings) -> str:
-    if ip_address(host).is_unspecified:
-        return web.hosts[0] if web.names else socket.gethostname()
+    """0.0.0.0 is left for `access.reachable`, since the machine may get its address later, or a new one."""
+    if ip_address(host).is_unspecified and web.names:
+        return web.hosts[0]
+    if host == "::":
+        return socket.gethostname()
     return f"[{host}]" if ":" in host else host
 
 

@@ -31,5 +31,5 @@ def serve(daemon: ServiceContext) -> Iterator[None]:
                 if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
                     print(f"The page: {access.links(daemon.state, addresses, secret=True)}", file=sys.stderr)
                 else:
-                    log.info("The page is at %s, and `audiary web` shows its link.", address)
+                    log.info("The page is at %s, and `audiary web` shows its link.", access.reachable(address))
         yield
