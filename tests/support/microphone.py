@@ -44,9 +44,15 @@ class VirtualMicrophone(Peer):
         done = subprocess.run(["pactl", "set-default-source", "mic.monitor"], env=self.env, capture_output=True)
         return done.returncode == 0
 
-    def play(self, path):
+    def plug_in(self, sink, description):
+        """Add a microphone, whose id is the sink's name and `.monitor`. Returns a function that unplugs it."""
+        options = f"sink_name={sink}", f"sink_properties=device.description={description}", "norewinds=1"
+        module = subprocess.check_output(["pactl", "load-module", "module-null-sink", *options], env=self.env)
+        return lambda: subprocess.run(["pactl", "unload-module", module.strip()], env=self.env, check=True)
+
+    def play(self, path, sink="mic"):
         """Returns the player's process at once."""
-        self._players.append(subprocess.Popen(["paplay", "-d", "mic", path], env=self.env, stderr=subprocess.DEVNULL))
+        self._players.append(subprocess.Popen(["paplay", "-d", sink, path], env=self.env, stderr=subprocess.DEVNULL))
         return self._players[-1]
 
     def __exit__(self, *_):

@@ -5,7 +5,7 @@ from audiary.tables import plain_console, table
 
 
 def devices(*, json: Json = False) -> None:
-    """List the microphones. A USB port, or any part of a name that fits only one, is a SOURCE for `audiary run`."""
+    """List the microphones. A port, an id, or any part of a name that fits only one, is a SOURCE for `audiary run`."""
     from audiary.sources.microphone import list_devices
 
     found = list_devices()
@@ -13,9 +13,15 @@ def devices(*, json: Json = False) -> None:
         print_json(found)
     elif found:
         rows = (
-            (it.name, it.port or "", f"{it.rate:g} Hz", str(it.channels), "default" * it.default + "busy" * it.busy)
+            (
+                it.name,
+                it.port or it.id or "",
+                f"{it.rate:g} Hz",
+                str(it.channels),
+                "default" * it.default + "busy" * it.busy,
+            )
             for it in found
         )
-        plain_console().print(table(("Microphone", "USB port", ">Rate", ">Channels", ""), rows))
+        plain_console().print(table(("Microphone", "USB port or id", ">Rate", ">Channels", ""), rows))
     else:
         raise AudiaryError("No microphone was found; plug one in, and check that this user may use it.")

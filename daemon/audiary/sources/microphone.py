@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import ClassVar
 from weakref import WeakSet
@@ -14,6 +14,7 @@ from audiary.errors import AudiaryError
 from audiary.settings.sources import CARD, SourceSettings
 from audiary.sources.child import START_SECONDS, Child
 from audiary.sources.items import Samples
+from audiary.sources.sound_server import on_removal, server_sources
 
 PIPE_BYTES = 1 << 20  # room for a busy parent
 CARDS_FILE = Path("/proc/asound/cards")
@@ -28,6 +29,7 @@ class Device(msgspec.Struct, frozen=True):
     default: bool
     port: str | None = None  # the USB socket that it is plugged into, which tells twins apart for good
     busy: bool = False  # in use, so PortAudio does not list it and it has no index
+    id: str | None = None  # in PipeWire or PulseAudio, through which it is then recorded. The index is theirs
 
 
 class _Answer(msgspec.Struct):
@@ -58,7 +60,12 @@ def _answer(child: Child) -> _Answer:
 
 def list_devices() -> list[Device]:
     with _portaudio() as child:
-        return with_cards(_answer(child).devices)
+        return _devices(child)
+
+
+def _devices(child: Child) -> list[Device]:
+    own = with_cards(_answer(child).devices)
+    return [Device(it.number, it.description, it.rate, it.channels, False, id=it.id) for it in server_sources()] + own
 
 
 def check_device(settings: SourceSettings) -> None:
@@ -88,8 +95,9 @@ def plain(name: str) -> str:
 
 
 def choose(devices: list[Device], wanted: str, *, has_twin: bool = False) -> Device:
-    """By its USB port, or by its whole name or a part of it, in any case.
+    """By its USB port or id, or by its whole name or a part of it, in any case.
 
+    Where a part fits both, the sound server's device goes before the card, which the server may need at any time.
     ALSA's card number changes at a reboot, so it counts only between twins. `has_twin` says that there are two of
     this name, even if one is unplugged now.
     """
@@ -99,8 +107,10 @@ def choose(devices: list[Device], wanted: str, *, has_twin: bool = False) -> Dev
         alike = []
     found = (
         [device for device in devices if wanted == "default" and device.default]
+        or [device for device in devices if wanted == device.id]
         or [device for device in devices if wanted.casefold() in (device.name.casefold(), device.port)]
         or [device for device in alike if plain(device.name) == plain(wanted)]
+        or [device for device in alike if device.id]
         or alike
         or [device for device in devices if number and re.search(rf"\({number[1]}[,)]", device.name)]
     )
@@ -108,7 +118,7 @@ def choose(devices: list[Device], wanted: str, *, has_twin: bool = False) -> Dev
         raise AudiaryError(f"The microphone '{found[0].name}' is busy. Is another program or source using it?")
     if len(found) == 1:
         return found[0]
-    names = ", ".join(f"'{device.name}'" + f" at '{device.port}'" * bool(device.port) for device in found or devices)
+    names = ", ".join(f"'{it.name}'" + f" at '{it.port or it.id}'" * bool(it.port or it.id) for it in found or devices)
     if found:
         raise AudiaryError(f"'{wanted}' fits several microphones. Choose one of {names}.")
     if wanted == "default" and not devices:
@@ -142,16 +152,17 @@ class MicrophoneCapture:
 
         with _portaudio() as child:
             self._child = child
-            device = self.choose(with_cards(_answer(child).devices))
-            child.write(msgspec.json.encode(device))
-            _answer(child)
-            converter, data = Converter(self._settings.shift_hertz), b""
-            while True:
-                data += child.read(device.rate * device.channels, self._settings.stall_seconds)
-                frames = len(data) // (4 * device.channels)
-                block = np.frombuffer(data, np.float32, frames * device.channels).reshape(-1, device.channels)
-                data = data[block.nbytes :]
-                yield converter.convert(block.T, device.rate)
+            device = self.choose(_devices(child))
+            with on_removal(device.index, child.kill) if device.id else nullcontext():
+                child.write(msgspec.json.encode(device))
+                _answer(child)
+                converter, data = Converter(self._settings.shift_hertz), b""
+                while True:
+                    data += child.read(device.rate * device.channels, self._settings.stall_seconds)
+                    frames = len(data) // (4 * device.channels)
+                    block = np.frombuffer(data, np.float32, frames * device.channels).reshape(-1, device.channels)
+                    data = data[block.nbytes :]
+                    yield converter.convert(block.T, device.rate)
 
     def interrupt(self) -> None:
         if self._child:

@@ -27,8 +27,11 @@ def main() -> None:
     default = sounddevice.default.device[0]
     _say(devices=[_describe(device, default) for device in sounddevice.query_devices() if device["max_input_channels"]])
     if line := sys.stdin.readline():
+        device = json.loads(line)
+        if device["id"]:
+            _become_parec(device)
         threading.Thread(target=_end_with_parent, daemon=True).start()
-        _capture(sounddevice, json.loads(line))
+        _capture(sounddevice, device)
 
 
 def _describe(device: dict[str, Any], default: int) -> dict[str, Any]:
@@ -53,6 +56,15 @@ def _capture(sounddevice: Any, device: dict[str, Any]) -> None:
     while True:
         sys.stdout.buffer.write(stream.read(frames)[0])
         sys.stdout.buffer.flush()
+
+
+def _become_parec(device: dict[str, Any]) -> None:
+    """PortAudio cannot choose among a sound server's devices. `parec` comes with `pactl`, and ends with its reader."""
+    os.setsid()  # it would obey the group's signals
+    _say()
+    shape = f"--rate={device['rate']}", f"--channels={device['channels']}", "--format=float32ne"
+    pace = f"--latency-msec={BLOCK_SECONDS * 1000:.0f}"
+    os.execlp("parec", "parec", f"--device={device['id']}", "--client-name=Audiary", "--raw", *shape, pace)
 
 
 def _say(**fields: object) -> None:

@@ -38,6 +38,7 @@ def test_listing_and_checking(microphone):
     assert {(d.name, d.rate, d.channels, d.default) for d in list_devices()} == {
         ("default", 48_000, 2, True),
         (NAME, 48_000, 2, False),
+        ("Monitor of Null Output", 48_000, 2, False),
     }
     with pytest.raises(AudiaryError, match=f"called 'attic'.*{NAME}"):
         check_device(SourceSettings(input="attic"))
@@ -54,6 +55,21 @@ def test_silence_is_muted_and_inverted_stereo_is_heard(microphone, tmp_path):
     assert pitch(heard) == pytest.approx(440, abs=4)
     assert np.std(heard) == pytest.approx(0.212, rel=0.1)
     wait_until(lambda: not capturing())
+
+
+def test_a_sound_servers_device_is_heard_and_no_other_in_its_place(microphone, tmp_path):
+    unplug = microphone.start().plug_in("second", "Porch")
+    for sink, hertz in ("mic", 440), ("second", 1000):
+        soundfile.write(tmp_path / f"{sink}.wav", tone(60, hertz, 48_000, 2), 48_000)
+        microphone.play(tmp_path / f"{sink}.wav", sink)
+    with Consumer("porch") as chosen, Consumer("mic.monitor") as other:
+        assert [pitch(each.hear(1)[-8000:]) for each in (chosen, other)] == pytest.approx([1000, 440], abs=4)
+        unplug()
+        chosen.wait_for(Down)
+        microphone.plug_in("second", "Porch")
+        chosen.wait_for(Up)
+    assert other.health() == []
+    wait_until(lambda: not {"parec", "pactl"} & {child.name() for child in psutil.Process().children()})
 
 
 def test_it_is_absent_then_vanishes_then_hangs_and_always_returns(microphone):
@@ -118,6 +134,11 @@ def test_a_name_chooses_whatever_the_card_number(wanted, index):
 def test_an_unclear_name_is_refused(wanted, text):
     with pytest.raises(AudiaryError, match=text):
         choose(DEVICES, wanted)
+
+
+def test_a_part_of_a_name_chooses_the_sound_servers_device_and_the_whole_the_card():
+    served = Device(7, "USB Audio Pro Mono", 48_000, 1, False, id="alsa_input.usb-pro.mono")
+    assert [choose([served, *DEVICES], wanted).index for wanted in ("pro", served.id, NAMES[1])] == [7, 7, 1]
 
 
 CARDS = """\
