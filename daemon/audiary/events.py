@@ -46,6 +46,8 @@ __all__ = [
     "BackdropStarted",
     "CategoryMerged",
     "CategoryNamed",
+    "DaemonStarted",
+    "DaemonStopped",
     "DiskFull",
     "DiskRecovered",
     "EpisodeEnded",
@@ -237,6 +239,18 @@ class Heartbeat(DaemonEvent, frozen=True, kw_only=True, tag="heartbeat"):
     sources: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
 
 
+class DaemonStarted(DaemonEvent, frozen=True, kw_only=True, tag="source.daemon_started"):
+    """The daemon listens, `after` a run that ended so. A power cut is a crash, and None means that there was no run."""
+
+    after: Literal["stop", "crash"] | None = None
+
+
+class DaemonStopped(DaemonEvent, frozen=True, kw_only=True, tag="source.daemon_stopped"):
+    """The daemon no longer listens. It has no `reason` if it was asked to stop."""
+
+    reason: str | None = None
+
+
 class ModeChanged(DaemonEvent, frozen=True, kw_only=True, tag="source.mode"):
     """The mode is now this one. `away` takes effect at `leave_until`, or at once if that is None."""
 
@@ -295,9 +309,10 @@ Known: TypeAlias = (
     | Level[datetime] | Heartbeat | SourceUp | SourceDown | SourceMuted | SourceUnmuted | SourceLearned[datetime]
     | SourceImpaired | SourceRepaired | Redated
     | DiskFull | DiskRecovered | JournalDamaged | Erased | EventsRemoved | ModeChanged | SourceRelearning
-    | AlertJudged
+    | AlertJudged | DaemonStarted | DaemonStopped
 )  # fmt: skip
 TYPES = tuple(str(kind.__struct_config__.tag) for kind in (getattr(k, "__origin__", k) for k in get_args(Known)))
+DAEMON_TYPES = tuple(str(kind.__struct_config__.tag) for kind in DaemonEvent.__subclasses__())
 
 _encoder = msgspec.json.Encoder()
 _decoder = msgspec.json.Decoder(Known)

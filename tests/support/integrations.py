@@ -42,7 +42,7 @@ class Receiver(ThreadingHTTPServer):
 
     def __init__(self, certificate=None):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.requests, self.statuses, self.status = [], [], 200
+        self.requests, self.statuses, self.status, self.body = [], [], 200, b""
         self.answering = threading.Event()
         self.answering.set()
         self.url = f"http{'s' * bool(certificate)}://127.0.0.1:{self.server_port}"
@@ -62,6 +62,10 @@ class Receiver(ThreadingHTTPServer):
     def rules(self, count=0):
         return [json.loads(request.body)["rule"] for request in self.taken(count)]
 
+    def titles(self, count=0):
+        """With their priorities, as ntfy gets them."""
+        return [(request.headers["Title"], request.headers["Priority"]) for request in self.taken(count)]
+
     def __exit__(self, *_):
         self.answering.set()
         self.shutdown()
@@ -70,16 +74,21 @@ class Receiver(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        server, body = self.server, self.rfile.read(int(self.headers["Content-Length"]))
+        server, body = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
         status = server.statuses.pop(0) if server.statuses else server.status
         server.requests.append(
-            SimpleNamespace(path=self.path, headers=self.headers, body=body, status=status, at=time.monotonic())
+            SimpleNamespace(
+                method=self.command, path=self.path, headers=self.headers, body=body, status=status, at=time.monotonic()
+            )
         )
         server.answering.wait()
         self.send_response(status)
         self.send_header("Location", "/elsewhere")
         self.send_header("Retry-After", "1" if status == 429 else "soon")
         self.end_headers()
+        self.wfile.write(server.body)
+
+    do_GET = do_POST
 
     def log_message(self, *_):
         pass

@@ -76,7 +76,7 @@ def run(
 
     with ExitStack() as stack:
         listen = f"audiary listen --state {shlex.quote(str(state))}" if state else "audiary listen"
-        if state is None and all(source.kind == "file" for source in settings.sources):
+        if state is None and settings.only_files:
             state = Path(stack.enter_context(TemporaryDirectory(prefix="audiary-")))
             listen = f"audiary listen --since 0 --state {state} (nothing is kept without --state)"
         daemon = stack.enter_context(open_daemon(settings, state or default_state()))

@@ -15,13 +15,15 @@ from typing import Literal, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from audiary.describing import alert_headline
 from audiary.errors import AudiaryError
-from audiary.events import Event, Heartbeat
+from audiary.events import Alert, Event, Heartbeat
 from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
 from audiary.running.faults import Faults
 from audiary.running.handlers import HANDLERS
 from audiary.running.kernels import compiling_until, saying_if_compiling, warm_up
+from audiary.running.lifecycle import announced
 from audiary.running.memory import release_compiler, return_free_pages
 from audiary.running.reloading import Reload
 from audiary.running.services import SERVICES
@@ -96,13 +98,14 @@ class RunningDaemon(Host):
         self._supervisor.begin(sources, start)
         release_compiler()
         return_free_pages()
-        notify("READY=1")
-        try:
-            self._look_after(reread or (lambda: self.settings))
-        finally:
-            notify("STOPPING=1")
-            self._supervisor.stop(list(self.workers.values()))
-            self.write(self.hub.left_open())  # by a worker that failed
+        with announced(self, lambda: self._stopping):
+            notify("READY=1")
+            try:
+                self._look_after(reread or (lambda: self.settings))
+            finally:
+                notify("STOPPING=1")
+                self._supervisor.stop(list(self.workers.values()))
+                self.write(self.hub.left_open())  # by a worker that failed
         return all(source.state != "failed" for source in self.sources().values())
 
     def stop(self) -> None:
@@ -200,6 +203,7 @@ class RunningDaemon(Host):
         stack.callback(self._supervisor.refits.close)
         self.write(self.journal.left_open())
         self.hub.listen(partial(follow_moves, self.reader))
+        self.hub.listen(_log_danger)
         self.hub.handle(AskStatus, lambda _: self.status(), changes=False)
         for each in HANDLERS:
             self.hub.handle(each.request, partial(each.handle, self), changes=each.changes)
@@ -291,6 +295,11 @@ def open_daemon(settings: Settings, state: Path) -> Iterator[RunningDaemon]:
         daemon = RunningDaemon(settings, state, journal, hub)
         daemon._open(stack)
         yield daemon
+
+
+def _log_danger(event: Event) -> None:
+    if isinstance(event, Alert) and event.reason == "danger":
+        log.warning("%s: danger%s: %s", event.source, "" if event.urgent else ", not urgent", alert_headline(event))
 
 
 def _model_stamp(settings: Settings) -> tuple[Path, float] | None:

@@ -15,5 +15,6 @@ SERVICES: dict[str, Service] = {  # by what the log calls them
     "web": Part(web.serve, lambda settings: (settings.web, settings.timezone)),
     "mqtt": Part(integrations.mqtt, lambda settings: settings.mqtt),
     "webhooks": Part(integrations.webhooks, lambda settings: settings.webhooks),
+    "ping": Part(integrations.ping, lambda settings: settings.ping),
     "metrics": Part(integrations.metrics, lambda settings: settings.metrics),
 }

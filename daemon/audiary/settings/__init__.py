@@ -14,7 +14,7 @@ from audiary.bundled import bundled
 from audiary.errors import AudiaryError
 from audiary.settings.diary import DiarySettings
 from audiary.settings.errors import explain, toml_advice
-from audiary.settings.integrations import MetricsSettings, MqttSettings, Webhooks
+from audiary.settings.integrations import MetricsSettings, MqttSettings, PingSettings, Webhooks
 from audiary.settings.journal import JournalSettings
 from audiary.settings.mode import ModeSettings
 from audiary.settings.publish import PublishSettings
@@ -47,6 +47,7 @@ class Settings(Section, frozen=True):
     web: WebSettings = WebSettings()
     mqtt: MqttSettings | None = None
     webhooks: Webhooks = ()
+    ping: PingSettings | None = None
     metrics: MetricsSettings | None = None
 
     def __post_init__(self) -> None:
@@ -59,6 +60,10 @@ class Settings(Section, frozen=True):
     def source(self, name: str) -> SourceSettings:
         """What the settings say of a source, or else the defaults."""
         return next((each for each in self.sources if each.name == name), SourceSettings(name=name))
+
+    @property
+    def only_files(self) -> bool:
+        return bool(self.sources) and all(source.kind == "file" for source in self.sources)
 
     @property
     def zone(self) -> ZoneInfo | None:

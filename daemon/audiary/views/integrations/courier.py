@@ -1,4 +1,4 @@
-"""What MQTT and webhooks share: a thread that keeps trying, and says so once."""
+"""What MQTT, webhooks and the ping share: a thread that keeps trying, and says so once."""
 
 import logging
 import ssl
@@ -29,15 +29,16 @@ class Undelivered(Exception):
 class Courier(threading.Thread):
     """It opens nothing until it starts."""
 
-    def __init__(self, daemon: ServiceContext, title: str, outbox_name: str) -> None:
+    again = "Events wait in the journal, and it is tried again"
+
+    def __init__(self, daemon: ServiceContext, title: str) -> None:
         super().__init__(name=title, daemon=True)
-        self._daemon, self._outbox_name = daemon, outbox_name
+        self._daemon = daemon
         self.stopping = threading.Event()
         self._pause = FIRST_PAUSE
 
-    def start(self) -> None:
-        self.outbox = Outbox(self._daemon, self._outbox_name)
-        super().start()
+    def stop(self) -> None:
+        self.stopping.set()
 
     def deliver(self) -> None:
         """Deliver until `stopping` is set and nothing is owed, or raise `Undelivered`."""
@@ -55,7 +56,7 @@ class Courier(threading.Thread):
         self._daemon.troubles[self.name] = sentence
 
     def run(self) -> None:
-        with closing(self.outbox), ExitStack() as stack:
+        with ExitStack() as stack:
             stack.callback(self._daemon.troubles.pop, self.name, None)
             while True:
                 try:
@@ -64,10 +65,28 @@ class Courier(threading.Thread):
                     trouble, pause = str(error), max(error.pause, self._pause)
                 except Exception as error:  # its text or traceback might hold a secret
                     trouble, pause = f"internal error ({type(error).__name__})", self._pause
-                self.failed(f"{trouble}. Events wait in the journal, and it is tried again")
+                self.failed(f"{trouble}. {self.again}")
                 self._pause = min(2 * self._pause, LONGEST_PAUSE)
                 if self.stopping.wait(pause):
                     return
+
+
+class EventCourier(Courier):
+    def __init__(self, daemon: ServiceContext, title: str, outbox_name: str) -> None:
+        super().__init__(daemon, title)
+        self._outbox_name = outbox_name
+
+    def start(self) -> None:
+        self.outbox = Outbox(self._daemon, self._outbox_name)
+        super().start()
+
+    def stop(self) -> None:
+        super().stop()
+        self.outbox.news.set()
+
+    def run(self) -> None:
+        with closing(self.outbox):
+            super().run()
 
 
 @contextmanager
@@ -79,8 +98,7 @@ def running(couriers: Sequence[Courier]) -> Iterator[None]:
     finally:
         couriers = [courier for courier in couriers if courier.is_alive()]
         for courier in couriers:
-            courier.stopping.set()
-            courier.outbox.news.set()
+            courier.stop()
         deadline = time.monotonic() + PARTING_SECONDS
         for courier in couriers:
             courier.join(max(deadline - time.monotonic(), 0))

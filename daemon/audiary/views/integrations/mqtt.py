@@ -20,7 +20,7 @@ from audiary.state import open_file
 from audiary.views.context import ServiceContext, send_to_daemon
 from audiary.views.integrations import home_assistant
 from audiary.views.integrations.broker import Broker, Message
-from audiary.views.integrations.courier import Courier, running, tls_context
+from audiary.views.integrations.courier import EventCourier, running, tls_context
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def lasting_name(state: Path) -> str:
     return name
 
 
-class Mqtt(Courier):
+class Mqtt(EventCourier):
     def __init__(self, daemon: ServiceContext, settings: MqttSettings) -> None:
         self._settings = settings
         self._tls = tls_context(settings.ca_file, settings.cert_file, settings.key_file) if settings.secure else None

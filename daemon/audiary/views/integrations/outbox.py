@@ -15,13 +15,18 @@ from audiary.wire.cursor import Cursor
 
 PAGE = 100  # events; also the most that can come twice after a broken connection
 QUEUED = 1000  # older ones are read from the journal
-PLACE_BYTES = 128
+MOST_HELD = 100  # past this, the oldest is given up
 
 
-class Position(msgspec.Struct):
+class Place(msgspec.Struct):
+    """All that is kept about a receiver."""
+
     journal: str
     seq: int
     v: int = 1
+    held: list[int] = []  # the `seq` of earlier events that it is still to take
+    faults: dict[str, str] = {}  # of each source, as it was last told
+    spent: tuple[float, float] = (0.0, 0.0)  # of its quota, and when that was
 
 
 class Outbox:
@@ -31,12 +36,17 @@ class Outbox:
         self._journal = journal = daemon.journal
         self._opened, self._opened_seq = datetime.now(UTC), journal.seq
         self._file = open_file(daemon.state, f"sent-{name}")
+        stored = os.pread(self._file, self._size(), 0)
         try:
-            place = msgspec.json.decode(os.pread(self._file, PLACE_BYTES, 0), type=Position)
+            self.place = place = msgspec.json.decode(stored, type=Place)
         except msgspec.DecodeError:
-            place = Position(journal.id, journal.seq)
-        self._note(min(place.seq, journal.seq) if place.journal == journal.id else 0)
-        self._cursor = Cursor(self._sent)
+            self.place = place = Place(journal.id, journal.seq)
+        if place.journal != journal.id:
+            place.journal, place.seq, place.held = journal.id, 0, []
+        place.seq = min(place.seq, journal.seq)
+        self.held = self._read_held()  # which hold up no other, and are offered again
+        self.save()
+        self._cursor = Cursor(place.seq)
         self._cursor.enter(journal.id, journal.seq)
         self._owed: list[ev.Event] = []
         self._published: deque[ev.Event] = deque(maxlen=QUEUED)
@@ -50,7 +60,8 @@ class Outbox:
         self.news.clear()
         with self._lock:
             if self._erased:  # what is held here may be gone from the journal, or have other times there
-                self._erased, self._owed, self._cursor.seq = False, [], self._sent
+                self._erased, self._owed, self._cursor.seq = False, [], self.place.seq
+                self.held = self._read_held()
                 self._published.clear()
             # While the disk is full, this is the only way by which events come.
             while self._published and len(self._owed) < PAGE and not self._cursor.is_behind(self._published[0]):
@@ -64,8 +75,15 @@ class Outbox:
     def sent(self, count: int) -> None:
         """Be done with so many of the events that are owed."""
         if count:
-            self._note(self._owed[count - 1].seq)
+            self.place.seq = self._owed[count - 1].seq
             del self._owed[:count]
+            self.save()
+
+    def save(self) -> None:
+        self.place.held = [event.seq for event in self.held if event.durable]
+        # In place and never synced, to spare an SD card. If it is lost, some events only come twice.
+        with contextlib.suppress(OSError):
+            os.pwrite(self._file, msgspec.json.encode(self.place).ljust(self._size()), 0)
 
     def waited(self, event: ev.Event) -> float:
         """Seconds. An old recording that is played to this daemon has not waited since it was made."""
@@ -83,8 +101,9 @@ class Outbox:
                 self._published.append(event)
             self.news.set()
 
-    def _note(self, seq: int) -> None:
-        self._sent = seq
-        # In place and never synced, to spare an SD card. If it is lost, some events only come twice.
-        with contextlib.suppress(OSError):
-            os.pwrite(self._file, msgspec.json.encode(Position(self._journal.id, seq)).ljust(PLACE_BYTES), 0)
+    def _read_held(self) -> deque[ev.Event]:
+        found = (event for seq in self.place.held for event in self._journal.reader.replay(seq - 1, 1)[:1])
+        return deque((event for event in found if not isinstance(event, ev.EventsRemoved)), MOST_HELD)
+
+    def _size(self) -> int:
+        return os.fstat(self._file).st_size

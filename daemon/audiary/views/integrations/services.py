@@ -25,6 +25,14 @@ def webhooks(daemon: ServiceContext) -> Service:
     return serve(daemon)
 
 
+def ping(daemon: ServiceContext) -> Service:
+    if daemon.settings.ping is None or daemon.settings.only_files:  # a run on files must not vouch for the service
+        return None
+    with needs_extra("webhooks", "[ping]"):
+        from audiary.views.integrations.ping import serve
+    return serve(daemon, daemon.settings.ping)
+
+
 def misspelt_topics(daemon: ServiceContext) -> list[str]:
     """A webhook that waits for a source that there is not would be silent for ever."""
     sources = list(daemon.sources())

@@ -36,6 +36,10 @@ def load(tmp_path):
         ('[[webhooks]]\nurl = "http://127.0.0.1:99999/hunter2"', "port must be from 1 to 65535"),
         ('[[webhooks]]\nurl = "http://me:hunter2/x@127.0.0.1"', "no valid URL"),
         (HOOK + 'topics = ["alerts"]', "the types are"),
+        (HOOK + 'topics = ["alert", "heartbeat"]', "give it as url in [ping]"),
+        (HOOK + 'topics = ["source.mode/hall/"]', "comes only from _daemon"),
+        (HOOK + 'topics = ["source.down/_daemon/"]', "never from _daemon"),
+        ('[ping]\nurl = "127.0.0.1/hunter2"', "ping: url must start with"),
         (HOOK + 'format = "telegram"', "chat_id"),
         (HOOK + 'headers = { Token = "hunter2\\nMore: 1" }', "one line of text"),
         (HOOK + 'headers = { "Token: hunter2" = "" }', "one line of text"),
@@ -55,7 +59,7 @@ def test_a_missing_extra_says_what_to_install(load, tmp_path, monkeypatch, text,
     for name in {library, *sys.modules}:
         if name.partition(".")[0] == library:
             monkeypatch.setitem(sys.modules, name, None)
-        elif name in (f"audiary.views.integrations.{extra}", "audiary.views.integrations.broker"):
+        elif name in [f"audiary.views.integrations.{module}" for module in (extra, "broker", "calling")]:
             monkeypatch.delitem(sys.modules, name)
     with (
         pytest.raises(AudiaryError, match=rf"pipx install --force '\.\[{extra}\]'"),
@@ -81,4 +85,4 @@ def test_the_manuals_examples_load(load):
     assert examples
     for example in examples:
         settings = load(example)
-        assert settings.mqtt or settings.webhooks or settings.metrics
+        assert settings.mqtt or settings.webhooks or settings.ping or settings.metrics

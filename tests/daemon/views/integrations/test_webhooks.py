@@ -1,7 +1,10 @@
 import json
 import logging
+import re
+import socket
 from datetime import timedelta
 from email.header import decode_header, make_header
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import example, given
@@ -9,11 +12,14 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from audiary import events as ev
+from audiary.errors import AudiaryError
 from audiary.journal.writer import NotWritten
 from audiary.settings.integrations import Webhook
 from audiary.settings.web import WebSettings
-from audiary.views.integrations import messages
-from audiary.views.integrations.webhooks import retry_seconds
+from audiary.views.integrations import messages, quota
+from audiary.views.integrations.calling import is_near
+from audiary.views.integrations.outbox import Place
+from audiary.views.integrations.webhooks import retry_seconds, send_test
 from audiary.views.web import access
 from audiary.wire import hub
 from support.integrations import Receiver, idle_daemon, now
@@ -36,6 +42,10 @@ def start(tmp_path, server):
 
 def alerts(*rules, **fields):
     return [now(ev.Alert, rule=rule, **fields) for rule in rules]
+
+
+def smoke():
+    return now(ev.Alert, reason="danger", label="smoke alarm", urgent=True)
 
 
 def test_alerts_arrive_in_order_through_failures(start, server):
@@ -184,7 +194,9 @@ def test_https_is_verified(start, tmp_path, caplog):
 
 
 def test_ntfy_gets_a_title_and_other_topics_can_be_chosen(start, server):
-    with start(format="ntfy", topics=("alert/hall/", "source.down"), headers={"Priority": "max"}) as daemon:
+    with start(
+        format="ntfy", topics=("alert/hall/", "source.down"), health=False, headers={"Priority": "max"}
+    ) as daemon:
         daemon.write([now(ev.Alert, label="Glass", level=-12.2), now(ev.SourceDown, reason="unplugged")])
         alert, down = server.taken(2)
     assert (alert.headers["Title"], alert.headers.get_all("Priority")) == ("hall: unusual sound (Glass)", ["max"])
@@ -214,12 +226,133 @@ def test_a_name_stays_text_in_a_chat():
     assert (body("telegram")["text"].splitlines()[0], body("telegram")["chat_id"]) == ("hall: <!here> *a*", "-12")
 
 
-def test_only_urgent_alerts_have_high_priority_and_a_webhook_can_ask_for_those_alone(start, server):
+def test_only_urgent_alerts_ring_and_a_webhook_can_ask_for_those_alone(start, server, caplog):
     with Receiver() as phone, start(Webhook(url=phone.url, format="ntfy", urgent_only=True), format="ntfy") as daemon:
-        daemon.write([now(ev.Alert), now(ev.Alert, reason="danger", label="smoke alarm", urgent=True)])
-        told = [(request.headers["Title"], request.headers["Priority"]) for request in server.taken(2)]
-        assert told == [("hall: unusual sound", "default"), ("hall: smoke alarm", "high")]
-        assert [request.headers["Title"] for request in phone.taken(1)] == ["hall: smoke alarm"]
+        daemon.write(
+            [now(ev.Alert), now(ev.Alert, reason="danger", label="scream"), *alerts("dog", urgent=True), smoke()]
+        )
+        told = server.titles(4)
+        assert told == [
+            ("hall: unusual sound", "2"),
+            ("hall: scream", "2"),
+            ("hall: dog", "4"),
+            ("hall: smoke alarm", "5"),
+        ]
+        assert phone.titles(2) == told[2:]
+    warnings = [record.message for record in caplog.records if record.levelno == logging.WARNING]
+    assert warnings == ["hall: danger, not urgent: scream", "hall: danger: smoke alarm"]
+
+
+@pytest.mark.parametrize(
+    ("format", "key", "silent"), [("telegram", "disable_notification", True), ("discord", "flags", 4096)]
+)
+def test_a_chat_is_asked_not_to_ring_for_a_restart(format, key, silent):
+    hook = Webhook(url="http://127.0.0.1/sendMessage?chat_id=1", format=format)
+    bodies = [json.loads(messages.request(hook, event, None)[1]) for event in (now(ev.DaemonStopped), smoke())]
+    assert [body[key] for body in bodies] == [silent, 0]
+
+
+def test_an_alert_bears_the_name_of_its_sound(start, server):
+    with start(format="ntfy") as daemon:
+        daemon.write([now(ev.SoundNamed, sound=1, name="Rex"), now(ev.Alert, sound=1, label="Dog")])
+        daemon.write(alerts("Barking", "rex for 60 s", reason="sound", sound=1))
+        titles = [title for title, _ in server.titles(3)]
+    assert titles == ["hall: unusual sound (like Rex)", "hall: Barking (Rex)", "hall: rex for 60 s"]
+
+
+def test_a_refused_urgent_alert_holds_up_no_other_and_outlasts_a_restart_unless_erased(start, server):
+    server.status = 401
+    with start() as daemon:
+        [private] = alerts("private", urgent=True, ago=600)
+        daemon.write([private, *alerts("lesser"), *alerts("first", "second", urgent=True)])
+        wait_until(lambda: sum(b"second" in request.body for request in server.requests) > 1)
+        daemon.erase(private.time - timedelta(seconds=5), private.time + timedelta(seconds=5))
+    server.status = 200
+    with start(headers={"Authorization": "mended"}):
+        assert sorted(server.rules(2)) == ["first", "second"]
+    with start() as daemon:
+        daemon.write(alerts("last"))
+        assert server.rules(3)[2:] == ["last"]
+
+
+def test_a_refused_urgent_alert_is_given_up_in_the_end(start, server, caplog):
+    server.status = 400
+    with start(give_up_hours=0.2 / 3600) as daemon:
+        daemon.write(alerts("never", urgent=True))
+        assert wait_until(lambda: "gave up on 1 " in caplog.text)
+
+
+def test_webhooks_that_differ_only_in_headers_keep_their_own_places(tmp_path, server):
+    first, second = (Webhook(url=server.url, headers={"To": to}) for to in "ab")
+    for hooks, rules in ((first, second), ()), ((first,), ("missed",)), ((first, second), ()):
+        with idle_daemon(tmp_path, webhooks=hooks) as daemon:
+            daemon.write(alerts(*rules))
+    assert [request.headers["To"] for request in server.taken()] == ["a", "b"]
+
+
+def test_a_flood_leaves_room_on_ntfy_for_what_matters_even_after_a_restart(start, server, caplog):
+    for _ in range(2):
+        with start(format="ntfy") as daemon:
+            daemon.write([now(ev.Alert) for _ in range(150)])
+    with start(format="ntfy") as daemon:
+        daemon.write([now(ev.Alert), *alerts(*["dog"] * 30, urgent=True), smoke()])
+        wait_until(lambda: ("hall: smoke alarm", "5") in server.titles())
+        wait_until(lambda: "daily_limit" in str(daemon.status().faults))  # for the urgent ones that wait
+    assert "".join(priority for _, priority in server.titles()) == "2" * 26 + "4" * 25 + "5"
+    assert server.requests[26].body.endswith(b"left out, to spare the daily limit: 1")
+    assert "lesser messages are being left out" in caplog.text
+
+
+def test_no_day_takes_the_whole_limit_and_webhooks_on_one_server_share_it(monkeypatch):
+    hooks = [Webhook(url=f"http://127.0.0.1/{topic}", format="ntfy") for topic in "ab"]
+    assert [quota.daily_limit(hooks[0], among) for among in (hooks[:1], hooks)] == [250, 125]
+    assert quota.daily_limit(replace(hooks[0], daily_limit=0), hooks) == 0
+    bucket, sent = quota.Quota(250, Place("", 0)), 0
+    for second in range(0, 86_400, 30):
+        monkeypatch.setattr(quota, "time", SimpleNamespace(time=lambda second=second: second))
+        if bucket.has_room(quota.URGENT):
+            bucket.spend()
+            sent += 1
+    assert sent == 200
+
+
+@pytest.mark.parametrize(
+    ("hosts", "near"),
+    [
+        ("localhost 127.0.0.1 ::1 192.168.1.5 10.0.0.2 172.16.0.9 100.64.0.1 fd00::1 fe80::1", True),
+        ("nas homeassistant.local Pi.LAN. ntfy.home.arpa", True),
+        ("ntfy.sh local.example.org 1.2.3.4 172.32.0.1 2a00::1", False),
+    ],
+)
+def test_which_hosts_are_near(hosts, near):
+    assert {is_near(host) for host in hosts.split()} == {near}
+
+
+def test_the_environments_proxy_takes_only_what_is_far(start, server, monkeypatch):
+    with Receiver() as proxy:
+        for name in "no_proxy", "NO_PROXY":
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", proxy.url)
+        with start(Webhook(url=server.url.replace("127.0.0.1", "localhost"))) as daemon:
+            daemon.write(alerts("direct"))
+            assert server.rules(2) == ["direct"] * 2
+        assert not proxy.requests
+        monkeypatch.setattr("audiary.views.integrations.calling.is_near", lambda _: False)
+        send_test(Webhook(url=server.url), None)
+        assert [request.path for request in proxy.requests] == [f"{server.url}/"]
+        monkeypatch.setenv("http_proxy", "nonsense://127.0.0.1")
+        with pytest.raises(AudiaryError, match="proxy cannot be used"):
+            send_test(Webhook(url=server.url), None)
+
+
+def test_the_link_has_the_machines_address_once_it_has_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(access, "ROUTES", routes := tmp_path / "routes")
+    access.write(tmp_path, access.ADDRESS, "http://0.0.0.0:8747/")
+    assert access.addresses(tmp_path) == [f"http://{socket.gethostname()}:8747/"]
+    routes.write_text("Iface ...\ngone0 00000000 0 3 0 0 0 00000000\nlo 0000007F 0 1 0 0 0 000000FF\n")
+    assert access.links(tmp_path, ["http://0.0.0.0:8747/"], secret=False) == "http://127.0.0.1:8747/"
+    monkeypatch.setattr(access, "_is_loopback", lambda _: False)  # the only interface that every machine has
+    assert re.fullmatch(r"http://127\.0\.0\.1:8747/\w+/alert/7", access.alert_link(tmp_path, WebSettings(), 7))
 
 
 @pytest.mark.parametrize(
