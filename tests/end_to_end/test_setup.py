@@ -1,3 +1,4 @@
+import getpass
 import io
 import json
 import os
@@ -21,7 +22,7 @@ from audiary.state import default_state
 from audiary.tagger import fetching
 from support.daemon import audiary, household_wav
 from support.integrations import Receiver, idle_daemon
-from support.microphone import NAME, VirtualMicrophone
+from support.microphone import VirtualMicrophone
 from support.stalling import StallingServer
 
 
@@ -34,14 +35,15 @@ def test_a_newcomer_is_asked_and_may_get_an_answer_wrong(tmp_path, home):
     with VirtualMicrophone(tmp_path) as microphone, Receiver() as phone:
         microphone.start()
         microphone.play(household_wav(tmp_path / "room.wav", 1))
-        answers = ["no such thing", "kitchen", "", "my phone", phone.url, "json", "n"]
+        answers = ["no such thing", "kitchen", "", "my phone", phone.url, "json", "a monitor", f"{phone.url}/ping", "n"]
         said = audiary("setup", input="\n".join(answers), env=microphone.env | home).stdout
-    assert all(words in said for words in (NAME, "no microphone or file", "loudest level", "That is no webhook"))
+    assert all(words in said for words in ("no microphone or file", "loudest level", "no webhook", "cannot be pinged"))
     assert json.loads(phone.taken(1)[0].body)["urgent"]
     path = tmp_path / "config/audiary/settings.toml"
     settings = load_settings(path)
     assert ([each.input for each in settings.sources], settings.tagger.model) == (["kitchen"], None)
     assert [(hook.url, hook.urgent_only) for hook in settings.webhooks] == [(phone.url, True)]
+    assert (settings.ping.url, phone.requests[1].path) == (f"{phone.url}/ping", "/ping")
     assert path.stat().st_mode & 0o777 == 0o600
     assert not (tmp_path / "data").exists()
 
@@ -56,7 +58,7 @@ def test_flags_keep_what_the_file_says_and_a_failed_step_writes_nothing(tmp_path
         assert path.read_text() == text
         for _ in range(2):
             audiary(*flags, env=os.environ | home)
-    assert phone.taken(2)[0].headers["Priority"] == "high"
+    assert phone.taken(2)[0].headers["Priority"] == "5"
     assert path.read_text().startswith(text)
     assert (load_settings(path).tagger.model, len(load_settings(path).webhooks)) == (model.absolute(), 1)
 
@@ -65,7 +67,7 @@ def test_flags_keep_what_the_file_says_and_a_failed_step_writes_nothing(tmp_path
 def calls(tmp_path, monkeypatch):
     """The only programs that can be found write their arguments to this file."""
     (folder := tmp_path / "bin").mkdir()
-    for name in "systemctl", "systemd-sysusers", "install", "chgrp", "chmod":
+    for name in "systemctl", "loginctl", "systemd-sysusers", "install", "chgrp", "chmod":
         (folder / name).write_text(f'#!/bin/sh\necho {name} "$@" >> {tmp_path}/calls\n')
         (folder / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(folder))
@@ -81,16 +83,37 @@ def test_yes_to_everything_fetches_the_model_rings_a_new_topic_and_starts_the_se
         mirror = f"http://127.0.0.1:{site.server_port}/yamnet.tflite"
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr(fetching, "install", partial(fetching.install, mirror))
-        monkeypatch.setattr(command, "NTFY", phone.url)
-        monkeypatch.setattr(sys, "stdin", io.StringIO("y\nntfy\n\ny\n"))
+        monkeypatch.setattr(command.phone, "NTFY", phone.url)
+        monkeypatch.setattr(sys, "stdin", io.StringIO("y\nntfy\n\n\ny\n"))
         command.setup(source="")
         site.shutdown()
     [request], settings = phone.taken(1), load_settings()
     assert request.path == "/" + re.search(r"the topic (\S+)", capsys.readouterr().out)[1]
-    assert (request.headers["Title"], request.headers["Priority"]) == ("Audiary: a test alert", "high")
+    assert (request.headers["Title"], request.headers["Priority"]) == ("Audiary: a test alert", "5")
     assert [(hook.url, hook.format) for hook in settings.webhooks] == [(phone.url + request.path, "ntfy")]
     assert settings.tagger.file == own_place()
-    assert calls.read_text().splitlines()[-1] == "systemctl --user restart audiary"
+    assert calls.read_text().splitlines()[-2:] == [
+        "systemctl --user restart audiary",
+        f"loginctl --no-ask-password enable-linger {getpass.getuser()}",
+    ]
+
+
+def test_lingering_that_is_refused_is_left_to_one_command(calls, capsys):
+    (calls.parent / "bin/loginctl").write_text("#!/bin/sh\nexit 1\n")
+    command.setup(yes=True, service=True)
+    assert f"LOG OUT until you run: sudo loginctl enable-linger {getpass.getuser()}\n" in capsys.readouterr().out
+
+
+def test_behind_a_sound_server_its_devices_are_offered(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(command.microphone, "LEVEL_SECONDS", 0.2)
+    monkeypatch.setattr(sys, "stdin", io.StringIO("2\n"))
+    with VirtualMicrophone(tmp_path) as microphone:
+        microphone.start().plug_in("second", "Küche")
+        for name, value in microphone.variables.items():
+            monkeypatch.setenv(name, value)
+        command.setup(model="none", notify="none", ping="none")
+    assert re.findall(r"^  \d\. (.*)", capsys.readouterr().out, re.M) == ["Monitor of Null Output", "Monitor of Küche"]
+    assert [(each.name, each.input) for each in load_settings().sources] == [("monitor-of-kuche", "second.monitor")]
 
 
 def test_a_running_daemon_is_said_to_need_a_reload(capsys):
@@ -100,7 +123,7 @@ def test_a_running_daemon_is_said_to_need_a_reload(capsys):
 
 
 def test_a_first_source_keeps_the_sounds_that_were_learned_with_no_settings(tmp_path, monkeypatch):
-    monkeypatch.setattr(command, "LEVEL_SECONDS", 0.2)
+    monkeypatch.setattr(command.microphone, "LEVEL_SECONDS", 0.2)
     [before] = named([SourceSettings()])
     with Journal(default_state()) as journal:
         journal.append([ev.SourceUp(time=datetime.now(UTC), source=before.name)])

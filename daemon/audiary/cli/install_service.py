@@ -1,7 +1,11 @@
+import getpass
+import grp
 import os
+import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -16,13 +20,17 @@ HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
 SYSTEM_SETTINGS = Path("/etc/audiary/settings.toml")
 
 
-def install_service(*, user: bool = False, show: Annotated[bool, Parameter(name="--print")] = False) -> None:
+def install_service(
+    *, user: bool = False, linger: bool = False, show: Annotated[bool, Parameter(name="--print")] = False
+) -> None:
     """Install a systemd unit that runs this installation of Audiary, and start it.
 
     Parameters
     ----------
     user
         Install it for this user, and not for the system.
+    linger
+        With --user, also keep it running while you are logged out, from each boot.
     show
         Print the unit, and change nothing.
     """
@@ -46,7 +54,9 @@ def install_service(*, user: bool = False, show: Annotated[bool, Parameter(name=
     systemctl = ["systemctl", "--user"] if user else ["systemctl"]
     for command in (["daemon-reload"], ["enable", "audiary"], ["restart", "audiary"]):
         _call(*systemctl, *command)
-    if user:
+    if user and linger:
+        _linger()
+    elif user:
         print("Audiary is running. To keep it running while you are logged out: loginctl enable-linger")
     else:
         print("Audiary is running. To use its commands: sudo usermod -aG audiary $USER, then log in again.")
@@ -56,6 +66,19 @@ def unit_text(user: bool) -> str:
     text = (bundled("systemd") / ("audiary-user.service" if user else "audiary.service")).read_text()
     python = sys.executable.replace("%", "%%")
     return text.replace("/usr/bin/env audiary", f'"{python}" -P -m audiary')
+
+
+def _linger() -> None:
+    command = ["loginctl", "--no-ask-password", "enable-linger", getpass.getuser()]
+    name = shlex.quote(command[-1])
+    if shutil.which("loginctl") and subprocess.run(command, capture_output=True).returncode == 0:
+        print("Audiary is running. Lingering is on, so it starts at boot and goes on when you log out.")
+    else:
+        print(f"Audiary is running, but STOPS WHEN YOU LOG OUT until you run: sudo loginctl enable-linger {name}")
+    # Only the group keeps its right to the sound cards while nobody is logged in.
+    with suppress(KeyError):
+        if os.geteuid() and grp.getgrnam("audio").gr_gid not in os.getgroups():
+            print(f"To hear a microphone while you are logged out: sudo usermod -aG audio {name}, and reboot.")
 
 
 def _check_system_can_run_us() -> None:
