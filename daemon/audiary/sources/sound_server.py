@@ -6,6 +6,7 @@ import subprocess
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from subprocess import DEVNULL, PIPE
 from typing import NamedTuple
 
 ANSWER_SECONDS = 5.0
@@ -26,7 +27,7 @@ class ServerSource(NamedTuple):
 
 
 def server_sources() -> list[ServerSource]:
-    """None if there is no server, or no `pactl`. Its JSON will not do, since that loses names that are not ASCII."""
+    """Empty if there is no server, or no `pactl`. Its JSON will not do, since that loses names that are not ASCII."""
     try:
         listing = subprocess.run(
             ["pactl", "list", "sources"], capture_output=True, timeout=ANSWER_SECONDS, env=_in_english()
@@ -43,9 +44,11 @@ def server_sources() -> list[ServerSource]:
 @contextmanager
 def on_removal(number: int, act: Callable[[], None]) -> Iterator[None]:
     """The server moves the recording of an unplugged microphone to another, which must not pass for it."""
+    command = ["sh", "-c", "pactl subscribe & read _; kill -9 $!; wait"]  # alone, it would outlive a killed daemon
     with subprocess.Popen(
-        ["pactl", "subscribe"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=_in_english()
+        command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=_in_english(), start_new_session=True
     ) as news:
+        assert news.stdin
 
         def watch() -> None:
             if f"Event 'remove' on source #{number}\n".encode() in (news.stdout or ()):
@@ -56,7 +59,7 @@ def on_removal(number: int, act: Callable[[], None]) -> Iterator[None]:
         try:
             yield
         finally:
-            news.kill()
+            news.stdin.close()
             thread.join()
 
 

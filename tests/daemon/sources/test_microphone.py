@@ -69,7 +69,7 @@ def test_a_sound_servers_device_is_heard_and_no_other_in_its_place(microphone, t
         microphone.plug_in("second", "Porch")
         chosen.wait_for(Up)
     assert other.health() == []
-    wait_until(lambda: not {"parec", "pactl"} & {child.name() for child in psutil.Process().children()})
+    wait_until(lambda: not {"parec", "pactl"} & {child.name() for child in psutil.Process().children(recursive=True)})
 
 
 def test_it_is_absent_then_vanishes_then_hangs_and_always_returns(microphone):
@@ -107,6 +107,23 @@ for item in open_source(SourceSettings()):
         finally:
             parent.kill()
     wait_until(lambda: not child.is_running() or child.status() == "zombie")
+
+
+def test_the_sound_servers_programs_end_with_a_parent_that_is_killed(microphone):
+    microphone.start()
+    code = """
+from audiary.sources import SourceSettings, open_source
+for item in open_source(SourceSettings(input="mic.monitor")):
+    print(type(item).__name__, flush=True)
+"""
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as parent:
+        try:
+            assert "Audio\n" in iter(parent.stdout.readline, "")
+            children = psutil.Process(parent.pid).children(recursive=True)
+            assert {"parec", "pactl"} <= {child.name() for child in children}
+        finally:
+            parent.kill()
+    wait_until(lambda: all(not child.is_running() or child.status() == "zombie" for child in children))
 
 
 def test_a_missing_portaudio_gets_one_line(tmp_path, monkeypatch):
