@@ -25,7 +25,9 @@ class Encoder:
         self.container = av.open(target, "w", **open_options)
         self.rate, self.layout, self.tenths = rate, ("mono", "stereo")[channels - 1], 0
         self.video = video and self.container.add_stream(video, rate=10, width=64, height=48, gop_size=2)
-        self.audio = codec and self.container.add_stream(codec, rate=rate, layout=self.layout)
+        # PyAV 19.2's MP3 encoder holds 1.3 s back, which at its default bit rate overflows FFmpeg's buffer at the end.
+        options = {"b": "64k"} if codec == "mp3" else {}
+        self.audio = codec and self.container.add_stream(codec, rate=rate, layout=self.layout, options=options)
 
     def write(self, samples):
         if self.video:

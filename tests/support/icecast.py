@@ -1,9 +1,11 @@
 """A radio station: `with Icecast(tmp_path) as server, server.start().broadcast(samples, rate): ...`"""
 
+import http.client
 import os
+from contextlib import closing
 
 from support.broadcast import Broadcast
-from support.peers import Peer, need
+from support.peers import Peer, need, wait_until
 
 SETTINGS = """<icecast>
   <hostname>localhost</hostname>
@@ -25,5 +27,14 @@ class Icecast(Peer):
         self.url = f"http://127.0.0.1:{self.port}/radio"
 
     def broadcast(self, samples, rate):
+        """Returns once it is on the air. Until the encoder lets its first audio go, listeners get a 404."""
         target = f"icecast://source:source@127.0.0.1:{self.port}/radio"
-        return Broadcast(target, samples, "mp3", rate, {"content_type": "audio/mpeg"}, format="mp3")
+        broadcast = Broadcast(target, samples, "mp3", rate, {"content_type": "audio/mpeg"}, format="mp3")
+        wait_until(self._is_on_air, "the broadcast")
+        return broadcast
+
+    def _is_on_air(self):
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as listener:
+            listener.request("GET", "/radio")
+            with listener.getresponse() as response:
+                return response.status == 200
