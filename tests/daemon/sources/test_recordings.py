@@ -8,7 +8,7 @@ import soundfile
 
 from audiary.sources.files import read_header
 from audiary.sources.recordings import fingerprint, list_recordings
-from audiary.sources.times import start_time
+from audiary.sources.times import start_time, unread_time
 from support.broadcast import Encoder, tone
 from support.cards import guano, noise, wav
 
@@ -43,6 +43,8 @@ def utc(text):
         ("20240131T140509+0530", "2024-01-31 08:35:09"),
         ("20240131T140509-0500", "2024-01-31 19:05:09"),
         ("2024-01-31T14:05:09-05:00", "2024-01-31 19:05:09"),
+        ("20240131_140509-3:00", "2024-01-31 17:05:09"),
+        ("20240131_140509(+5:30)", "2024-01-31 08:35:09"),
         ("20240131_140509-0001", "2024-01-31 13:05:09"),
         ("2024-01-31-14-05-09-UTC", "2024-01-31 14:05:09"),
         ("2024-01-31-birdnet-14:05:09", "2024-01-31 13:05:09"),
@@ -82,6 +84,13 @@ def test_a_time_in_the_name(tmp_path, name, expected):
         ("bat", "2025-03-01T06:15:00.5Z", "2025-03-01 06:15:00.5"),
         ("bat", "2025-03-01T06:15:00", "2025-03-01 05:15"),
         ("20250301T061500Z", "2025-03-01T06:15:00", "2025-03-01 06:15"),
+        ("SMM002_20250301_061500", "2025-03-01 06:15:00-3:00", "2025-03-01 09:15"),
+        ("bat", "2025-03-01 06:15:00+5:30", "2025-03-01 00:45"),
+        ("bat", "2025-03-01 06:15:00.250-3:30", "2025-03-01 09:45:00.25"),
+        ("bat", "2025-03-01 06:15:00-0:00", "2025-03-01 06:15"),
+        ("bat", "2025-03-01 06:15:00 -3", "2025-03-01 09:15"),
+        ("bat", "2025-03-01T06:15:00-0300", "2025-03-01 09:15"),
+        ("bat", "2025-03-01 06:15:00 UTC", "2025-03-01 06:15"),
         ("20250301_061500", "soon", "2025-03-01 05:15"),
     ],
 )
@@ -107,6 +116,19 @@ def test_the_creation_time_of_a_video_or_memo(tmp_path, name, tags, expected):
     encoder.write(tone(2))
     encoder.close()
     assert abs((began(tmp_path / name) - utc(expected)).total_seconds()) < 0.2
+
+
+@pytest.mark.parametrize(
+    "text", ["soon", "2025-03-01 06:15:00 EST", "2025-03-01 06:15:00+25:00", "1970-01-01T00:00:09"]
+)
+def test_a_timestamp_that_is_passed_over_is_owned_up_to(tmp_path, text):
+    assert unread_time(read_header(wav(tmp_path / "a.wav", noise(0.1), after=guano(text)))) == text
+
+
+def test_only_a_recorders_own_timestamp_counts_as_unread(tmp_path):
+    assert unread_time(read_header(record(tmp_path / "a.wav", "Recorded at 25:00:00 01/03/2025 by AudioMoth 1")))
+    assert not unread_time(read_header(record(tmp_path / "b.wav", "Recorded at the lake")))
+    assert not unread_time(read_header(wav(tmp_path / "c.wav", noise(0.1), after=guano("2025-03-01 06:15:00-3:00"))))
 
 
 def test_early_audiomoth_firmware_names_no_zone(tmp_path):
