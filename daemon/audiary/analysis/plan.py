@@ -11,7 +11,7 @@ from audiary.errors import AudiaryError
 from audiary.journal.fold import SEAMLESS
 from audiary.sources.files import read_header
 from audiary.sources.recordings import list_recordings
-from audiary.sources.times import start_time
+from audiary.sources.times import start_time, unread_time
 from audiary_pipeline.units import LONGEST_VISIT_SECONDS
 
 LEAST_VISITS = 10  # short recordings that make a card one of visits
@@ -43,7 +43,7 @@ def plan(
 
     `start` is when the first began, whatever it says itself. If they must be `dated`, those with no time are refused.
     """
-    recordings = []
+    recordings, unread = [], []
     for given in paths:
         for path in list_recordings(given, fail):
             try:
@@ -51,6 +51,8 @@ def plan(
             except AudiaryError as error:
                 fail(str(error))
                 continue
+            if text := unread_time(header):
+                unread.append(f"{path} has the timestamp {text[:60]!r}, which is no usable time and is passed over.")
             if (own := start_time(path, header)) or start or not dated:
                 recordings.append(Recording(path, header.seconds, own, shift, header.triggered))
             else:
@@ -58,6 +60,8 @@ def plan(
                     f"{path} does not say when it began. Put the time in its name, as in 20250314_093000, "
                     "or import such files by themselves and give --start."
                 )
+    if unread:
+        warn(unread[0] + f" So are those of {len(unread) - 1} more." * (len(unread) > 1) + " Check the dates.")
     if undated := [each.path for each in recordings if not each.start]:
         if len(undated) < len(recordings):
             warn(f"{undated[0]} does not say when it began, so all the recordings follow one another with no gaps.")

@@ -15,7 +15,7 @@ from audiary.journal.rows import ImportedFile
 from audiary.sources.recordings import fingerprint
 from audiary.views.playback import example_wav
 from support.broadcast import encode
-from support.cards import RATE, noise, sine, wav
+from support.cards import RATE, guano, noise, sine, wav
 from support.daemon import household_samples
 
 
@@ -184,3 +184,12 @@ def test_what_format_1_imported_is_still_known(tmp_path, samples):
 def test_which_cards_are_of_visits(tmp_path, count, seconds, period, bridged):
     starts = (datetime(2025, 3, 1, tzinfo=UTC) + timedelta(seconds=period * number) for number in range(count))
     assert pause_between_visits([Recording(tmp_path, seconds, start) for start in starts]) == bridged
+
+
+def test_timestamps_that_cannot_be_read_get_one_warning(tmp_path, analyze, caplog, paris):
+    (card := tmp_path / "card").mkdir()
+    for day in 1, 2:
+        wav(card / f"2025030{day}_061500.wav", noise(day), after=guano("March, early"))
+    analyze(card, "--state", tmp_path / "state", *paris)
+    assert starts(tmp_path / "state") == ["01 05:15", "02 05:15"]
+    assert caplog.text.count("'March, early'") == 1
