@@ -41,6 +41,7 @@ __all__ = [
     "DAEMON",
     "Alert",
     "AlertJudged",
+    "AlertSeen",
     "BackdropEnded",
     "BackdropEvent",
     "BackdropStarted",
@@ -219,6 +220,12 @@ class AlertJudged(Event, frozen=True, kw_only=True, tag="sound.alert_judged"):
     label: str | None = None
 
 
+class AlertSeen(Event, frozen=True, kw_only=True, tag="sound.alert_seen"):
+    """The user has seen this alert, and the earlier ones of its kind."""
+
+    alert: int
+
+
 class CategoryNamed(Event, frozen=True, kw_only=True, tag="scene.category_named"):
     """The user gave a category, of scenes or of episodes, a name, or took it away."""
 
@@ -295,7 +302,7 @@ Known: TypeAlias = (
     | Level[datetime] | Heartbeat | SourceUp | SourceDown | SourceMuted | SourceUnmuted | SourceLearned[datetime]
     | SourceImpaired | SourceRepaired | Redated
     | DiskFull | DiskRecovered | JournalDamaged | Erased | EventsRemoved | ModeChanged | SourceRelearning
-    | AlertJudged
+    | AlertJudged | AlertSeen
 )  # fmt: skip
 TYPES = tuple(str(kind.__struct_config__.tag) for kind in (getattr(k, "__origin__", k) for k in get_args(Known)))
 

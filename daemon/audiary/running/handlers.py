@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from audiary.modes import SetMode
-from audiary.naming import alerts, correcting, requests, teaching, undoing
+from audiary.naming import alerts, correcting, requests, seeing, teaching, undoing
 from audiary.naming import handlers as naming
 from audiary.running import erasing, switching
 from audiary.running.relearning import Relearn, relearn
@@ -37,6 +37,7 @@ HANDLERS = [
     on(requests.Teach, teaching.teach),
     on(requests.NameAlert, alerts.name_alert),
     on(requests.AcceptAlert, alerts.accept_alert),
+    on(seeing.MarkSeen, seeing.mark_seen),
     on(SetMode, switching.set_mode),
     on(requests.Correct, correcting.correct),
     on(requests.SplitSound, correcting.split),
