@@ -130,7 +130,7 @@ def test_a_live_alert_on_a_daemon_whose_port_is_busy(browser, tmp_path):
 
                 feed(np.concatenate([0.9 * np.sin(np.arange(48_000) / 2.5), 0.2 * household_samples(1)[:160_000]]))
                 expect(page.locator("#alerts")).to_contain_text("rule: <i>loud</i>")
-                expect(page.locator("#toasts")).to_contain_text("loud sound")
+                expect(page.locator("#unseen")).to_contain_text("<i>loud</i>")
 
                 go(page, "Sounds")
                 page.get_by_role("textbox").first.fill("kettle")

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.json import encode
 
 from audiary import events as ev
-from audiary.journal import edits
+from audiary.journal import edits, unseen
 
 Db = sqlite3.Connection
 
@@ -213,7 +213,7 @@ def _category_merged(db: Db, event: ev.CategoryMerged[datetime]) -> None:
 def _alert(db: Db, e: ev.Alert[datetime]) -> None:
     about = e.reason, e.score, e.sound, e.level, e.repeat, e.rule, e.label
     values = *_place(e), e.time.timestamp(), *about, e.id, e.vector or None, e.urgent
-    db.execute(f"INSERT INTO alerts VALUES ({'?, ' * len(values)} 0)", values)
+    db.execute(f"INSERT INTO alerts VALUES ({'?, ' * len(values)} 0, 0)", values)
 
 
 def _alert_judged(db: Db, event: ev.AlertJudged) -> None:
@@ -254,6 +254,7 @@ STEPS: dict[type, Callable[[Db, Any], object]] = {
     ev.CategoryNamed: lambda db, e: _set(db, "categories", e.category, e.source, name=e.name),
     ev.Alert: _alert,
     ev.AlertJudged: _alert_judged,
+    ev.AlertSeen: unseen.fold_seen,
     ev.Gap: lambda db, e: db.execute("INSERT INTO gaps VALUES (?, ?, ?, ?, ?)", (*_place(e), e.reason)),
     ev.Level: _level,
     ev.SourceRelearning: lambda db, e: db.execute("UPDATE sources SET learned = 0 WHERE name = ?", (e.source,)),

@@ -118,11 +118,12 @@ def _erase_users_words(db: Db, values: dict[str, Any]) -> None:
     )
     for seq, body in db.execute(
         f"""SELECT seq, body FROM events WHERE {OF_SOURCE}
-        AND json_extract(CAST(body AS TEXT), '$.type') IN ('sound.relabelled', 'sound.edited', 'sound.alert_judged')""",
+        AND json_extract(CAST(body AS TEXT), '$.type')
+            IN ('sound.relabelled', 'sound.edited', 'sound.alert_judged', 'sound.alert_seen')""",
         values,
     ).fetchall():
         match event := ev.decode(body):
-            case ev.AlertJudged() if event.alert not in alerts:
+            case ev.AlertJudged() | ev.AlertSeen() if event.alert not in alerts:
                 continue
             case ev.SoundRelabelled() if not occurrences.issuperset(event.ids):
                 kept = {id: sure for id, sure in zip(event.ids, event.sure, strict=True) if id not in occurrences}

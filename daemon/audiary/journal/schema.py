@@ -121,6 +121,10 @@ MIGRATIONS = [
     CREATE TABLE masked (
         source TEXT, start REAL, seq INTEGER, end REAL NOT NULL, PRIMARY KEY (source, start, seq)) WITHOUT ROWID;
     """,
+    """
+    ALTER TABLE alerts ADD unseen INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX alerts_unseen ON alerts (id) WHERE unseen;
+    """,
 ]
 
 # The diary's content. Each has a source, a start and an end.

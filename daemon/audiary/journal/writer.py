@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from audiary import events as ev
 from audiary import state as folder
 from audiary.errors import AudiaryError
-from audiary.journal import files, fold, redating, removal, salvage
+from audiary.journal import files, fold, redating, removal, salvage, unseen
 from audiary.journal.ageing import Ageing
 from audiary.journal.ids import Ids
 from audiary.journal.names import Names
@@ -97,21 +97,31 @@ class Journal:
     def append(
         self, events: Iterable[ev.Event], *, saved: Iterable[Saved] = (), imported: Iterable[ImportedFile] = ()
     ) -> list[ev.Event]:
-        """Store all of it in one transaction, and return the events with their `seq`, `journal` and names."""
+        """Store all of it in one transaction, and return the events with their `seq`, `journal` and names.
+
+        It is for what is past, such as an import, so its alerts do not wait to be seen.
+        """
         with self._lock:
-            return self.write(self.named(events), saved=saved, imported=imported)
+            return self.write(self.named(events), saved=saved, imported=imported, live=False)
 
     def named(self, events: Iterable[ev.Event]) -> list[ev.Event]:
         """The first half of `append`, which is done once for each event."""
         return [self._names.fill(self._numbering.fill(event)) for event in events]
 
     def write(
-        self, events: Iterable[ev.Event], *, saved: Iterable[Saved] = (), imported: Iterable[ImportedFile] = ()
+        self,
+        events: Iterable[ev.Event],
+        *,
+        saved: Iterable[Saved] = (),
+        imported: Iterable[ImportedFile] = (),
+        live: bool = True,
     ) -> list[ev.Event]:
         """The second half of `append`, which may be tried again after `NotWritten`."""
         with self._lock:
             with self._transaction() as db:
                 numbered = self._store(events)
+                if live:
+                    unseen.note_raised(db, numbered)
                 for item in saved:
                     resume = msgspec.json.encode(item.resume | {"crc32": zlib.crc32(item.engine)})
                     db.execute("INSERT OR REPLACE INTO saved VALUES (?, ?, ?)", (item.source, resume, item.engine))

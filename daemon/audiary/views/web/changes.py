@@ -11,13 +11,14 @@ from audiary.errors import AudiaryError
 from audiary.journal import edits, rows
 from audiary.modes import SetMode
 from audiary.naming import requests
+from audiary.naming.seeing import MarkSeen
 from audiary.views.web.queries import json_response
 from audiary.views.web.site import site_of
 
 Change = (
     requests.NameSound | requests.MergeSounds | requests.IgnoreSound | requests.ForgetSound | requests.NameCategory
     | requests.Correct | requests.SplitSound | requests.Undo | requests.NameAlert | requests.AcceptAlert
-    | SetMode
+    | MarkSeen | SetMode
 )  # fmt: skip
 
 

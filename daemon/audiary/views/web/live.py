@@ -74,19 +74,18 @@ def now(request: Request) -> Response:
 
 
 def new_alerts(request: Request) -> Response:
-    """For the notice that every view shows when an alert is raised."""
+    """For every view: the urgent alerts that wait to be seen, and a passing notice of each other one."""
     site, after = site_of(request), query_of(request, AlertsQuery).after
     seq = site.reader.head()[1]
-    alerts = (
-        [] if after is None else [each for each in site.reader.latest_alerts(MOST_ALERTS) if after < each.seq <= seq]
-    )
+    latest = [] if after is None else site.reader.latest_alerts(MOST_ALERTS)
+    alerts = [each for each in latest if (after or 0) < each.seq <= seq and not each.urgent]
     titles = Titles(site.reader) if alerts else None
     told = [
-        {"text": f"{site.clock(each.time)}, {each.source}: {titles.alert(each)}",
-         "link": site.alert_link(each), "urgent": each.urgent}
-        for each in alerts if titles
-    ]  # fmt: skip
-    return json_response({"seq": seq, "alerts": told})
+        {"text": f"{site.clock(each.time)}, {each.source}: {titles.alert(each)}", "link": site.alert_link(each)}
+        for each in alerts
+        if titles
+    ]
+    return json_response({"seq": seq, "alerts": told, "unseen": site.unseen_alerts()})
 
 
 def _present(site: Site) -> dict[str, Any]:

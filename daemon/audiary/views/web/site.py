@@ -11,8 +11,10 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from audiary import phrases
+from audiary.describing import alert_headline
 from audiary.journal import rows
 from audiary.journal.reader import Reader
+from audiary.journal.unseen import unseen
 from audiary.names import LONGEST_NAME
 from audiary.settings import Settings
 from audiary.status import Status, read_status
@@ -36,6 +38,7 @@ class Site:
         self.templates = templates_of("audiary.views.web")
         self.templates.globals.update(
             root=self.root,
+            unseen_alerts=self.unseen_alerts,
             zone=self.zone,
             longest_name=LONGEST_NAME,
             moment_link=self.moment_link,
@@ -48,6 +51,7 @@ class Site:
             day_name=self.day_name,
             decibels=phrases.decibels,
             duration=duration,
+            headline=alert_headline,
             long_date=days.long_date,
             roughly=phrases.roughly,
             when=self.when,
@@ -58,6 +62,11 @@ class Site:
 
     def page(self, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
         return HTMLResponse(self.templates.get_template(f"{template}.html").render(view=template, **values), status)
+
+    def unseen_alerts(self) -> str:
+        """As HTML."""
+        disk_full = self.daemon and self.daemon.hub.disk_full
+        return self.templates.get_template("unseen.html").render(unseen=unseen(self.reader), disk_full=disk_full)
 
     def clock(self, moment: datetime) -> str:
         return days.clock(days.local(moment.timestamp(), self.zone))

@@ -176,9 +176,19 @@ addEventListener("beforeunload", (event) => unsaved() && event.preventDefault())
 export const journal = {}; // its latest `seq`, once that is known
 repeat(async () => {
   const news = await (await ask(`/live/alerts?after=${journal.seq ?? ""}`)).json();
-  for (const { text, link, urgent } of news.alerts) toast(`${urgent ? "Urgent alert" : "Alert"} at ${text}`, link);
+  for (const { text, link } of news.alerts) toast(`Alert at ${text}`, link);
+  replace(find("#unseen"), news.unseen);
   journal.seq = news.seq;
 }, ALERTS_MS);
+
+// An alert leaves the top only when the journal says that it was seen.
+find("#unseen").addEventListener("click", async ({ target }) => {
+  if (!target.dataset.seen) return;
+  target.disabled = true;
+  target.disabled = await change({ command: "seen", alert: +target.dataset.seen });
+});
+// Whatever else sticks to the top goes below it.
+new ResizeObserver(([{ target }]) => document.documentElement.style.setProperty("--top", `${target.offsetHeight}px`)).observe(find("#unseen"));
 
 try {
   localStorage.setItem("root", root); // for locked.js
