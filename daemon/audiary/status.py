@@ -1,6 +1,7 @@
 """What `audiary status` shows."""
 
 import time
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -11,12 +12,16 @@ from audiary.client import Daemon, NotRunning
 from audiary.describing import listed
 from audiary.journal.reader import Reader
 from audiary.modes import Modes, ModeStatus, stored_mode
+from audiary.phrases import roughly
 from audiary.settings import Settings
 from audiary.state import JOURNAL
 from audiary.text import readable
 from audiary.wire.messages import Request
+from audiary_pipeline.dangers.kinds import DANGERS
 
 Health = Literal["starting", "up", "impaired", "muted", "down", "done", "failed", "stopped"]
+
+PEOPLE_HIDDEN = "a television, a radio or the like is on, so signs of people are not noticed"
 
 
 class AskStatus(Request, frozen=True, tag="status"):
@@ -45,6 +50,13 @@ class SourceStatus(Struct, kw_only=True):
     category: int | None = None  # of the present scene
     dangers_needing_model: list[str] = []  # which it therefore cannot recognise
     dangers_off: list[str] = []  # in the settings
+    unusual_off: bool = False  # the settings switch off alerts for unusual sounds
+    programme: bool = False  # a television or the like plays, so nothing is taken for a sign of people
+    hindrances: list[str] = []  # what a backdrop keeps it from doing at present
+
+    @property
+    def hears(self) -> bool:
+        return self.state in ("up", "impaired") and not self.stuck
 
 
 class Status(Struct, kw_only=True):
@@ -64,6 +76,49 @@ class Status(Struct, kw_only=True):
     refits: int = 0
     refit_seconds: float = 0.0  # of them all
     sources: list[SourceStatus] = []
+
+
+def watched(status: Status) -> str:
+    """What the mode means at this moment. It names only what some source can raise an alert for."""
+    if not (hearing := [each for each in status.sources if each.hears]):
+        advice = "" if status.running else " Start `audiary run`."
+        return f"Nothing is listening, so nothing is watched for.{advice}"
+    missed = min(len(each.dangers_off) + len(each.dangers_needing_model) for each in hearing)
+    always = [] if missed == len(DANGERS) else ["some dangers" if missed else "dangers"]
+    always.append("your rules")
+    away = []
+    if any(not each.programme for each in hearing):
+        away.append("signs of people")
+    if any(each.learning_seconds_left == 0 and not each.unusual_off for each in hearing):
+        away.append("unusual sounds")
+    if status.mode.leave_until and away:
+        return f"Watching for {listed(always)}. After the time to leave, also for {listed(away)}."
+    return f"Watching for {listed(always + away if status.mode.mode == 'away' else always)}."
+
+
+def limits(status: Status) -> list[str]:
+    """Sentences on what a running daemon does not watch for, although the user may expect it in this mode."""
+    if not status.running:
+        return []
+    sources: dict[str, list[str]] = {}
+    for source in status.sources:
+        for limit in _limits(source, away=status.mode.mode == "away"):
+            sources.setdefault(limit, []).append(source.name)
+    return [f"{listed(names)}: {limit}." for limit, names in sources.items()] + danger_notes(status)
+
+
+def _limits(source: SourceStatus, *, away: bool) -> Iterator[str]:
+    if not source.hears:
+        yield f"{'stuck' if source.stuck else source.state}, so nothing is watched for there"
+        return
+    if away and source.unusual_off:
+        yield "unusual sounds raise no alert, since [engine.alerts] in the settings switches that off"
+    elif away and (left := source.learning_seconds_left):
+        wait = roughly(max(left, 60))
+        yield f"still learning for about {wait}, so unusual sounds raise no alert and people may be missed"
+    hindrances = [PEOPLE_HIDDEN] * (away and source.programme) + source.hindrances
+    faults = source.reason.split("; ") if source.reason else []
+    yield from dict.fromkeys(hindrances + [fault.rstrip(".") for fault in faults])
 
 
 def danger_notes(status: Status) -> list[str]:

@@ -108,7 +108,7 @@ def test_days_that_are_misspelt_are_refused():
 
 
 def test_the_command_works_with_the_daemon_stopped_or_running(tmp_path):
-    assert "Nothing is listening" in audiary("mode", "away", "--state", tmp_path).stdout
+    assert "Nothing is listening" in audiary("mode", "away", "--state", tmp_path).stderr
     with idle_daemon(tmp_path) as daemon:
         assert json.loads(audiary("mode", "--json", "--state", tmp_path).stdout)["mode"] == "away"
         assert audiary("mode", "home", "--state", tmp_path).stdout == "home\n"

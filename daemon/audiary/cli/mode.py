@@ -1,3 +1,4 @@
+import sys
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -7,9 +8,10 @@ from audiary.journal.writer import Journal
 from audiary.modes import ModeStatus, SetMode
 from audiary.running.host import send
 from audiary.settings import load_settings
-from audiary.state import JOURNAL, SYSTEM_STATE, default_state, is_running, no_access
-from audiary.status import read_status
+from audiary.state import JOURNAL, SYSTEM_STATE, default_state, no_access
+from audiary.status import limits, read_status, watched
 from audiary.tables import duration
+from audiary.taps.rules.checking import read_rules
 
 
 def mode(
@@ -19,18 +21,17 @@ def mode(
     given, state = state, state or default_state()
     if not (given or (state / JOURNAL).exists()) and SYSTEM_STATE.exists():
         raise no_access(SYSTEM_STATE)  # a journal made here would hide the service's from every later command
-    if mode is None:
-        found = read_status(state, load_settings(config)).mode
-    else:
+    if mode:
         if not (state / JOURNAL).exists():
             Journal(state).close()
-        found = send(state, SetMode(mode=mode), ModeStatus, config=config)
+        send(state, SetMode(mode=mode), config=config)
+    status = read_status(state, load_settings(config))
     if json:
-        print_json(found)
-        return
-    print(mode_in_words(found))
-    if found.mode == "away" and not is_running(state):
-        print("Nothing is listening. Start `audiary run`.")
+        print_json(status.mode)
+    else:
+        print(mode_in_words(status.mode), flush=True)
+    idle = [rule.warning for rule in read_rules(state) if rule.problem] if status.running else []
+    print(watched(status), *limits(status), *idle, sep="\n", file=sys.stderr)  # so that a script reads the mode alone
 
 
 def mode_in_words(status: ModeStatus) -> str:

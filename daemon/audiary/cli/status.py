@@ -4,7 +4,7 @@ from audiary.cli.mode import mode_in_words
 from audiary.cli.options import Json, State
 from audiary.cli.output import print_json
 from audiary.state import default_state
-from audiary.status import SourceStatus, Status, danger_notes, read_status
+from audiary.status import SourceStatus, Status, limits, read_status, watched
 from audiary.tables import counted, duration, plain_console, table
 from audiary.taps.rules.checking import read_rules
 
@@ -34,14 +34,16 @@ def _print(status: Status) -> None:
     held = f"{counted(status.seq, 'event')}, {status.journal_bytes / 1e6:.1f} MB" if status.journal else "no journal"
     console.print(f"State: {status.state} ({held})")
     console.print(f"Mode: {mode_in_words(status.mode)}")
+    if status.running:
+        console.print(watched(status))
+    for note in limits(status):
+        console.print(note, style="yellow")
     if status.model:
         console.print(f"Model: {status.model}")
     if status.endpoints:
         console.print(f"Events: {', '.join(status.endpoints)}")
     if status.disk_full:
         console.print("The disk is full. Events are held back until there is room.", style="bold red")
-    for note in danger_notes(status):
-        console.print(note, style="yellow")
     for fault in status.faults:
         console.print(f"{fault[0].upper()}{fault[1:]}.", style="bold red")
     if status.sources:

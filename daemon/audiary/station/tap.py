@@ -77,6 +77,14 @@ class Tap:
 
     needs_samples = False  # an import hands over samples only if some tap needs them
 
+    @property
+    def hindrances(self) -> Mapping[str, bool]:
+        """What a backdrop keeps it from doing, in words that stay the same, and whether that is worth a notification.
+
+        The status shows them all. Those that are worth it make the source impaired.
+        """
+        return {}
+
     def on_samples(self, samples: Samples, start: float) -> None:
         """16 kHz mono."""
 

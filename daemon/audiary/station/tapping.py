@@ -41,7 +41,8 @@ class Taps:
 
     @property
     def faults(self) -> list[str]:
-        return [slot.fault for slot in self._slots if slot.fault]
+        grave = [hindrance for tap in self for hindrance, is_grave in tap.hindrances.items() if is_grave]
+        return [slot.fault for slot in self._slots if slot.fault] + grave
 
     def each(self, step: Callable[[Tap], T]) -> Iterator[T]:
         """The results of the taps that do not fail. A tap that has failed is still called until it is renewed."""

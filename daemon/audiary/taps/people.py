@@ -16,6 +16,7 @@ from audiary.names import folded
 from audiary.shelf import at_full_level, to_floats
 from audiary.sources.items import Samples
 from audiary.station.tap import Events, Tap, TapContext
+from audiary.status import PEOPLE_HIDDEN
 from audiary.tagger.words import word
 from audiary.taps.recording.recent import Recent
 from audiary_pipeline.hearing.embedding import WINDOW
@@ -37,6 +38,7 @@ BUSY_SOUNDS = 2  # different known ones among them, since one alone is a machine
 FIRST_REPEAT = 300.0  # seconds until an incident is raised again. This doubles each time,
 LAST_REPEAT = 3600.0  # up to this
 CALM_SECONDS = 900.0  # with no sign, after which the next one is a new incident
+HIDDEN_SECONDS = 600.0  # of a programme while away, after which the user is told; as long without one ends that
 
 
 class People(Tap):
@@ -49,6 +51,12 @@ class People(Tap):
         self._ended: list[ev.SoundEnded[float]] = []
         self._judged = self._last_end = self._last_sign = self._repeat_at = -inf
         self._raised = 0  # times, for this incident
+        self._hidden = 0.0  # seconds for which a programme has hidden people
+        self._looked = self._played = context.engine.seconds
+
+    @property
+    def hindrances(self) -> dict[str, bool]:
+        return {PEOPLE_HIDDEN: True} if self._hidden >= HIDDEN_SECONDS else {}
 
     def on_samples(self, samples: Samples, start: float) -> None:
         if self._model and self._is_away(start):
@@ -62,10 +70,13 @@ class People(Tap):
             match event:
                 case ev.SoundEnded():
                     self._ended.append(event)
+                case ev.Gap():
+                    self._looked = self._context.engine.seconds
                 case ev.SoundIgnored():
                     (self._ignored.add if event.ignored else self._ignored.discard)(event.sound)
 
     def report(self) -> Events:
+        self._follow_programme()
         heard: list[Any] = self._ended
         self._ended = []
         if (going_on := self._context.engine.open_occurrence) and going_on.end - going_on.start >= JUDGED_SECONDS:
@@ -80,6 +91,14 @@ class People(Tap):
     def erase(self, start: float, end: float) -> None:
         if self._recent:
             self._recent.erase(start, end)
+
+    def _follow_programme(self) -> None:
+        before, now = self._looked, self._context.engine.seconds
+        if now > self._played + HIDDEN_SECONDS or (self._hidden and not self._is_away(now)):
+            self._hidden = 0.0
+        if self._context.engine.backdrops.playing and self._is_away(now):
+            self._hidden, self._played = self._hidden + now - before, now
+        self._looked = now
 
     def _is_away(self, seconds: float) -> bool:
         modes = self._context.modes

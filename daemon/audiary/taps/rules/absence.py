@@ -1,11 +1,13 @@
 """A rule on a sound that stays away. Only time that was heard, within the rule's hours, counts towards the wait.
 
 Time in which a backdrop hid the sound does not count. That is known only minutes later, so an alert waits for it.
+A rule that is held up in this way says so, since its silence would pass for good news.
 """
 
 from collections import deque
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from itertools import accumulate
 from math import inf
 
 from audiary.events import Redated
@@ -27,6 +29,9 @@ BRIEF_SECONDS = (
     300.0  # a source that is down for less in all raises no alert by that; raising it tells of fewer outages
 )
 RECALLED = 500  # of a sound's latest occurrences, which are read from the journal
+HIDDEN_SECONDS = 6 * 3600.0  # of hidden time, after which an overdue rule is grave. Less is an evening's television
+HIDDEN_SECONDS_AWAY = 600.0  # the same while away
+LULL_SECONDS = 600.0  # with no word of hidden time, after which it is over. Masked time is reported minutes late
 
 
 class Wait:
@@ -85,6 +90,8 @@ class AbsenceWatch(Watch):
         super().__init__(rule, context)
         self._limit = 60 * (rule.absent_minutes or 0.0)
         self._wait = Wait()
+        self._hidden = Wait()  # the time that backdrops took from it, at any hour
+        self._hidden_until = -inf
         self._since = 0.0  # the stream time at which this absence began
         self._raised = False  # for this absence
         self._cool = self._looked = -inf
@@ -118,10 +125,12 @@ class AbsenceWatch(Watch):
             self._count(start, gap.start.timestamp())
             start = max(start, gap.end.timestamp())
         self._count(start, heard.timestamp())
-        for masked in reader.masked(since, heard, source=source):
-            self._wait.remove(masked.start.timestamp(), masked.end.timestamp())
-        for backdrop in filter(self._hides, reader.backdrops(since, heard, source=source)):
-            self._wait.remove(backdrop.start.timestamp(), (backdrop.end or heard).timestamp())
+        hidden = [(it.start, it.end) for it in reader.masked(since, heard, source=source)]
+        hidden += [
+            (it.start, it.end or heard) for it in reader.backdrops(since, heard, source=source) if self._hides(it)
+        ]
+        for begins, ends in sorted(hidden):
+            self._hide(begins.timestamp(), ends.timestamp())
         self._wait.restart(self._posix(min(self._since, self._context.engine.seconds)))
 
     def follow(self, sounds: set[int]) -> None:
@@ -142,13 +151,15 @@ class AbsenceWatch(Watch):
             self._look(event.start)
             self._heard(self._last_settled())
         elif isinstance(event, Masked):
-            self._wait.remove(self._posix(event.start), self._posix(event.end))
+            self._hide(self._posix(event.start), self._posix(event.end))
         elif isinstance(event, BackdropEnded):
             self._under(
                 Occurrence(start=event.start, end=event.end or event.time, sound=event.sound, level=event.level)
             )
         elif isinstance(event, Redated):
             self._wait.move(event)
+            self._hidden.move(event)
+            self._hidden_until += event.seconds
         return iter(())
 
     def on_ticks(self, ticks: Floats, start: float) -> Alerts:
@@ -198,12 +209,31 @@ class AbsenceWatch(Watch):
         if now >= self._looked + LOOK_SECONDS:
             self._looked = now
             self._look(now - RECOGNITION_SECONDS)
+            self.hindrances = self._hindrances(self._posix(now))
+
+    def _hide(self, start: float, end: float) -> None:
+        self._wait.remove(start, end)
+        if end > self._hidden_until:
+            self._hidden.add(max(start, self._hidden_until), end)
+            self._hidden_until = end
+
+    def _hindrances(self, now: float) -> dict[str, bool]:
+        """It is grave once the rule would have fired but for a backdrop that outlasts any evening."""
+        began = self._mode_since(now) if self.sounds and not self._raised else None
+        self._hidden.restart(since := now if began is None else max(began, self._posix(self._since)))
+        if not self._hidden.seconds or now > self._hidden_until + LULL_SECONDS:
+            return {}
+        bearable = HIDDEN_SECONDS_AWAY if self._context.modes.is_away(now) else HIDDEN_SECONDS
+        waited = accumulate(end - start for start, end in self._hours.within(since, now))
+        is_grave = self._hidden.seconds >= bearable and any(seconds >= self._limit for seconds in waited)
+        text = f'a television or another lasting sound holds up the rule "{self.rule.title}"'
+        return {text: is_grave} if is_grave or now in self._hours else {}
 
     def _under(self, backdrop: Occurrence[float]) -> None:
         if backdrop.sound in self.sounds:
             self._heard(backdrop.end)
         elif self._hides(backdrop):
-            self._wait.remove(self._posix(backdrop.start), self._posix(backdrop.end))
+            self._hide(self._posix(backdrop.start), self._posix(backdrop.end))
 
     def _hides(self, backdrop: Occurrence[float] | rows.Backdrop) -> bool:
         """Only one backdrop is followed at a time, so a louder one hides the rest, and a hum hides no television."""

@@ -26,6 +26,7 @@ class Watch:
     def __init__(self, rule: Rule, context: TapContext) -> None:
         self.rule, self._context = rule, context
         self.sounds: set[int] = set()  # those that have the rule's name
+        self.hindrances: dict[str, bool] = {}  # as a tap's
         self._hours = Hours(rule.hours, context.settings.zone)
 
     def on_ticks(self, ticks: Floats, start: float) -> Alerts:

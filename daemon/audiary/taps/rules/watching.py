@@ -32,6 +32,10 @@ class RuleTap(Tap):
                 for watch in self._watches:
                     watch.resume(source.first_heard, heard)
 
+    @property
+    def hindrances(self) -> dict[str, bool]:
+        return {text: is_grave for watch in self._watches for text, is_grave in watch.hindrances.items()}
+
     def on_ticks(self, ticks: Floats, start: float) -> None:
         for watch in self._watches:
             self._due += watch.on_ticks(ticks, start)

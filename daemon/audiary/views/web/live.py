@@ -14,7 +14,9 @@ from starlette.responses import Response
 from audiary.describing import Titles
 from audiary.journal import rows
 from audiary.journal.reader import Reader, utc
-from audiary.status import SourceStatus, danger_notes
+from audiary.settings import Settings
+from audiary.status import SourceStatus, limits, watched
+from audiary.taps.rules.checking import check
 from audiary.views.playback import Playable
 from audiary.views.web.queries import json_response, query_of
 from audiary.views.web.scenes import scene_in_words
@@ -97,16 +99,17 @@ def _present(site: Site) -> dict[str, Any]:
     if sounds.union(each.sound for each in backdrops.values() if each) - {None, *titles.sounds}:
         titles = Titles(site.reader)
     alerts = site.reader.latest_alerts(MOST_ALERTS)
-    alerting = (site.daemon.settings if site.daemon else site.settings).engine.alerts
+    settings = site.daemon.settings if site.daemon else site.settings
+    idle = _idle_rules(settings, site.reader, time.monotonic() // TITLES_SECONDS) if status.running else []
     return {
         "status": status,
         "serving": site.daemon is not None,
         "health": HEALTH,
-        "danger_notes": danger_notes(status),
+        "watched": watched(status),
+        "limits": limits(status) + idle,
         "titles": titles,
         "scene_title": scene_title,
-        "alerts_enabled": alerting.enabled,
-        "learning_seconds": alerting.learning_minutes * 60,
+        "learning_seconds": settings.engine.alerts.learning_minutes * 60,
         "alerts": alerts,
         "audible": _audible(site.state, site.reader, tuple(alerts), time.monotonic() // AUDIBLE_SECONDS),
         "backdrops": backdrops,
@@ -119,6 +122,11 @@ def _present(site: Site) -> dict[str, Any]:
 def _titles_for(reader: Reader, _period: float) -> tuple[Titles, Callable[[str, int], str]]:
     titles = Titles(reader)
     return titles, cache(partial(_present_scene, reader, titles))
+
+
+@lru_cache(1)
+def _idle_rules(settings: Settings, reader: Reader, _period: float) -> list[str]:
+    return [rule.warning for rule in check(settings, reader) if rule.problem]
 
 
 @lru_cache(1)

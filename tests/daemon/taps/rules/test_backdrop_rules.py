@@ -1,10 +1,12 @@
 from functools import cache
 
 import numpy as np
+import pytest
 from pytest import approx  # noqa: PT013
 
 from audiary import events as ev
 from audiary.taps.recording.examples import Examples
+from audiary.taps.rules import absence
 from support.backdrops import machine, programme
 from support.happenings import ORIGIN
 from support.room import RATE, Hall, room
@@ -85,3 +87,27 @@ def test_a_backdrop_has_an_example_to_name_it_by():
     examples.on_events([ev.SoundRevised(time=308.0, start=0.0, end=308.0, occurrences=())])
     (example,) = examples.by_sound[7]
     assert len(example.audio()[1]) == 3 * RATE
+
+
+def hindrances(hall):
+    return [text for tap in hall.station.taps for text in tap.hindrances]
+
+
+@pytest.mark.parametrize(("minutes", "overdue"), [(4, True), (60, False)])
+def test_a_rule_that_a_backdrop_holds_up_says_so_and_is_grave_only_if_that_lasts(
+    tmp_path, monkeypatch, minutes, overdue
+):
+    roar = room(300) + machine(np.random.default_rng(0), 300, 2000, 6000, gain=0.2).astype(np.float32)
+    rule = {"name": "Up and about", "sound": "dog", "absent_minutes": minutes}
+    with Hall(tmp_path, rule, taught=["dog"], engine=ENGINE, block=10) as hall:
+        play(hall.hear(100, (10, "dog", 5)), roar)
+        (held,) = hindrances(hall)
+        assert '"Up and about"' in held
+        assert not hall.station.faults
+    monkeypatch.setattr(absence, "HIDDEN_SECONDS", 500.0)  # which takes the time before the restart too
+    with Hall(tmp_path, rule, at=400, engine=ENGINE, block=10) as hall:
+        play(hall, roar)
+        assert hall.station.faults == [held] * overdue
+        hall.hear(200, (100, "dog", 5))
+        assert not hindrances(hall)
+        assert not hall.alerts()
