@@ -60,6 +60,7 @@ class Worker(threading.Thread):
         status.calibration_db = station.engine_settings.calibration_db
         dangers = wanted(station.engine_settings.dangers)
         status.dangers_off = [each.label for each in DANGERS if each not in dangers]
+        status.unusual_off = not station.engine_settings.alerts.enabled
         has_model = station.engine.needs_samples
         status.dangers_needing_model = [each.label for each in dangers if each.needs_model and not has_model]
         self._meter = LevelMeter(1, status.calibration_db)
@@ -241,6 +242,8 @@ class Worker(threading.Thread):
             status.level = levels[-1].leq
             status.last_heard = station.clock.utc(station.engine.seconds)
             status.learning_seconds_left = station.engine.learning_seconds_left
+            status.programme = station.engine.backdrops.playing
+            status.hindrances = [hindrance for tap in station.taps for hindrance in tap.hindrances]
             if self.source.live or time.monotonic() >= self._level_at:
                 self._level_at = time.monotonic() + LEVELS_APART
                 self._hub.submit([replace(events.stamp(levels[-1], self.name, station.clock.utc), durable=False)])
