@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numba import njit
-from numba.core import event
+from numba.core import caching, event
 
 from audiary.running.memory import without_scipy_blas
 from audiary_pipeline.dangers.onsets import OnsetPicker
@@ -25,8 +26,18 @@ def _first_kernel() -> None:
     """Calling it makes Numba load its own parts."""
 
 
+def _save_if_possible(kept: Any, *kernel: object, save: Any = caching.Cache.save_overload) -> None:
+    """Numba gives up a kernel that it has no room to keep, so a full disk would stop the first start of a release."""
+    try:
+        save(kept, *kernel)
+    except OSError:
+        with suppress(OSError):
+            kept.flush()  # or its index may lead to an earlier release's code
+
+
 def start_numba() -> None:
     """For our own processes, before any kernel. It saves a third of the time that a command takes to start."""
+    caching.Cache.save_overload = _save_if_possible  # type: ignore[method-assign]
     with without_scipy_blas():
         _first_kernel()
 

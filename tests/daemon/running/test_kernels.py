@@ -84,3 +84,11 @@ def test_ctrl_c_does_not_wait_for_the_first_compile(tmp_path):
         assert daemon.stop(signal.SIGINT) == 0
         assert "Listening" not in daemon.log
     assert not list(cache.rglob("coclustering*.nbi"))  # which come last
+
+
+def test_a_kernel_that_there_is_no_room_to_keep_still_runs(tmp_path):
+    code = """import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+from audiary.running.kernels import start_numba; start_numba()"""
+    subprocess.run([sys.executable, "-B", "-c", code], env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, check=True)
+    assert list(tmp_path.rglob("*.nbi"))
+    assert not list(tmp_path.rglob("*.nbc"))
