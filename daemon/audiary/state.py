@@ -82,6 +82,25 @@ def socket_folder(state: Path) -> Path:
     return Path("/tmp") / f"audiary-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:24]}"
 
 
+def make_socket_folder(state: Path) -> bool:
+    """False if a link to the state folder stands in for it: a folder needs room on the disk, and a link needs none."""
+    folder = socket_folder(state)
+    if folder.is_symlink() and folder.readlink() == Path("."):  # left by a crash
+        folder.unlink()
+    try:
+        folder.mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT) and folder.parent == state.resolve()
+        is_private = admits_group(state) or not state.stat().st_mode & 0o077
+        # ZeroMQ deletes whatever is in a socket's place.
+        is_free = all(path.is_socket() or not path.exists() for path in (state / "events", state / "requests"))
+        if not (is_full and is_private and is_free):
+            raise
+        folder.symlink_to(".")
+        return False
+    return True
+
+
 def check_socket_folder(state: Path) -> None:
     """Anyone could have made a folder in /tmp first."""
     folder = socket_folder(state)

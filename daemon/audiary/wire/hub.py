@@ -73,6 +73,7 @@ class Hub:
         self._subscribers: tuple[Subscriber, ...] = ()
         self._subscribers_lock = threading.Lock()
         self._pending = Batch()
+        self._told_full: ev.Event | None = None
         self._dropped = 0
         self._due = math.inf
         self._committed = -math.inf
@@ -122,6 +123,8 @@ class Hub:
 
         with self._subscribers_lock:
             self._subscribers += (subscriber,)
+        if self.disk_full and self._told_full:  # as it is from the start, before any webhook listens
+            subscriber.put(self._told_full)
         return stop
 
     def left_open(self, source: str | None = None) -> list[ev.Event]:
@@ -263,6 +266,9 @@ class Hub:
             self.disk_full = True
             log.error("%s Listening goes on, and events are held in memory meanwhile.", error)
             self._pending.events.append(ev.DiskFull(time=datetime.now(UTC), reason=str(error)))
+            self._told_full = replace(
+                self._pending.events[-1], durable=False, seq=self.journal.seq, journal=self.journal.id
+            )
             self._publish_undurable(self._pending.events)
 
     def _refuse(self, single: Batch, error: Exception) -> None:

@@ -6,6 +6,7 @@ import os
 import re
 import socket
 import stat
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
 
@@ -53,7 +54,7 @@ class Sockets:
         self.gate: Socket | None = None  # where ZeroMQ asks whether a key is allowed
         self._state = state
         self._paths: list[Path] = []
-        self._private_folder: Path | None = None
+        self._remove_folder: Callable[[], None] = lambda: None
         self._keys = keys.pair(settings.secret_key) if settings.secret_key else None
         self._allowed = {keys.public(client) for client in settings.allowed_clients}
         if bool(self._keys) != bool(self._allowed):
@@ -84,18 +85,18 @@ class Sockets:
         with contextlib.suppress(OSError):
             for path in self._paths:
                 path.unlink(missing_ok=True)
-            if self._private_folder:
-                self._private_folder.rmdir()
+            self._remove_folder()
 
     def _bind_private(self, state: Path) -> None:
         path = folder.socket_folder(state)
         try:
-            path.mkdir(mode=0o700, exist_ok=True)
+            is_own = folder.make_socket_folder(state)
             folder.check_socket_folder(state)
-            self._restrict(path, 0o750)
+            if is_own:
+                self._restrict(path, 0o750)
         except OSError as error:
             raise AudiaryError(f"Cannot make the folder for sockets, {path}: {error.strerror}.") from error
-        self._private_folder = path
+        self._remove_folder = path.rmdir if is_own else path.unlink
         private = folder.endpoints(state)
         self._publish(private.events, curve=False)
         self._serve(private.requests, curve=False, trusted=True, max_bytes=MAX_PRIVATE_REQUEST_BYTES)

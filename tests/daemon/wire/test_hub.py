@@ -83,6 +83,17 @@ def small_disk(request, tmp_path):
     subprocess.run(["umount", "-l", tmp_path], check=True)
 
 
+def test_whoever_begins_to_listen_on_a_full_disk_is_told(tmp_path):
+    seen = []
+    with Journal(tmp_path) as journal, Hub(journal) as hub:
+        with journal._lock:
+            journal._db.execute("PRAGMA max_page_count = 1")
+        hub.submit(alert(time) for time in range(100))
+        hub.flush()
+        hub.listen(seen.append)
+    assert [(ev.type_of(event), event.durable) for event in seen] == [("source.disk_full", False)]
+
+
 def test_a_full_disk_loses_nothing_and_repeats_nothing(small_disk, monkeypatch):
     monkeypatch.setattr(hub_module, "RETRY_SECONDS", 0.05)
     monkeypatch.setattr(hub_module, "MAX_HELD", 100)
