@@ -3,16 +3,23 @@
 import csv
 import io
 import json
+import os
 import runpy
 import shutil
+import subprocess
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
-from support.daemon import audiary
+from audiary.journal.reader import Reader
+from audiary.journal.unseen import unseen
+from support import alarms
+from support.daemon import Running, audiary
+from support.integrations import Receiver, toml
 
 YARDSTICK = Path(__file__).parents[2] / "benchmarks" / "yardstick"
 HOUR = 3600
@@ -29,6 +36,28 @@ def state(released, tmp_path, monkeypatch):
     copy = shutil.copytree(released / "state", tmp_path / "state", copy_function=shutil.copyfile)
     copy.chmod(0o700)
     return copy
+
+
+@pytest.fixture
+def disk(tmp_path):
+    """Of ext4 if possible, where even an empty folder needs room. Its blocks are a real disk's, as SQLite assumes."""
+    (path := tmp_path / "disk").mkdir()
+    ext4 = 'mkfs.ext4 -q -b 4096 -m 0 "$0.img" 24M && mount -o loop "$0.img" "$0"'
+    mount = ["sh", "-c", f'{ext4} || mount -t tmpfs -o size=16m tmpfs "$0"', path]
+    if subprocess.run(mount, capture_output=True, check=False).returncode:
+        pytest.skip("cannot mount a file system")
+    yield path
+    subprocess.run(["umount", "-l", path], check=True)
+
+
+def fill(disk, spare):
+    with (disk / "filler").open("wb", buffering=0) as file:
+        for size in 1 << 16, 1 << 10, 1 << 10:
+            with suppress(OSError):
+                while True:
+                    file.write(bytes(size))
+            os.fsync(file.fileno())  # which frees what was only reserved
+        file.truncate(file.tell() - spare)
 
 
 def table(text):
@@ -73,3 +102,31 @@ def test_its_sounds_can_be_corrected_and_merged_and_that_undone_before_anything_
     for words in ("correct", 5, "--is", "new"), ("merge", "clock-tick", "snoring"), ("undo",), ("undo",):
         audiary(*words, "--state", state)
     assert audiary("export", "2026-03-01", "--state", state).stdout == before
+
+
+@pytest.mark.parametrize("spare", [0, 100_000])
+def test_on_a_full_disk_it_guards_and_is_upgraded_once_there_is_room(released, state, disk, tmp_path, spare):
+    state, settings = shutil.copytree(state, disk / "state"), tmp_path / "settings.toml"
+    fill(disk, spare)
+    source = toml(name="recordings", input="-", format="f32le")
+    with Receiver() as phone:
+        hook = toml(url=phone.url, topics=["alert", "source.disk"], urgent_only=True)
+        settings.write_text(f"[web]\nport = 0\n[[sources]]\n{source}[[webhooks]]\n{hook}")
+        with Running(state, "--config", settings, stdin=subprocess.PIPE) as daemon:
+            daemon.process.stdin.write(alarms.heard(alarms.smoke(), np.random.default_rng(0)).astype("<f4").tobytes())
+            daemon.process.stdin.flush()
+            assert [json.loads(each.body)["type"] for each in phone.taken(2)] == ["source.disk_full", "alert"]
+            assert "The disk is full" in audiary("status", "--state", state).stdout
+            assert (state / "journal.sqlite").read_bytes() == (released / "state/journal.sqlite").read_bytes()
+            reader = Reader(state)
+            test_its_history_is_whole(released, state)
+
+            (disk / "filler").unlink()
+            daemon.wait_for("source.disk_recovered")
+            assert daemon.stop() == 0
+        assert [json.loads(each.body)["type"] for each in phone.taken(3)][2:] == ["source.disk_recovered"]
+    assert [each.latest.label for each in unseen(reader)] == ["smoke alarm"]
+    for ids in [each.id for each in reader.alerts()], [each.id for each in reader.occurrences()]:
+        assert len(ids) == len(set(ids))
+    then = table((released / "occurrences.csv").read_text("utf-8"))
+    assert as_then(table(audiary("export", "2026-03-01", "--state", state).stdout), then) == then

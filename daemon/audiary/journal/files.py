@@ -1,6 +1,7 @@
 """The journal's file: opening it, closing it, and telling damage from other faults."""
 
 import contextlib
+import errno
 import os
 import sqlite3
 from pathlib import Path
@@ -22,6 +23,13 @@ def is_damage(error: Exception) -> bool:
     if not isinstance(error, sqlite3.Error):
         return True
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def lacks_room(error: BaseException | None) -> bool:
+    """SQLite calls it an I/O error if it cannot make the index of its log."""
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 
 def suspect(state: Path) -> None:

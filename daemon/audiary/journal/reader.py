@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
@@ -14,11 +15,12 @@ import msgspec
 
 from audiary import events as ev
 from audiary.errors import AudiaryError
-from audiary.journal import files, rows, schema
-from audiary.state import JOURNAL, no_access
+from audiary.journal import files, rows, schema, stand_in
+from audiary.state import JOURNAL, StateInUse, no_access
 
 Time = datetime | None
 Span = tuple[float, float]  # seconds since 1970
+Shared = tuple[sqlite3.Connection, AbstractContextManager[Any]]  # a connection and its lock
 
 REPLAY_BYTES = 4_000_000
 # A source has one of these at a time, so only the last that starts before a range can reach into it.
@@ -44,19 +46,32 @@ class Reader:
     Queries by time give what overlaps the range from `start` to `end`, unclipped, in order of start.
     """
 
-    _shared: tuple[sqlite3.Connection, AbstractContextManager[Any]] | None = None
+    _shared: Shared | None = None
+    _copy: Shared | None = None
 
-    def __init__(self, state: Path) -> None:
+    def __init__(self, state: Path, *, copy: Shared | None = None) -> None:
+        """It reads a `copy` (see `journal.stand_in`), given or its own, for as long as the file is of no use."""
         self.state = Path(state)
         self.path = self.state / JOURNAL
-        with self._open() as db:
-            version = schema.version(db, self.path)
+        self._copy = copy
+        try:
+            with self._open() as db:
+                version = schema.version(db, self.path)
+        except AudiaryError as error:
+            if not files.lacks_room(error.__cause__):
+                raise
+            version = -1
         if version == 0:
             raise self._no_journal()
         if version < len(schema.MIGRATIONS):
             from audiary.journal.writer import Journal
 
-            Journal(self.state).close()
+            with contextlib.suppress(StateInUse):
+                Journal(self.state).close()
+            try:
+                self._copy = (stand_in.make(self.path), threading.RLock()) if stand_in.is_needed(self.path) else None
+            except sqlite3.Error as error:
+                raise AudiaryError(f"Cannot read {self.path}: {error}.") from error
 
     @classmethod
     def sharing(cls, db: sqlite3.Connection, lock: AbstractContextManager[Any]) -> Self:
@@ -347,9 +362,11 @@ class Reader:
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
-        if self._shared:
-            with self._shared[1]:
-                yield self._shared[0]
+        if self._copy and not stand_in.is_needed(self.path):
+            self._copy = None
+        if shared := self._shared or self._copy:
+            with shared[1]:
+                yield shared[0]
             return
         try:
             self.path.stat()

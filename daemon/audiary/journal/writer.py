@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import shutil
 import sqlite3
 import threading
+import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
@@ -17,7 +19,7 @@ from msgspec.structs import replace
 from audiary import events as ev
 from audiary import state as folder
 from audiary.errors import AudiaryError
-from audiary.journal import files, fold, redating, removal, salvage, unseen
+from audiary.journal import files, fold, redating, removal, salvage, stand_in, unseen
 from audiary.journal.ageing import Ageing
 from audiary.journal.ids import Ids
 from audiary.journal.names import Names
@@ -28,6 +30,7 @@ from audiary.settings.journal import JournalSettings
 from audiary.wall import Computer
 
 UNKNOWN_LEVEL = -100.0
+REOPEN_SECONDS = 600.0  # between tries to open a file that had no room, unless the disk has more by then
 
 
 class NotWritten(AudiaryError):
@@ -37,7 +40,8 @@ class NotWritten(AudiaryError):
 class Journal:
     """Events, their folded tables and what the sources have learned, in one SQLite file. Thread-safe.
 
-    With no `state` folder it lives in memory.
+    With no `state` folder it lives in memory. If the disk has no room to open or upgrade the file, a copy in memory
+    answers questions, and every write raises `NotWritten` until there is.
     """
 
     def __init__(
@@ -50,6 +54,7 @@ class Journal:
         self.settings = settings
         self.computer = computer
         self._lock = threading.RLock()
+        self._unopened: tuple[int, float] | None = None  # the disk's free bytes and the time, at the last failed try
         with contextlib.ExitStack() as stack:
             descriptor = kept = None
             try:
@@ -59,10 +64,12 @@ class Journal:
                     folder.create(state)
                     descriptor = folder.lock(state)
                     stack.callback(os.close, descriptor)
-                    kept = salvage.mend(state)
-                    self._db = files.open_for_writing(state)
-                    stack.callback(files.close, self._db, state)
-                self.reader = Reader(state) if state else Reader.sharing(self._db, self._lock)
+                    try:
+                        kept = self._open(state, stack)
+                    except NotWritten:
+                        self._db = stand_in.make(state / folder.JOURNAL)
+                copy = (self._db, threading.RLock()) if self._unopened else None
+                self.reader = Reader(state, copy=copy) if state else Reader.sharing(self._db, self._lock)
                 self.id, self.seq = self.reader.head()
                 self._counters = dict(self._db.execute("SELECT kind, last FROM counters"))
                 self._names = Names(self._db)
@@ -79,6 +86,25 @@ class Journal:
             if kept:
                 self.append([ev.JournalDamaged(time=datetime.now(UTC), kept=kept.name)])
             self._closing = stack.pop_all()
+
+    def _open(self, state: Path, stack: contextlib.ExitStack) -> Path | None:
+        """Returns where a damaged file is kept. An upgrade that fails holds alerts up, so it is not tried in vain."""
+        full = NotWritten(f"Cannot write to the journal in {state}: the disk has no room to open or upgrade it.")
+        if self._unopened:
+            free, tried = self._unopened
+            if shutil.disk_usage(state).free <= free and time.monotonic() < tried + REOPEN_SECONDS:
+                raise full
+        try:
+            kept = None if self._unopened else salvage.mend(state)  # a new journal would have another id
+            self._db = files.open_for_writing(state)
+        except (OSError, sqlite3.Error) as error:
+            if not files.lacks_room(error):
+                raise
+            self._unopened = shutil.disk_usage(state).free, time.monotonic()
+            raise full from error
+        stack.callback(files.close, self._db, state)
+        self._unopened = None
+        return kept
 
     def __enter__(self) -> Self:
         return self
@@ -244,6 +270,8 @@ class Journal:
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
+            if self.state and self._unopened:
+                self._open(self.state, self._closing)
             with self._db:
                 self._db.execute("BEGIN IMMEDIATE")
                 yield self._db

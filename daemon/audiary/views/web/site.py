@@ -33,7 +33,7 @@ class Site:
     send: Send
 
     def __post_init__(self) -> None:
-        self.zone, self.reader = self.settings.zone, Reader(self.state)
+        self.zone, self.reader = self.settings.zone, self.daemon.reader if self.daemon else Reader(self.state)
         self.changing = threading.Lock()  # with the daemon stopped, each change takes the folder's lock
         self.templates = templates_of("audiary.views.web")
         self.templates.globals.update(
