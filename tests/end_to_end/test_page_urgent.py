@@ -66,7 +66,7 @@ def test_it_tops_every_view_of_a_phone_until_another_browser_has_seen_it(tmp_pat
         home, lines = phone.url, phone.locator("#unseen a")
         raised(tmp_path, *(alert(2 * DAY + time, **SMOKE) for time in (0, 60)))
         raised(tmp_path, alert(2 * DAY + 90, reason="level", rule=MARKUP, urgent=True))
-        expect(lines).to_contain_text(["2 alerts since", MARKUP])
+        expect(lines).to_contain_text(["2 times", MARKUP])
         for view in "day/2026-03-02", "sounds", "review", "search?q=doorbell", "report", "alert/1", "":
             phone.goto(home + view)
             phone.evaluate("scrollTo(0, 1e5)")

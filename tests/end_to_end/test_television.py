@@ -5,9 +5,11 @@ import subprocess
 
 import numpy as np
 
+from audiary.views.web import access
 from support.backdrops import programme
 from support.daemon import SLOW, Running, audiary
 from support.integrations import Receiver, toml
+from support.page import client_of
 from support.peers import wait_until
 from support.room import RATE, room
 
@@ -17,7 +19,9 @@ def test_it_reaches_the_phone_while_away_and_never_at_home(tmp_path):
     television = (room(240) + programme(np.random.default_rng(0), 240, gain=0.1)).astype("<f4")
     with Receiver() as phone:
         hook = toml(url=phone.url, topics=["source.impaired", "source.repaired"])
-        settings.write_text(f"[web]\nenabled = false\n[mode]\nleave_minutes = 0\n[[webhooks]]\n{hook}")
+        settings.write_text(
+            f"[web]\nport = 0\n[mode]\nleave_minutes = 0\n[[webhooks]]\n{hook}headers = {{ x-key = 'k' }}"
+        )
         with Running(state, "-", "--format", "f32le", "--config", settings, stdin=subprocess.PIPE) as daemon:
             heard = 0
 
@@ -35,6 +39,9 @@ def test_it_reaches_the_phone_while_away_and_never_at_home(tmp_path):
             assert "Watching for some dangers and your rules." in leaving.stderr
             assert "television" in leaving.stderr
             assert "still learning" in leaving.stderr
+
+            with client_of(address := access.addresses(state)[0]) as client:
+                assert "television" in client.get(access.link(state, address), follow_redirects=True).text
 
             hear(*[television] * 3)
             assert "signs of people are not noticed" in json.loads(phone.taken(1)[0].body)["text"]

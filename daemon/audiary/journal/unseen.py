@@ -2,12 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterable
-from datetime import datetime
 from typing import NamedTuple
 
 from audiary import events as ev
 from audiary.journal import rows
-from audiary.journal.reader import Reader, utc
+from audiary.journal.reader import Reader
 
 # With other reasons, a label is only a word for what was heard, and differs between repeats.
 KIND = "source, reason, coalesce(rule, ''), iif(reason IN ('danger', 'absence'), coalesce(label, ''), '')"
@@ -16,15 +15,14 @@ KIND = "source, reason, coalesce(rule, ''), iif(reason IN ('danger', 'absence'),
 class Unseen(NamedTuple):
     latest: rows.Alert
     times: int
-    since: datetime
 
 
 def unseen(reader: Reader) -> list[Unseen]:
     """Dangers come first, and then the latest."""
-    query = f"""SELECT max(id), count(*), min(time) FROM alerts WHERE unseen GROUP BY {KIND}
+    query = f"""SELECT max(id), count(*) FROM alerts WHERE unseen GROUP BY {KIND}
         ORDER BY reason != 'danger', max(id) DESC"""
     with reader.at_one_moment() as now:
-        return [Unseen(now.alert(id), times, utc(since)) for id, times, since in now.select(query)]
+        return [Unseen(now.alert(id), times) for id, times in now.select(query)]
 
 
 def note_raised(db: sqlite3.Connection, events: Iterable[ev.Event]) -> None:

@@ -14,9 +14,8 @@ from starlette.responses import Response
 from audiary.describing import Titles
 from audiary.journal import rows
 from audiary.journal.reader import Reader, utc
-from audiary.settings import Settings
 from audiary.status import SourceStatus, limits, watched
-from audiary.taps.rules.checking import check
+from audiary.taps.rules.checking import check, read_rules
 from audiary.views.playback import Playable
 from audiary.views.web.queries import json_response, query_of
 from audiary.views.web.scenes import scene_in_words
@@ -100,7 +99,7 @@ def _present(site: Site) -> dict[str, Any]:
         titles = Titles(site.reader)
     alerts = site.reader.latest_alerts(MOST_ALERTS)
     settings = site.daemon.settings if site.daemon else site.settings
-    idle = _idle_rules(settings, site.reader, time.monotonic() // TITLES_SECONDS) if status.running else []
+    idle = _idle_rules(site, time.monotonic() // TITLES_SECONDS) if status.running else []
     return {
         "status": status,
         "serving": site.daemon is not None,
@@ -125,8 +124,9 @@ def _titles_for(reader: Reader, _period: float) -> tuple[Titles, Callable[[str, 
 
 
 @lru_cache(1)
-def _idle_rules(settings: Settings, reader: Reader, _period: float) -> list[str]:
-    return [rule.warning for rule in check(settings, reader) if rule.problem]
+def _idle_rules(site: Site, _period: float) -> list[str]:
+    rules = check(site.daemon.settings, site.reader) if site.daemon else read_rules(site.state)
+    return [rule.warning for rule in rules if rule.problem]
 
 
 @lru_cache(1)

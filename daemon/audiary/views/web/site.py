@@ -24,7 +24,7 @@ from audiary.views.diary import days
 from audiary.views.templating import templates_of
 
 
-@dataclass
+@dataclass(eq=False)  # so that it can be a cache's key
 class Site:
     settings: Settings
     state: Path
