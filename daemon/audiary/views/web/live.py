@@ -14,7 +14,8 @@ from starlette.responses import Response
 from audiary.describing import Titles
 from audiary.journal import rows
 from audiary.journal.reader import Reader, utc
-from audiary.status import SourceStatus, danger_notes
+from audiary.status import SourceStatus, limits, watched
+from audiary.taps.rules.checking import check, read_rules
 from audiary.views.playback import Playable
 from audiary.views.web.queries import json_response, query_of
 from audiary.views.web.scenes import scene_in_words
@@ -74,19 +75,18 @@ def now(request: Request) -> Response:
 
 
 def new_alerts(request: Request) -> Response:
-    """For the notice that every view shows when an alert is raised."""
+    """For every view: the urgent alerts that wait to be seen, and a passing notice of each other one."""
     site, after = site_of(request), query_of(request, AlertsQuery).after
     seq = site.reader.head()[1]
-    alerts = (
-        [] if after is None else [each for each in site.reader.latest_alerts(MOST_ALERTS) if after < each.seq <= seq]
-    )
+    latest = [] if after is None else site.reader.latest_alerts(MOST_ALERTS)
+    alerts = [each for each in latest if (after or 0) < each.seq <= seq and not each.urgent]
     titles = Titles(site.reader) if alerts else None
     told = [
-        {"text": f"{site.clock(each.time)}, {each.source}: {titles.alert(each)}",
-         "link": site.alert_link(each), "urgent": each.urgent}
-        for each in alerts if titles
-    ]  # fmt: skip
-    return json_response({"seq": seq, "alerts": told})
+        {"text": f"{site.clock(each.time)}, {each.source}: {titles.alert(each)}", "link": site.alert_link(each)}
+        for each in alerts
+        if titles
+    ]
+    return json_response({"seq": seq, "alerts": told, "unseen": site.unseen_alerts()})
 
 
 def _present(site: Site) -> dict[str, Any]:
@@ -98,16 +98,17 @@ def _present(site: Site) -> dict[str, Any]:
     if sounds.union(each.sound for each in backdrops.values() if each) - {None, *titles.sounds}:
         titles = Titles(site.reader)
     alerts = site.reader.latest_alerts(MOST_ALERTS)
-    alerting = (site.daemon.settings if site.daemon else site.settings).engine.alerts
+    settings = site.daemon.settings if site.daemon else site.settings
+    idle = _idle_rules(site, time.monotonic() // TITLES_SECONDS) if status.running else []
     return {
         "status": status,
         "serving": site.daemon is not None,
         "health": HEALTH,
-        "danger_notes": danger_notes(status),
+        "watched": watched(status),
+        "limits": limits(status) + idle,
         "titles": titles,
         "scene_title": scene_title,
-        "alerts_enabled": alerting.enabled,
-        "learning_seconds": alerting.learning_minutes * 60,
+        "learning_seconds": settings.engine.alerts.learning_minutes * 60,
         "alerts": alerts,
         "audible": _audible(site.state, site.reader, tuple(alerts), time.monotonic() // AUDIBLE_SECONDS),
         "backdrops": backdrops,
@@ -120,6 +121,12 @@ def _present(site: Site) -> dict[str, Any]:
 def _titles_for(reader: Reader, _period: float) -> tuple[Titles, Callable[[str, int], str]]:
     titles = Titles(reader)
     return titles, cache(partial(_present_scene, reader, titles))
+
+
+@lru_cache(1)
+def _idle_rules(site: Site, _period: float) -> list[str]:
+    rules = check(site.daemon.settings, site.reader) if site.daemon else read_rules(site.state)
+    return [rule.warning for rule in rules if rule.problem]
 
 
 @lru_cache(1)
