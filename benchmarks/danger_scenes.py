@@ -14,21 +14,18 @@ from scipy.signal import butter, oaconvolve, sosfilt
 from audiary_pipeline.dangers.layer import features
 from audiary_pipeline.dangers.onsets import AFTER_TICKS, OnsetPicker
 from audiary_pipeline.features.ticks import FrontEnd
-from audiary_pipeline.hearing.embedding import embed
+from audiary_pipeline.hearing.embedding import PEAK, embed
 from audiary_pipeline.units import RATE, TICK
 
-TAKES_IN_A_HOME = 16
-LONGEST_SECONDS = 3
+TAKES_IN_A_HOME = 12
+LONGEST_SECONDS = 4
 CROWDED = 0.25  # the share of takes that the next one follows at once, so that a danger need not be followed by quiet
-DANGERS = {"glass": 0, "glass-breaking": 0, "scream": 1}  # the row of the weights for each class that is one
-# The range of dBFS, by whether the homes are varied and whether the take is a danger.
-LEVELS = {(True, True): (-35, -17), (True, False): (-45, -22), (False, True): (-34, -22), (False, False): (-44, -25)}
+DANGERS = "glass", "scream"
 
 
 class Take(NamedTuple):
     label: str
     path: Path | None  # None for a synthetic one
-    fold: int = 0
 
 
 class Heard(NamedTuple):
@@ -38,7 +35,6 @@ class Heard(NamedTuple):
     plays: np.ndarray  # which play it holds, or -1 for the backdrop alone
     shares: np.ndarray  # its energy of that play, against the play's loudest second
     takes: list[Take]  # for each play
-    televisions: np.ndarray  # and whether a television was on
 
 
 def read_index(folder):
@@ -75,7 +71,7 @@ def excerpt(path, rng, seconds):
 def echoing(samples, rng, rt60):
     time = np.arange(int(rt60 * RATE)) / RATE
     tail = rng.standard_normal(len(time)) * 10 ** (-3 * time / rt60) * (time > 0.003)
-    return oaconvolve(samples, (rng.uniform(0.2, 1.2) * tail / np.linalg.norm(tail) + (time == 0)).astype("f4"))
+    return oaconvolve(samples, (rng.uniform(0.2, 1.6) * tail / np.linalg.norm(tail) + (time == 0)).astype("f4"))
 
 
 def filtered(samples, low, high, order=2):
@@ -91,8 +87,8 @@ def backdrop(paths, rng, length, rt60):
 
 def through_microphone(mix, rng):
     """Most microphones are good. The others are dull, thin, clipped, or a camera's with G.711."""
-    match rng.integers(12):
-        case 0:
+    match rng.integers(10):
+        case 0 | 4:
             return filtered(mix, 50, rng.uniform(3000, 6000))
         case 1:
             return filtered(mix, rng.uniform(200, 600), 7900)
@@ -108,48 +104,64 @@ def through_microphone(mix, rng):
 def electronic(rng):
     """A siren, an alarm or a tune of beeps. The recordings that may be used hold none."""
     time = np.arange(LONGEST_SECONDS * RATE) / RATE
-    phase = (time * np.exp(rng.uniform(-2, 2)) + rng.random()) % 1
+    phase = (time * np.exp(rng.uniform(-2.2, 1.6)) + rng.random()) % 1
     shape = (phase, abs(2 * phase - 1), phase > 0.5, np.sin(np.pi * phase), 0 * phase)[rng.integers(5)]
-    hertz = np.exp(rng.uniform(np.log(400), np.log(3200))) * (1 + rng.uniform(0.05, 1) * shape)
+    hertz = np.exp(rng.uniform(np.log(400), np.log(rng.choice([1000, 3200])))) * (1 + rng.uniform(0.05, 1.2) * shape)
     angle, slope, step = 2 * np.pi * np.cumsum(hertz) / RATE, rng.uniform(0.5, 2.5), rng.integers(1, 3)
     wave = sum(np.sin(n * angle) / n**slope * (n * hertz < 7900) for n in range(1, 9, step))
     return (wave * (time * np.exp(rng.uniform(-0.5, 2)) % 1 < rng.choice([0.5, 1]))).astype("f4")
 
 
-def hear(tagger, takes, programmes, noises, rng, *, varied):
-    """Play the takes in their order, a few to each home. A television with `programmes` is on in many.
+def chime(rng):
+    """A doorbell of a few struck notes, or the buzz of a clapper on a bell."""
+    time = np.arange(LONGEST_SECONDS * RATE) / RATE
+    pitch, decay = np.exp(rng.uniform(np.log(450), np.log(2500))), rng.uniform(1, 6)
+    partials = ((1, 2.76, 5.4), (1, 2, 3, 4), (1, 3, 5), (1, *rng.uniform(1.3, 5, 5)))[rng.integers(4)]
+    count, spacing = (rng.integers(15, 40), rng.uniform(0.03, 0.07)) if rng.random() < 0.25 else (rng.integers(1, 6), 0)
+    wave = np.zeros(len(time))
+    for strike in range(count):
+        age = time - strike * (spacing or 0.45)
+        hertz = pitch if spacing else pitch * 2 ** (rng.integers(-5, 5) / 12)
+        tone = sum(np.sin(2 * np.pi * hertz * n * age) / n**0.7 * (hertz * n < 7900) for n in partials)
+        wave += (age > 0) * tone * np.exp(-decay * abs(age))
+    return wave.astype("f4")
 
-    Unless they are `varied`, homes have the echo and the levels of the yardstick's `flat`, and a good microphone.
-    """
-    rows, televisions = [], []
+
+SYNTHETIC = {"electronic": electronic, "doorbell": chime}
+
+
+def hear(tagger, takes, programmes, noises, rng):
+    """Play the takes in their order, a few to each home. A television with `programmes` is on in many."""
+    rows = []
     for first in range(0, len(takes), TAKES_IN_A_HOME):
-        rt60, kind = (rng.uniform(0.15, 0.7), rng.choice(3, p=(0.4, 0.4, 0.2))) if varied else (0.4, rng.integers(2))
+        rt60, kind = rng.uniform(0.15, 0.8), rng.choice(3, p=(0.35, 0.3, 0.35))
         parts, owners = [np.zeros(6 * RATE, "f4")], [np.full(60, -1)]
         for play, take in enumerate(takes[first:][:TAKES_IN_A_HOME], first):
-            samples = excerpt(take.path, rng, LONGEST_SECONDS) if take.path else electronic(rng)
-            db = rng.uniform(*LEVELS[varied, take.label in DANGERS])
+            samples = excerpt(take.path, rng, LONGEST_SECONDS) if take.path else SYNTHETIC[take.label](rng)
+            db = rng.uniform(*(-35, -17) if take.label in DANGERS else (-42, -18))
             samples = at_level(echoing(samples, rng, rt60), db)
-            pause = 2 if varied and rng.random() < CROWDED else rng.integers(12, 30)
+            pause = 2 if rng.random() < CROWDED else rng.integers(12, 30)
             ticks, offset = len(samples) // TICK + pause, rng.integers(TICK)
             parts.append(np.pad(samples, (offset, ticks * TICK - len(samples) - offset)))
             owners.append(np.full(ticks, play))
-            televisions.append(kind == 1)
         clean, owner = np.concatenate([*parts, parts[0][:RATE]]), np.concatenate([*owners, owners[0][:10]])
         white = rng.standard_normal(len(clean), "f4")
         hum = sosfilt(butter(1, rng.uniform(60, 600), fs=RATE, output="sos"), white) + 0.015 * white
-        mix = clean + at_level(hum, rng.uniform(-62, -46) if varied else -52)
+        mix = clean + at_level(hum, rng.uniform(-62, -46))
         if kind:
-            db = -39 if not varied else rng.uniform(-45, -36) if kind == 1 else rng.uniform(-52, -40)
+            db = rng.uniform(-45, -36) if kind == 1 else rng.uniform(-48, -34)
             start = 2 * RATE  # so that the room's own level is heard first
-            mix[start:] += 10 ** (db / 20) * backdrop((programmes, noises)[kind - 1], rng, len(mix) - start, rt60)
-        onsets = OnsetPicker().push(FrontEnd(with_samples=True).push(through_microphone(mix, rng) if varied else mix))
+            mix[start:] += 10 ** (db / 20) * backdrop(
+                programmes if kind == 1 else rng.choice(noises, 2), rng, len(mix) - start, rt60
+            )
+        onsets = OnsetPicker().push(FrontEnd(with_samples=True).push(through_microphone(mix, rng)))
         powers = step_powers(clean)
         for tick, row in zip(
-            onsets.ticks - AFTER_TICKS, features(embed(tagger, onsets.windows), onsets.cues), strict=True
+            onsets.ticks - AFTER_TICKS, features(embed(tagger, onsets.windows, PEAK), onsets.cues), strict=True
         ):
             second = slice(tick - 9, tick + 1)
             play = owner[second][powers[second].argmax()]
             own = np.convolve(powers * (owner == play), np.ones(10))
             share = own[tick] / own.max(initial=1e-20) if play >= 0 else 0
             rows.append((row.astype("f2"), play if share > 1e-3 else -1, share))
-    return Heard(*map(np.array, zip(*rows, strict=True)), takes, np.array(televisions))
+    return Heard(*map(np.array, zip(*rows, strict=True)), takes)

@@ -215,10 +215,11 @@ class SoundEdited(Event, frozen=True, kw_only=True, tag="sound.edited"):
 
 
 class AlertJudged(Event, frozen=True, kw_only=True, tag="sound.alert_judged"):
-    """The user said that an alert's sound is `normal`, or gave it the `label`."""
+    """The user said that an alert's sound is `normal`, or took that back (`undone`), or gave it the `label`."""
 
     alert: int
     normal: bool = False
+    undone: bool = False
     label: str | None = None
 
 

@@ -21,8 +21,7 @@ from audiary_pipeline.alerts.tracker import AlertTracker
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.backdrops.looks import Look
 from audiary_pipeline.backdrops.tracker import BackdropTracker
-from audiary_pipeline.dangers.tracker import DangerTracker
-from audiary_pipeline.events import Event, Gap, Occurrence
+from audiary_pipeline.events import Alert, Event, Gap, Occurrence
 from audiary_pipeline.features.ticks import FrontEnd
 from audiary_pipeline.hearing.embedding import Embedder, Tagger
 from audiary_pipeline.hearing.segments import Segmenter, Segments
@@ -86,7 +85,6 @@ class Engine:
         self._in_visits = False  # if so, `_visits` cuts the scenes, and `_scenes` rests
         self._episodes = EpisodeTracker(self._new_id)
         self._alerts = AlertTracker(settings, self._sounds.nearest, tagger)
-        self._dangers = DangerTracker(settings, tagger)
         self._run = 0
         self._heard_ticks = 0
         self._settled_ticks = 0  # ticks that had been heard when the window was last empty
@@ -151,17 +149,17 @@ class Engine:
             self.backdrops.push(taken, self.seconds)
             events += self._visits.push(taken, self.seconds) if self._in_visits else []
             self._alerts.push(taken)
-            for part, danger in self._dangers.split(taken, self.seconds):
-                self._hear(self._segmenter.push(part), events)
-                if danger:
-                    self._alerts.yield_to(danger)
-                    events.append(danger)
+            self._hear(self._segmenter.push(taken), events)
             if len(taken) == room:
                 events += self.backdrops.beat(self._now)
                 self._segmenter.floor.ceiling = self.backdrops.ceiling
                 self._scenes.follow(self.backdrops.spells())
                 events += self._alerts.beat(self._now, playing=self.backdrops.playing) + self._beat()
         return events
+
+    def yield_to(self, danger: Alert[float]) -> None:
+        """The guard has just raised this. Its sound is not reported as unusual too, and does not become routine."""
+        self._alerts.yield_to(danger)
 
     def gap(self, seconds: float, reason: str) -> Events:
         """Skip time that was not heard, and report it. A long gap ends the scene."""

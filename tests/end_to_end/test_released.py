@@ -110,7 +110,7 @@ def test_on_a_full_disk_it_guards_and_is_upgraded_once_there_is_room(released, s
     fill(disk, spare)
     source = toml(name="recordings", input="-", format="f32le")
     with Receiver() as phone:
-        hook = toml(url=phone.url, topics=["alert", "source.disk"], urgent_only=True)
+        hook = toml(url=phone.url, urgent_only=True)
         settings.write_text(f"[web]\nport = 0\n[[sources]]\n{source}[[webhooks]]\n{hook}")
         with Running(state, "--config", settings, stdin=subprocess.PIPE) as daemon:
             daemon.process.stdin.write(alarms.heard(alarms.smoke(), np.random.default_rng(0)).astype("<f4").tobytes())
@@ -124,7 +124,7 @@ def test_on_a_full_disk_it_guards_and_is_upgraded_once_there_is_room(released, s
             (disk / "filler").unlink()
             daemon.wait_for("source.disk_recovered")
             assert daemon.stop() == 0
-        assert [json.loads(each.body)["type"] for each in phone.taken(3)][2:] == ["source.disk_recovered"]
+        assert [json.loads(each.body)["type"] for each in phone.taken(3)][2] == "source.disk_recovered"
     assert [each.latest.label for each in unseen(reader)] == ["smoke alarm"]
     for ids in [each.id for each in reader.alerts()], [each.id for each in reader.occurrences()]:
         assert len(ids) == len(set(ids))

@@ -61,3 +61,19 @@ def heard(samples, rng, db=-30, start=3.0, over=None):
     mix = room_tone(rng, start + len(samples) / RATE + 1)
     mix[int(start * RATE) :][: len(samples)] += at_level(samples, db)
     return mix if over is None else mix + np.resize(over, len(mix))
+
+
+def guarded(guard, samples, cuts=()):
+    """The alerts for samples, or for a row of them for each channel, with their times from the start."""
+    from msgspec.structs import replace
+
+    from audiary_pipeline.features.ticks import FrontEnd
+
+    channels, ticks, raised = np.atleast_2d(np.asarray(samples, np.float32)), 0, []
+    fronts = [FrontEnd(with_samples=guard.needs_samples) for _ in channels]
+    for block in np.split(channels, cuts, axis=1):
+        pushed = [front.push(np.ascontiguousarray(row)) for front, row in zip(fronts, block, strict=True)]
+        raised += [((ticks + count) / 10, alert) for count, alert in guard.feed(pushed)]
+        ticks += len(pushed[0])
+    raised += [(ticks / 10, alert) for alert in guard.skip(600)]
+    return [replace(alert, time=at, start=at + alert.start) for at, alert in raised]

@@ -83,8 +83,8 @@ def _read_array(samples: NDArray[Any], rate: int, shift: int) -> Iterator[Audio]
     channels = np.atleast_2d(samples.T if samples.shape[0] > samples.shape[-1] else samples)
     converter, size = Converter(shift), 10 * rate
     for first in range(0, channels.shape[1] if samples.size else 0, size):
-        yield Audio(converter.convert(channels[:, first : first + size], rate))
-    yield Audio(converter.flush())
+        yield Audio.of(converter.convert(channels[:, first : first + size], rate))
+    yield Audio.of(converter.flush())
 
 
 def _raise(message: str) -> NoReturn:

@@ -24,7 +24,7 @@ from audiary_pipeline.papers.method import STEP, Findings, discover
 from audiary_pipeline.papers.spectral import local_affinity
 from audiary_pipeline.sounds.lessons import takes_of
 from audiary_pipeline.sounds.portrait import profile
-from audiary_pipeline.units import RATE, SEGMENT_TICKS, STEP_TICKS
+from audiary_pipeline.units import RATE, SEGMENT_TICKS, STEP_TICKS, TICK
 
 MOST_HOURS = 3  # of audio, whose segments' affinities take 1.9 GB
 MOST_EFFECTS = 20  # columns of the effects table: the likeliest of the model's 521
@@ -102,7 +102,7 @@ class Whole:
         self._unscored = None
 
     def _hear(self, block: Block) -> None:
-        ticks, samples = block.ticks[:, : layout.WIDTH].copy(), block.ticks[:, layout.WIDTH :]
+        ticks, samples = block.ticks[:, : layout.WIDTH].copy(), block.ticks[:, layout.WIDTH :][:, :TICK]
         if self._unscored is None:
             self._stretches.append((self.seconds, []))
             self._scores.append([])

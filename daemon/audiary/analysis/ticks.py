@@ -11,7 +11,7 @@ from audiary.settings.sources import SourceSettings
 from audiary.sources.files import read_file
 from audiary.sources.items import Audio, Lost, Notice, Samples
 from audiary_pipeline.arrays import Floats
-from audiary_pipeline.features.ticks import FrontEnd, mend_edge
+from audiary_pipeline.features.ticks import Tracks, mend_edge
 from audiary_pipeline.units import RATE
 
 LOSSLESS = frozenset({".aif", ".aiff", ".bwf", ".flac", ".rf64", ".w64", ".wav", ".wave", ".wv"})
@@ -26,7 +26,7 @@ class Needs(NamedTuple):
 
 
 class Block(NamedTuple):
-    ticks: Floats
+    ticks: Floats  # as `Tracks` makes them
     length: int  # of the samples that were taken
     samples: "Samples | None" = None
 
@@ -53,20 +53,22 @@ def _after(items: Iterable[Audio | Lost | Notice], skip: int) -> Iterator[Audio 
             yield item
         elif isinstance(item, Audio):
             if skip < len(item.samples):
-                yield Audio(item.samples[skip:])
+                yield item.part(skip, len(item.samples))
             skip -= len(item.samples)
         elif (skip := skip - round(item.seconds * RATE)) < 0:
             yield Lost(-skip / RATE, item.reason)
 
 
 def to_ticks(items: Iterable[Audio | Lost | Notice], needs: Needs) -> Iterator[Item]:
-    front_end = FrontEnd(with_samples=needs.tick_samples)
+    front_end = Tracks(with_samples=needs.tick_samples)
     held: Block | None = None  # until it is known whether the last tick joins it, which spares the engine a call
     for item in chain(items, [None]):
         if isinstance(item, Audio):
             if held:
                 yield held
-            held = Block(front_end.push(item.samples), len(item.samples), item.samples if needs.samples else None)
+            held = Block(
+                front_end.push(item.samples, item.channels), len(item.samples), item.samples if needs.samples else None
+            )
             continue
         if held:
             ended = not isinstance(item, Notice)
@@ -87,6 +89,9 @@ def _with_mended_edges(items: Iterable[Item]) -> Iterator[Item]:
             assert item
             yield item
             continue
+        if held is not None and held.shape[1] != item.ticks.shape[1]:  # the count of channels changed
+            yield Block(held, 0)
+            held = None
         ticks = item.ticks if held is None else np.concatenate([held, item.ticks])
         if not begun and len(ticks) > EDGE_TICKS:
             mend_edge(ticks[:EDGE_TICKS], ticks[EDGE_TICKS])

@@ -48,7 +48,7 @@ def alert(
     play: Flag = False,
     save: Path | None = None,
     name: str | None = None,
-    normal: Flag = False,
+    normal: Annotated[bool, Parameter(name=("--normal", "--harmless"), negative=(), show_default=False)] = False,
     state: State = None,
     config: Config = None,
 ) -> None:
@@ -65,7 +65,7 @@ def alert(
     name
         What its sound is, so that it is recognised from now on.
     normal
-        Such a sound is not unusual here, and is to raise no more alerts.
+        This one sound is normal or harmless here, and is to raise no more alerts. `audiary undo` takes that back.
     """
     state, settings = state or default_state(), load_settings(config)
     reader = Reader(state)

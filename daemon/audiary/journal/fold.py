@@ -217,8 +217,8 @@ def _alert(db: Db, e: ev.Alert[datetime]) -> None:
 
 
 def _alert_judged(db: Db, event: ev.AlertJudged) -> None:
-    query = "UPDATE alerts SET normal = normal OR ?1, label = iif(?1, label, ?2) WHERE id = ?3"
-    db.execute(query, (event.normal, event.label, event.alert))
+    query = "UPDATE alerts SET normal = iif(?1, NOT ?2, normal), label = iif(?1, label, ?3) WHERE id = ?4"
+    db.execute(query, (event.normal or event.undone, event.undone, event.label, event.alert))
 
 
 def _level(db: Db, event: ev.Level[datetime]) -> None:

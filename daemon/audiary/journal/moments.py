@@ -87,13 +87,25 @@ def latest_id(reader: Reader) -> int:
 
 def alert(reader: Reader, id: int) -> tuple[rows.Occurrence | None, bytes | None]:
     """The occurrence that an alert is mostly about, and the alert's own vector or else that occurrence's."""
-    found = reader.select(f"SELECT source, start, end, vector FROM alerts WHERE {AMONG}", json.dumps([id]))
+    found = reader.select(
+        f"SELECT source, start, end, iif(reason = 'danger', NULL, vector) FROM alerts WHERE {AMONG}", json.dumps([id])
+    )
     if not found:
         raise AudiaryError(f"There is no alert {id}. `audiary alerts` lists them.")
     source, start, end, vector = found[0]
     during = reader.occurrences(utc(start), utc(end), source=source)
     most = max(during, key=lambda it: min(it.end.timestamp(), end) - max(it.start.timestamp(), start), default=None)
     return most, vector or (vectors(reader, [most.id]).get(most.id) if most else None)
+
+
+def harmless(reader: Reader, source: str) -> list[bytes]:
+    """The guard's vectors of the dangers that the user called normal."""
+    query = "SELECT vector FROM alerts WHERE normal AND reason = 'danger' AND source = ? AND vector NOT NULL"
+    return [vector for (vector,) in reader.select(query, source)]
+
+
+def has_vector(reader: Reader, alert: int) -> bool:
+    return bool(reader.select("SELECT 1 FROM alerts WHERE id = ? AND vector NOT NULL", alert))
 
 
 def vectors(reader: Reader, ids: Iterable[int]) -> dict[int, bytes]:

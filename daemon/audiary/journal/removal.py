@@ -193,8 +193,10 @@ def _sources(db: Db) -> list[str]:
 
 def _drop_before(db: Db, time: float) -> int:
     rows = [(source, time) for source in _sources(db)]
+    query = "DELETE FROM {} WHERE source = ?1 AND start < ?2 AND end <= ?2"
     dropped = sum(
-        db.executemany(f"DELETE FROM {table} WHERE source = ?1 AND start < ?2 AND end <= ?2", rows).rowcount
+        # An alert that the user called normal is how its sound is known again.
+        db.executemany(query.format(table) + " AND NOT normal" * (table == "alerts"), rows).rowcount
         for table in TIMED_TABLES
     )
     db.executemany("DELETE FROM tallies WHERE source = ? AND start < ? AND count = 0", rows)

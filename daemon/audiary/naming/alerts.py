@@ -1,11 +1,10 @@
 """The user's word on an alert: what its sound is, or that it is normal."""
 
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from audiary import events as ev
 from audiary.errors import AudiaryError
 from audiary.journal import moments, rows
+from audiary.journal.reader import Reader
 from audiary.names import checked
 from audiary.naming.correcting import correct
 from audiary.naming.editing import Editing
@@ -22,28 +21,35 @@ if TYPE_CHECKING:
 def accept_alert(host: Host, request: AcceptAlert) -> rows.Alert:
     host.write([])
     alert = host.reader.alert(request.alert)
-    if refusal := why_never_normal(alert):
+    if refusal := why_never_normal(host.reader, alert):
         raise AudiaryError(refusal)
 
     def accept(station: "Station") -> None:
-        if not [
+        if alert.reason == "unusual" and not [
             stretch for stretch in station.clock.stretches(alert.start, alert.end) if station.engine.accept(*stretch)
         ]:
             raise AudiaryError(f"Audiary no longer remembers the sound of alert {alert.id}. Say so at its next alert.")
-        station.emit([ev.AlertJudged(time=datetime.now(UTC), alert=alert.id, normal=True)])
+        editing, word = Editing(station), "harmless" if alert.reason == "danger" else "normal"
+        editing.call_normal(alert.id, True)
+        editing.finish(host.journal.new_id("edit"), f"Called the sound of alert {alert.id} {word}.")
 
     if not alert.normal:
         host.change(alert.source, accept)
     return host.reader.alert(alert.id)
 
 
-def why_never_normal(alert: rows.Alert) -> str | None:
+def why_never_normal(reader: Reader, alert: rows.Alert) -> str | None:
     match alert.reason:
         case "unusual":
             return None
+        case "danger" if moments.has_vector(reader, alert.id):
+            return None
         case "danger":
             key = next((each.key for each in DANGERS if each.label == alert.label), "its kind")
-            return f"A danger never becomes normal. To switch this kind off, set {key} = false under [engine.dangers]."
+            return (
+                "This may be a real danger, so it is never called harmless. "
+                f"To switch this kind off, set {key} = false under [engine.dangers]."
+            )
         case "people":
             return "While you are away, people are never normal. If a pet or a machine made it, ignore its sound."
     return "One of your rules raised this alert. To stop it, change that rule in the settings."

@@ -47,6 +47,7 @@ class Record(Struct):
     names: list[Renamed] = []
     category_names: list[Renamed] = []
     labels: list[Renamed] = []  # of alerts
+    normal: list[int] = []  # alerts
     ignored: dict[int, bool] = {}  # as it was before
     moved: list[tuple[Label, int | None]] = []  # each occurrence as it was, with the sound that it went to
     pinned: list[Label] = []  # the occurrences that the engine was told about, as they were
@@ -67,6 +68,7 @@ class Record(Struct):
             *(("name", it.id) for it in self.names),
             *(("category name", it.id) for it in self.category_names),
             *(("alert", it.id) for it in self.labels),
+            *(("normal", id) for id in self.normal),
             *(("ignored", id) for id in self.ignored),
             *(("occurrence", it.id) for it in self.pinned),
         }
@@ -100,6 +102,10 @@ class Editing:
     def label_alert(self, alert: int, before: str | None, after: str | None) -> None:
         self.station.emit([ev.AlertJudged(time=self.now, alert=alert, label=after)])
         self.record.labels.append(Renamed(alert, before, after))
+
+    def call_normal(self, alert: int, normal: bool) -> None:
+        self.station.emit([ev.AlertJudged(time=self.now, alert=alert, normal=normal, undone=not normal)])
+        self.record.normal.append(alert)
 
     def ignore(self, sound: int, before: bool, after: bool) -> None:
         if after:

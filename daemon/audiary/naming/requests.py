@@ -91,6 +91,6 @@ class NameAlert(Request, frozen=True, kw_only=True, tag="name_alert"):
 
 
 class AcceptAlert(Request, frozen=True, kw_only=True, tag="normal"):
-    """Say that an unusual sound is normal. The reply is the `rows.Alert`."""
+    """Say that an alert's sound is normal, or harmless, in this place. The reply is the `rows.Alert`."""
 
     alert: int

@@ -77,6 +77,8 @@ def _undo(edit: rows.Edit, record: Record, station: "Station") -> None:
         editing.name_category(renamed.id, renamed.after, renamed.before)
     for renamed in record.labels:
         editing.label_alert(renamed.id, renamed.after, renamed.before)
+    for alert in record.normal:
+        editing.call_normal(alert, False)
     for sound, ignored in record.ignored.items():
         if now(sound) == sound:
             editing.ignore(sound, not ignored, ignored)

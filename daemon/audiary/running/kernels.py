@@ -10,6 +10,7 @@ from numba import njit
 from numba.core import caching, event
 
 from audiary.running.memory import without_scipy_blas
+from audiary_pipeline.dangers.guard import Guard
 from audiary_pipeline.dangers.onsets import OnsetPicker
 from audiary_pipeline.engine import Engine
 from audiary_pipeline.features.patches import Patches
@@ -51,6 +52,7 @@ def warm_up() -> None:
     for _ in range(10):
         engine.feed(np.concatenate([quiet, quiet + beep, quiet, 0.1 * noise], dtype=np.float32))
     engine.close()
+    Guard(EngineSettings()).feed([FrontEnd().push(quiet.astype(np.float32))])
     # An engine calls these only once it has heard several categories of scene.
     table = np.eye(3) + 1
     kinships(table, table, table[0])

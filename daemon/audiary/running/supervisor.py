@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from audiary.errors import EXPECTED, told
-from audiary.events import SourceDown
+from audiary.events import AlertJudged, Erased, Event, SourceDown
 from audiary.running.faults import Faults
 from audiary.running.refits import Refits
 from audiary.running.taps import tap_parts
@@ -41,6 +41,7 @@ class Supervisor:
         self.changing = threading.Lock()  # so that no source ever has two stations
         self.open_source: Callable[[SourceSettings], Source] = open_source
         self._start: datetime | None = None
+        hub.listen(self._refresh)
 
     def begin(self, sources: list[tuple[SourceSettings, Source]], start: datetime | None) -> None:
         """Start all of them or, with an error, none. `start` is when recordings begin."""
@@ -60,7 +61,22 @@ class Supervisor:
     def restart_failed(self, now: float) -> None:
         for worker in list(self.workers.values()):
             if worker.ended and not worker.source.finite and now - worker.progressed > RETRY_SECONDS:
-                self.start(worker.settings)
+                self._resume(worker) if worker.guarding else self.start(worker.settings)
+
+    def _resume(self, failed: Worker) -> None:
+        """Its source has been watched for dangers all the while, and goes on being so if this fails."""
+        failed.progressed = time.monotonic()
+        with self._faults.noting(f"the learning of {failed.name}"), self.changing:
+            self._host.write(self._hub.left_open(failed.name))
+            station = self.station(failed.settings, live=True)
+            worker = Worker(failed.settings, failed.source, station, self._hub, self._on_end, self._start, failed)
+            self.workers[failed.name] = worker
+            worker.start()
+
+    def _refresh(self, event: Event) -> None:
+        for worker in list(self.workers.values()) if isinstance(event, AlertJudged | Erased) else ():
+            if worker.sentry:
+                worker.sentry.refresh()
 
     def retry_unstarted(self) -> None:
         for settings, _ in list(self.unstarted.values()):

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from audiary import events
 from audiary.errors import AudiaryError, told
 from audiary.journal.reader import utc
+from audiary.running.sentry import Sentry
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
 from audiary.sources import items
@@ -40,16 +41,25 @@ class Worker(threading.Thread):
         hub: Hub,
         on_end: Callable[[], None],
         start: datetime | None = None,
+        before: "Worker | None" = None,
     ) -> None:
-        """`start` is when a recording begins: now, by default."""
+        """`start` is when a recording begins: now, by default. It goes on with the source of the worker `before`."""
         super().__init__(name=settings.name, daemon=True)
         self.settings, self.source = settings, source
         self.status = SourceStatus(name=settings.name, input=settings.shown)
+        self.items: Iterator[items.Item] = before.items if before else iter(source)
+        self.sentry: Sentry | None = before.sentry if before else None
+        if not before and isinstance(source, items.Watched):
+            self.sentry = Sentry(hub, station)
+            source.watch = self.sentry.watch
         self._use(station)
+        self.guarding = False  # it has failed, but its source is still captured and watched for dangers
+        self._patchy: str | None = before._patchy if before else None
         self.ended = False  # the station is closed, and all that it made is submitted
         self.progressed = time.monotonic()
         self._hub, self._on_end, self._start = hub, on_end, start
-        self._fault: str | None = None  # as it was last told
+        self._fault: str | None = before.status.reason if before else None  # as it was last told
+        self._taking = False  # an item, so that an error is not the source's own
         self._level_at = 0.0
         self._failure: str | None = None  # that ends it
         self._timed = False  # the source has said when it heard something, as no recording does
@@ -57,6 +67,8 @@ class Worker(threading.Thread):
 
     def _use(self, station: Station) -> None:
         self.station, status = station, self.status
+        if self.sentry:
+            self.sentry.relieve(station)
         status.calibration_db = station.engine_settings.calibration_db
         dangers = wanted(station.engine_settings.dangers)
         status.dangers_off = [each.label for each in DANGERS if each not in dangers]
@@ -71,10 +83,15 @@ class Worker(threading.Thread):
         except Exception as error:
             # The engine may be half way through a change, so it is not saved: a new worker resumes as after a crash.
             log.exception("%s: internal error", self.name)
-            self.source.stop()
-            reason = told(error)
-            self._hub.submit([events.SourceDown(time=self._now(), source=self.name, reason=reason)])
-            self._set("failed", reason)
+            self.guarding = self.source.live and self.sentry is not None and self._taking
+            if self.guarding:
+                reason = f"only dangers are heard, since all else failed: {told(error)}"
+                self._hub.submit([events.SourceImpaired(time=self._now(), source=self.name, reason=reason)])
+                self._set("impaired", reason)
+            else:
+                self.source.stop()
+                self._hub.submit([events.SourceDown(time=self._now(), source=self.name, reason=told(error))])
+                self._set("failed", told(error))
             self.ended = True
             self.station.close_taps()
         finally:
@@ -125,7 +142,10 @@ class Worker(threading.Thread):
         self._submit(save=self.station.begun or None)
 
     def _watch_faults(self) -> None:
-        fault = "; ".join(self.station.faults) or None
+        fault = (
+            "; ".join(filter(None, [self.sentry.fault if self.sentry else None, self._patchy, *self.station.faults]))
+            or None
+        )
         if fault != self._fault:
             self._fault, now = fault, self._now()
             self.station.emit(
@@ -146,7 +166,8 @@ class Worker(threading.Thread):
     def _listen(self) -> None:
         try:
             self._keep_time()
-            for item in self.source:
+            for item in self.items:
+                self._taking = True
                 self._keep_time()
                 self._take(item)
                 if self.source.live and self.status.state == "down":
@@ -154,7 +175,7 @@ class Worker(threading.Thread):
                 self._watch_faults()
                 self._submit()
                 self.station.commands.serve()
-                self.progressed = time.monotonic()
+                self.progressed, self._taking = time.monotonic(), False
         except AudiaryError as error:
             self._failure = str(error)
             log.error("%s: %s", self.name, error)
@@ -183,7 +204,10 @@ class Worker(threading.Thread):
                 station.emit([events.SourceDown(time=self._now(), reason=item.reason)])
             case items.StillDown():
                 station.pause()
-                self.status.reason = item.reason
+            case items.Patchy():
+                self._patchy = item.reason
+            case items.Danger():
+                station.raise_danger(item.alert, told=item.told)
             case items.Up():
                 self._up(self._now())
             case items.Muted():

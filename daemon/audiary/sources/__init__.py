@@ -1,8 +1,8 @@
 """Microphones, streams and files, as 16 kHz mono audio. Importing this loads no audio library.
 
-files, finite:            decode -> convert                           -> muting -> items
-network (in a child):     decode -> convert -> live: pacer -> backlog -> muting -> items
-microphone (in a child):            convert -> live: pacer -> backlog -> muting -> items
+files, finite:            decode -> convert -> watch                                      -> muting -> items
+network (in a child):     decode -> convert -> watch -> live: pacer -> backlog -> cutouts -> muting -> items
+microphone (in a child):            convert -> watch -> live: pacer -> backlog -> cutouts -> muting -> items
 """
 
 from audiary.settings.sources import SourceSettings

@@ -4,14 +4,14 @@ from collections import deque
 
 import numpy as np
 
-from audiary.sources.items import Audio, Down, Lost, Samples, Up
+from audiary.sources.items import Audio, Danger, Down, Lost, Samples, Up
 from audiary_pipeline.units import RATE
 
 SECONDS = 60  # how far the consumer may fall behind before audio is lost
 LARGEST_BLOCK = 2 * RATE
 OVERRUN = "the computer could not keep up"
 
-Captured = Audio | Down | Lost | Up
+Captured = Audio | Danger | Down | Lost | Up
 
 
 class Backlog:
@@ -34,7 +34,7 @@ class Backlog:
             # Leave room, or a consumer that is barely too slow would get a gap before every block.
             self._drop_oldest(self._waiting - self._burst - self._capacity * 3 // 4)
 
-    def mark(self, item: Down | Lost | Up) -> None:
+    def mark(self, item: Danger | Down | Lost | Up) -> None:
         self._items.append(item)
 
     def take(self, origin: float) -> Captured | None:

@@ -1,4 +1,7 @@
-"""Any channels at any rate to 16 kHz mono. The size of the blocks never changes the result."""
+"""Any channels at any rate to *tracks* at 16 kHz: their mix, and then each channel if there are several.
+
+The size of the blocks never changes the result.
+"""
 
 import atexit
 from typing import Any
@@ -11,13 +14,14 @@ from numpy.typing import NDArray
 from audiary.errors import AudiaryError
 from audiary.sources.bands import Shifter, Survey
 from audiary.sources.items import Samples
-from audiary_pipeline.units import RATE, TICKS_PER_SECOND
+from audiary_pipeline.units import RATE, TICK
 
 MEMORY = 100  # windows of 100 ms that decide a channel's weight
-STRIDE = 7  # the weights need only some of the samples
+STRIDE = 3  # the weights need only some of the samples
 VOTE = 1 << 30  # votes are integers, so that their running sums are exact
 LIMIT = 1e6  # a float beyond this is damage, and would overflow when squared
 NOTHING: Samples = np.zeros(0, np.float32)
+NO_TRACKS: Samples = NOTHING[None]
 
 
 class Unreadable(AudiaryError):
@@ -31,23 +35,20 @@ class Mixer:
     They are continuous in the votes, so the mix has no clicks.
     """
 
-    def __init__(self, channels: int, window: int) -> None:
-        self._window = window
+    def __init__(self, channels: int) -> None:
         self._rest = np.zeros((channels, 0), np.float32)
         self._totals = np.zeros((MEMORY, channels, channels), np.int64)  # running sums of the votes
 
     def mix(self, block: Samples, last: bool = False) -> Samples:
-        """(channels, samples) to (samples,). Holds back what does not fill a window, unless it is the last."""
+        """(channels, samples) to tracks. Holds back what does not fill a window, unless it is the last."""
         if len(block) == 1:
-            return np.ascontiguousarray(block[0])
-        if self._rest.size:
-            block = np.concatenate([self._rest, block], axis=1)
-        whole = block.shape[1] - block.shape[1] % self._window
-        mixed = self._mix(block[:, :whole], self._window) if whole else NOTHING
-        self._rest = block[:, whole:].copy()
+            return np.ascontiguousarray(block)
+        block = np.concatenate([self._rest, block], axis=1)
+        whole = block.shape[1] - block.shape[1] % TICK
+        mixed, self._rest = self._mix(block[:, :whole], TICK) if whole else NOTHING, block[:, whole:].copy()
         if last and self._rest.size:
-            return np.concatenate([mixed, self._mix(self._rest, self._rest.shape[1])])
-        return mixed
+            mixed = np.concatenate([mixed, self._mix(self._rest, self._rest.shape[1])])
+        return np.vstack([mixed, block[:, : len(mixed)]])
 
     def _mix(self, block: Samples, window: int) -> Samples:
         windows = block.reshape(len(block), -1, window).transpose(1, 0, 2)
@@ -56,10 +57,10 @@ class Mixer:
 
     def _weights(self, windows: Samples) -> Samples:
         """(windows, channels, samples) to (windows, channels)."""
-        some = np.ascontiguousarray(windows[:, :, ::STRIDE], np.float64)
+        some = np.ascontiguousarray(windows[:, :, windows.shape[2] // 10 :: STRIDE], np.float64)  # after any start-up
         some -= some.mean(axis=2, keepdims=True)
         covariance = some @ some.transpose(0, 2, 1)
-        votes = (covariance * (VOTE / (covariance.trace(0, 1, 2) + 1e-20))[:, None, None]).astype(np.int64)
+        votes = (covariance * (VOTE / (covariance.trace(0, 1, 2) + 1e-9))[:, None, None]).astype(np.int64)
         totals = np.concatenate([self._totals, self._totals[-1] + votes.cumsum(axis=0)])
         self._totals = totals[-MEMORY:].copy()
         recent = totals[MEMORY:] - totals[:-MEMORY]
@@ -78,39 +79,44 @@ class Converter:
         self.survey: Survey | None = None
         self._shift, self._wants_survey = shift, survey and not shift
         self._shape = (0, 1)
-        self._mixer = Mixer(1, 1)
-        self._resampler: Any = None
+        self._mixer = Mixer(1)
+        self._resamplers: list[Any] = []  # one for each channel
         _converters.add(self)
 
     def convert(self, block: NDArray[Any], rate: int) -> Samples:
         """Take (channels, samples) of any PCM type. The rate and channels may change from one block to the next."""
-        before = NOTHING
+        before = NO_TRACKS
         if (rate, len(block)) != self._shape:
             before = self.flush()
             self._shape = rate, len(block)
-            self._mixer = Mixer(len(block), max(1, rate // TICKS_PER_SECOND))
+            self._mixer = Mixer(len(block))
             if self._shift >= rate / 2:
                 raise Unreadable(f"at its rate of {rate} Hz it holds nothing above the shift of {self._shift} Hz")
             if self._shift:
-                self._resampler = Shifter(rate, self._shift)
+                self._resamplers = [Shifter(rate, self._shift) for _ in block]
             elif rate != RATE:
-                self._resampler = soxr.ResampleStream(rate, RATE, 1)
+                self._resamplers = [soxr.ResampleStream(rate, RATE, 1) for _ in block]
             if self._wants_survey and rate > RATE and not (self.survey and self.survey.rate == rate):
                 self.survey = Survey(rate)
-        samples = self._pass(_floats(block), last=False)
-        return np.concatenate([before, samples]) if len(before) else samples
+        tracks = self._pass(_floats(block), last=False)
+        if before.size:  # of other channels, so its mix stands in for these
+            return np.hstack([before[:1].repeat(len(tracks), axis=0), tracks])
+        return tracks
 
     def flush(self) -> Samples:
         """What was held back. The next block starts afresh."""
-        samples = self._pass(np.zeros((self._shape[1], 0), np.float32), last=True)
-        self._shape, self._resampler = (0, 1), None
-        return samples
+        tracks = self._pass(np.zeros((self._shape[1], 0), np.float32), last=True)
+        self._shape, self._resamplers, self._mixer = (0, 1), [], Mixer(1)
+        return tracks
 
     def _pass(self, block: Samples, last: bool) -> Samples:
-        mono = self._mixer.mix(block, last)
         if self.survey and self.survey.rate == self._shape[0]:
-            self.survey.add(mono)
-        return self._resampler.resample_chunk(mono, last) if self._resampler else mono
+            self.survey.add(block.ravel())
+        if self._resamplers:
+            block = np.array(
+                [each.resample_chunk(row, last) for each, row in zip(self._resamplers, block, strict=True)]
+            )
+        return self._mixer.mix(block, last)
 
 
 _converters: WeakSet[Converter] = WeakSet()
@@ -120,7 +126,7 @@ _converters: WeakSet[Converter] = WeakSet()
 def _free_resamplers() -> None:
     """soxr prints a page about leaks if a thread that is stuck in a read still holds one at exit."""
     for converter in list(_converters):
-        converter._resampler = None
+        converter._resamplers = []
 
 
 def _floats(block: NDArray[Any]) -> Samples:

@@ -67,7 +67,7 @@ def open_container(
 
 
 class Decoder:
-    """The first audio track of a container, as 16 kHz mono."""
+    """The first audio track of a container, at 16 kHz."""
 
     def __init__(self, container: InputContainer, converter: Converter | None = None) -> None:
         if not container.streams.audio:
@@ -130,10 +130,10 @@ class Decoder:
 
     def _drain(self, fifo: av.AudioFifo, size: int = 0, last: bool = False) -> Iterator[Audio]:
         frame = fifo.read(size)
-        if frame and len(samples := self._converter.convert(_channels(frame), frame.sample_rate)):
-            yield Audio(samples)
-        if last and len(samples := self._converter.flush()):
-            yield Audio(samples)
+        if frame and (tracks := self._converter.convert(_channels(frame), frame.sample_rate)).size:
+            yield Audio.of(tracks)
+        if last and (tracks := self._converter.flush()).size:
+            yield Audio.of(tracks)
 
 
 def check_rate(rate: int) -> None:
@@ -142,7 +142,6 @@ def check_rate(rate: int) -> None:
 
 
 def _block_size(frame: av.AudioFrame, seconds: float) -> int:
-    """Whole windows of the mixer, so that it holds nothing back."""
     check_rate(frame.sample_rate)
     window = frame.sample_rate // TICKS_PER_SECOND
     return window * max(1, min(round(seconds * TICKS_PER_SECOND), CACHE // (window * frame.layout.nb_channels)))

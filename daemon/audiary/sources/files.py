@@ -212,11 +212,11 @@ def _read_pcm_wav(path: Path, converter: Converter) -> Iterator[Audio]:
             check_rate(file.samplerate)
             kind = "int16" if file.subtype == "PCM_16" else "float32"  # NumPy converts integers faster
             while len(block := file.read(CACHE // file.channels, kind, always_2d=True)):
-                yield Audio(converter.convert(block.T, file.samplerate))
+                yield Audio.of(converter.convert(block.T, file.samplerate))
     except soundfile.SoundFileError:
         raise Unreadable("its header is damaged") from None
-    if len(rest := converter.flush()):
-        yield Audio(rest)
+    if (rest := converter.flush()).size:
+        yield Audio.of(rest)
 
 
 def _read_triggered(path: Path, data: range, rate: int, converter: Converter) -> Iterator[Audio | Lost]:
@@ -230,9 +230,9 @@ def _read_triggered(path: Path, data: range, rate: int, converter: Converter) ->
             file.seek(piece.data.start)
             for first in piece.data[:: 2 * CACHE]:
                 block = np.frombuffer(file.read(min(2 * CACHE, piece.data.stop - first)), "<i2")
-                samples = converter.convert(block[None], rate)
+                samples = converter.convert(block[None], rate)[0]
                 if first + 2 * CACHE >= piece.data.stop:
-                    samples = np.concatenate([samples, converter.flush()])
+                    samples = np.concatenate([samples, converter.flush()[0]])
                 owed += len(block) * RATE / rate - len(samples)
                 yield Audio(samples)
             owed += piece.pause * RATE / rate

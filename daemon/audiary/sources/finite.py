@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from queue import Empty, Full, Queue
 from typing import BinaryIO, cast
@@ -19,13 +19,14 @@ from audiary.sources.convert import Unreadable
 from audiary.sources.damage import states_wav_length
 from audiary.sources.decode import FILE_BLOCK, LIVE_BLOCK, QUICK_START, open_container
 from audiary.sources.files import check_file, explained, read_container, read_file
-from audiary.sources.items import IDLE_SECONDS, Audio, Idle, Item, Lost
+from audiary.sources.items import IDLE_SECONDS, Audio, Idle, Item, Lost, Watch
 from audiary.sources.muting import with_muting
 from audiary.sources.pacer import LATE, PATIENCE, PROGRESS
 from audiary.wall import steady
 from audiary_pipeline.units import RATE
 
-QUEUED = 32  # blocks that a pipe or a server may be read ahead
+QUEUED = 32  # blocks that a server may be read ahead
+PIPE_QUEUED = 600  # the same for a pipe: two minutes, in which dangers are raised although the engine is held up
 PROOF = 10.0  # seconds in which a pipe shows that it keeps real time, and the most that it may be ahead of it
 JITTER = 5.0  # seconds over which the promptest block of a pipe tells the time
 
@@ -36,6 +37,7 @@ class FiniteSource:
 
     def __init__(self, settings: SourceSettings) -> None:
         self.name = settings.name or settings.default_name
+        self.watch: Watch = iter
         self._settings = settings
         self._path = Path(os.path.expanduser(settings.input))
         self._stopped = threading.Event()
@@ -44,11 +46,11 @@ class FiniteSource:
 
     def __iter__(self) -> Iterator[Item]:
         if self._settings.kind == "url":
-            items = self._from_thread(self._read_url())
+            items = self._from_thread(self._watched(self._read_url()), QUEUED)
         elif self._settings.kind == "file" and self._path.is_file():
-            items = read_file(self._path, self._settings)
+            items = self._watched(read_file(self._path, self._settings))
         else:
-            items = self._from_thread(_timed(self._read_pipe()))
+            items = self._from_thread(self._watched(_timed(self._read_pipe())), PIPE_QUEUED)
         for item in with_muting(items, self._settings.mute_seconds):
             if self._stopped.is_set():
                 return
@@ -56,6 +58,10 @@ class FiniteSource:
 
     def stop(self) -> None:
         self._stopped.set()
+
+    def _watched(self, items: Iterator[Item]) -> Iterator[Item]:
+        end = Lost(0, "the end")  # a scream may be waiting for the audio after it
+        return (item for item in self.watch(chain(items, [end])) if item is not end)
 
     def _read_url(self) -> Iterator[Item]:
         from audiary.sources.urls import open_url  # slow to load, and files need none of it
@@ -81,9 +87,9 @@ class FiniteSource:
                 block = LIVE_BLOCK if piped else FILE_BLOCK
                 yield from read_container(container, shown, block, self._settings.shift_hertz, piped=piped)
 
-    def _from_thread(self, items: Iterator[Item]) -> Iterator[Item]:
+    def _from_thread(self, items: Iterator[Item], blocks: int) -> Iterator[Item]:
         """A read may block for ever, so another thread does it. Blocks that have piled up are joined."""
-        queue: Queue[Item | Exception | None] = Queue(QUEUED)
+        queue: Queue[Item | Exception | None] = Queue(blocks)
 
         def put(item: Item | Exception | None) -> bool:
             while not self._stopped.is_set():
@@ -107,7 +113,7 @@ class FiniteSource:
                     batch = [queue.get(timeout=IDLE_SECONDS)]
                 except Empty:
                     batch = [Idle()]
-                batch += [queue.get() for _ in range(queue.qsize())]
+                batch += [queue.get() for _ in range(min(queue.qsize(), QUEUED))]
                 for is_audio, group in groupby(batch, lambda item: isinstance(item, Audio)):
                     for item in [_joined(cast(list[Audio], list(group)))] if is_audio else group:
                         if item is None:
@@ -134,6 +140,7 @@ class _Peeked:
 
 
 def _joined(blocks: list[Audio]) -> Audio:
+    """Their channels have been watched by now."""
     return Audio(np.concatenate([block.samples for block in blocks]), blocks[0].at)
 
 
@@ -163,6 +170,6 @@ def _timed(items: Iterator[Item]) -> Iterator[Item]:
                     origins.popleft()
                 origin = min(each for _, each in origins)
             if min(seconds, now - began) > PROOF:
-                item = Audio(item.samples, origin + start)
+                item = Audio(item.samples, origin + start, item.channels)
         yield item
     yield from items

@@ -1,17 +1,21 @@
 """What a source yields.
 
 Stream time is the sum of every `Audio` and `Lost`. An outage is one `Down`, then `Up`, then its `Lost` (none if the
-audio was only late); a source that is stopped while down ends with the `Lost` alone. A source that keeps failing
-gives audio and gaps while it is down. No text here holds a secret.
+audio was only late); a source that is stopped while down ends with the `Lost` alone. The short breaks of a source
+that is `Patchy` have no `Down` or `Up`. No text here holds a secret.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
+
+from audiary_pipeline.units import RATE
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+    from audiary.events import Alert
 
 Samples: TypeAlias = "NDArray[np.float32]"
 
@@ -22,6 +26,16 @@ IDLE_SECONDS = 0.5
 class Audio:
     samples: Samples  # 16 kHz mono
     at: float | None = None  # `clock.steady()` when the first was heard; None for a recording
+    channels: "Samples | None" = None  # [channels, samples], if `samples` are a mix of several
+
+    @classmethod
+    def of(cls, tracks: Samples, at: float | None = None) -> "Audio":
+        """From a row of the mix, and then a row for each channel if there are several."""
+        return cls(tracks[0], at, tracks[1:] if len(tracks) > 1 else None)
+
+    def part(self, start: int, end: int) -> "Audio":
+        channels = None if self.channels is None else self.channels[:, start:end]
+        return Audio(self.samples[start:end], None if self.at is None else self.at + start / RATE, channels)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +52,20 @@ class Down:
 
 @dataclass(frozen=True, slots=True)
 class StillDown:
-    """The audio broke off again, or for another reason, before the source was `Up`."""
+    """The audio broke off, which is no news."""
 
     reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Patchy:
+    reason: str | None  # why the source keeps cutting out, or None now that it no longer does
+
+
+@dataclass(frozen=True, slots=True)
+class Danger:
+    alert: "Alert[float]"  # its times are seconds from here
+    told: bool  # it is already on its way to the journal
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +95,8 @@ class Idle:
     """Nothing happened for `IDLE_SECONDS`."""
 
 
-Item = Audio | Lost | Down | StillDown | Up | Muted | Unmuted | Notice | Idle
+Item = Audio | Lost | Down | StillDown | Patchy | Danger | Up | Muted | Unmuted | Notice | Idle
+Watch = Callable[[Iterable[Item]], Iterable[Item]]
 
 
 class IsRecording(Exception):
@@ -90,3 +116,10 @@ class Source(Protocol):
 
     def stop(self) -> None:
         """From any thread. Iteration ends promptly, after the audio that a live source has already captured."""
+
+
+@runtime_checkable
+class Watched(Protocol):
+    """A source that passes its audio through `watch` as soon as it has it, however far behind its consumer is."""
+
+    watch: Watch

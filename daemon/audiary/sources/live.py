@@ -8,8 +8,8 @@ from typing import Protocol
 from audiary.errors import AudiaryError
 from audiary.settings.sources import SourceSettings
 from audiary.sources.backlog import Backlog
-from audiary.sources.flapping import without_flapping
-from audiary.sources.items import IDLE_SECONDS, Idle, IsRecording, Item, Samples, Source
+from audiary.sources.cutouts import with_cutouts
+from audiary.sources.items import IDLE_SECONDS, Audio, Danger, Idle, IsRecording, Item, Lost, Samples, Source, Watch
 from audiary.sources.muting import with_muting
 from audiary.sources.pacer import Pacer
 from audiary.wall import steady
@@ -21,7 +21,7 @@ HEALTHY = 30  # seconds of audio after which the next failure is retried quickly
 
 class Capture(Protocol):
     def blocks(self) -> Iterator[Samples]:
-        """Connect, and yield 16 kHz mono until raising `AudiaryError`, as it must if nothing arrives for long."""
+        """Connect, and yield tracks until raising `AudiaryError`, as it must if nothing arrives for long."""
 
     def interrupt(self) -> None:
         """From another thread: make `blocks` raise."""
@@ -33,6 +33,7 @@ class LiveSource:
     def __init__(self, settings: SourceSettings, capture: Capture) -> None:
         self.name = settings.name or settings.default_name
         self.finite = False
+        self.watch: Watch = iter
         self._settings = settings
         self._capture = capture
         self._stopped = threading.Event()
@@ -46,7 +47,7 @@ class LiveSource:
 
     def __iter__(self) -> Iterator[Item]:
         try:
-            yield from with_muting(without_flapping(self._take()), self._settings.mute_seconds)
+            yield from with_muting(with_cutouts(self._take()), self._settings.mute_seconds)
             if self._recording and not self._stopped.is_set():
                 yield from self._recording
         finally:
@@ -65,7 +66,9 @@ class LiveSource:
     def _take(self) -> Iterator[Item]:
         backlog = Backlog()
         pacer = Pacer(backlog, self._settings.stall_seconds, steady())
-        self._thread = threading.Thread(target=self._fill, args=(pacer,), name=f"capture {self.name}", daemon=True)
+        self._thread = threading.Thread(
+            target=self._fill, args=(pacer, backlog), name=f"capture {self.name}", daemon=True
+        )
         self._thread.start()
         while not self._stopped.is_set() and not self._recording:
             with self._changed:
@@ -79,36 +82,44 @@ class LiveSource:
             rest = list(iter(lambda: backlog.take(pacer.origin), None))
         yield from rest
 
-    def _fill(self, pacer: Pacer) -> None:
+    def _fill(self, pacer: Pacer, backlog: Backlog) -> None:
         with closing(self._capture):
-            self._keep_capturing(pacer)
+            self._keep_capturing(pacer, backlog)
 
-    def _keep_capturing(self, pacer: Pacer) -> None:
+    def _keep_capturing(self, pacer: Pacer, backlog: Backlog) -> None:
         retry = FIRST_RETRY
         while not self._stopped.is_set():
             heard, reason = 0, "the audio ended"
             with self._changed:
                 pacer.connect(steady())
             try:
-                for samples in self._capture.blocks():
+                for tracks in self._capture.blocks():
                     if self._stopped.is_set():
                         return
-                    heard += len(samples)
+                    now, heard = steady(), heard + tracks.shape[1]
                     with self._changed:
-                        pacer.hear(samples, steady())
+                        pacer.hear(tracks[0], now)
                         self._changed.notify()
+                    for item in self.watch([Audio.of(tracks, now - tracks.shape[1] / RATE)]):
+                        if isinstance(item, Danger):
+                            with self._changed:
+                                backlog.mark(item)
             except IsRecording:
                 from audiary.sources.finite import FiniteSource
 
                 if not pacer.has_heard:  # or else it is a live source's "back soon" file
+                    recording = FiniteSource(self._settings)
+                    recording.watch = self.watch
                     with self._changed:
-                        self._recording, self.finite = FiniteSource(self._settings), True
+                        self._recording, self.finite = recording, True
                         self._changed.notify()
                     return
             except AudiaryError as fault:
                 reason = str(fault)
             except Exception as error:  # a thread that died would leave the source deaf. The text could hold a secret
                 reason = f"capture failed with {type(error).__name__}"
+            for _ in self.watch([Lost(0, reason)]):  # a scream may be waiting for the audio after it
+                pass
             with self._changed:
                 if not self._stopped.is_set():
                     pacer.fail(reason)

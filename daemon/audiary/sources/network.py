@@ -13,7 +13,8 @@ from audiary.sources.decoders import Line
 from audiary.sources.items import IsRecording, Samples
 
 HEADER = struct.Struct("<BI")  # of a message from the child: its kind and length
-AUDIO, FAULT, RECORDING = range(3)  # which hold 16 kHz mono float32, a reason, and nothing. Only audio has a next
+# Audio holds the count of its tracks and then their samples, all as float32. A fault holds its reason, and has no next.
+AUDIO, FAULT, RECORDING = range(3)
 
 
 class NetworkCapture:
@@ -31,7 +32,8 @@ class NetworkCapture:
                     raise IsRecording
                 if kind == FAULT:
                     raise AudiaryError(f"{self._settings.shown}: {body.decode()}")
-                yield np.frombuffer(body, np.float32)
+                values = np.frombuffer(body, np.float32)
+                yield values[1:].reshape(int(values[0]), -1)
         except (TimeoutError, EOFError):
             self._suspect = True
             self.close()

@@ -15,6 +15,7 @@ from itertools import chain
 
 import av
 import msgspec
+import numpy as np
 
 from audiary.redacting import address
 from audiary.settings.sources import SourceSettings
@@ -22,7 +23,7 @@ from audiary.sources.convert import Converter, Unreadable
 from audiary.sources.decode import FAULTS, LIVE_BLOCK, Decoder, cause
 from audiary.sources.decoders import serve
 from audiary.sources.hls import UNTRUSTED
-from audiary.sources.items import Audio, IsRecording, Samples
+from audiary.sources.items import Audio, IsRecording
 from audiary.sources.network import AUDIO, FAULT, HEADER, RECORDING
 from audiary.sources.urls import open_url
 from audiary_pipeline.units import RATE
@@ -56,16 +57,17 @@ def _stream(settings: SourceSettings, parent: socket.socket) -> None:
     """Gaps are left to the parent's clock, since the timestamps of cameras cannot be trusted."""
     with open_url(settings) as container, _once_connected():
         items = Decoder(container, Converter(settings.shift_hertz)).read(LIVE_BLOCK, settings.stall_seconds)
-        blocks: Iterator[Samples] = (item.samples for item in items if isinstance(item, Audio))
+        blocks: Iterator[Audio] = (item for item in items if isinstance(item, Audio))
         if container.format.name == "hls":
             if container.duration:
                 raise IsRecording
         elif (container.size or 0) > 0:
             blocks = chain(_proved_live(blocks), blocks)
         began = time.monotonic()
-        for samples in blocks:
+        for audio in blocks:
             waited = time.monotonic() - began
-            _send(parent, AUDIO, samples.tobytes())
+            tracks = [audio.samples, *(() if audio.channels is None else audio.channels)]
+            _send(parent, AUDIO, np.concatenate([[len(tracks)], *tracks], dtype=np.float32).tobytes())
             if waited > LIVE_BLOCK / 10:  # it is up to date, so let packets gather rather than wake for each
                 time.sleep(LIVE_BLOCK * 0.75)
             began = time.monotonic()
@@ -82,18 +84,18 @@ def _once_connected() -> Iterator[None]:
         raise
 
 
-def _proved_live(blocks: Iterator[Samples]) -> Iterator[Samples]:
+def _proved_live(blocks: Iterator[Audio]) -> Iterator[Audio]:
     """Read on until a URL that states a length shows what it is. Yield what was read, or raise `IsRecording`.
 
     Small devices give a live stream any large length that they like. But only a recording can come faster than time.
     """
-    read: deque[Samples] = deque()
+    read: deque[Audio] = deque()
     began = window_began = time.monotonic()
     seconds = window_seconds = 0.0  # of audio
     try:
-        for samples in blocks:
-            read.append(samples)
-            now, seconds = time.monotonic(), seconds + len(samples) / RATE
+        for audio in blocks:
+            read.append(audio)
+            now, seconds = time.monotonic(), seconds + len(audio.samples) / RATE
             if seconds > LONGEST_BURST or now > began + LONGEST_TRIAL:
                 break
             if now >= window_began + PACE_SECONDS:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from audiary import events as ev
 from audiary import names
 from audiary.errors import AudiaryError, UnreadableState, told
+from audiary.journal import moments
 from audiary.journal.reader import utc
 from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
@@ -30,8 +31,9 @@ from audiary.station.tap import Events, Tap, TapContext
 from audiary.station.tapping import Taps
 from audiary.tagger import yamnet
 from audiary_pipeline.arrays import Floats
+from audiary_pipeline.dangers.guard import Guard
 from audiary_pipeline.engine import LONG_GAP_SECONDS, Engine
-from audiary_pipeline.features.ticks import FrontEnd
+from audiary_pipeline.features.ticks import Tracks
 from audiary_pipeline.levels import LevelMeter
 from audiary_pipeline.settings import EngineSettings
 from audiary_pipeline.sounds.schedule import Pending
@@ -101,7 +103,9 @@ class Station:
         self.begun = False  # whether `begin` has placed the stream in time
         self.muted_since: float | None = None  # the stream time from which a live source has sent only silence
         self.unticked = 0  # samples that were heard, and have not reached the engine
-        self._front_end = FrontEnd(with_samples=self.engine.needs_samples)
+        self._front_end = Tracks(with_samples=self.engine.needs_samples)
+        self.guard: Guard | None = self.new_guard()  # None if a sentry guards in its place
+        self.modes = modes or Modes(settings, state)
         self._meter = LevelMeter(LEVEL_SECONDS, self.engine_settings.calibration_db)
         self._categories = {category.id for category in self.reader.categories(self.name)}
         self._events: list[ev.Event] = []
@@ -114,7 +118,7 @@ class Station:
             state=state,
             reader=self.reader,
             names=self._names,
-            modes=modes or Modes(settings, state),
+            modes=self.modes,
             model=tagger,
             clock=self.clock,
             engine=self.engine,
@@ -156,6 +160,11 @@ class Station:
     def faults(self) -> list[str]:
         """What does not work although the source is heard."""
         return self._faults + self._taps.faults
+
+    def new_guard(self) -> Guard:
+        guard = Guard(self.engine_settings, self.engine.tagger)
+        guard.harmless = moments.harmless(self.reader, self.name)
+        return guard
 
     def tap(self, kind: type[AnyTap]) -> AnyTap | None:
         return next((tap for tap in self.taps if isinstance(tap, kind)), None)
@@ -222,16 +231,35 @@ class Station:
 
     def hear_ticks(self, ticks: Floats, count: int = 0, samples: "Samples | None" = None) -> None:
         """For a caller with a front end of its own, which made these ticks when it took `count` more samples."""
-        start, self._context.muted = self.engine.seconds, self.muted_since is not None
+        self._context.muted, done = self.muted_since is not None, 0
         if samples is not None:
             self._taps.call(lambda tap: tap.on_samples(samples, self.seconds))
-        if len(ticks):
-            self._taps.call(lambda tap: tap.on_ticks(ticks, start))
-        self.unticked += count - len(ticks) * TICK
-        self.emit([*self.engine.feed_ticks(ticks), *self._meter.push(ticks, start)] if len(ticks) else [])
+        self.unticked += count
+        ticks, channels = self._front_end.apart(ticks)
+        for needed, alert in self.guard.feed(channels) if self.guard and len(ticks) else ():
+            self._learn(ticks[done:needed])
+            self.raise_danger(alert)
+            done = needed
+        self._learn(ticks[done:])
         if self._context.muted:
             self.stay_down(self.clock.utc(self.seconds))
         self._taps.renew(self.emit)
+
+    def _learn(self, ticks: Floats) -> None:
+        start = self.engine.seconds
+        if len(ticks):
+            self._taps.call(lambda tap: tap.on_ticks(ticks, start))
+        self.unticked -= len(ticks) * TICK
+        self.emit([*self.engine.feed_ticks(ticks), *self._meter.push(ticks, start)] if len(ticks) else [])
+
+    def raise_danger(self, alert: ev.Alert[float], *, told: bool = False) -> None:
+        """Its times are seconds from now. One that was `told` is only shown to the engine and the taps."""
+        now = round(self.engine.seconds, 3)
+        alert = replace(alert, time=now, start=round(max(now + alert.start, 0), 3), end=now)
+        self.engine.yield_to(alert)
+        if told:
+            self._taps.call(methodcaller("on_events", [alert]))
+        self.emit([] if told else [alert])
 
     def pause(self) -> None:
         """The audio has broken off."""
@@ -246,6 +274,8 @@ class Station:
     def gap(self, seconds: float, reason: str) -> None:
         self._drain()
         seconds, self.unticked = seconds + self.unticked / RATE, 0
+        if self.guard:
+            self.guard.skip(seconds)
         self.emit(self.engine.gap(seconds, reason))
 
     def settle(self) -> None:
@@ -342,4 +372,6 @@ class Station:
 
     def _drain(self) -> None:
         self.hear_ticks(self._front_end.flush())
+        for alert in self.guard.skip(0) if self.guard else ():
+            self.raise_danger(alert)
         self.emit([*self._meter.flush()])

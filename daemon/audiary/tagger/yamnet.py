@@ -15,7 +15,7 @@ import numpy as np
 from audiary.errors import AudiaryError
 from audiary.extras import needs_extra
 from audiary.settings.tagger import own_place, shared_place
-from audiary.tagger.fetching import is_yamnet
+from audiary.tagger.fetching import SHA256, is_yamnet
 from audiary.tagger.words import Words
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features.patches import Patches
@@ -31,6 +31,8 @@ INPUT_AT, OUTPUT_AT, OPERATORS_AT, OPERATORS_OFFSET_AT = 3_839_128, 3_839_120, 3
 
 class Yamnet:
     """Thread-safe."""
+
+    fingerprint = SHA256[:12]  # no other file is loaded
 
     def __init__(self, path: Path) -> None:
         with needs_extra("tagger", f"The model {path}"):
@@ -63,8 +65,8 @@ class Yamnet:
 
     def embed(self, windows: Floats) -> Floats:
         patches, counts = self._patches.of(windows), np.empty((len(windows), len(self._weights)), np.float32)
-        with self._lock:
-            for patch, row in zip(patches[:, None], counts, strict=True):
+        for patch, row in zip(patches[:, None], counts, strict=True):
+            with self._lock:  # for each, so that a long lesson holds up no danger
                 self._interpreter.set_tensor(PATCH, patch)
                 self._interpreter.invoke()
                 row[:] = self._interpreter.get_tensor(EMBEDDING).ravel()

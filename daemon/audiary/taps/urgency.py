@@ -1,9 +1,16 @@
-"""Decides which alerts are worth ringing a phone: dangers and rules always, and everything while the mode is away."""
+"""Decides which alerts are worth ringing a phone: sure dangers and rules always, and everything while away."""
+
+from datetime import datetime
 
 from msgspec.structs import replace
 
 from audiary.events import Alert
+from audiary.modes import Modes
 from audiary.station.tap import Tap, TapContext
+
+
+def is_urgent(alert: Alert[float], modes: Modes, when: datetime) -> bool:
+    return alert.urgent or modes.is_away(when.timestamp())
 
 
 class Urgency(Tap):
@@ -11,6 +18,6 @@ class Urgency(Tap):
         self._context = context
 
     def amend(self, alert: Alert[float]) -> Alert[float]:
-        if alert.urgent or alert.reason != "unusual":
+        if alert.reason not in ("unusual", "danger"):
             return replace(alert, urgent=True)
-        return replace(alert, urgent=self._context.modes.is_away(self._context.clock.utc(alert.end).timestamp()))
+        return replace(alert, urgent=is_urgent(alert, self._context.modes, self._context.clock.utc(alert.end)))

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 COMMIT_SPACING = 0.05  # seconds from one commit to the next, at least; what comes between them shares one
+HURRY_SECONDS = 1.0  # for which a danger waits for the journal, which an erase may keep busy for a minute
 LEVEL_WAIT = 10.0  # levels wait this long for another event to share a commit with
 RETRY_SECONDS = 5.0
 EXPIRY_SECONDS = 600.0
@@ -74,6 +75,8 @@ class Hub:
         self._subscribers_lock = threading.Lock()
         self._pending = Batch()
         self._told_full: ev.Event | None = None
+        self._hurried: set[int | None] = set()  # the ids of dangers that are not published yet
+        self._publishing = threading.RLock()
         self._dropped = 0
         self._due = math.inf
         self._committed = -math.inf
@@ -107,6 +110,21 @@ class Hub:
             for event in batch.events:
                 ev.encode(event)  # one that cannot be fails here, for its sender alone, and not in a shared commit
             self._inbox.put(batch)
+
+    def hurry(self, danger: ev.Alert[datetime]) -> None:
+        """Submit it. If the journal keeps it waiting, it is published meanwhile, as if the disk were full."""
+        danger = replace(danger, id=self.journal.new_id("alert"))
+
+        def overtake() -> None:
+            with self._publishing:
+                if danger.id in self._hurried and not self._closed:
+                    self._publish_undurable([danger])
+
+        self._hurried.add(danger.id)
+        timer = threading.Timer(HURRY_SECONDS, overtake)
+        timer.daemon = True
+        timer.start()
+        self.submit([danger])
 
     def flush(self) -> None:
         """Wait until all that was submitted is published, and journalled unless the disk is full."""
@@ -286,7 +304,10 @@ class Hub:
     def _publish(self, events: Iterable[ev.Event]) -> None:
         for event in events:
             frames = ev.topic(event).encode(), ev.encode(event)
-            for publisher in self._sockets.publishers:
-                publisher.send_multipart(frames)
-            for subscriber in self._subscribers:
-                subscriber.put(event)
+            with self._publishing:
+                if type(event) is ev.Alert:
+                    self._hurried.discard(event.id)
+                for publisher in self._sockets.publishers:
+                    publisher.send_multipart(frames)
+                for subscriber in self._subscribers:
+                    subscriber.put(event)

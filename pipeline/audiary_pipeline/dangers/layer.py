@@ -1,41 +1,52 @@
-"""Recognises breaking glass and screams, with a linear layer on the model's embedding and the onset's cues.
+"""Recognises breaking glass and screams, with linear layers on the model's embedding and the onset's cues.
+
+Neither can be told surely from dropped cutlery or a baby. So each recent sound of people asks for more evidence, and
+glass in a quiet home rings where the same crash amid cooking does not.
 
 benchmarks/fit_dangers.py fits the weights, and docs/alerts.md credits the recordings that they come from.
 """
 
+import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
+from typing import NamedTuple
 
 import numpy as np
 
 from audiary_pipeline.arrays import Floats, Mask
-from audiary_pipeline.dangers.kinds import GLASS, SCREAM, Danger
-from audiary_pipeline.dangers.onsets import OnsetPicker
-from audiary_pipeline.hearing.embedding import EMBEDDING, Tagger, embed
-from audiary_pipeline.units import TICKS_PER_SECOND
+from audiary_pipeline.dangers.kinds import GLASS, SCREAM, Sign
+from audiary_pipeline.dangers.onsets import AFTER_TICKS, LEVEL_CUES, LOUDNESS, SPECTRUM, OnsetPicker
+from audiary_pipeline.hearing.embedding import EMBEDDING, PEAK, Tagger, embed
+from audiary_pipeline.units import SEGMENT_TICKS, TICKS_PER_SECOND
 
 KINDS = GLASS, SCREAM
-THRESHOLDS = np.array([0.5, 1.0])  # log odds, for each kind. Raising one gives fewer false alerts and more misses
-# A row for each kind, and then for each other class of sound. It has a weight for each feature, and then the bias.
-WEIGHTS = files(__package__) / "weights.npy"
+# What the layers tell apart: the kinds, the voices that pass for a scream, other signs of people, and all else.
+VOICES = "baby", "laugh", "sneeze"
+PEOPLE = *VOICES, "clapping", "cough", "dishes", "door", "doorbell", "keyboard", "keys", "paper", "talk", "appliance"
+CLASSES = "glass", "scream", *PEOPLE, "electronic", "programme", "room"
+WEIGHTS = files(__package__) / "weights.npy"  # [KINDS, CLASSES, features]
+# The cues that each kind's layer gets. The spectrum tells glass from steel, but would tie screams to a few voices.
+CUES_USED = None, LEVEL_CUES
 
+RINGS = 0.3, 0.0  # the log odds from which each kind rings when nobody is about. Higher misses more, and rings less
+RAISED = -0.7, -0.5  # the same for an alert that is not urgent
+# The log odds that each recent sound adds to those, for each kind.
+DOUBTS = np.array([[0.33 * (it in PEOPLE), 0.06 * (it in PEOPLE) + 0.75 * (it in VOICES)] for it in CLASSES])
+DOUBT_SECONDS = 150.0  # in which such doubt fades by a factor of e. Higher rings less after people have gone
+MOST_DOUBT = 2.0  # log odds that doubt adds for an alert, however busy the home is. Higher misses more amid cooking
+SETTLING_SECONDS = 60  # of listening, until which it is not known that nobody is about
+
+BEFORE_TICKS, AHEAD_TICKS = 30, 20  # a voice is judged with these around it, since a baby's next breath gives it away
 SCREAMS = "Shout", "Yell", "Screaming"  # the model's own labels for one
-# The layer has met few animals and sirens, so the model may doubt a scream. Each pair bounds a run of its labels.
+# No recordings of animals and sirens may be fitted on, but the model knows them. Each pair bounds a run of its labels.
 RIVALS = (
-    ("Dog", "Caterwaul"), ("Horse", "Honk"), ("Roaring cats (lions, tigers)", "Whale vocalization"),
-    ("Emergency vehicle", "Fire engine, fire truck (siren)"), ("Telephone", "Whistle"),
+    ("Crying, sobbing", "Whimper"), ("Cat", "Caterwaul"), ("Livestock, farm animals, working animals", "Honk"),
+    ("Emergency vehicle", "Fire engine, fire truck (siren)"), ("Siren", "Civil defense siren"),
 )  # fmt: skip
-RIVAL_LEAD = 4.0  # log odds by which a rival may lead a scream, before the rest is taken off. Higher doubts less
-
-# Dishes, keys, laughter and a crying baby come in bouts, of which one second may pass for a danger. So each recent
-# second that came near the threshold asks for more evidence of the next. A danger itself never does.
-BOUT_SECONDS = 120.0  # seconds for which that lasts. Higher gives fewer false alerts and more misses after a bout
-SAME_SOUND_SECONDS = 3.0  # seconds around a danger that are part of it, and cast no doubt. Higher doubts less
-NEAR = -8.0  # the log odds from which a second casts doubt. Higher doubts less
-DOUBT_EACH = 1.5  # the most log odds that one second takes away. Higher misses more dangers amid similar sounds
-DOUBT_MOST = 5.0  # the most that all of them take away. Higher does the same
+RIVAL_LEAD = 2.0  # log odds by which a rival may lead a scream, before the rest is taken off. Higher doubts less
+SAME_COSINE, SAME_DB = 0.7, 6.0  # of two embeddings, and between two spectra, within which they are one thing
 
 
 @cache
@@ -45,70 +56,98 @@ def shipped_weights() -> Floats:
     return weights
 
 
-def _among(labels: Sequence[str], runs: Sequence[tuple[str, str]]) -> Mask:
-    mask = np.zeros(len(labels), bool)
-    for first, last in runs:
-        if first in labels:
-            mask[labels.index(first) : labels.index(last) + 1] = True
-    return mask
-
-
 def features(embeddings: Floats, cues: Floats) -> Floats:
     """What the weights apply to, with a row for each onset."""
     return np.hstack([embeddings, cues, np.ones((len(cues), 1), np.float32)])
 
 
+class Onset(NamedTuple):
+    tick: int  # counted from the start
+    embedding: Floats
+    cues: Floats
+    chances: Floats  # [KINDS, CLASSES]
+    doubts: Floats  # log odds, from what was heard before
+
+
 class Layer:
-    def __init__(self, tagger: Tagger, weights: Floats) -> None:
-        self._tagger, self._weights = tagger, weights
-        self._screams, self._rivals = np.isin(tagger.labels, SCREAMS), _among(tagger.labels, RIVALS)
+    """Listens to one channel."""
 
-    def odds(self, row: Floats) -> Floats:
-        """The log odds of each kind against all that is no danger, for one row of `features` by itself."""
-        classes = self._weights @ row
-        odds: Floats = classes[: len(KINDS)] - np.logaddexp.reduce(classes[len(KINDS) :])
-        if odds[scream := KINDS.index(SCREAM)] >= THRESHOLDS[scream]:
-            scores = self._tagger.scores(row[None, : EMBEDDING.width] ** 2)[0].clip(1e-6, 1 - 1e-6)
-            own, rival = (scores[mask].max(initial=1e-6) for mask in (self._screams, self._rivals))
-            odds[scream] -= max(np.log(rival * (1 - own) / (own * (1 - rival))) - RIVAL_LEAD, 0)
-        return odds
+    def __init__(self, tagger: Tagger, weights: Floats | None = None) -> None:
+        self._tagger, self._weights = tagger, shipped_weights() if weights is None else weights
+        self._screams, self._rivals = np.isin(tagger.labels, SCREAMS), _among(tagger, RIVALS)
+        self._picker, self._ticks = OnsetPicker(), 0
+        self._recent: deque[Onset] = deque()  # which are not yet counted as doubt
+        self._unjudged: deque[Onset] = deque()  # as screams
+        self._doubt, self._counted = np.zeros(len(KINDS)), 0  # of each kind, as it was at this tick
+
+    def push(self, ticks: Floats) -> list[Sign]:
+        """Take ticks that hold their samples. A sign's tick is counted in these."""
+        first, onsets = self._ticks, self._picker.push(ticks)
+        signs: list[Sign] = []
+        embeddings = embed(self._tagger, onsets.windows, PEAK) if len(onsets.ticks) else ()
+        for tick, embedding, cues in zip((first + onsets.ticks).tolist(), embeddings, onsets.cues, strict=True):
+            signs += self._screams_until(tick)
+            odds = self._weights @ features(embedding[None], cues[None])[0]
+            chances = np.exp(odds - np.logaddexp.reduce(odds, axis=1, keepdims=True), dtype=float)
+            self._recent.append(onset := Onset(tick, embedding, cues, chances, self._doubts(tick)))
+            self._unjudged.append(onset)
+            signs += self._sign(onset, 0, _log_odds(chances[0, 0]), tick)
+        self._ticks += len(ticks)
+        return [sign._replace(tick=sign.tick - first) for sign in (*signs, *self._screams_until(self._ticks))]
+
+    def skip(self, seconds: float) -> list[Sign]:
+        """The audio breaks off, so what waited for more is judged as it is. Each sign's tick is -1."""
+        signs = [sign._replace(tick=-1) for sign in self._screams_until(self._ticks + AHEAD_TICKS)]
+        self._doubts(self._ticks + BEFORE_TICKS + AHEAD_TICKS)
+        self._doubt *= math.exp(-seconds / DOUBT_SECONDS)
+        return signs
+
+    def _doubts(self, tick: int) -> Floats:
+        while self._recent and self._recent[0].tick < tick - BEFORE_TICKS - AHEAD_TICKS:
+            onset = self._recent.popleft()
+            if onset.chances[:, : len(KINDS)].max() < 0.5:  # a danger casts no doubt on the next
+                self._doubt, self._counted = self._faded(onset.tick) + onset.chances[0] @ DOUBTS, onset.tick
+        return self._faded(tick)
+
+    def _faded(self, tick: int) -> Floats:
+        return self._doubt * math.exp((self._counted - tick) / (DOUBT_SECONDS * TICKS_PER_SECOND))
+
+    def _screams_until(self, tick: int) -> Iterator[Sign]:
+        while self._unjudged and (due := self._unjudged[0].tick + AHEAD_TICKS) < tick:
+            onset = self._unjudged.popleft()
+            around = [each for each in self._recent if onset.tick - BEFORE_TICKS <= each.tick <= due]
+            shares = np.array([10 ** (each.cues[LOUDNESS] / 10) for each in around])
+            shares /= shares.sum()
+            odds = _log_odds(shares @ [each.chances[1, 1] for each in around])
+            if odds >= RAISED[1]:
+                scores = shares @ self._tagger.scores(np.array([each.embedding for each in around]) ** 2) + 1e-9
+                odds -= max(math.log(scores[self._rivals].max() / scores[self._screams].max()) - RIVAL_LEAD, 0)
+                best = max(around, key=lambda each: each.chances[1, 1])
+                yield from self._sign(best._replace(doubts=onset.doubts), 1, odds, due)
+
+    def _sign(self, onset: Onset, kind: int, odds: float, tick: int) -> Iterator[Sign]:
+        if odds >= RAISED[kind] + min(doubt := onset.doubts[kind], MOST_DOUBT):
+            settling = KINDS[kind] is GLASS and tick < SETTLING_SECONDS * TICKS_PER_SECOND
+            ticks = tick - onset.tick + SEGMENT_TICKS + AFTER_TICKS
+            likeness = np.concatenate([onset.embedding, 2 * onset.cues[SPECTRUM]])
+            yield Sign(
+                tick, KINDS[kind], ticks, bool(odds >= RINGS[kind] + max(doubt, MOST_DOUBT * settling)), likeness
+            )
 
 
-class Bouts:
-    """Decides on each second's log odds, in the light of the last two minutes."""
-
-    def __init__(self) -> None:
-        self._recent: deque[tuple[float, Floats]] = deque()  # times, and the doubt that each casts on each kind
-        self._raised = -np.inf
-
-    def judge(self, odds: Floats, now: float) -> Danger | None:
-        while self._recent and self._recent[0][0] < now - BOUT_SECONDS:
-            self._recent.popleft()
-        excess = odds - THRESHOLDS
-        if excess.max() >= 0:
-            excess -= np.minimum(sum(doubt for at, doubt in self._recent if at < now - SAME_SOUND_SECONDS), DOUBT_MOST)
-        if excess.max() >= 0:
-            self._raised = now
-            while self._recent and self._recent[-1][0] >= now - SAME_SOUND_SECONDS:
-                self._recent.pop()
-            return KINDS[excess.argmax()]
-        if now - self._raised > SAME_SOUND_SECONDS and odds.max() > NEAR:
-            self._recent.append((now, DOUBT_EACH * np.clip(1 - odds / NEAR, 0, 1)))
-        return None
+def sounds_alike(a: Floats, b: Floats) -> bool:
+    """Whether two signs' likenesses are of one thing."""
+    (first, own), (second, other) = np.split(a, [EMBEDDING.width]), np.split(b, [EMBEDDING.width])
+    cosine = first @ second / (np.linalg.norm(first) * np.linalg.norm(second))
+    return bool(cosine > SAME_COSINE and np.sqrt(np.mean((own - other) ** 2)) < SAME_DB)
 
 
-class ModelDangers:
-    def __init__(self, tagger: Tagger) -> None:
-        self._tagger, self._layer = tagger, Layer(tagger, shipped_weights())
-        self._onsets, self._bouts = OnsetPicker(), Bouts()
+def _log_odds(chance: float) -> float:
+    return math.log((chance + 1e-12) / (1 - chance + 1e-12)) if chance < 1 else math.inf
 
-    def find(self, ticks: Floats, seconds: float) -> Iterator[tuple[int, Danger]]:
-        """The ticks, which hold their samples and start at this stream time, at which a danger is recognised."""
-        onsets = self._onsets.push(ticks)
-        if not len(onsets.ticks):
-            return
-        for tick, row in zip(
-            onsets.ticks.tolist(), features(embed(self._tagger, onsets.windows), onsets.cues), strict=True
-        ):
-            if danger := self._bouts.judge(self._layer.odds(row), round(seconds + tick / TICKS_PER_SECOND, 3)):
-                yield tick, danger
+
+def _among(tagger: Tagger, runs: tuple[tuple[str, str], ...]) -> Mask:
+    mask = np.zeros(len(tagger.labels), bool)
+    for first, last in runs:
+        mask[tagger.labels.index(first) : tagger.labels.index(last) + 1] = True
+    return mask

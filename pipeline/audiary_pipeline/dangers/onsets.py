@@ -30,6 +30,8 @@ HISTORY = 60 + AFTER_TICKS  # ticks that the cues are made from
 # Cues tell the layer what the embedding does not: how loud a second was, its shape in time, and its spectrum.
 LEVEL_CUES = 11 + AFTER_TICKS
 CUES = LEVEL_CUES + 2 * FINE_BANDS
+LOUDNESS = 1  # the cue that has the second's dB over the room at rest
+SPECTRUM = slice(LEVEL_CUES, LEVEL_CUES + FINE_BANDS)  # those that have half of each band's dB under the whole
 
 _POWER = int(layout.POWER.start)
 _SHRILL = _POWER + int(np.searchsorted(tables.MEL_HERTZ, LOWEST_HERTZ)), int(layout.POWER.stop)

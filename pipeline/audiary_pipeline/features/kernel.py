@@ -12,7 +12,7 @@ from numba import njit
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features import lanes, layout, tables
 from audiary_pipeline.features.lanes import Lanes, Rows
-from audiary_pipeline.features.layout import BANDS, FEATURES, FFT_SIZE, MEL_BANDS, MFCC_COUNT, VALUES
+from audiary_pipeline.features.layout import BANDS, FEATURES, FFT_SIZE, MEL_BANDS, MFCC_COUNT, REGISTERS, SLOTS, VALUES
 from audiary_pipeline.features.steps import decibels, gather, magnitudes, step, transform
 from audiary_pipeline.features.tables import BINS, HARMONICS
 from audiary_pipeline.units import FRAME, FRAMES_PER_TICK, HOP, TICK
@@ -29,6 +29,10 @@ _EDGES = tables.BAND_EDGES.astype(np.uint16)
 _A_WEIGHTS = tables.A_WEIGHTS.astype(np.float32)
 _HERTZ = tables.HERTZ.astype(np.float32)
 _COMBS = tables.combs().astype(np.uint16)
+_REGISTERS = np.searchsorted(tables.HERTZ, (370, 2120, 4500)).astype(np.uint16)  # sirens and voices; piezo horns
+_SETTLING = 1 / 1200  # a tick: a tone that never pauses becomes steady in about two minutes
+CARRIED = BINS + int(_REGISTERS[-1]) * lanes.COUNT  # values that one call leaves for the next
+_TONES = layout.TONES.start
 _MFCC, _BAND_RATIO, _BAND_FLUX = layout.MFCC.start, layout.BAND_RATIO.start, layout.BAND_FLUX.start
 _LOG_MEL, _VARIANCE, _POWER = layout.LOG_MEL.start, layout.VARIANCE.start, layout.POWER.start
 
@@ -143,6 +147,39 @@ def _mel(spectrum: Rows, powers: Rows, values: Rows) -> None:
 
 
 @step
+def _around(spectrum: Rows, steady: Rows, centre: int, low: int, high: int) -> tuple[Lanes, Lanes]:
+    """The new power near a bin, and its moment in Hz."""
+    reach = 2 + centre // 48  # bins; a warble or a sweep spreads in proportion to its pitch
+    power = moment = lanes.full(_TINY)
+    for at in range(max(centre - reach, low), min(centre + reach + 1, high)):
+        new = spectrum[at] - steady[at]
+        power += new * new
+        moment += new * new * _HERTZ[at]
+    return power, moment
+
+
+@step
+def _tones(spectrum: Rows, steady: Rows, tones: Floats) -> None:
+    """Find the TONES of what stands above the `steady` magnitudes, so that a lasting whine hides no alarm."""
+    for register in range(REGISTERS):
+        low, high = _REGISTERS[register], _REGISTERS[register + 1]
+        best, whole, place = lanes.full(0), lanes.full(0), lanes.full(low)
+        for at in range(low, high):
+            steady[at] = lanes.minimum(spectrum[at], steady[at] + (spectrum[at] - steady[at]) * _SETTLING)
+            new = spectrum[at] - steady[at]
+            place += (best < new) * (lanes.full(at) - place)
+            best, whole = lanes.maximum(new, best), whole + new * new
+        for slot in range(SLOTS):
+            centre = int(lanes.lane(place, 2 * slot))
+            power, moment = _around(spectrum, steady, centre, low, high)
+            # A horn is a square wave, and a room may favour its first partial or its third.
+            partner = _around(spectrum, steady, 3 * centre if centre < 2 * low else centre // 3, low, high)[0]
+            hertz = moment / power / (1 + 2 * (power < 4 * partner) * int(centre >= 2 * low))
+            for index, value in enumerate((hertz, power + partner, whole)):
+                tones[3 * (slot * REGISTERS + register) + index] = lanes.lane(value, 2 * slot)
+
+
+@step
 def _mean(frames: Lanes) -> np.float32:
     return np.float32(lanes.total(frames) / np.float32(FRAMES_PER_TICK))
 
@@ -151,11 +188,14 @@ def _mean(frames: Lanes) -> np.float32:
 def describe(samples: Floats, ticks: int, previous: Floats, out: Floats, by_frame: bool) -> None:
     """Describe the first `ticks` ticks of samples [ticks * TICK + HOP or more].
 
-    `out` is [ticks, WIDTH], or [ticks * 8, FEATURES] if `by_frame`. previous [BINS] carries the flux from one call to
-    the next, and starts as zeros.
+    `out` is [ticks, WIDTH], or [ticks * 8, FEATURES] if `by_frame`. previous [CARRIED] carries the flux and the
+    steady magnitudes from one call to the next, and starts as zeros.
     """
     frame, spectrum = lanes.scratch(FFT_SIZE), lanes.scratch(BINS)
     values, powers = lanes.scratch(VALUES), lanes.scratch(MEL_BANDS)
+    steady = lanes.scratch(BINS)
+    for at in range(_REGISTERS[-1]):
+        steady[at] = lanes.load(previous, BINS + at * lanes.COUNT)
     for tick in range(ticks):
         mean, peaks = _load(samples, tick * TICK, frame)
         _waveform(frame, mean, values)
@@ -180,3 +220,7 @@ def describe(samples: Floats, ticks: int, previous: Floats, out: Floats, by_fram
         for index in range(FRAMES_PER_TICK):
             peak = max(peak, lanes.lane(peaks, index))
         out[tick, layout.PEAK] = peak
+        _tones(spectrum, steady, out[tick, _TONES:])
+    for at in range(_REGISTERS[-1]):
+        for index in range(lanes.COUNT):
+            previous[BINS + at * lanes.COUNT + index] = lanes.lane(steady[at], index)

@@ -26,7 +26,12 @@ VARIANCE: Final = slice(VALUES, 2 * VALUES)
 POWER: Final = slice(VARIANCE.stop, VARIANCE.stop + MEL_BANDS)  # mean linear power in each mel band
 A_POWER: Final[int] = POWER.stop  # mean A-weighted power: 0.5 for a full-scale sine at 1 kHz
 PEAK: Final = A_POWER + 1  # the largest absolute sample
-WIDTH: Final = PEAK + 1
+# The strongest new tone in each of two registers, in every second frame: [SLOTS, REGISTERS, 3]. The three are
+# its pitch in Hz, its power, and the power of all that is new in its register.
+SLOTS: Final = 4
+REGISTERS: Final = 2
+TONES: Final = slice(PEAK + 1, PEAK + 1 + SLOTS * REGISTERS * 3)
+WIDTH: Final[int] = TONES.stop
 
 # A segment: MEAN as in a tick, then the standard deviations.
 DEVIATION: Final = slice(VALUES, 2 * VALUES)

@@ -3,9 +3,8 @@
 import numpy as np
 
 from audiary_pipeline.arrays import Floats
-from audiary_pipeline.features.kernel import describe
+from audiary_pipeline.features.kernel import CARRIED, describe
 from audiary_pipeline.features.layout import FEATURES, WIDTH
-from audiary_pipeline.features.tables import BINS
 from audiary_pipeline.units import FRAMES_PER_TICK, HOP, TICK
 
 _BATCH = 32  # ticks for one call of the kernel: enough to hide Python's cost, few enough to stay in the cache
@@ -19,7 +18,7 @@ class Stream:
         self._rows, self._width = (FRAMES_PER_TICK, FEATURES) if by_frame else (1, WIDTH)
         self._samples = np.empty(_BATCH * TICK + HOP, np.float32)  # small blocks never touch most of it
         self.held = 0
-        self._previous = np.zeros(BINS, np.float32)
+        self._previous = np.zeros(CARRIED, np.float32)
 
     def push(self, samples: Floats) -> Floats:
         """Take any number of 16 kHz mono samples, and return the rows of the ticks that they complete."""

@@ -47,9 +47,47 @@ class FrontEnd:
             self._waiting = self._waiting[:0]
         return ticks
 
+    @property
+    def held(self) -> int:
+        """Samples that are in no tick yet."""
+        return self._stream.held
+
     def _with_samples(self, ticks: Floats, samples: Floats) -> Floats:
         if self._waiting is None:
             return ticks
         samples = np.concatenate([self._waiting, samples], dtype=np.float32)
         self._waiting = samples[len(ticks) * TICK :].copy()
         return np.hstack([ticks, samples[: len(ticks) * TICK].reshape(len(ticks), TICK)])
+
+
+class Tracks:
+    """A front end for a mix and for each of its channels. A row holds the mix's tick, and then each channel's."""
+
+    def __init__(self, *, with_samples: bool = False) -> None:
+        self._with_samples, self._fronts = with_samples, [FrontEnd(with_samples=with_samples)]
+
+    def push(self, samples: Floats, channels: Floats | None = None) -> Floats:
+        """`channels` is [channels, samples], or None if the mix is the only one."""
+        tracks = [samples, *(() if channels is None else channels)]
+        del self._fronts[len(tracks) :]
+        for _ in tracks[len(self._fronts) :]:
+            self._fronts.append(FrontEnd(with_samples=self._with_samples))
+            self._fronts[-1].push(np.zeros(self.held, np.float32))  # to be in step
+        return _beside([front.push(track) for front, track in zip(self._fronts, tracks, strict=True)])
+
+    @property
+    def held(self) -> int:
+        return self._fronts[0].held
+
+    def flush(self) -> Floats:
+        return _beside([front.flush() for front in self._fronts])
+
+    def apart(self, ticks: Floats) -> tuple[Floats, list[Floats]]:
+        """The ticks of the mix, and those of each channel."""
+        width = WIDTH + TICK * self._with_samples
+        mix, *channels = (ticks[:, first : first + width] for first in range(0, ticks.shape[1], width))
+        return np.ascontiguousarray(mix), channels or [mix]
+
+
+def _beside(ticks: list[Floats]) -> Floats:
+    return ticks[0] if len(ticks) == 1 else np.hstack(ticks)

@@ -23,6 +23,7 @@ class Tagger(Protocol):
     """YAMNet, as pure functions. A row's result must not depend on the rows that come with it."""
 
     labels: Sequence[str]
+    fingerprint: str  # of its file
     directions: Floats  # [1024, n]: the orthogonal directions of the embedding that its labels depend on most
 
     def embed(self, windows: Floats) -> Floats:

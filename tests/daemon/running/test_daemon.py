@@ -206,8 +206,9 @@ def test_a_source_whose_engine_fails_comes_back_and_disturbs_no_other(tmp_path, 
     health = [(e.source, type(e)) for e in Reader(tmp_path / "state").replay(0) if "Source" in type(e).__name__]
     assert [kind for source, kind in health if source == "hall"] == [
         events.SourceUp,
-        events.SourceDown,
+        events.SourceImpaired,
         events.SourceUp,
+        events.SourceRepaired,
     ]
     assert [kind for source, kind in health if source == "shed"] == [events.SourceUp]
 

@@ -89,7 +89,9 @@ def test_a_shifted_band_keeps_its_level_and_nothing_else_comes_through(tmp_path)
 def test_the_size_of_blocks_does_not_change_a_shifted_band(cuts):
     def converted(blocks):
         converter = Converter(20_001)
-        return np.concatenate([*(converter.convert(block[None], 96_000) for block in blocks), converter.flush()])
+        return np.concatenate(
+            [*(converter.convert(block[None], 96_000) for block in blocks), converter.flush()], axis=1
+        )
 
     samples = noise(0.5, -20, 96_000)
     np.testing.assert_allclose(converted(np.split(samples, sorted(cuts))), converted([samples]), atol=1e-6)

@@ -15,7 +15,7 @@ HISS = random.normal(0, 1e-4, len(CLEAN)) * (CLEAN != 0)
 def convert(channels, cuts=(), rate=RATE):
     converter = Converter()
     blocks = np.split(np.array(channels), sorted(cuts), axis=1)
-    return np.concatenate([*(converter.convert(block, rate) for block in blocks), converter.flush()])
+    return np.concatenate([*(converter.convert(block, rate) for block in blocks), converter.flush()], axis=1)[0]
 
 
 @pytest.mark.parametrize(
@@ -71,5 +71,5 @@ def test_integers_are_scaled_to_one(kind, scale, zero):
 def test_the_format_may_change_between_blocks():
     converter = Converter()
     parts = [converter.convert(tone(1, 440, rate, n).T, rate) for rate, n in ((48_000, 2), (16_000, 1), (8000, 2))]
-    seconds = np.concatenate([*parts, converter.flush()]).reshape(3, 16_000)
+    seconds = np.concatenate([tracks[0] for tracks in (*parts, converter.flush())]).reshape(3, 16_000)
     assert [pitch(second) for second in seconds] == [440] * 3

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from audiary.sources import finite
 from audiary.sources.backlog import OVERRUN, Backlog
 from audiary.sources.convert import Converter
+from audiary.sources.cutouts import with_cutouts
 from audiary.sources.finite import _timed
-from audiary.sources.flapping import without_flapping
-from audiary.sources.items import Audio, Down, Lost, Muted, StillDown, Unmuted, Up
+from audiary.sources.items import Audio, Down, Idle, Lost, Muted, Patchy, StillDown, Unmuted, Up
 from audiary.sources.muting import with_muting
 from audiary.sources.pacer import DROPOUT, Pacer
 from support.listening import audio_of, seconds_of
@@ -223,27 +223,39 @@ def test_only_long_digital_silence_is_muted():
 def test_a_dead_input_whose_last_bit_flickers_is_muted(rate, steps):
     flicker = np.random.default_rng(0).choice(np.array(steps, np.int16), (175, 1, rate // 5))
     converter = Converter()
-    items = with_muting((Audio(converter.convert(block, rate)) for block in flicker), 30)
+    items = with_muting((Audio.of(converter.convert(block, rate)) for block in flicker), 30)
     assert [type(item) for item in items if type(item) is not Audio] == [Muted]
 
 
-def test_a_source_that_flaps_is_heard_but_told_of_only_at_first_and_when_it_has_recovered():
-    second = Audio(np.arange(16_000, dtype=np.float32))
-    flaps = [*[second] * 5, Down("gone"), Up(), Lost(3, "gone")] * 12
-    items = list(with_muting(without_flapping([*flaps, *[second] * 400, Down("gone"), Up()]), 1))
-    health = [item for item in items if isinstance(item, Down | Up)]
-    assert [type(item) for item in health] == [Down, Up] * 4
-    assert ["keeps failing" in down.reason for down in health[::2]] == [False, False, True, False]
-    assert sum(isinstance(item, StillDown) for item in items) == 9
-    assert seconds_of(items) == 12 * 8 + 400
-    recovered = next(place for place, item in enumerate(items) if item is health[5])
-    assert seconds_of(items[:recovered]) == 12 * 8 + 30
+def test_a_noise_gate_is_no_mute_switch():
+    rng = np.random.default_rng(0)
+    bark, room, silence = (Audio(rng.normal(0, level, 16_000).astype(np.float32)) for level in (0.05, 0.001, 0))
+
+    def mutings(*items):
+        return sum(isinstance(item, Muted) for item in with_muting(items, 30))
+
+    assert mutings(*[silence] * 5, *[bark, *[silence] * 600] * 3) == 0
+    assert mutings(*[silence] * 5, bark, *[silence] * 13 * 3600) == 1  # it has died
+    assert mutings(*[silence] * 5, *[room] * 5, *[silence] * 40) == 1
+    assert mutings(*[silence] * 5, bark, *[room] * 60, *[silence] * 40) == 1
 
 
-def test_a_silent_source_that_flaps_never_looks_healthy():
-    flaps = [Audio(np.zeros(32_000, np.float32)), Down("gone"), Up()] * 6
-    items = with_muting(without_flapping([*flaps, Audio(np.arange(16_000, dtype=np.float32))]), 1)
-    assert [type(item) for item in items if isinstance(item, Down | Up | Muted | Unmuted)][-1] is Down
+SECOND = Audio(np.arange(16_000, dtype=np.float32))
+
+
+@pytest.mark.parametrize("cut", [[Down("gone"), Up(), Lost(3, "gone")], [Lost(1, "gone")]], ids=["outage", "drop-out"])
+def test_a_source_that_keeps_cutting_out_says_so_once_and_again_when_it_has_recovered(cut):
+    items = list(with_cutouts([*[*[SECOND] * 5, *cut] * 12, *[SECOND] * 400, Down("gone"), Up()]))
+    health = [item for item in items if isinstance(item, Down | Up | Patchy)]
+    assert health == [*cut[:-1] * 2, Patchy("it keeps cutting out (gone)"), Patchy(None), Down("gone"), Up()]
+    assert sum(isinstance(item, StillDown) for item in items) == 10 * (len(cut) > 1)
+    assert seconds_of(items) == 12 * (5 + cut[-1].seconds) + 400
+
+
+def test_a_patchy_source_that_stays_away_is_down():
+    clock = iter(range(1000))
+    items = with_cutouts([*[SECOND, Lost(1, "gone")] * 4, Down("gone"), *[Idle()] * 40, Up()], lambda: next(clock))
+    assert [type(item) for item in items if isinstance(item, Down | Up | Patchy)] == [Patchy, Down, Up]
 
 
 def test_a_muted_source_that_returns_from_an_outage_is_not_taken_for_healthy():

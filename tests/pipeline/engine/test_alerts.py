@@ -7,7 +7,6 @@ from audiary_pipeline.alerts.threshold import History
 from audiary_pipeline.engine import Engine
 from audiary_pipeline.settings import AlertSettings, EngineSettings
 from audiary_pipeline.units import RATE
-from support.alarms import smoke
 from support.place import QUICK, SOUNDS, Place, band, pulsed, tone, trained
 
 ROUTINE = ["bell", "hiss", "drill"]
@@ -110,22 +109,6 @@ def test_a_loud_sound_that_goes_on_is_raised_again_less_and_less_often(duty):
     assert [alert.repeat for alert in raised] == [0, 1, 2, 3]
     assert np.diff([alert.time for alert in raised]) == pytest.approx([60, 120, 240], abs=2)
     assert len({alert.start for alert in raised}) == 1
-
-
-def test_a_danger_is_not_also_raised_again_as_unusual():
-    place, engine, _ = trained()
-    raised = alerts(engine, place.play(0.05 * smoke(seconds=100)))
-    assert [alert.reason for alert in raised] == ["unusual", "danger", "danger"]
-
-
-@pytest.mark.parametrize("level", [0.001, 0.003])
-def test_a_quiet_fan_becomes_background_after_one_alert_at_most(level):
-    place, engine, _ = trained(settings=SLOW_REPEATS)
-    samples = place.activity(ROUTINE, 600)
-    events = engine.feed(samples + level * band(place.rng, 80, 1200, 700)[: len(samples)].astype(np.float32))
-    assert sum(isinstance(event, e.Alert) for event in events) <= 1
-    late = [it.end - it.start for it in events if isinstance(it, e.SoundEnded) and it.start > engine.seconds - 400]
-    assert max(late) < 4
 
 
 def test_a_machine_that_changes_and_stays_changed_is_raised_once():

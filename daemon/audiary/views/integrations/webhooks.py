@@ -91,7 +91,9 @@ class Poster(EventCourier):
         hook, wanted = self._hook, ev.matches(event, self._hook.topics)
         if isinstance(event, ev.Alert):
             wanted &= event.urgent or not hook.urgent_only
-        elif isinstance(event, ev.DaemonStopped) or (isinstance(event, ev.DaemonStarted) and event.after):
+        elif isinstance(event, ev.DaemonStopped | ev.DiskFull | ev.DiskRecovered) or (
+            isinstance(event, ev.DaemonStarted) and event.after
+        ):
             wanted |= hook.watches(ev.DAEMON)
         elif isinstance(event, health.EVENTS) and hook.watches(event.source):
             wanted &= hook.format == "json"  # a program gets what it asks for, and a person only what `Health` tells

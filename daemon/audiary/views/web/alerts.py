@@ -29,5 +29,5 @@ def page(request: Request) -> Response:
         sound=titles.sound(alert.sound) if alert.sound in titles.sounds else None,
         names=sorted({sound.name for sound in titles.sounds.values() if sound.name}),
         no_audio=None if playable else why_no_audio(site.state, site.reader, alert, settings),
-        never_normal=why_never_normal(alert),
+        never_normal=why_never_normal(site.reader, alert),
     )

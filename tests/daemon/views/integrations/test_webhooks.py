@@ -125,7 +125,8 @@ def test_a_full_disk_neither_silences_nor_doubles_an_alert(start, server, monkey
             server.taken(1)
         wait_until(lambda: not daemon.hub.disk_full)
         daemon.write(alerts("after"))
-        assert server.rules(2) == ["while full", "after"]
+        told = [(body := json.loads(each.body)).get("rule", body["type"]) for each in server.taken(4)]
+        assert told == ["while full", "source.disk_full", "source.disk_recovered", "after"]
 
 
 def test_a_server_that_hangs_holds_up_nothing_else(start, server):
