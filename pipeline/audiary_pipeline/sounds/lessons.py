@@ -3,14 +3,15 @@
 import msgspec
 import numpy as np
 
+from audiary_pipeline import vectors
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.events import Profile
 from audiary_pipeline.features.ticks import FrontEnd
 from audiary_pipeline.hearing.embedding import Tagger
 from audiary_pipeline.hearing.segments import example_segments
-from audiary_pipeline.sounds import portrait, vectors
-from audiary_pipeline.sounds.describing import blocks_for, shared_width, vectors_of
-from audiary_pipeline.sounds.takes import LONGEST, Takes, pool, weights_of
+from audiary_pipeline.sounds import portrait
+from audiary_pipeline.sounds.memory import Takes
+from audiary_pipeline.sounds.takes import LONGEST, pool
 from audiary_pipeline.units import RATE, TICK
 
 # A download or a close recording is never heard again as it is. So each example is also learned as rooms would change
@@ -21,19 +22,18 @@ MARGIN_SECONDS = 1.0  # seconds of the room's noise alone, before and after, fro
 
 
 class Lesson(msgspec.Struct):
-    fingerprints: list[str]  # of the blocks of its vectors
     vectors: list[bytes]
     profile: Profile
 
-    def usable(self) -> Floats:
-        """Its vectors, as far as their blocks are still made in the same way."""
-        return np.array([vectors.decode(each) for each in self.vectors])[:, : shared_width(self.fingerprints)]
+
+def _marks(tagger: Tagger | None) -> vectors.Marks:
+    return vectors.marks_for(tagger.fingerprint if tagger else None)
 
 
 def takes_of(ticks: Floats, tagger: Tagger | None = None) -> Takes:
     """The takes in a recording of one sound: its runs, cut only where they are too long."""
     segments = example_segments(ticks, tagger)
-    return pool(segments, vectors_of(segments, tagger), np.flatnonzero(segments["place"] % LONGEST == 0))
+    return pool(segments, np.flatnonzero(segments["place"] % LONGEST == 0), vectors.WIDTHS[len(_marks(tagger))])
 
 
 def _in_room(example: Floats, noise_db: float, echo: float) -> Floats:
@@ -66,12 +66,11 @@ def lesson_of(examples: list[Floats], tagger: Tagger | None = None) -> bytes:
     """From recordings of one sound, 16 kHz mono."""
     own = _heard(examples, tagger)
     takes = np.concatenate([own, _heard([_in_room(each, *room) for each in examples for room in ROOMS], tagger)])
-    fingerprints = [block.fingerprint for block in blocks_for(tagger)]
-    encoded = [vectors.encode(vector) for vector in takes["vector"]]
-    return msgspec.msgpack.encode(Lesson(fingerprints, encoded, portrait.profile(own, 0.0)))
+    encoded = [vectors.encode(vector, _marks(tagger)) for vector in takes["vector"]]
+    return msgspec.msgpack.encode(Lesson(encoded, portrait.profile(own, 0.0)))
 
 
 def vector_of(samples: Floats, tagger: Tagger | None = None) -> bytes:
     """The encoded vector of a recording of one sound, as an occurrence has."""
     takes = _heard([samples], tagger)
-    return vectors.encode(np.average(takes["vector"], axis=0, weights=weights_of(takes) ** 2))
+    return vectors.encode(vectors.rounded(np.average(takes["vector"], axis=0, weights=takes["seconds"])), _marks(tagger))

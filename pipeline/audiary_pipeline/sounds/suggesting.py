@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from audiary_pipeline.events import SoundSuggested
+from audiary_pipeline.events import Kind, SoundSuggested
 from audiary_pipeline.hearing.embedding import Tagger
 from audiary_pipeline.sounds.catalogue import Sound
-from audiary_pipeline.sounds.takes import Takes
+from audiary_pipeline.sounds.memory import Takes
 
 DOUBT_SECONDS = 10.0  # a sound heard for this long has half its score as confidence. Higher trusts new sounds later
+PROGRAMMES = ("Speech", 0.15, "television"), ("Music", 0.5, "music")  # a label, the mean score that it needs, its word
 NEWS_RATIO = 1.25  # the factor by which a confidence must change to be published again. Higher sends fewer events
 
 
@@ -18,11 +19,22 @@ def effects(takes: Takes, tagger: Tagger) -> dict[str, float]:
     return tagger.effects(roots**2, recurring=True)
 
 
+def _of_programme(takes: Takes, tagger: Tagger) -> dict[str, float]:
+    """The tagger hears what a television plays and not the set. What shows one is talk that goes on as a programme."""
+    for label, least, word in PROGRAMMES:
+        scores = (takes["tag_scores"] ** 2 * (takes["tags"] == tagger.labels.index(label))).sum(axis=1)
+        if (score := float(np.average(scores, weights=takes["seconds"]))) >= least:
+            return {word: round(score, 2)}
+    return {}
+
+
 def suggest(id: int, sound: Sound, takes: Takes, tagger: Tagger, now: float) -> list[SoundSuggested[float]]:
     """Bring the sound's words up to date, and tell if it has a new one, or a much changed confidence in the old."""
     takes = takes[takes["tag_scores"].any(axis=1)]  # the rest were heard without the model
     if not len(takes) or not (found := effects(takes, tagger)):
         return []
+    if sound.kind is Kind.PROGRAMME:
+        found = _of_programme(takes, tagger) | found
     (word, score), before, sound.effects = next(iter(found.items())), next(iter(sound.effects), None), found
     seconds = float(takes["seconds"].sum())
     confidence = round(score * seconds / (seconds + DOUBT_SECONDS), 2)
