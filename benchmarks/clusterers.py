@@ -9,7 +9,6 @@ the class that it mostly covers, and the figure is the mean over the classes of 
 import argparse
 from collections import defaultdict
 from pathlib import Path
-from time import process_time
 
 import numpy as np
 import soundfile
@@ -17,14 +16,12 @@ from markdown_table import markdown_table
 from tiers import truth_of
 
 from audiary.tagger.yamnet import load
-from audiary_pipeline import saving
 from audiary_pipeline.engine import Engine
 from audiary_pipeline.papers.spectral import recursive_clustering, spectral_clustering
 from audiary_pipeline.settings import EngineSettings
-from audiary_pipeline.sounds.clustering import numbered, regroup
-from audiary_pipeline.sounds.saved import FORMAT
-from audiary_pipeline.sounds.spaces import learn_widths
-from audiary_pipeline.sounds.takes import weights_of
+from audiary_pipeline.sounds.clustering import on_sphere, telling
+from audiary_pipeline.sounds.memory import weights_of
+from audiary_pipeline.sounds.points import numbered
 
 
 def remembered(stream, tagger):
@@ -33,11 +30,9 @@ def remembered(stream, tagger):
     for block in soundfile.blocks(stream, 160_000, dtype="float32"):
         engine.feed(block)
     engine.close()
-    saved = FORMAT.load(saving.decode(engine.save()))
-    (takes, pins), width = saved.kept.records(tagger), saved.kept.width
-    metric = learn_widths(takes, pins, saved.noise(width), [width], {})[width]
-    takes = takes[takes["foreground"]]
-    return takes, metric.points(takes["vector"])
+    takes = engine._sounds.takes[engine._sounds.takes["foreground"]]
+    points = engine._sounds.space.points(takes["vector"])
+    return takes, on_sphere(points @ telling(points, weights_of(takes)))
 
 
 def class_recall(takes, cluster, truth):
@@ -51,10 +46,10 @@ def class_recall(takes, cluster, truth):
 
 
 def methods(takes, points):
-    own, everything = numbered(takes["cluster"]), np.ones(len(takes), bool)
+    own = numbered(takes["cluster"])
     count = own.max() + 1
     return {
-        "the engine's": lambda: regroup(points, weights_of(takes), own, np.zeros(len(own), np.int64), everything),
+        "the engine's": lambda: own,
         "spectral, told the engine's count": lambda: spectral_clustering(points, fewest=count, most=count),
         "spectral, count by eigengap": lambda: spectral_clustering(points, most=60),
         "spectral, recursive": lambda: recursive_clustering(points),
@@ -70,8 +65,8 @@ def main():
     for stream in args.streams:
         takes, points = remembered(stream, args.model and load(args.model))
         for name, method in methods(takes, points).items():
-            began, cluster = process_time(), numbered(method())
-            figures = {"seconds": process_time() - began, "clusters": cluster.max() + 1}
+            cluster = numbered(method())
+            figures = {"clusters": cluster.max() + 1}
             results[name,].append(figures | {"class recall": class_recall(takes, cluster, truth_of(stream)["sounds"])})
     print(markdown_table(["method"], results))
 

@@ -14,7 +14,7 @@ from scipy.signal import butter, oaconvolve, sosfilt
 from audiary_pipeline.dangers.layer import features
 from audiary_pipeline.dangers.onsets import AFTER_TICKS, OnsetPicker
 from audiary_pipeline.features.ticks import FrontEnd
-from audiary_pipeline.hearing.embedding import PEAK, embed
+from audiary_pipeline.hearing.embedding import embed
 from audiary_pipeline.units import RATE, TICK
 
 TAKES_IN_A_HOME = 12
@@ -157,7 +157,7 @@ def hear(tagger, takes, programmes, noises, rng):
         onsets = OnsetPicker().push(FrontEnd(with_samples=True).push(through_microphone(mix, rng)))
         powers = step_powers(clean)
         for tick, row in zip(
-            onsets.ticks - AFTER_TICKS, features(embed(tagger, onsets.windows, PEAK), onsets.cues), strict=True
+            onsets.ticks - AFTER_TICKS, features(embed(tagger, onsets.windows), onsets.cues), strict=True
         ):
             second = slice(tick - 9, tick + 1)
             play = owner[second][powers[second].argmax()]

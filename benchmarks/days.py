@@ -15,9 +15,11 @@ from pathlib import Path
 
 import numpy as np
 from markdown_table import markdown_table
+from msgspec.structs import replace
 
 from audiary.settings import load_settings
 from audiary.tagger.yamnet import load
+from audiary_pipeline.dangers.guard import Guard
 from audiary_pipeline.engine import Engine
 from audiary_pipeline.events import Alert
 from audiary_pipeline.features.ticks import FrontEnd
@@ -68,6 +70,17 @@ def blocks(life):
         yield kind, life.mix, {name: life.truth[name] for name in ("intruders", "dangers")}
 
 
+def alerts_of(ticks, engine, guard):
+    events, fed = [], 0
+    for count, danger in guard.feed([ticks]):
+        events += engine.feed_ticks(ticks[fed:count])
+        times = {name: engine.seconds + getattr(danger, name) for name in ("time", "start", "end")}
+        events.append(replace(danger, **times))
+        engine.yield_to(events[-1])
+        fed = count
+    return [event for event in events + engine.feed_ticks(ticks[fed:]) if isinstance(event, Alert)]
+
+
 def tally(counts, alerts, origin, kind, truth):
     """Count one half hour's alerts."""
     for name, spans in truth.items():
@@ -90,6 +103,7 @@ def main():
     args = parser.parse_args()
     tagger = load(args.model) if args.model else None
     engines = {name: Engine(load_settings(name).engine, tagger=tagger) for name in PROFILES}
+    guards = {name: Guard(load_settings(name).engine, tagger) for name in PROFILES}
     columns = [
         "alerts",
         "intruders caught",
@@ -104,8 +118,7 @@ def main():
     ):
         ticks = front.push(samples)
         for name, engine in engines.items():
-            alerts = [event for event in engine.feed_ticks(ticks) if isinstance(event, Alert)]
-            tally(counts[name], alerts, number * BLOCK, kind, truth)
+            tally(counts[name], alerts_of(ticks, engine, guards[name]), number * BLOCK, kind, truth)
     print(markdown_table(["Profile"], {(name,): [counts[name]] for name in PROFILES}))
 
 

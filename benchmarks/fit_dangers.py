@@ -48,7 +48,7 @@ def fit(heard, cues):
     used = (labels >= len(DANGERS)) | (heard.shares > MAIN_SHARE)
     features = heard.features[used, :-1].astype("f4")
     mean, scale = features.mean(axis=0), np.zeros(features.shape[1], "f4")
-    scale[: EMBEDDING.width], scale[EMBEDDING.width :][:cues] = 1, CUE_SCALE
+    scale[:EMBEDDING], scale[EMBEDDING:][:cues] = 1, CUE_SCALE
     model = LogisticRegression(C=FREEDOM, max_iter=500, tol=4e-4).fit((features - mean) * scale, labels[used])
     weights = model.coef_ * scale
     return np.column_stack([weights, model.intercept_ - weights @ mean]).astype("f4")

@@ -16,7 +16,7 @@ import psutil
 from audiary.journal.schema import TIMED_TABLES
 from audiary.journal.writer import Journal
 from audiary.timeline import timeline
-from audiary_pipeline.sounds.vectors import WIDEST
+from audiary_pipeline.vectors import WIDEST
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.happenings import at, busy, discovered

@@ -22,7 +22,7 @@ from audiary.journal.writer import Journal
 from audiary.state import JOURNAL
 from audiary.views.diary.build import build_diary
 from audiary.views.diary.formats import render
-from audiary_pipeline.sounds.vectors import WIDEST
+from audiary_pipeline.vectors import WIDEST
 
 SOURCE = "home"
 SOUNDS = 50

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from audiary.events import Alert, Profile
+from audiary.events import Alert, Kind, Profile
 from audiary.journal import rows
 from audiary.journal.reader import Reader, utc
 from audiary.text import UNPRINTABLE
@@ -24,7 +24,7 @@ SAMPLED = 12  # how many of a category's latest scenes or episodes stand for it
 
 SURE_CONFIDENCE = 0.15  # from which the tagger's word is a sound's title. Higher leaves more sounds with a description
 
-BACKDROP_SECONDS = 100.0  # no occurrence is typically this long
+HUM_SECONDS = 100.0
 PITCH_HERTZ = (250, 550, 900, 1500, 2400, 3600)
 SHORT_SECONDS, LONG_SECONDS = 1.5, 8.0
 # From the lowest pitch to the highest. A profile cannot tell what made a sound, so the words only say how it sounds.
@@ -63,14 +63,15 @@ def added(parts: Iterable[Mapping[Key, float]]) -> dict[Key, float]:
 
 
 def is_programme(sound: rows.Sound | None) -> bool:
-    """Whether it is a backdrop such as a television, as against a steady one such as a fridge."""
-    return bool(sound and sound.backdrop and sound.profile and describe(sound.profile) == PLAYING)
+    return bool(sound and sound.profile and sound.profile.kind is Kind.PROGRAMME)
 
 
 def describe(profile: Profile) -> str:
     """A few words such as "short high beep"."""
-    if profile.seconds >= BACKDROP_SECONDS and profile.steadiness in (0, 1):
-        return HUMS[bisect(PITCH_HERTZ, profile.hertz)] if profile.steadiness else PLAYING
+    if profile.kind is Kind.PROGRAMME:
+        return PLAYING
+    if profile.kind is Kind.STEADY and profile.seconds >= HUM_SECONDS:
+        return HUMS[bisect(PITCH_HERTZ, profile.hertz)]
     short, pitch = profile.seconds < SHORT_SECONDS, bisect(PITCH_HERTZ, profile.hertz)
     # Talk is voiced, and comes in syllables. Higher up, it has fewer pauses than barking has.
     talk = 0.33 <= profile.tonality < 0.6 and not short and profile.steadiness < 0.6
@@ -109,7 +110,7 @@ def alert_headline(alert: "Alert[Any] | rows.Alert") -> str:
     return (PEOPLE if alert.reason == "people" else UNUSUAL) + f" ({one_line(alert.label or '')})" * bool(alert.label)
 
 
-def _sure_word(sound: rows.Sound) -> str | None:
+def suggested(sound: rows.Sound) -> str | None:
     """The tagger hears machine guns and motorboats in a few faint seconds, and a title must not repeat that."""
     doubtful = sound.confidence is not None and sound.confidence < SURE_CONFIDENCE
     return None if doubtful and not sound.backdrop else sound.suggestion  # a backdrop only ever gets a sure word
@@ -117,7 +118,7 @@ def _sure_word(sound: rows.Sound) -> str | None:
 
 def sound_title(sound: rows.Sound) -> str:
     described = describe(sound.profile) if sound.profile else f"sound {sound.id}"
-    return one_line(sound.name or "") or label_title(_sure_word(sound)) or described
+    return one_line(sound.name or "") or label_title(suggested(sound)) or described
 
 
 class Titles:

@@ -17,6 +17,7 @@ from audiary_pipeline.events import (
     EpisodeEnded,
     Example,
     Gap,
+    Kind,
     Level,
     Masked,
     Occurrence,
@@ -59,6 +60,7 @@ __all__ = [
     "Gap",
     "Heartbeat",
     "JournalDamaged",
+    "Kind",
     "Level",
     "Masked",
     "ModeChanged",
@@ -393,5 +395,5 @@ def json_schema() -> dict[str, Any]:
     schema = msgspec.json.schema(Known)
     for definition in schema["$defs"].values():
         for field in PRIVATE:
-            definition["properties"].pop(field, None)
+            definition.get("properties", {}).pop(field, None)
     return schema

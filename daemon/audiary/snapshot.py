@@ -32,7 +32,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     sources: list[rows.Source]
     sounds: list[rows.Sound]  # with no `example`
     categories: list[rows.Category]
-    # What goes on: at most one of each for a source.
+    # What goes on: for a source, at most one scene and one backdrop, and any number of occurrences.
     scenes: list[rows.Scene]
     backdrops: list[rows.Backdrop]
     occurrences: list[OpenOccurrence]
@@ -43,7 +43,7 @@ def snapshot(reader: Reader) -> Snapshot:
         journal, seq = now.head()
         scenes = now.select("SELECT source, start, id, category FROM scenes WHERE end IS NULL ORDER BY source")
         backdrops = now.select("SELECT source, start, sound, level FROM backdrops WHERE end IS NULL ORDER BY source")
-        sounding = now.select("SELECT name, open_start, open_sound, open_id FROM sources WHERE open_start NOT NULL")
+        sounding = now.select("SELECT source, start, sound, id FROM sounding ORDER BY source, start")
         return Snapshot(
             journal=journal,
             seq=seq,

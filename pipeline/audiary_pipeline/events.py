@@ -5,6 +5,7 @@ stamped the event. The daemon also fills in the envelope, every `name` and every
 for peaks. A `vector` says how a stretch sounds, for finding others like it. The daemon stores it and never sends it.
 """
 
+from enum import StrEnum
 from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct
@@ -31,6 +32,12 @@ class Occurrence(Struct, Generic[T], frozen=True, kw_only=True):
     id: int | None = None
 
 
+class Kind(StrEnum):
+    BRIEF = "brief"  # it comes and goes, as a cough does
+    STEADY = "steady"  # it runs on while others are heard, as a tap does
+    PROGRAMME = "programme"  # it runs on and keeps changing, as a television does
+
+
 class Profile(Struct, frozen=True, kw_only=True):
     """What a sound is like, for describing it in words."""
 
@@ -39,6 +46,7 @@ class Profile(Struct, frozen=True, kw_only=True):
     steadiness: float  # 0 for separate clicks to 1 for an even level
     seconds: float  # the typical length of an occurrence
     level: float
+    kind: Kind = Kind.BRIEF
 
 
 class Example(Struct, Generic[T], frozen=True, kw_only=True):
@@ -97,7 +105,7 @@ class SoundMerged(Event[T], frozen=True, kw_only=True, tag="sound.merged"):
 
 
 class SoundStarted(Event[T], frozen=True, kw_only=True, tag="sound.started"):
-    """An occurrence began at `time`. A source has at most one open, and `sound.ended` always follows."""
+    """An occurrence began at `time`. Others may begin and end before the `sound.ended` with its `id` follows."""
 
     sound: int | None
     id: int | None = None  # of the occurrence
@@ -105,7 +113,7 @@ class SoundStarted(Event[T], frozen=True, kw_only=True, tag="sound.started"):
 
 
 class SoundEnded(Event[T], frozen=True, kw_only=True, tag="sound.ended"):
-    """The open occurrence ended. It has the start and the sound that `sound.started` gave, merges aside."""
+    """An occurrence ended. It has the start and the sound that `sound.started` gave, merges aside."""
 
     start: T
     end: T

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-ACOUSTIC = {"acoustic": "a76a6ee20add"}  # the fingerprint of the only block that it had
-
 
 def split_format_1(saved: dict[str, Any]) -> dict[str, Any]:
     """The same state as version 1 of each tracker's part. The trackers' own migrations take it from there."""
@@ -13,22 +11,19 @@ def split_format_1(saved: dict[str, Any]) -> dict[str, Any]:
         "times": {name: saved[name] for name in ("seconds", "heard", "runs")},
         "sounds": {
             "catalogue": saved["sounds"],
-            "memory": _packed(exemplars, ACOUSTIC),
+            "memory": _packed(exemplars),
             "scatter": saved["scatter"],
             "pairs": saved["pairs"],
         },
         "scenes": {"categories": saved["scene_categories"]},
         "episodes": {"categories": saved["episode_categories"]},
         "alerts": {
-            "routine": _packed(saved["routine"], {}),
-            "strangers": _packed(saved["strangers"], {}),
-            "peaks": saved["peaks"],
             "learned": saved["learned"],
             "heard": saved["heard"],
         },
     }
-    return {name: {"version": 1, "features": ACOUSTIC, "state": state} for name, state in states.items()}
+    return {name: {"version": 1, "state": state} for name, state in states.items()}
 
 
-def _packed(fields: dict[str, bytes], fingerprints: dict[str, str]) -> dict[str, Any]:
-    return {"count": len(fields["start"]) // 8, "fields": fields, "fingerprints": fingerprints}
+def _packed(fields: dict[str, bytes]) -> dict[str, Any]:
+    return {"count": len(fields["start"]) // 8, "fields": fields}

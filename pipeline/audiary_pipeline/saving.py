@@ -1,17 +1,16 @@
 """How the engine's trackers are saved: MessagePack, with arrays as little-endian bytes, and no pickle.
 
-Each tracker saves its own *part*, with its own version and the fingerprints of the features that it was made from. To
+Each tracker saves its own *part*, with its own version. To
 change what a tracker saves, change its state's type and add a migration to its `Format`.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
 import msgspec
 import numpy as np
 
 from audiary_pipeline.arrays import Records
-from audiary_pipeline.blocks import Block
 from audiary_pipeline.released import split_format_1
 
 VERSION = 2  # of the envelope around the parts
@@ -22,7 +21,6 @@ Migration = Callable[[dict[str, Any]], dict[str, Any]]
 
 class Part(msgspec.Struct):
     version: int
-    features: dict[str, str]  # the fingerprint of each block that it depends on
     state: Any
 
 
@@ -32,23 +30,18 @@ Parts = dict[str, Part]
 class Format(Generic[State]):
     """The saved form of one tracker. Its version is one more than the number of its migrations."""
 
-    def __init__(
-        self, name: str, state: type[State], *, made_from: Iterable[Block] = (), migrations: Sequence[Migration] = ()
-    ) -> None:
+    def __init__(self, name: str, state: type[State], *, migrations: Sequence[Migration] = ()) -> None:
         self._name, self._state, self._migrations = name, state, migrations
-        self._features = {block.name: block.fingerprint for block in made_from}
 
     def dump(self, state: State) -> Parts:
-        return {self._name: Part(len(self._migrations) + 1, self._features, state)}
+        return {self._name: Part(len(self._migrations) + 1, state)}
 
     def load(self, parts: Parts) -> State | None:
-        """None if the part is absent or was made from other features, so that the tracker starts afresh."""
+        """None if the part is absent, so that the tracker starts afresh."""
         if (part := parts.get(self._name)) is None:
             return None
         if not 1 <= part.version <= len(self._migrations) + 1:
             raise ValueError(f"its {self._name} are in format {part.version}, from a newer Audiary")
-        if any(part.features.get(name, wanted) != wanted for name, wanted in self._features.items()):
-            return None
         state = part.state
         for migration in self._migrations[part.version - 1 :]:
             state = migration(state)
@@ -77,7 +70,6 @@ class Packed(msgspec.Struct):
 
     count: int
     fields: dict[str, bytes]
-    fingerprints: dict[str, str]  # of the fields that are blocks of features
 
 
 def _stored(dtype: np.dtype[np.generic]) -> np.dtype[np.generic]:
@@ -85,20 +77,15 @@ def _stored(dtype: np.dtype[np.generic]) -> np.dtype[np.generic]:
     return np.dtype("<f2") if dtype.base == np.float32 else dtype.base.newbyteorder("<")
 
 
-def pack(records: Records, blocks: Iterable[Block] = ()) -> Packed:
+def pack(records: Records) -> Packed:
     fields = {name: records[name].astype(_stored(records.dtype[name])).tobytes() for name in records.dtype.names or ()}
-    return Packed(len(records), fields, {block.name: block.fingerprint for block in blocks})
+    return Packed(len(records), fields)
 
 
-def unpack(packed: Packed, dtype: np.dtype[np.void], blocks: Iterable[Block] = ()) -> Records:
-    """A block that was not saved, or was saved with another fingerprint, is NaN. Every other field must match."""
-    wanted = {block.name: block.fingerprint for block in blocks}
-    if differing := (packed.fields.keys() - packed.fingerprints.keys()) ^ (set(dtype.names or ()) - wanted.keys()):
+def unpack(packed: Packed, dtype: np.dtype[np.void]) -> Records:
+    if differing := packed.fields.keys() ^ set(dtype.names or ()):
         raise ValueError(f"the saved records differ in {', '.join(sorted(differing))}, and no migration covers it")
     records = np.zeros(packed.count, dtype)
     for name in dtype.names or ():
-        if packed.fingerprints.get(name) == wanted.get(name):
-            records[name] = np.frombuffer(packed.fields[name], _stored(dtype[name])).reshape(records[name].shape)
-        else:
-            records[name] = np.nan
+        records[name] = np.frombuffer(packed.fields[name], _stored(dtype[name])).reshape(records[name].shape)
     return records

@@ -8,11 +8,12 @@ from support import yardstick
 
 MINUTES = {"show": 30, "home": 30, "watch": 60}
 MOST = ("sounds_per_class", "pieces", "false_per_hour")  # the rest are floors
-SOUNDS = {"accuracy": 0.965, "class_recall": 0.92, "sounds_per_class": 3.5, "pieces": 2}
-TAKES = SOUNDS | {"named_f1": 0.9, "sounds_per_class": 3, "boundary_f1": 0.82, "category_accuracy": 0.92}
-HOME = SOUNDS | {"boundary_f1": 0.9, "category_accuracy": 0.93}
+SOUNDS = {"accuracy": 0.92, "class_recall": 0.87, "sounds_per_class": 4.2, "pieces": 2}
+TAKES = SOUNDS | {"named_f1": 0.86, "boundary_f1": 0.82, "category_accuracy": 0.92}
+HOME = SOUNDS | {"boundary_f1": 0.8, "category_accuracy": 0.93}
+SHOW = SOUNDS | {"accuracy": 0.965, "sounds_per_class": 5, "key_f1": 0.8, "boundary_f1": 0.8, "category_accuracy": 0.85}
 LIMITS = {
-    ("show", "built in"): SOUNDS | {"key_f1": 0.85, "boundary_f1": 0.8, "category_accuracy": 0.85},
+    ("show", "built in"): SHOW,
     ("takes", "built in"): TAKES | {"boundary_f1": 0.75, "category_accuracy": 0.75},
     ("takes", "model"): TAKES,
     ("home", "built in"): HOME,

@@ -64,7 +64,7 @@ def test_ids_and_names_last_when_the_model_comes_and_goes(short_takes, fetch_mod
         assert any(sound.suggestion for sound in sounds)
         both = found.astype(bool) & real.astype(bool)
         share = np.mean([names.get(id) == name for id, name in zip(found[both], real[both], strict=True)])
-        assert share > 0.8
+        assert share > 0.9
 
 
 def test_a_running_daemon_tells_of_a_damaged_model_and_takes_up_a_fetched_one(fetch_model, tmp_path):

@@ -32,7 +32,7 @@ def test_it_reaches_the_phone_while_away_and_never_at_home(tmp_path):
                 heard += sum(map(len, parts))
                 wait_until(lambda: any(each.samples > heard - RATE for each in daemon.status().sources), timeout=SLOW)
 
-            hear(room(60), *[television] * 4)
+            hear(room(90), *[television] * 4)
             assert daemon.status().sources[0].state == "up"
             leaving = audiary("mode", "away", "--state", state)
             assert leaving.stdout == "away\n"

@@ -2,15 +2,10 @@ import msgspec
 import numpy as np
 import pytest
 
-from audiary_pipeline import saving
-from audiary_pipeline.blocks import Block, record_type
+from audiary_pipeline import saving, vectors
 from audiary_pipeline.engine import Engine
-from audiary_pipeline.sounds import vectors
-from audiary_pipeline.sounds.describing import BLOCKS
 from audiary_pipeline.sounds.lessons import vector_of
 from support.place import QUICK, Place, trained
-
-BLOCK, RETUNED = Block("shape", 2, "one"), Block("shape", 2, "two")
 
 
 class State(msgspec.Struct):
@@ -32,14 +27,15 @@ def test_an_older_part_is_migrated_and_a_newer_one_is_refused():
         old.load(stored(new.dump(State(3))))
 
 
-def test_what_was_made_from_other_features_is_never_mixed_with_the_new():
-    parts = stored(saving.Format("room", State, made_from=[BLOCK]).dump(State(3)))
-    assert saving.Format("room", State, made_from=[BLOCK]).load(parts) == State(3)
-    assert saving.Format("room", State, made_from=[RETUNED]).load(parts) is None
-    dtype = record_type([("start", "f8")], [BLOCK])
-    packed = saving.pack(np.ones(3, dtype), [BLOCK])
-    assert saving.unpack(packed, dtype, [BLOCK])["shape"].tolist() == [[1, 1]] * 3
-    assert np.isnan(saving.unpack(packed, dtype, [RETUNED])["shape"]).all()
+def test_vectors_are_compared_only_as_far_as_their_fingerprints_agree():
+    ours, theirs, vector = vectors.marks_for("one file"), vectors.marks_for("another"), np.full(vectors.WIDEST, 9, "i1")
+    encoded = [vectors.encode(vector, marks) for marks in (ours, theirs, ours[:2], ("0000", *ours[1:]))]
+    decoded, widths = vectors.decode(encoded, ours)
+    assert widths.tolist() == np.count_nonzero(decoded, axis=1).tolist() == [256, 152, 152, 0]
+    vector[vectors.EMBEDDING] = -9
+    rows = [vectors.encode(vector, marks) for marks in (ours, theirs, ("0000", *ours[1:]))]
+    similar = vectors.similarity(encoded[0], np.frombuffer(b"".join(rows), np.int8).reshape(3, -1))
+    assert 0 == similar[2] < similar[0] < similar[1] == 1
 
 
 @pytest.mark.parametrize("fields", [["start"], ["start", "end", "level"]])
@@ -50,9 +46,9 @@ def test_a_field_that_came_or_went_with_no_migration_is_an_error(fields):
 
 
 def test_features_do_not_move_while_their_fingerprints_stay():
-    """If this fails, change the text of the block's fingerprint, so that saved states are not misread, and renew it."""
-    vector = vectors.decode(vector_of(Place().sound("taps")))
-    assert [block.fingerprint for block in BLOCKS[:2]] == ["5744e68a0207", "2c1e91b1896e"]
+    """If this fails, change the block's recipe, so that saved states are not misread, and renew the figures."""
+    vector = np.frombuffer(vector_of(Place().sound("taps")), np.int8, vectors.TEXTURE.stop) / vectors.STEPS
+    assert vectors.marks_for(None) == vectors.RELEASED[:2]
     assert [part.sum() for part in np.array_split(vector, 8)] == pytest.approx(
         [63.2, 19.8, -5.0, 19.2, 22.6, 49.4, 111.8, 32.4], abs=0.6
     )
@@ -63,7 +59,7 @@ def test_sounds_keep_their_ids_and_names_when_a_block_of_features_is_retuned():
     fold.add(engine.close())
     ids = {kind: fold.id_of(kind, place.truth) for kind in ("bell", "hiss", "drill")}
     engine.name("sound", ids["bell"], "bell")
-    saved = engine.save().replace(BLOCKS[1].fingerprint.encode(), b"x" * len(BLOCKS[1].fingerprint))
+    saved = engine.save().replace(msgspec.msgpack.encode(vectors.RELEASED[1]), msgspec.msgpack.encode("0000"))
     numbers = iter(range(100, 1000))
     engine, later = Engine(QUICK, saved=saved, new_id=lambda _: next(numbers)), len(place.truth)
     fold.add(engine.feed(place.activity(list(ids), 200)) + engine.close())
@@ -77,7 +73,7 @@ def test_an_inherited_sound_that_had_swallowed_two_comes_apart():
     fold.add(engine.merge(hiss, bell))
     state = msgspec.msgpack.decode(engine.save())
     kept = state["parts"]["sounds"]["state"]["kept"]
-    kept["catalogue"][bell]["shaped"], kept["blocks"] = False, kept["blocks"][:1]  # as the first release could leave it
+    kept["catalogue"][bell]["shaped_at"], kept["marks"] = -np.inf, kept["marks"][:1]  # as the first release could
     numbers = iter(range(100, 1000))
     engine, later = Engine(QUICK, saved=msgspec.msgpack.encode(state), new_id=lambda _: next(numbers)), len(place.truth)
     found = fold.add(engine.feed(place.activity(["bell", "hiss"], 200)) + engine.close()).ids(place.truth[later:])

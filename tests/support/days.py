@@ -48,7 +48,7 @@ def often(id, start, end, every, seconds):
 
 
 def programme(id, name=None, hour=0):
-    profile = ev.Profile(hertz=600, tonality=0.2, steadiness=0.0, seconds=300.0, level=-40.0)
+    profile = ev.Profile(hertz=600, tonality=0.2, steadiness=0.0, seconds=300.0, level=-40.0, kind=ev.Kind.PROGRAMME)
     return [make(ev.SoundDiscovered, hour * HOUR, sound=id, profile=profile, example=None, name=name)]
 
 

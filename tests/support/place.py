@@ -1,6 +1,7 @@
 """A synthetic place for the engine's tests, and a fold that checks the promises its events make."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 from scipy.signal import butter, sosfilt
@@ -78,14 +79,14 @@ class Fold:
     retired: set = field(default_factory=set)
     occurrences: list = field(default_factory=list)
     scenes: dict = field(default_factory=dict)
-    open: list | None = None
+    open: list = field(default_factory=list)
 
     def add(self, events):
         for event in events:
             self.events.append(event)
             self._add(event)
         self.occurrences.sort(key=lambda it: it[0])
-        assert all(a[1] <= b[0] for a, b in zip(self.occurrences, self.occurrences[1:], strict=False))
+        assert all(a[0] < b[0] for a, b in pairwise(self.occurrences))
         assert all(start < end and (sound is None or sound in self.sounds) for start, end, sound in self.occurrences)
         assert sum(end is None for _, end, _ in self.scenes.values()) <= 1
         return self
@@ -104,12 +105,10 @@ class Fold:
                 assert event.into in self.sounds
                 self.forget(event.sound, event.into)
             case e.SoundStarted():
-                assert self.open is None
-                self.open = [event.time, None, event.sound]
+                self.open.append([event.time, None, event.sound])
             case e.SoundEnded():
-                assert self.open == [event.start, None, event.sound]
+                self.open.remove([event.start, None, event.sound])
                 self.occurrences.append([event.start, event.end, event.sound])
-                self.open = None
             case e.SoundRevised():
                 kept = [it for it in self.occurrences if not event.start <= it[0] < event.end]
                 self.occurrences = kept + [[it.start, it.end, it.sound] for it in event.occurrences]
@@ -129,7 +128,7 @@ class Fold:
     def forget(self, sound, into=None):
         del self.sounds[sound]
         self.retired.add(sound)
-        for occurrence in [*self.occurrences, *([self.open] if self.open else [])]:
+        for occurrence in [*self.occurrences, *self.open]:
             occurrence[2] = into if occurrence[2] == sound else occurrence[2]
         if into is None:
             self.occurrences = [it for it in self.occurrences if it[2] is not None]
@@ -139,7 +138,7 @@ class Fold:
 
     def sound_at(self, start, end, _kind=None):
         middle = (start + end) / 2
-        return next((sound for a, b, sound in self.occurrences if a <= middle < b), None)
+        return next((sound for a, b, sound in reversed(self.occurrences) if a <= middle < b), None)
 
     def ids(self, truth):
         """The sounds that each kind was taken for."""

@@ -18,7 +18,7 @@ from audiary.timeline import Gap, Occurrence, Sound, Stretch, Timeline
 from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.features import layout
 from audiary_pipeline.features.segments import segment_statistics
-from audiary_pipeline.hearing.embedding import PEAK, WINDOW, embed
+from audiary_pipeline.hearing.embedding import WINDOW, embed
 from audiary_pipeline.levels import decibels
 from audiary_pipeline.papers.method import STEP, Findings, discover
 from audiary_pipeline.papers.spectral import local_affinity
@@ -117,7 +117,7 @@ class Whole:
             samples = np.concatenate([self._unscored, samples])
             whole, self._unscored = np.split(samples, [len(samples) // SEGMENT_TICKS * SEGMENT_TICKS])
             windows = whole.reshape(-1, RATE)[:, :WINDOW]
-            self._scores[-1] += list(self._model.scores(embed(self._model, windows, PEAK) ** 2))
+            self._scores[-1] += list(self._model.scores(embed(self._model, windows) ** 2))
 
     def finish(
         self,

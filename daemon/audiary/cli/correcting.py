@@ -101,7 +101,7 @@ def review(*, state: State = None, source: Source = None, config: Config = None,
     if json:
         sounds = [
             {"id": it.sound.id, "source": it.sound.source, "seconds": it.sound.seconds, "share": round(it.share, 3)}
-            | {"suggestion": it.sound.suggestion, "twins": [twin.id for twin in it.twins]}
+            | {"suggestion": it.suggestion, "twins": [twin.id for twin in it.twins]}
             for it in worth
         ]
         doubted = [it | {"rival": doubt.rival} for it, doubt in zip(_fields(reader, unsure), queue.doubts, strict=True)]
@@ -109,7 +109,7 @@ def review(*, state: State = None, source: Source = None, config: Config = None,
         return
     titles = Titles(reader, source)
     for it in worth:
-        id, suggestion = it.sound.id, label_title(it.sound.suggestion)
+        id, suggestion = it.sound.id, label_title(it.suggestion)
         print(f"Sound {id}, {titles.sound(id)}: {duration(it.sound.seconds)}, or {it.share:.0%} of what was heard")
         print(f"  audiary play {id}{where(state)}")
         print(f"  audiary name {id} {shlex.quote(suggestion) if suggestion else 'NAME'}{where(state)}")

@@ -11,9 +11,12 @@ from audiary.cli.options import Config, State
 from audiary.describing import listed
 from audiary.errors import AudiaryError
 from audiary.journal import rows
+from audiary.journal.reader import Reader
 from audiary.journal.writer import Journal
-from audiary.names import checked
+from audiary.names import checked, same
+from audiary.naming.editing import called
 from audiary.naming.requests import MOST_EXAMPLE_SECONDS, MOST_EXAMPLES, Teach
+from audiary.naming.similar import Learned
 from audiary.naming.teaching import PCM
 from audiary.running.host import send
 from audiary.shelf import to_pcm
@@ -61,7 +64,18 @@ def teach(
     print(f'Taught "{name}" from {counted(len(files), "recording")} to {pupils}.')
     if heard := sum(sound.count for sound in sounds):
         print(f"The journal has {counted(heard, 'occurrence')} of it.")
+    for sound in sounds:
+        _warn_of_twins(Reader(state), sound)
     print("Only those sources know it." if source else "A source that you add later learns it too.")
+
+
+def _warn_of_twins(reader: Reader, sound: rows.Sound) -> None:
+    twins = (reader.sound(id) for id in Learned(reader, sound.source).twins(sound.id))
+    if others := [called(each) for each in twins if each and each.count and not same(each.name, sound.name or "")][:3]:
+        print(
+            f"In {sound.source} it is hard to tell from {listed(others)}, so it may be missed or taken for that. "
+            "If they are the same, `audiary merge` them. If not, teach it from recordings made in that room."
+        )
 
 
 def read_examples(files: Iterable[Path]) -> list[bytes]:

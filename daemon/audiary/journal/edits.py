@@ -9,6 +9,7 @@ from msgspec import Struct
 from audiary import events as ev
 from audiary.journal import rows
 from audiary.journal.reader import Reader, utc
+from audiary.journal.schema import earliest
 
 Db = sqlite3.Connection
 
@@ -107,6 +108,21 @@ def fold_relabelled(db: Db, event: ev.SoundRelabelled) -> None:
         "UPDATE occurrences SET sound = ?, checked = ?, sure = ? WHERE id = ?",
         [(event.sound, event.checked, sure, id) for id, sure in zip(event.ids, event.sure, strict=True)],
     )
+    _follow_in_episodes(db, event)
+
+
+def _follow_in_episodes(db: Db, event: ev.SoundRelabelled) -> None:
+    """An episode that holds one of these occurrences now lists those of its sounds, and the new one, that are in it."""
+    held = f"""SELECT DISTINCT episode.start, episode.end, episode.sounds FROM json_each(?2)
+        CROSS JOIN occurrences AS moved ON moved.id = value CROSS JOIN episodes AS episode ON episode.source = ?1
+        AND episode.start = {earliest("episodes", "?1", "moved.start")} AND episode.end > moved.start"""
+    heard = """SELECT sound FROM occurrences WHERE source = ?1 AND start >= ?2 AND start < ?3 AND sound IN (
+        SELECT ?4 UNION SELECT coalesce(merged_into, sounds.id) FROM json_each(?5) JOIN sounds ON sounds.id = value)
+        GROUP BY sound ORDER BY sum(end - start) DESC"""
+    for start, end, before in db.execute(held, (event.source, json.dumps(event.ids))).fetchall():
+        sounds = [id for (id,) in db.execute(heard, (event.source, start, end, event.sound, before.decode()))]
+        query = "UPDATE episodes SET sounds = ? WHERE source = ? AND start = ?"
+        db.execute(query, (msgspec.json.encode(sounds), event.source, start))
 
 
 def fold_restored(db: Db, event: ev.SoundRestored) -> None:

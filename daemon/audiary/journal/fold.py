@@ -95,13 +95,15 @@ def _ranked(db: Db, event: ev.SoundRanked[datetime]) -> None:
 
 
 def _occurrences(db: Db, group: list[Any]) -> None:
-    """Most events are these starts and ends, so they go in together, and only each source's last says what is open."""
+    """Most events are these starts and ends, so they go in together, and only those that are left open are noted."""
     _add_occurrences(db, [(event.source, event.seq, event) for event in group if type(event) is ev.SoundEnded])
-    for source, last in {event.source: event for event in group}.items():
-        still_open = (last.time.timestamp(), last.sound, last.id) if type(last) is ev.SoundStarted else (None,) * 3
-        db.execute(
-            "UPDATE sources SET open_start = ?, open_sound = ?, open_id = ? WHERE name = ?", (*still_open, source)
-        )
+    started = {}
+    for event in group:
+        if type(event) is ev.SoundStarted:
+            started[event.id] = event.source, event.time.timestamp(), event.sound, event.id
+        elif not started.pop(event.id, None):
+            db.execute("DELETE FROM sounding WHERE source = ? AND coalesce(id = ?, TRUE)", (event.source, event.id))
+    db.executemany("INSERT OR REPLACE INTO sounding VALUES (?, ?, ?, ?)", started.values())
 
 
 def _add_occurrences(db: Db, found: list[tuple[str, int, Any]]) -> None:
@@ -167,7 +169,7 @@ def _move(db: Db, columns: Iterable[tuple[str, str]], old: int, new: int | None)
         db.execute(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", (new, old))
 
 
-SOUND_COLUMNS = (("occurrences", "sound"), ("backdrops", "sound"), ("alerts", "sound"), ("sources", "open_sound"))
+SOUND_COLUMNS = (("occurrences", "sound"), ("backdrops", "sound"), ("alerts", "sound"), ("sounding", "sound"))
 
 
 def _merged(db: Db, event: ev.SoundMerged[datetime]) -> None:

@@ -70,17 +70,6 @@ def labels_of(reader: Reader, sound: int, after: int = 0) -> list[Label]:
     return _labels(reader, "SELECT id, sound, sure, checked FROM occurrences WHERE sound = ? AND +id > ?", sound, after)
 
 
-def around(reader: Reader, ids: Iterable[int], seconds: float) -> list[tuple[int, int, int | None]]:
-    """Each of these ids, with the id and the sound of each other occurrence that starts within so many seconds."""
-    return reader.select(
-        """SELECT own.id, other.id, other.sound FROM json_each(?1) CROSS JOIN occurrences AS own ON own.id = value
-        CROSS JOIN occurrences AS other ON other.source = own.source AND other.id != own.id
-        AND other.start BETWEEN own.start - ?2 AND own.start + ?2""",
-        json.dumps(list(ids)),
-        seconds,
-    )
-
-
 def latest_id(reader: Reader) -> int:
     return int(reader.select("SELECT coalesce(max(id), 0) FROM occurrences")[0][0])
 
@@ -118,17 +107,6 @@ def recent(reader: Reader, source: str, count: int) -> list[Sample]:
     query = """SELECT id, start, sound, checked, vector FROM occurrences CROSS JOIN vectors USING (id)
         WHERE source = ? ORDER BY start DESC LIMIT ?"""
     return [Sample(*row) for row in reversed(reader.select(query, source, count))]
-
-
-def latest_vectors(reader: Reader, source: str, count: int) -> list[tuple[int, bytes]]:
-    """Of each of a source's sounds, as pairs of sound and vector, in order of sound."""
-    return reader.select(
-        """SELECT sounds.id, vector FROM sounds JOIN vectors ON vectors.id IN (
-            SELECT id FROM occurrences WHERE sound = sounds.id ORDER BY start DESC LIMIT ?)
-        WHERE source = ? AND count > 0 ORDER BY sounds.id""",
-        count,
-        source,
-    )
 
 
 def all_vectors(reader: Reader) -> Iterator[Vectors]:

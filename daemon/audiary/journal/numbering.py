@@ -19,16 +19,19 @@ class Numbering:
     def __init__(self, new_id: Callable[[str], int]) -> None:
         self._new_id = new_id
         self._by_start: defaultdict[str, OrderedDict[datetime, int]] = defaultdict(OrderedDict)
-        self._open: dict[str, int] = {}
+        self._open: defaultdict[str, dict[int, datetime]] = defaultdict(dict)  # the start of each id
 
     def fill(self, event: Any) -> Any:
         """An id that an event already has is kept."""
         kind, source = type(event), event.source
         if kind is ev.SoundStarted:
-            id = self._open[source] = event.id or self._new_id("occurrence")
+            id = event.id or self._new_id("occurrence")
+            self._open[source][id] = event.time
         elif kind is ev.SoundEnded:
-            begun = self._open.pop(source, None)
-            id = self._remember(source, event.start, event.id or begun)
+            begun = self._open[source]
+            nearest = min(begun, key=lambda id: abs(begun[id] - event.start), default=None)  # the clock may be refined
+            id = self._remember(source, event.start, event.id or nearest)
+            begun.pop(id, None)
         elif kind is ev.Alert:
             id = event.id or self._new_id("alert")
         elif kind is ev.SoundRevised:
@@ -39,6 +42,7 @@ class Numbering:
         else:
             if kind is ev.Redated:
                 self._by_start[source] = OrderedDict((event.moved(at), id) for at, id in self._by_start[source].items())
+                self._open[source] = {id: event.moved(at) for id, at in self._open[source].items()}
             return event
         return replace(event, id=id)
 

@@ -23,8 +23,8 @@ Span = tuple[float, float]  # seconds since 1970
 Shared = tuple[sqlite3.Connection, AbstractContextManager[Any]]  # a connection and its lock
 
 REPLAY_BYTES = 4_000_000
-# A source has one of these at a time, so only the last that starts before a range can reach into it.
-DISJOINT = ("occurrences", "episodes", "levels", "tallies", "backdrops", "masked")
+# These are too many to scan, and only the last few that start before a range can reach into it.
+BOUNDED = ("occurrences", "episodes", "levels", "tallies", "backdrops", "masked")
 ALERT_COLUMNS = "end, time, seq, reason, score, sound, level, repeat, rule, label, id, urgent, normal"
 
 
@@ -257,9 +257,8 @@ class Reader:
     def totals(self, source: str, spans: Iterable[Span]) -> list[list[tuple[int | None, int, float]]]:
         """For each span: each sound that is heard in it, how many times, and for how many of the span's seconds."""
         return self._each(
-            """SELECT sound, count(*), sum(min(end, ?3) - max(start, ?2)) FROM occurrences
-            WHERE source = ?1 AND start < ?3 AND end > ?2
-            AND start >= coalesce((SELECT max(start) FROM occurrences WHERE source = ?1 AND start <= ?2), ?2)
+            f"""SELECT sound, count(*), sum(min(end, ?3) - max(start, ?2)) FROM occurrences
+            WHERE source = ?1 AND start < ?3 AND end > ?2 AND start >= {schema.earliest("occurrences", "?1", "?2")}
             GROUP BY sound""",
             source,
             spans,
@@ -297,9 +296,8 @@ class Reader:
             values["start"] = start.timestamp()
             row_end = f"start + {schema.TALLY_SECONDS}" if table == "tallies" else "coalesce(end, 1e18)"
             where.append(f"({row_end} > :start OR start >= :start)")
-            if table in DISJOINT:
-                before = f"SELECT max(start) FROM {table} WHERE source = :source AND start <= :start"
-                where.append(f"start >= coalesce(({before}), :start)")
+            if table in BOUNDED:
+                where.append(f"start >= {schema.earliest(table, ':source', ':start')}")
         index = ""
         for column, value in equal.items():
             if value is not None:

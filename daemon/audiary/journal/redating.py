@@ -37,9 +37,10 @@ def redate(db: sqlite3.Connection, event: ev.Redated, written: int) -> None:
     db.execute("DELETE FROM gaps WHERE source = :source AND end <= start", values)
     db.execute("DELETE FROM tallies WHERE source = :source AND count = 0", values)
     db.execute("UPDATE sounds SET discovered = moved(discovered) WHERE source = :source", values)
+    db.execute("UPDATE sounding SET start = moved(start) WHERE source = :source", values)
     # Imported recordings do not move, and may now be the first or the last that the source has.
     db.execute(
-        """UPDATE sources SET open_start = moved(open_start),
+        """UPDATE sources SET
             first_heard = min(moved(first_heard), coalesce((SELECT min(start) FROM levels WHERE source = name), 1e18)),
             last_heard = max(moved(last_heard), coalesce((SELECT max(start) FROM levels WHERE source = name), 0))
         WHERE name = :source""",

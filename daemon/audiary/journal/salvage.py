@@ -193,6 +193,7 @@ def _mend_references(db: Db) -> None:
         """UPDATE sounds SET (count, seconds) = (
             SELECT count(*), total(end - start) FROM occurrences WHERE sound = sounds.id)"""
     )
+    db.execute(schema.FIND_LONGEST)
     db.execute("DELETE FROM vectors WHERE id NOT IN (SELECT id FROM occurrences WHERE id NOT NULL)")
     db.execute("UPDATE sources SET learned = 0 WHERE name NOT IN (SELECT source FROM saved)")
 

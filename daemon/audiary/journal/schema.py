@@ -9,6 +9,18 @@ from audiary.errors import AudiaryError
 
 APPLICATION_ID = int.from_bytes(b"Audi")
 TALLY_SECONDS = 1800
+SHORT_SECONDS = 30  # that most occurrences stay under
+FIND_LONGEST = """UPDATE sources SET longest = max(longest, coalesce(
+    (SELECT max(end - start) FROM occurrences WHERE source = name), 0))"""
+_LENGTHEN = f"""WHEN new.end - new.start > {SHORT_SECONDS}
+    BEGIN UPDATE sources SET longest = max(longest, new.end - new.start) WHERE name = new.source; END"""
+
+
+def earliest(table: str, source: str, time: str) -> str:
+    """An expression for the start before which no row of this table can reach that time."""
+    if table == "occurrences":
+        return f"{time} - coalesce((SELECT longest FROM sources WHERE name = {source}), 0)"
+    return f"coalesce((SELECT max(start) FROM {table} WHERE source = {source} AND start <= {time}), {time})"
 
 
 def _count(row: str, sign: str) -> str:
@@ -121,9 +133,25 @@ MIGRATIONS = [
     CREATE TABLE masked (
         source TEXT, start REAL, seq INTEGER, end REAL NOT NULL, PRIMARY KEY (source, start, seq)) WITHOUT ROWID;
     """,
-    """
+    f"""
     ALTER TABLE alerts ADD unseen INTEGER NOT NULL DEFAULT 0;
     CREATE INDEX alerts_unseen ON alerts (id) WHERE unseen;
+    -- The occurrences that have started and not ended. A source may have several.
+    CREATE TABLE sounding (source TEXT, start REAL, sound INTEGER, id INTEGER, PRIMARY KEY (source, start))
+        WITHOUT ROWID;
+    INSERT INTO sounding SELECT name, open_start, open_sound, open_id FROM sources WHERE open_start NOT NULL;
+    ALTER TABLE sources DROP open_start;
+    ALTER TABLE sources DROP open_sound;
+    ALTER TABLE sources DROP open_id;
+    -- Occurrences overlap, so a query has to look back by as many seconds as the longest has lasted.
+    ALTER TABLE sources ADD longest REAL NOT NULL DEFAULT {SHORT_SECONDS};
+    {FIND_LONGEST};
+    CREATE TRIGGER long_added AFTER INSERT ON occurrences {_LENGTHEN};
+    CREATE TRIGGER long_changed AFTER UPDATE OF start, end ON occurrences {_LENGTHEN};
+    UPDATE looks SET profile = CAST(json_set(
+        CAST(profile AS TEXT), '$.kind', iif(json_extract(CAST(profile AS TEXT), '$.steadiness'), 'steady', 'programme')
+    ) AS BLOB) WHERE json_extract(CAST(profile AS TEXT), '$.seconds') >= 100  -- only a backdrop's was so long
+        AND json_extract(CAST(profile AS TEXT), '$.steadiness') IN (0, 1);
     """,
 ]
 

@@ -4,6 +4,7 @@ from bisect import insort
 from collections.abc import Iterable, Iterator, Sequence
 
 from audiary.journal.reader import Reader, Span
+from audiary.journal.schema import earliest
 
 
 def stretches(
@@ -15,7 +16,7 @@ def stretches(
     occurrences, backdrops = (
         f"""SELECT sound, max(start, ?2), min({end}, ?3) FROM {table}
         WHERE source = ?1 AND start < ?3 AND +sound IN ({ids}) AND {end} > max(start, ?2)
-        AND start >= coalesce((SELECT max(start) FROM {table} WHERE source = ?1 AND start <= ?2), ?2) ORDER BY start"""
+        AND start >= {earliest(table, "?1", "?2")} ORDER BY start"""
         for table, end in (
             ("occurrences", "end"),
             ("backdrops", "coalesce(end, (SELECT last_heard FROM sources WHERE name = ?1))"),

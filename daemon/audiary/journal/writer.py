@@ -173,11 +173,12 @@ class Journal:
                 return scratch.left_open(source)
         owed: list[ev.Event] = []
         with self._lock:
-            for name, heard, start, sound, id in self._db.execute(
-                "SELECT name, last_heard, open_start, open_sound, open_id FROM sources WHERE ?1 IS NULL OR name = ?1",
-                (source,),
+            for name, heard in self._db.execute(
+                "SELECT name, last_heard FROM sources WHERE ?1 IS NULL OR name = ?1", (source,)
             ).fetchall():
-                if start is not None:
+                for start, sound, id in self._db.execute(
+                    "SELECT start, sound, id FROM sounding WHERE source = ?", (name,)
+                ):
                     end, level = utc(heard), self._likely_level(name, sound)
                     owed.append(
                         ev.SoundEnded(time=end, source=name, start=utc(start), end=end, sound=sound, level=level, id=id)

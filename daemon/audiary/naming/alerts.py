@@ -12,6 +12,7 @@ from audiary.naming.requests import AcceptAlert, Correct, NameAlert, Teach
 from audiary.naming.teaching import PCM, teach
 from audiary.station.host import Host
 from audiary.taps.recording.examples import held_audio
+from audiary_pipeline.alerts.steady import STEADY_LABEL
 from audiary_pipeline.dangers.kinds import DANGERS
 
 if TYPE_CHECKING:
@@ -25,9 +26,7 @@ def accept_alert(host: Host, request: AcceptAlert) -> rows.Alert:
         raise AudiaryError(refusal)
 
     def accept(station: "Station") -> None:
-        if alert.reason == "unusual" and not [
-            stretch for stretch in station.clock.stretches(alert.start, alert.end) if station.engine.accept(*stretch)
-        ]:
+        if alert.reason == "unusual" and alert.label != STEADY_LABEL and not moments.alert(host.reader, alert.id)[1]:
             raise AudiaryError(f"Audiary no longer remembers the sound of alert {alert.id}. Say so at its next alert.")
         editing, word = Editing(station), "harmless" if alert.reason == "danger" else "normal"
         editing.call_normal(alert.id, True)

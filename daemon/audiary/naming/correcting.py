@@ -13,7 +13,7 @@ from audiary.journal.reader import Reader
 from audiary.names import checked
 from audiary.naming import similar
 from audiary.naming.editing import Begin, Editing, called, find_sound, named_in
-from audiary.naming.history import fitting_their_bouts, follow_in_examples, reconsider
+from audiary.naming.history import follow_in_examples, reconsider
 from audiary.naming.requests import MOST_CORRECTED, Correct, Corrected, SplitSound
 from audiary.phrases import counted
 from audiary.station.host import Host
@@ -82,7 +82,7 @@ def _correct(
     editing = begin(station)
     sounds = [sound.id for sound in meant] or [_new_sound(host, editing, occurrences[0], name)]
     affirmed = request.sound is not None
-    # Of several sounds with one name, an occurrence is judged against the one that it has.
+    # Of several sounds with one name, an occurrence is told about the one that it has.
     about = {it.id: it.sound if it.sound in sounds else sounds[0] for it in occurrences}
     for it in occurrences:
         if vector := vectors.get(it.id):
@@ -98,8 +98,8 @@ def _correct(
         mistaken = [it for it in labels if it.sound in sounds]
         guesses = {new.id: new for _, new in editing.judge(mistaken) if new.sound not in sounds}
         editing.relabel((it, guesses.get(it.id, Label(it.id, None, None, checked=False))) for it in mistaken)
-    likely = reconsider(editing, nearest, into=sounds) if affirmed else reconsider(editing, nearest, out_of=sounds)
-    editing.relabel(moves := fitting_their_bouts(editing, likely))
+    moves = reconsider(editing, nearest, into=sounds) if affirmed else reconsider(editing, nearest, out_of=sounds)
+    editing.relabel(moves)
     others += len(moves)
 
     count = len({*request.occurrences})
@@ -125,17 +125,20 @@ def split(host: Host, request: SplitSound) -> list[rows.Sound]:
     def part(station: "Station") -> list[int]:
         sound, editing = find_sound(host.reader, request.sound), Editing(station)
         made, events = editing.engine.split(sound.id)
-        if not made:
+        labels = [it for it in moments.labels_of(host.reader, sound.id) if not it.checked] if made else []
+        moved = [pair for pair in editing.judge(labels) if pair[1].sound in made]
+        if not 0 < len(moved) < len(labels):
+            for id in made:
+                editing.engine.merge(id, sound.id)
             raise AudiaryError(
-                f"Audiary knows too little of {called(sound)} to split it. Try again when it has been heard a few "
+                f"Audiary cannot tell two things apart in {called(sound)}. Try again when it has been heard a few "
                 "more times, or say what the wrong occurrences are with `audiary correct`."
             )
         station.emit(events)
         editing.record.whole = sound.id
         for id in made:
             editing.made(id, None)
-        labels = (it for it in moments.labels_of(host.reader, sound.id) if not it.checked)
-        editing.relabel(pair for pair in editing.judge(labels) if pair[1].sound in made)
+        editing.relabel(moved)
         parts = listed([f"sound {id}" for id in made])
         editing.finish(host.journal.new_id("edit"), f"Split {parts} off {called(sound)}.")
         return [sound.id, *made]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
@@ -104,6 +105,11 @@ class Editing:
         self.record.labels.append(Renamed(alert, before, after))
 
     def call_normal(self, alert: int, normal: bool) -> None:
+        """The guard looks up in the journal which dangers are harmless, so only an unusual sound goes to the engine."""
+        with suppress(AudiaryError):  # it may have expired
+            row, vector = self.reader.alert(alert), moments.alert(self.reader, alert)[1]
+            if row.reason == "unusual" and vector:
+                self.engine.accept(vector, *self._stretch(row.start, row.end), normal=normal)
         self.station.emit([ev.AlertJudged(time=self.now, alert=alert, normal=normal, undone=not normal)])
         self.record.normal.append(alert)
 
@@ -135,9 +141,12 @@ class Editing:
 
     def pin(self, occurrence: rows.Occurrence, vector: bytes, *, sound: int | None, wrong: int | None) -> None:
         """Have the engine take this occurrence for `sound`, or not for `wrong`. With neither, it judges by itself."""
-        # Erasing finds what the engine keeps by its stream time.
-        start, end = next(iter(self.station.clock.stretches(occurrence.start, occurrence.end)), (0.0, 0.0))
+        start, end = self._stretch(occurrence.start, occurrence.end)
         self.station.emit(self.engine.correct(vector, start, end, sound=sound, wrong=wrong))
+
+    def _stretch(self, start: datetime, end: datetime) -> tuple[float, float]:
+        """Erasing finds what the engine keeps by its stream time."""
+        return next(iter(self.station.clock.stretches(start, end)), (0.0, 0.0))
 
     def judge(self, labels: Iterable[Label]) -> list[tuple[Label, Label]]:
         """Each occurrence that has a vector, with what the engine would now take it for."""

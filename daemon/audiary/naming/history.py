@@ -1,14 +1,10 @@
 """Bringing the journal's past into line with what an engine has just learned."""
 
-import math
-from collections import Counter
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from audiary.journal import moments
 from audiary.journal.moments import Label
-from audiary.names import folded
-from audiary.naming.doubts import BOUT_SECONDS, UNHEARD
 from audiary.naming.editing import BATCH, Editing
 from audiary.station.host import Host
 from audiary.taps.recording.examples import Examples, Snippet
@@ -16,8 +12,6 @@ from audiary_pipeline.arrays import Ints
 
 if TYPE_CHECKING:
     from audiary.station.station import Station
-
-BOUT_SURENESS = 0.3  # that a move gains for each factor of e by which its new name outnumbers its old one around it
 
 Moves = list[tuple[Label, Label]]  # each occurrence as it is, and as it is to be
 
@@ -43,26 +37,6 @@ def reconsider(editing: Editing, nearest: Ints, *, into: Collection[int] = (), o
     return moves
 
 
-def fitting_their_bouts(editing: Editing, moves: Moves) -> Moves:
-    """Without the close calls that would give an occurrence a name which is rarer around it than the one that it has.
-
-    A correction is one example, and about half of what is merely near it is something else. What is heard around an
-    occurrence is counted as if all the moves had been made, so a bout can move as a whole.
-    """
-    after = {label.id: sound for label, sound in editing.record.moved} | {new.id: new.sound for _, new in moves}
-    names: dict[int | None, str] = {id: folded(name) for id, name in editing.station.names.items()}
-    kept: Moves = []
-    for first in range(0, len(moves), BATCH):
-        some = moves[first : first + BATCH]
-        neighbours = moments.around(editing.reader, (old.id for old, _ in some), BOUT_SECONDS)
-        heard = Counter((id, names.get(now := after.get(other, sound), now)) for id, other, sound in neighbours)
-        for old, new in some:
-            against, in_favour = (heard[old.id, names.get(it.sound, it.sound)] + UNHEARD for it in (old, new))
-            if new.sound is None or (new.sure or 0) + BOUT_SURENESS * math.log(in_favour / against) >= 0:
-                kept.append((old, new))
-    return kept
-
-
 def follow_in_examples(host: Host, source: str) -> None:
     """Or Play on a sound would still offer what the user has just said is another."""
 
@@ -73,7 +47,7 @@ def follow_in_examples(host: Host, source: str) -> None:
                 def sound_of(snippet: Snippet) -> int | None:
                     middle = station.clock.utc((snippet.start + snippet.end) / 2)
                     found = reader.occurrences(middle, middle, source=source)
-                    return found[0].sound if found else snippet.sound
+                    return found[-1].sound if found else snippet.sound
 
                 examples.relabel(sound_of)
 

@@ -48,11 +48,13 @@ def teach(
     edit, nearest = host.journal.new_id("edit"), similar.ranked(host.reader, vectors)
 
     def learn(station: "Station") -> int:
-        editing, known = begin(station), {*station.names}
+        editing, known = begin(station), {sound.id: sound.name for sound in host.reader.sounds(station.name)}
         id = lessons.learn(station, edit, name, lesson, for_all=not request.sources, heard=heard)
         editing.record.taught, editing.record.told = vectors, [id]
         if id not in known:
             editing.made(id, name)
+        elif not known[id]:
+            editing.name(id, None, name)
         editing.relabel(reconsider(editing, nearest, into=[id]))
         editing.finish(edit, f'Taught "{name}" from {counted(len(examples), "recording")}.')
         return id

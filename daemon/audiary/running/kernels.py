@@ -16,6 +16,7 @@ from audiary_pipeline.engine import Engine
 from audiary_pipeline.features.patches import Patches
 from audiary_pipeline.features.tables import BINS
 from audiary_pipeline.features.ticks import FrontEnd
+from audiary_pipeline.hearing.segments import Segmenter
 from audiary_pipeline.scenes.evidence import kinships
 from audiary_pipeline.scenes.groups import sound_groups
 from audiary_pipeline.settings import EngineSettings
@@ -59,6 +60,7 @@ def warm_up() -> None:
     sound_groups(table, np.arange(3), lambda _: 0)
     # And these only with the model, which may be fetched at any time.
     OnsetPicker().push(FrontEnd(with_samples=True).push(quiet.astype(np.float32)))
+    Segmenter().changes(Segmenter().flush())
     ones = np.ones(BINS, np.float32)
     Patches(1, ones[1:], ones[None], ones).of(ones[None])
 

@@ -266,7 +266,7 @@ class Worker(threading.Thread):
             status.level = levels[-1].leq
             status.last_heard = station.clock.utc(station.engine.seconds)
             status.learning_seconds_left = station.engine.learning_seconds_left
-            status.programme = station.engine.backdrops.playing
+            status.programme = station.engine.playing
             status.hindrances = [hindrance for tap in station.taps for hindrance in tap.hindrances]
             if self.source.live or time.monotonic() >= self._level_at:
                 self._level_at = time.monotonic() + LEVELS_APART
@@ -300,10 +300,9 @@ class Worker(threading.Thread):
     def _note(self, event: events.Event) -> None:
         status = self.status
         match event:
-            case events.SoundStarted():
-                status.sounding, status.sound = True, event.sound
-            case events.SoundEnded():
-                status.sounding, status.sound = False, None
+            case events.SoundStarted() | events.SoundEnded():
+                going_on = self.station.engine.going_on
+                status.sounding, status.sound = bool(going_on), going_on[-1].sound if going_on else None
             case events.SceneEvent() if event.end is None:
                 status.category = event.category
             case events.SceneEnded():

@@ -24,17 +24,6 @@ from audiary_pipeline.settings import EngineSettings
 Events = list[Event[Any]]  # timed in seconds of the stream or, as the daemon's own events are, by UTC datetimes
 
 
-class BackdropView(Protocol):
-    @property
-    def open(self) -> Occurrence[float] | None: ...
-
-    @property
-    def undecided_since(self) -> float | None: ...
-
-    @property
-    def playing(self) -> bool: ...
-
-
 class EngineView(Protocol):
     """The part of `Engine` that a tap may use."""
 
@@ -42,10 +31,16 @@ class EngineView(Protocol):
     def seconds(self) -> float: ...
 
     @property
-    def open_occurrence(self) -> Occurrence[float] | None: ...
+    def going_on(self) -> list[Occurrence[float]]: ...
 
     @property
-    def backdrops(self) -> BackdropView: ...
+    def backdrop(self) -> Occurrence[float] | None: ...
+
+    @property
+    def undecided_since(self) -> float: ...
+
+    @property
+    def playing(self) -> bool: ...
 
     def last_heard(self, sounds: Collection[int], before: float, least_db: float) -> float: ...
 

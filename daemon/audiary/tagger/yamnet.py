@@ -17,9 +17,9 @@ from audiary.extras import needs_extra
 from audiary.settings.tagger import own_place, shared_place
 from audiary.tagger.fetching import SHA256, is_yamnet
 from audiary.tagger.words import Words
+from audiary_pipeline import vectors
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features.patches import Patches
-from audiary_pipeline.sounds import vectors
 
 # All of these hold for the one file that the checksum admits.
 TAPER, BANK, OFFSETS, PATCH, EMBEDDING, WEIGHTS, BIASES = 11, 22, 23, 27, 115, 116, 117  # its tensors

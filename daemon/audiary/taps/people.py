@@ -49,7 +49,8 @@ class People(Tap):
         self._ignored = {sound.id for sound in context.reader.sounds(context.source) if sound.ignored}
         self._heard: deque[tuple[float, int | None]] = deque(maxlen=BUSY_RUNS)  # each run's start and sound
         self._ended: list[ev.SoundEnded[float]] = []
-        self._judged = self._last_end = self._last_sign = self._repeat_at = -inf
+        self._judged: set[float] = set()  # the starts of occurrences that go on
+        self._last_end = self._last_sign = self._repeat_at = -inf
         self._raised = 0  # times, for this incident
         self._hidden = 0.0  # seconds for which a programme has hidden people
         self._looked = self._played = context.engine.seconds
@@ -79,13 +80,13 @@ class People(Tap):
         self._follow_programme()
         heard: list[Any] = self._ended
         self._ended = []
-        if (going_on := self._context.engine.open_occurrence) and going_on.end - going_on.start >= JUDGED_SECONDS:
-            heard.append(going_on)
+        going_on = self._context.engine.going_on
+        heard += [each for each in going_on if each.end - each.start >= JUDGED_SECONDS]
         alerts: Events = []
         for each in heard:
-            if each.start > self._judged and (alert := self._judge(each)):
+            if each.start not in self._judged and (alert := self._judge(each)):
                 alerts.append(alert)
-            self._last_end = each.end
+        self._judged &= {each.start for each in going_on}
         return alerts
 
     def erase(self, start: float, end: float) -> None:
@@ -96,7 +97,7 @@ class People(Tap):
         before, now = self._looked, self._context.engine.seconds
         if now > self._played + HIDDEN_SECONDS or (self._hidden and not self._is_away(now)):
             self._hidden = 0.0
-        if self._context.engine.backdrops.playing and self._is_away(now):
+        if self._context.engine.playing and self._is_away(now):
             self._hidden, self._played = self._hidden + now - before, now
         self._looked = now
 
@@ -105,16 +106,17 @@ class People(Tap):
         return modes.may_be_away and modes.is_away(self._context.clock.utc(seconds).timestamp())
 
     def _judge(self, heard: "ev.Occurrence[float] | ev.SoundEnded[float]") -> "ev.Alert[float] | None":
-        self._judged = start = heard.start
+        self._judged.add(start := heard.start)
         end = min(heard.end, start + JUDGED_SECONDS)
         if not self._is_away(start):
             self._last_sign = -inf
             return None
         # A radio that was left on is no visitor. One that a visitor switches on is heard before it counts as such.
-        if heard.sound in self._ignored or self._context.engine.backdrops.playing:
+        if heard.sound in self._ignored or self._context.engine.playing:
             return None
         if start >= self._last_end + PAUSE:
             self._heard.append((start, heard.sound))
+        self._last_end = max(self._last_end, heard.end)
         if not ((label := self._by_name(heard) or self._by_model(start, end)) or self._is_busy()):
             return None
         if start > self._last_sign + CALM_SECONDS:

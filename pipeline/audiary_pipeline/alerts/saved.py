@@ -5,43 +5,63 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from audiary_pipeline.alerts.contexts import Context
-from audiary_pipeline.alerts.points import MEANING
-from audiary_pipeline.alerts.routine import HEARD, REFERENCE
+from audiary_pipeline import vectors
 from audiary_pipeline.alerts.steady import STATE
-from audiary_pipeline.alerts.threshold import BEAT, MOST_BEATS
-from audiary_pipeline.hearing.segments import ACOUSTIC
+from audiary_pipeline.alerts.threshold import BEAT
+from audiary_pipeline.features import layout
 from audiary_pipeline.saving import Format, Packed, pack
 from audiary_pipeline.units import BEAT_SECONDS
 
+State = dict[str, Any]
+
+
+class Normal(msgspec.Struct, frozen=True):
+    """What the user called normal, and when it was heard."""
+
+    start: float
+    end: float
+    vector: bytes
+
 
 class SavedAlerts(msgspec.Struct):
-    routine: Packed
-    histories: list[Packed]  # one for each context
-    known: list[bool]  # likewise
+    heard: float  # seconds
+    marks: vectors.Marks  # of the vectors that the beats' peaks were measured on
+    beats: Packed
+    normal: list[Normal]
     states: Packed
     distances: list[float]
 
 
-def _add_contexts(state: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 had one routine for all times. It counts as that of busy times, which quiet ones fall back on."""
-    count, old = state["routine"]["count"], state["routine"]["fields"]
-    routine = np.zeros(count, REFERENCE)
-    routine["start"] = routine["occasion"] = routine["used"] = np.frombuffer(old["start"], "<f8")
-    routine["run"], routine["context"], routine["status"] = np.frombuffer(old["run"], "<i8"), Context.BUSY, HEARD
-    for name, before in (("distance", "novelty"), ("spacing", "spacing"), ("change", "pace"), ("point", "point")):
-        routine[name] = np.frombuffer(old[before], "<f2").reshape(routine[name].shape)
-
-    last = int(state["heard"] // BEAT_SECONDS)
-    beats = np.full(min(last, MOST_BEATS), np.nan, BEAT)
-    beats["time"] = np.arange(last - len(beats) + 1, last + 1) * BEAT_SECONDS
-    for heard, peak, time in state["peaks"]:
-        if 0 <= (index := int(heard // BEAT_SECONDS) - last + len(beats)) < len(beats):
-            beats[index] = time, np.fmax(peak, beats["novelty"][index]), np.nan
-    histories = [pack(beats if context == Context.BUSY else beats[:0]) for context in Context]
-    known = [context == Context.BUSY and state["learned"] for context in Context]
-    saved = SavedAlerts(pack(routine, [MEANING]), histories, known, pack(np.zeros(0, STATE)), [])
-    return msgspec.structs.asdict(saved)
+def _add_steady(state: State) -> State:
+    """Version 1 had no steady sound, and nothing could be called normal."""
+    routine = {"count": 0, "fields": dict.fromkeys(("start", "status", "point"), b"")}
+    histories = [{"count": state["heard"] // BEAT_SECONDS}]
+    return {"routine": routine, "histories": histories, "states": _none(STATE), "distances": []}
 
 
-FORMAT = Format("alerts", SavedAlerts, made_from=[ACOUSTIC], migrations=[_add_contexts])
+def _routine_from_takes(state: State) -> State:
+    """Version 2 had a memory of its own. Only what the user called normal is of use, as the first block of a vector."""
+    fields, (outline, shares, mel, varying, mfcc) = state["routine"]["fields"], (5, 16, layout.MEL_BANDS, 5, 8)
+    sizes, units = (outline, shares, mel, varying, mfcc, shares, mel // 4), (0.35, 0.38, 0.5, 0.46, 0.4, 0, 0.35)
+    factors = np.repeat(np.multiply(units, (1, 1, vectors.MEL_WEIGHT, 1, 1, 1, 1)), sizes) * np.sqrt(1.37 * sum(sizes))
+    values = (np.frombuffer(fields["point"], "<f2").reshape(-1, sum(sizes)) * factors)[:, factors > 0]
+    values[:, layout.BRIGHTNESS : layout.BANDWIDTH + 1] -= vectors.LOG_HERTZ
+    chosen = np.frombuffer(fields["status"], "u1") == 3
+    rows = zip(
+        np.frombuffer(fields["start"], "<f8")[chosen].tolist(),
+        vectors.rounded(values[chosen] * vectors.STEPS),
+        strict=True,
+    )
+    return state | {
+        "heard": BEAT_SECONDS * sum(history["count"] for history in state["histories"]),
+        "marks": (),
+        "beats": _none(BEAT),
+        "normal": [{"start": start, "end": start + 1, "vector": vector.tobytes()} for start, vector in rows],
+    }
+
+
+def _none(dtype: np.dtype[np.void]) -> State:
+    return msgspec.structs.asdict(pack(np.zeros(0, dtype)))
+
+
+FORMAT = Format("alerts", SavedAlerts, migrations=[_add_steady, _routine_from_takes])

@@ -25,6 +25,7 @@ KNOWN_DB = 0.4  # dB within which a state only renews a kept one. Higher keeps f
 MOST_STATES = 400  # states that are kept. Higher remembers more of a machine's ways of running
 FORGOTTEN_SECONDS = 7 * 86400.0  # seconds unheard after which a state is a change again. Higher gives fewer alerts
 
+STEADY_LABEL = "change in the steady sound"  # of its alerts
 _QUARTILES = np.arange(1, 4) * BEAT_TICKS // 4
 STATE = np.dtype([("start", "f8"), ("heard", "f8"), ("spectrum", "f4", MEL_BANDS)])
 
@@ -96,11 +97,6 @@ class SteadySound:
             if len(kept) >= MOST_STATES:
                 kept = np.delete(kept, kept["heard"].argmin())
             self.states = np.append(kept, np.array((end - STATE_BEATS * BEAT_SECONDS, end, state), STATE))
-
-    def holds(self, start: float, end: float) -> bool:
-        """Whether a state of this stretch is kept, or is about to be. Such a state is no change when it returns."""
-        ends = [*(self.states["start"] + STATE_BEATS * BEAT_SECONDS), *(time for time, _ in self._waiting)]
-        return any(start < time <= end + 1 for time in ends)
 
     def erase(self, start: float, end: float) -> None:
         starts = self.states["start"]

@@ -1,305 +1,306 @@
-"""Raises one alert for each incident that is unusual here, at such a time.
+"""Raises one alert for each incident that no known sound explains.
 
-The context, the routine and the thresholds change only on a beat, so the size of the blocks never changes an alert.
+While someone is about, a sound must be far from all that the place remembers. While nobody is, it need only be unlike
+what is heard at such times, and not plainly a sound of the household. What is remembered and the threshold change only
+on a beat, so the size of the blocks never changes an alert.
 """
 
 import math
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
-from audiary_pipeline.alerts.contexts import CLEAR_DB, Activity, Context
-from audiary_pipeline.alerts.incidents import JOINED_SECONDS, OVER_SECONDS, Incident
-from audiary_pipeline.alerts.points import MEANING, acoustic_points, meaning_points
-from audiary_pipeline.alerts.routine import HEARD, QUERY, REFERENCE, Routine, measure_changes
-from audiary_pipeline.alerts.saved import FORMAT, SavedAlerts
-from audiary_pipeline.alerts.steady import STATE, SteadySound
-from audiary_pipeline.alerts.threshold import BEAT, History, Standards
-from audiary_pipeline.arrays import Floats, Records
+from audiary_pipeline import vectors
+from audiary_pipeline.alerts.incidents import JOINED_SECONDS, OVER_SECONDS, STIRRED_SECONDS, Incident
+from audiary_pipeline.alerts.novelty import FAR, Distances, Routine
+from audiary_pipeline.alerts.presence import CLEAR_DB, Presence
+from audiary_pipeline.alerts.saved import FORMAT, Normal, SavedAlerts
+from audiary_pipeline.alerts.steady import STATE, STEADY_LABEL, SteadySound
+from audiary_pipeline.alerts.threshold import BEAT, MOST_BEATS, threshold
+from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.events import Alert, Event, SourceLearned
-from audiary_pipeline.features.layout import A_POWER, FLOOR, LOG_MEL, MEL_BANDS
-from audiary_pipeline.hearing.embedding import Tagger
-from audiary_pipeline.hearing.segments import Segments
+from audiary_pipeline.features.layout import A_POWER, LOG_MEL, MEL_BANDS
+from audiary_pipeline.hearing.segments import Amid, Segments
 from audiary_pipeline.levels import decibels
 from audiary_pipeline.saving import Parts, pack, unpack
 from audiary_pipeline.settings import EngineSettings
-from audiary_pipeline.units import BEAT_TICKS, STEP_TICKS, TICKS_PER_SECOND
+from audiary_pipeline.sounds.learner import Learner
+from audiary_pipeline.sounds.model import SoundModel
+from audiary_pipeline.sounds.spells import LIKELY
+from audiary_pipeline.units import BEAT_SECONDS, BEAT_TICKS, STEP_TICKS, TICKS_PER_SECOND
+from audiary_pipeline.vectors import Vectors
 
 Events = list[Event[float]]
 
-HOLD = 3  # segments whose novelty is averaged, if the run has as many. Higher is steadier, and alerts later
-RUN_OVER_SECONDS = 1.0  # seconds after its last segment at which a run is known to have ended
-WAIT_SECONDS = 10.0  # seconds before a segment joins the routine, in case it starts an incident. Higher learns later
+HELD = 3  # segments that are judged together, if the run has as many. Higher is steadier, and alerts later
+RUN_OVER_SECONDS = 1.0  # after its last segment, at which a run is known to have ended
 MUTED = 1.3e-9  # the A-weighted power of one bit of sixteen. A beat that never passes it was not heard
-FAINT_DB = 2.0  # dB of prominence under which a segment is not compared at all. Higher misses faint sounds
-DISTINCT_DB = 11.0  # dB of prominence under which novelty is discounted, as noise may cause it. Higher discounts more
-FAINTNESS = 1.5  # novelty taken off for each factor of e under that. Higher gives fewer alerts for faint sounds
-SPARSENESS = 0.2  # novelty taken off for each factor of e by which a second is not filled. Higher ignores more clicks
-DB_PER_NOVELTY = 15.0  # dB over a quiet stretch's loud level that add 1 to novelty. Higher goes less by loudness
-LOUDNESS_REACH = 1.0  # the most novelty that loudness adds or takes. Higher alerts on more familiar, loud sounds
-LOUD_DB = 18.0  # dB of prominence from which a sound that goes on is raised again. Higher repeats less
-EXPLAINED_SECONDS = 300.0  # seconds after an alert in which a steady change raises none. Higher gives fewer alerts
-STEADY_LABEL = "change in the steady sound"
+FAINT_DB = 9.0  # over the floor, under which a sound is not judged
+DISTINCT_DB = 21.0  # over the floor, under which it is given the benefit of doubt
+FAINTNESS = 0.06  # novelty taken off for each dB under that. Higher gives fewer alerts for faint sounds
+BRIEFNESS = 0.1  # novelty taken off for each factor of e by which the held time is unfilled. Higher ignores more clicks
+ALIKE = 0.4  # the mean squared difference within which a sound is never unusual, however alike the usual ones are
+QUIET_ANGLE = -0.05  # from what is heard while nobody is about, past which a sound is unusual then. Higher alerts less
+QUIET_SLOPE = 0.02  # by which that rises for each factor of e fewer false alerts that are asked for, from 0.1 an hour
+KNOWN_ANGLE = -0.1  # within which a sound is plainly a known one. Higher alerts less
+SAME_ANGLE = -0.5  # the same while someone is about, when the threshold decides
+HOUSEHOLD = 0.25  # by which a known sound must be nearer to bustle than to quiet, to be a sign of someone
+SAME = 0.4  # by which a sound must be nearer to an earlier alert's than to all else, to be that sound again
+LOUD_DB = 22.0  # over the floor, from which a sound that goes on is raised again. Higher repeats less
+EXPLAINED_SECONDS = 300.0  # after an alert, in which a steady change raises none. Higher gives fewer alerts
 SURE = 0.5  # the tagger's confidence, of 1, from which its word labels an alert. Higher labels fewer, and better
 
 
-class Scored(NamedTuple):
-    start: float
-    end: float
-    at: float
-    prominence: float
-    level: float
-    novelty: float  # in its own context
-    judged: float  # in the context that judges it
-    row: int
-    segments: Segments
-    queries: Records
+class Step(NamedTuple):
+    """The latest segments of a run."""
 
-    @property
-    def query(self) -> Records:
-        return self.queries[self.row : self.row + 1]
+    segments: Segments  # of which this is at `row`
+    row: int
+    start: float
+    at: float
+    run: int
+    place: int
+    height: float
+    on_air: float
+    doubt: float
+    vector: Floats
+    distances: Distances | None
 
 
 class AlertTracker:
-    def __init__(
-        self,
-        settings: EngineSettings,
-        nearest_sound: Callable[[float], tuple[int | None, bool]],
-        tagger: Tagger | None = None,
-    ) -> None:
-        """`nearest_sound` gives the known sound nearest to the segment at a time, and whether that is ignored."""
-        self._settings, self._calibration_db = settings.alerts, settings.calibration_db
-        self._nearest_sound, self._tagger = nearest_sound, tagger
-        self._routine, self._steady = Routine(), SteadySound()
-        self._activity = Activity()
-        self._standards = Standards(settings.alerts)
-        self._context = self._judge_as = Context.QUIET
+    def __init__(self, settings: EngineSettings, learner: Learner) -> None:
+        self._settings, self._calibration_db, self._learner = settings.alerts, settings.calibration_db, learner
+        self._presence, self._steady = Presence(), SteadySound()
+        self._routine: Routine | None = None
+        self._model: SoundModel | None = None  # that the routine was made for
+        self._normal: list[Normal] = []
+        self._heard, self._beats, self._threshold = 0.0, np.zeros(0, BEAT), math.inf
         self._incidents: list[Incident] = []
         self._raised = -math.inf
-        self._waiting: list[Records] = []
-        self._earlier = np.zeros(2, QUERY)  # the last two segments
-        self._held: deque[Scored] = deque(maxlen=HOLD)  # the latest segments of the present run
+        self._earlier: Segments | None = None  # the last segments
+        self._short: Step | None = None  # of a run that has yet to fill HELD segments
+        self._marked = 0, Amid.QUIET  # a run that was part of an incident, and what it counts as heard amid
+        self._excused = 0  # a run that is normal
         # Of the present beat:
         self._spectra, self._powers, self._ticks = np.zeros((BEAT_TICKS, MEL_BANDS), "f4"), np.zeros(BEAT_TICKS), 0
-        self._peak = self._level = -math.inf
+        self._peak = -math.inf
 
     @property
     def learning_seconds_left(self) -> float:
-        return self._standards.learning_seconds_left if self._settings.enabled else 0.0
+        return max(60 * self._settings.learning_minutes - self._heard, 0.0) if self._settings.enabled else 0.0
 
     def push(self, ticks: Floats) -> None:
         """Take the ticks up to the next beat at most."""
         rows = slice(self._ticks, self._ticks + len(ticks))
         self._spectra[rows], self._powers[rows], self._ticks = ticks[:, LOG_MEL], ticks[:, A_POWER], rows.stop
 
-    def score(self, segments: Segments) -> list[Scored | None]:
+    def score(self, segments: Segments) -> list[Step | None]:
         """Compare segments with the routine. Each result that is not None goes to `add`, in order."""
         if not self._settings.enabled:
             return [None] * len(segments)
-        queries = self._queries(segments)
-        prominence, foreground = segments["prominence"], segments["foreground"]
-        power = segments["energy"] / (segments["end"] - segments["start"])
-        level = 10 * np.log10(power + FLOOR)
-        doubt = FAINTNESS * np.minimum(np.log((prominence + 4) / (DISTINCT_DB + 4)), 0)
-        doubt += SPARSENESS * np.log(np.maximum(segments["fill"], 0.1))
-        novelty = judged = self._routine.compare(queries, self._context) + doubt
-        if self._context == Context.QUIET and not math.isnan(loud_level := self._standards.loud_level):
-            louder = np.clip((level - loud_level) / DB_PER_NOVELTY, -LOUDNESS_REACH, LOUDNESS_REACH)
-            novelty = judged = novelty + louder
-        if self._judge_as != self._context:
-            judged = self._routine.compare(queries.copy(), self._judge_as) + doubt
-        wanted = np.where(foreground, prominence >= FAINT_DB, power > MUTED)
-        self._waiting.append(queries[wanted])
-        times = segments["start"], segments["end"], segments["at"]
-        rows = zip(*(column.tolist() for column in (*times, prominence, level, novelty, judged)), strict=True)
-        shown = (wanted & foreground).tolist()
-        return [Scored._make((*each, row, segments, queries)) if shown[row] else None for row, each in enumerate(rows)]
+        both = np.concatenate([segments[:1].repeat(HELD - 1) if self._earlier is None else self._earlier, segments])
+        self._earlier, places = both[1 - HELD :], segments["place"][:, None]
+        held, back = (
+            np.arange(HELD) <= places,
+            np.arange(HELD - 1, len(both))[:, None] - np.minimum(np.arange(HELD), places),
+        )
+        fill = np.rint(both["fill"][back] * 10) * held  # ticks, so that the mean is exact
+        means = (fill[:, :, None] * both["vector"][back]).sum(axis=1) / fill.sum(axis=1, keepdims=True)
+        height = both["height"][back].max(axis=1)
+        doubt = FAINTNESS * np.minimum(height - DISTINCT_DB, 0) + BRIEFNESS * np.log(fill.sum(axis=1) / (10 * HELD))
+        distances: list[Distances | None] = [None] * len(segments)
+        if len(judged := np.flatnonzero(segments["foreground"] & (height >= FAINT_DB))) and (routine := self._latest()):
+            for row, found in zip(
+                judged.tolist(), routine.distances(np.rint(means[judged]), segments["run"][judged]), strict=True
+            ):
+                distances[row] = found
+        columns = (
+            both["start"][back[:, -1]],
+            *(segments[name] for name in ("at", "run", "place")),
+            height,
+            segments["on_air"],
+            doubt,
+        )
+        rows = zip(*(column.tolist() for column in columns), means, distances, strict=True)
+        return [Step(segments, row, *each) for row, each in enumerate(rows)]
 
-    def _queries(self, segments: Segments) -> Records:
-        both = np.zeros(len(self._earlier) + len(segments), QUERY)
-        both[: len(self._earlier)], queries = self._earlier, both[len(self._earlier) :]
-        queries["start"] = queries["occasion"] = queries["used"] = segments["start"]
-        queries["run"], queries["point"] = segments["run"], acoustic_points(segments["acoustic"])
-        queries["context"], queries["status"] = self._context, HEARD
-        # At other times the model's embedding makes routine sounds seem as novel as new ones.
-        if self._tagger and self._context == Context.QUIET:
-            queries["meaning"] = meanings = meaning_points(segments["embedding"])
-            queries["has_meaning"] = meanings.any(axis=1)
-        measure_changes(both)
-        self._earlier = both[-2:]
-        return queries
+    def _latest(self) -> Routine | None:
+        model = self._learner.model
+        if model and not (self._routine and self._model is model):
+            self._model = model
+            self._routine = Routine(model.space, self._learner.takes, self._learner.examples)
+        return self._routine if model else None
 
-    def add(self, step: Scored, events: Events) -> None:
-        if step.prominence >= CLEAR_DB:
-            self._activity.count_clear()
-            self._level = max(self._level, step.level)
-        self._held.append(step)
-        if len(self._held) == HOLD:
-            self._judge(step.at, events)
+    def add(self, step: Step, events: Events) -> None:
+        """It also notes in the segment what that was heard amid."""
+        segment = step.segments[step.row]
+        bustle = self._presence.hear(step.at, segment["height"] * segment["moving"])
+        self._short = step if step.place < HELD - 1 else None
+        if not self._short:
+            self._judge(step, step.at, events)
+        if step.on_air >= LIKELY:
+            self._presence.note_sign(step.at)
+        if step.run == self._marked[0]:
+            segment["amid"] = self._marked[1]
+        elif self._presence.about(step.at):
+            segment["amid"] = Amid.BUSTLE if bustle and step.on_air < LIKELY else Amid.PEOPLE
 
     def finish(self, latest: float, events: Events) -> None:
         """The run is over, and it is no later than `latest`."""
-        if 0 < len(self._held) < HOLD:
-            self._judge(min(self._held[-1].at + RUN_OVER_SECONDS, latest), events)
-        self._held.clear()
+        if step := self._short:
+            self._short = None
+            self._judge(step, min(step.at + RUN_OVER_SECONDS, latest), events)
+            if step.run == self._marked[0]:
+                step.segments["amid"][step.row] = self._marked[1]
 
-    def _judge(self, now: float, events: Events) -> None:
-        held, last = self._held, self._held[-1]
-        excess = sum(step.judged for step in held) / len(held) - self._standards.thresholds[self._judge_as]
-        incident = next((it for it in self._incidents if it.sounds_like(last.query)), None)
-        if excess >= 0:
-            incident = incident or next((it for it in self._incidents if it.follows(held[0].start)), None)
-        stirring = self._activity.someone_about or (excess >= 0 and self._context == Context.QUIET)
-        if stirring and not (incident and incident.wait == math.inf) and self._is_household():
-            self._activity.note_household(now)
-        if incident:
-            loud_seconds = (last.prominence >= LOUD_DB) * STEP_TICKS / TICKS_PER_SECOND
-            if incident.is_due(now, loud_seconds) and (alert := self._alert(now, incident, excess)):
-                events.append(alert)
-        elif excess >= 0:
-            wait = 60 * self._settings.repeat_minutes
-            incident = Incident(held[0].start, last.end, now, wait, self._judge_as == Context.QUIET)
-            if not (alert := self._alert(now, incident, excess)):
-                return
+    def _judge(self, step: Step, now: float, events: Events) -> None:
+        if not (found := step.distances) or step.run == self._excused:
+            return
+        about, known = self._presence.about(now), found.angle + step.doubt < KNOWN_ANGLE
+        if known and (not about or found.angle < SAME_ANGLE):
+            excess = -1.0
+        elif about:
+            excess = found.nearest + step.doubt - max(self._threshold, math.log(ALIKE * self._learner.width))
+        else:
+            limit = QUIET_ANGLE - QUIET_SLOPE * math.log(self._settings.false_per_hour / 0.1)
+            excess = min(found.quiet, 1.0) + step.doubt - limit
+        if excess >= 0 and not self.learning_seconds_left:
+            self._raise(step, now, excess, not about, events)
+        elif incident := next((it for it in self._incidents if self._is_again(step, it.vectors)), None):
+            self._join(incident, step, now, 0.0, events)
+        elif step.run != self._marked[0]:
+            self._peak = (
+                max(self._peak, found.nearest + step.doubt)
+                if about and step.height > CLEAR_DB and found.nearest < FAR
+                else self._peak
+            )
+            if known and found.quiet - found.bustle > HOUSEHOLD:
+                self._presence.note_sign(now)
+
+    def _is_again(self, step: Step, others: Collection[Floats] | Vectors, widths: Ints | None = None) -> bool:
+        assert self._routine
+        assert step.distances
+        widths = np.full(len(others), vectors.WIDEST) if widths is None else widths
+        return (
+            bool(len(others))
+            and self._routine.apart(step.vector, np.array(others), widths) < step.distances.nearest - SAME
+        )
+
+    def _raise(self, step: Step, now: float, excess: float, broke_quiet: bool, events: Events) -> None:
+        assert step.distances
+        if self._is_again(step, *vectors.decode([it.vector for it in self._normal], self._learner.marks)):
+            self._excused, self._marked = step.run, (step.run, Amid.ALERT)  # so that taking it back leaves no trace
+            return
+        for incident in self._incidents:
+            if incident.follows(step.start) or self._is_again(step, incident.vectors):
+                return self._join(incident, step, now, excess, events)
+        again = step.distances.raised < step.distances.nearest - SAME
+        incident = Incident(step.start, now, now, 60 * self._settings.repeat_minutes, broke_quiet, again)
+        if alert := self._alert(step, now, incident, excess):
             events.append(alert)
             self._incidents.append(incident)
-        else:
-            self._peak = max(self._peak, sum(step.novelty for step in held) / len(held))
-            return
-        for step in held:
-            incident.add(step.query, step.end)
+            self._join(incident, step, now, excess, events)
 
-    def _is_household(self) -> bool:
-        """Whether the loudest of the latest segments is loud for a quiet stretch, and much like one of a busy time."""
-        loudest = max(self._held, key=lambda step: step.level)
-        if loudest.level < self._standards.loud_level or not self._standards.known[Context.BUSY]:
-            return False
-        query = loudest.query.copy()
-        novelty = self._routine.compare(query, Context.BUSY)[0]
-        familiar = self._activity.someone_about or novelty < self._standards.household
-        return bool(familiar and self._routine.nearest_context(query) == Context.BUSY)
+    def _join(self, incident: Incident, step: Step, now: float, excess: float, events: Events) -> None:
+        # What goes on after a quiet stretch is broken is a household getting up, and must be learned.
+        stirring = incident.broke_quiet and incident.wait < math.inf and now - incident.start > STIRRED_SECONDS
+        if step.run != self._marked[0] and not (stirring and self._presence.about(now)):
+            ordinary = Amid.QUIET if incident.broke_quiet else Amid.PEOPLE
+            self._marked = step.run, ordinary if incident.again else Amid.ALERT
+        incident.heard = now
+        incident.vectors.append(step.vector)
+        loud_seconds = (step.height >= LOUD_DB) * STEP_TICKS / TICKS_PER_SECOND
+        if incident.is_due(now, loud_seconds) and (alert := self._alert(step, now, incident, excess)):
+            events.append(alert)
 
-    def _alert(self, now: float, incident: Incident, excess: float) -> Alert[float] | None:
-        """An alert about the latest segments. None if they are of a sound that the user ignores."""
-        sound, ignored = self._nearest_sound(max(self._held, key=lambda step: step.judged).start)
-        if ignored:
+    def _alert(self, step: Step, now: float, incident: Incident, excess: float) -> Alert[float] | None:
+        """None if it is of a sound that the user ignores."""
+        learner, segment = self._learner, step.segments[step.row]
+        vector = vectors.encode(vectors.rounded(step.vector), learner.marks)
+        if (own := learner.catalogue.get(int(learner.judge([vector]).sound[0]))) and own.ignored:
             return None
-        self._raised = now
+        self._raised, label = now, None
+        if tagger := learner.tagger:
+            words = tagger.effects(
+                tagger.scores(segment["embedding"][None].astype(np.float32) ** 2)[0], recurring=False
+            )
+            label = next((word for word, confidence in words.items() if confidence >= SURE), None)
+        heard = learner.window.between(step.start, float(segment["end"]))
         return Alert(
             time=round(now, 3),
             start=round(incident.start, 3),
-            end=round(self._held[-1].end, 3),
-            score=round(math.exp(max(excess, 0)), 2),
-            sound=sound,
-            level=round(max(step.level for step in self._held) + self._calibration_db, 1),
+            end=round(float(segment["end"]), 3),
+            score=round(math.exp(min(excess, 3)), 2),
+            sound=learner.nearest(step.vector),
+            level=round(
+                decibels(float((heard["energy"] / (heard["end"] - heard["start"])).max(initial=0)))
+                + self._calibration_db,
+                1,
+            ),
             repeat=incident.repeats,
-            label=self._label(),
+            label=label,
+            vector=vector,
         )
 
-    def _label(self) -> str | None:
-        if not self._tagger:
-            return None
-        embeddings = np.array([step.segments["embedding"][step.row] for step in self._held])
-        words = self._tagger.effects(self._tagger.scores(embeddings**2).mean(axis=0), recurring=False)
-        return next((word for word, confidence in words.items() if confidence >= SURE), None)
-
     def yield_to(self, danger: Alert[float]) -> None:
-        """A danger was raised. Its sound gets no alerts from here, and does not join the routine as ordinary."""
-        if not self._settings.enabled:
-            return
         self._raised = danger.time
         incident = next((it for it in self._incidents if danger.time - it.heard <= JOINED_SECONDS), None)
         if not incident:
-            incident = Incident(danger.start, danger.time, danger.time, math.inf, self._judge_as == Context.QUIET)
-            self._incidents.append(incident)
-        incident.wait = math.inf
+            broke_quiet = not self._presence.about(danger.time)
+            self._incidents.append(incident := Incident(danger.start, danger.time, danger.time, 0, broke_quiet))
+        incident.wait, incident.again = math.inf, False
 
-    def beat(self, now: float, *, playing: bool) -> Events:
-        """`playing` says whether a programme is on, or seems to be."""
-        ticks, self._ticks = self._ticks, 0
-        if not self._settings.enabled:
+    def beat(self, now: float) -> Events:
+        ticks, self._ticks, peak, self._peak = self._ticks, 0, self._peak, -math.inf
+        self._incidents = [incident for incident in self._incidents if now - incident.heard <= OVER_SECONDS]
+        heard, learning, about = self._powers[:ticks] > MUTED, self.learning_seconds_left, self._presence.about(now)
+        if not self._settings.enabled or not heard.any():
             return []
-        events: Events = []
-        self._admit(now - WAIT_SECONDS)
-        self._close([incident for incident in self._incidents if now - incident.heard > OVER_SECONDS])
-        heard = self._powers[:ticks] > MUTED
-        if heard.any():
-            peak, level = (math.nan if value == -math.inf else value for value in (self._peak, self._level))
-            learning = not self._standards.learned
-            self._standards.add(self._context, now, peak, level)
-            events += [SourceLearned(time=now)] if learning and self._standards.learned else []
-        if heard.sum() == BEAT_TICKS and not playing:
-            events += self._hear_steady(now)
-        self._enter(self._activity.beat(now, playing=playing))
-        self._peak = self._level = -math.inf
-        return events
-
-    def _hear_steady(self, now: float) -> Events:
-        change = self._steady.hear(self._spectra, now)
+        self._heard += BEAT_SECONDS
+        if about:
+            self._beats = np.append(
+                self._beats[1 - MOST_BEATS :], np.array((now, peak if peak > -math.inf else math.nan), BEAT)
+            )
+            self._threshold = threshold(self._beats, self._settings, self._heard)
+        events: Events = [SourceLearned(time=now)] if learning and not self.learning_seconds_left else []
+        change = (
+            self._steady.hear(self._spectra, now) if heard.sum() == BEAT_TICKS and not self._learner.playing else None
+        )
         # In a place that is at rest at other times, people who are about switch things on and off.
-        people = self._context == Context.BUSY and self._standards.known[Context.QUIET]
-        if not change or not self._standards.learned or people or now - self._raised < EXPLAINED_SECONDS:
-            return []
+        people = about and self._learner.rested and self._threshold < math.inf
+        if not change or learning or people or now - self._raised < EXPLAINED_SECONDS:
+            return events
         self._raised = now
         level = round(decibels(float(np.median(self._powers))) + self._calibration_db, 1)
         start, score = round(change.start, 3), round(change.score, 2)
-        return [Alert(time=now, start=start, end=now, score=score, level=level, label=STEADY_LABEL)]
+        return [*events, Alert(time=now, start=start, end=now, score=score, level=level, label=STEADY_LABEL)]
 
-    def _enter(self, context: Context) -> None:
-        """Until quiet stretches are known, they are judged as busy ones. The reverse would raise a flood of alerts."""
-        unknown = (
-            context == Context.QUIET and self._standards.known[Context.BUSY] and not self._standards.known[context]
-        )
-        self._context, self._judge_as = context, Context.BUSY if unknown else context
-
-    def _admit(self, until: float) -> None:
-        """Let the segments that began by then join the routine, unless their run is part of an incident."""
-        if self._waiting:
-            waiting = np.concatenate(self._waiting, dtype=QUERY)
-            ripe = waiting["start"] <= until
-            self._waiting = [] if ripe.all() else [waiting[~ripe]]
-            if self._incidents:
-                ripe &= ~np.isin(waiting["run"], [run for incident in self._incidents for run in incident.runs])
-            self._routine.learn(waiting[ripe])
-
-    def _close(self, incidents: list[Incident]) -> None:
-        for incident in incidents:
-            self._incidents.remove(incident)
-            self._routine.learn(incident.segments)
-
-    def accept(self, start: float, end: float) -> bool:
-        """What raised the alert about this stretch is normal. False if nothing of it is kept."""
-        start -= 1  # times lose some precision on their way to a user and back
-        self._close([incident for incident in self._incidents if start <= incident.start <= end])
-        return self._routine.accept(start, end) or self._steady.holds(start, end)
+    def accept(self, vector: bytes, start: float, end: float, normal: bool) -> None:
+        """An alert from release 0.2.0 is known by its time alone."""
+        self._normal = [
+            it
+            for it in self._normal
+            if it.vector != vector and not (len(it.vector) in vectors.WIDTHS and start - 1 <= it.start <= end + 60)
+        ]
+        self._normal += [Normal(start, end, vector)] if normal else []
 
     def erase(self, start: float, end: float) -> None:
-        self._admit(math.inf)
-        self._close([it for it in self._incidents if it.start <= end + 1 and it.heard >= start - 1])
-        self._routine.erase(start - 1, end + 1)  # a segment describes the second around it
+        """Call after the takes are erased. The learning starts again if hardly any are left."""
+        self._heard = min(self._heard, BEAT_SECONDS * len(self._learner.takes))
+        self._beats = self._beats[(self._beats["time"] <= start) | (self._beats["time"] - BEAT_SECONDS >= end)]
+        self._normal = [it for it in self._normal if it.end <= start or it.start >= end]
+        self._incidents = [it for it in self._incidents if it.heard <= start or it.start >= end]
+        self._routine = self._earlier = None
         self._steady.erase(start, end)
-        self._standards.erase(start, end)
-        self._enter(self._context)
 
     def save(self) -> Parts:
-        raised = [it.segments[list(REFERENCE.names or ())].astype(REFERENCE) for it in self._incidents]
-        references = np.concatenate([self._routine.references(), *raised], dtype=REFERENCE)
-        routine = pack(references, [MEANING])
-        if not references["has_meaning"].any():
-            del routine.fields[MEANING.name], routine.fingerprints[MEANING.name]
-        histories = [pack(history.beats) for history in self._standards.histories]
-        states, distances = pack(self._steady.states), list(self._steady.distances)
-        return FORMAT.dump(SavedAlerts(routine, histories, list(self._standards.known), states, distances))
+        steady = pack(self._steady.states), list(self._steady.distances)
+        return FORMAT.dump(SavedAlerts(self._heard, self._learner.marks, pack(self._beats), self._normal, *steady))
 
     def restore(self, parts: Parts) -> None:
-        if not (saved := FORMAT.load(parts)):
-            return
-        references = unpack(saved.routine, REFERENCE, [MEANING])
-        references["has_meaning"] &= ~np.isnan(references["meaning"][:, 0])
-        references["meaning"][references["has_meaning"] == 0] = 0
-        self._routine.add(references)
-        self._standards.restore([History(unpack(beats, BEAT)) for beats in saved.histories], saved.known)
-        self._steady = SteadySound(unpack(saved.states, STATE), saved.distances)
-        self._enter(self._context)
+        if saved := FORMAT.load(parts):
+            self._heard, self._normal = saved.heard, saved.normal
+            self._beats = unpack(saved.beats, BEAT) if saved.marks == self._learner.marks else self._beats
+            self._threshold = threshold(self._beats, self._settings, self._heard)
+            self._steady = SteadySound(unpack(saved.states, STATE), saved.distances)

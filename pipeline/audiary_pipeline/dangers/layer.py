@@ -18,7 +18,7 @@ import numpy as np
 from audiary_pipeline.arrays import Floats, Mask
 from audiary_pipeline.dangers.kinds import GLASS, SCREAM, Sign
 from audiary_pipeline.dangers.onsets import AFTER_TICKS, LEVEL_CUES, LOUDNESS, SPECTRUM, OnsetPicker
-from audiary_pipeline.hearing.embedding import EMBEDDING, PEAK, Tagger, embed
+from audiary_pipeline.hearing.embedding import EMBEDDING, Tagger, embed
 from audiary_pipeline.units import SEGMENT_TICKS, TICKS_PER_SECOND
 
 KINDS = GLASS, SCREAM
@@ -84,7 +84,7 @@ class Layer:
         """Take ticks that hold their samples. A sign's tick is counted in these."""
         first, onsets = self._ticks, self._picker.push(ticks)
         signs: list[Sign] = []
-        embeddings = embed(self._tagger, onsets.windows, PEAK) if len(onsets.ticks) else ()
+        embeddings = embed(self._tagger, onsets.windows) if len(onsets.ticks) else ()
         for tick, embedding, cues in zip((first + onsets.ticks).tolist(), embeddings, onsets.cues, strict=True):
             signs += self._screams_until(tick)
             odds = self._weights @ features(embedding[None], cues[None])[0]
@@ -137,7 +137,7 @@ class Layer:
 
 def sounds_alike(a: Floats, b: Floats) -> bool:
     """Whether two signs' likenesses are of one thing."""
-    (first, own), (second, other) = np.split(a, [EMBEDDING.width]), np.split(b, [EMBEDDING.width])
+    (first, own), (second, other) = np.split(a, [EMBEDDING]), np.split(b, [EMBEDDING])
     cosine = first @ second / (np.linalg.norm(first) * np.linalg.norm(second))
     return bool(cosine > SAME_COSINE and np.sqrt(np.mean((own - other) ** 2)) < SAME_DB)
 

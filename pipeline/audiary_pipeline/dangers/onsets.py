@@ -10,9 +10,8 @@ from numba import njit
 
 from audiary_pipeline.arrays import Floats, Ints
 from audiary_pipeline.features import layout, tables
-from audiary_pipeline.features.layout import A_POWER, FLOOR, WIDTH
+from audiary_pipeline.features.layout import A_POWER, FINE_BANDS, FLOOR, WIDTH
 from audiary_pipeline.hearing.embedding import WINDOW
-from audiary_pipeline.hearing.floor import FINE_BANDS
 from audiary_pipeline.units import SEGMENT_TICKS, TICK
 
 LOWEST_HERTZ = 800  # Hz above which the level is taken, as glass and screams are strong there. Higher misses low cries

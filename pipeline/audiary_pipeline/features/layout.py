@@ -6,6 +6,7 @@ FFT_SIZE: Final = 512
 BANDS: Final = 8
 MFCC_COUNT: Final = 8
 MEL_BANDS: Final = 40
+FINE_BANDS: Final = MEL_BANDS // 2  # pairs of those
 
 # A frame: the 29 features, then the log-mel bands. These also index a tick's MEAN, and `tick[VARIANCE]`.
 ENERGY: Final = 0  # dB

@@ -6,15 +6,11 @@ from typing import Protocol
 import numpy as np
 
 from audiary_pipeline.arrays import Floats
-from audiary_pipeline.blocks import Block, fingerprint
 from audiary_pipeline.units import SEGMENT_TICKS, TICK, TICKS_PER_SECOND
+from audiary_pipeline.vectors import PEAK
 
 WINDOW = 15_600  # samples that YAMNet takes
-# The peak at which a segment is shown, as a share of full scale. YAMNet knows a home's sounds at the modest level that
-# videos have them at. Higher makes it hear engines for vacuum cleaners and dishes for keyboards.
-PEAK = 0.15
-# The square roots of YAMNet's last activations, which tell kinds of sound apart better than the activations do.
-EMBEDDING = Block("embedding", 1024, fingerprint(f"YAMNet at a peak of {PEAK}, square root"))
+EMBEDDING = 1024  # values: the square roots of YAMNet's last activations, which tell sounds apart better than those do
 MOST_TICKS = 100  # ticks that may be written at a time
 HELD_TICKS = MOST_TICKS + 60  # ticks in the ring: one write, and the six seconds before it that may still be asked for
 
@@ -36,10 +32,10 @@ class Tagger(Protocol):
         """From one row of those to a few words for people, best first, with their confidences."""
 
 
-def embed(tagger: Tagger, windows: Floats, peak: float = 1.0) -> Floats:
-    """The square roots of the activations for each window [n, WINDOW], which is first scaled to `peak`."""
+def embed(tagger: Tagger, windows: Floats) -> Floats:
+    """The square roots of the activations for each window [n, WINDOW], which is first scaled to PEAK."""
     peaks = np.abs(windows).max(axis=1, keepdims=True, initial=1e-9)
-    roots: Floats = np.sqrt(tagger.embed(windows / (peaks / peak)))
+    roots: Floats = np.sqrt(tagger.embed(windows / (peaks / PEAK)))
     return roots
 
 
@@ -71,4 +67,4 @@ class Embedder:
 
     def embed(self, ends: Floats) -> Floats:
         """The EMBEDDING block of the second before each of these stream times."""
-        return embed(self.tagger, self.windows(ends), PEAK)
+        return embed(self.tagger, self.windows(ends))

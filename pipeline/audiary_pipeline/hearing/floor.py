@@ -4,19 +4,18 @@ That level is the *floor*, and a tick that passes it by a margin in some band is
 
 Only ratios are compared, so the gain of a source does not matter. The floor falls at once, follows slow drift
 while nothing sounds, and rises to whatever never pauses: after a minute if that is quiet, after ten if it is loud.
+The room at *rest* follows the floor's drift but not its steps, so a hum that has become the floor is still known.
 """
 
 import numpy as np
 from numba import njit
 
 from audiary_pipeline.arrays import Floats
-from audiary_pipeline.features.layout import FLOOR, MEL_BANDS, POWER
+from audiary_pipeline.features.layout import A_POWER, FLOOR, MEL_BANDS, POWER
 
 BANDS = 10  # of four mel bands each. Higher finds fainter tones, and each band wavers more
-FINE_BANDS = MEL_BANDS // 2  # the narrower bands in which a backdrop's level is kept
 _FIRST, _WIDTH = int(POWER.start), MEL_BANDS // BANDS
 
-SUSTAIN_DB = 2.0  # dB under a backdrop's ceiling down to which a sound is followed. Higher makes occurrences longer
 MARGIN_DB = (4.0, 10.0)  # the least and most dB over the floor that make a band active. Higher misses faint sounds
 WAVER = 5.0  # the margin, in mean absolute deviations of the background. Higher misses more in a restless room
 FOLLOW = 0.01  # the share of a quiet tick that enters the floor (10 s to follow). Higher absorbs slow onsets
@@ -36,16 +35,31 @@ SILENCE = 100 * FLOOR  # the power of digital silence. Any rise from it counts a
 # A faint noise that follows digital silence is a device that has woken up, and becomes the floor at once.
 HISS = 1e-5  # the most power of such a noise: -50 dBFS. Higher takes quiet sounds behind a noise gate for it
 HISS_TICKS = 10  # ticks that it must last. Higher reports more of the waking as a sound
+DIP = 10**-1.2  # a power ratio: 12 dB under a peak is a dip, as between words. Higher takes more speech for music
+HUM = 10**0.5  # a power ratio: a floor that is 5 dB over the room at rest, in some band, is a sound
+REST_FOLLOW = 0.1  # the share of a drift that the rest follows in a slot
+REST_RISE = 10**0.0003  # a power ratio: it rises 1 dB an hour under a hum
+
+# What is known of each tick.
+PROMINENCE = 0  # dB by which its best band passes the margin above the floor: 0 for background
+HEIGHT = 1  # dB of its bands' mean over the floor
+MOVEMENT = 2  # its bands' mean power over the last minute's lowest, which a steady sound soon leaves at about 1
+SUSTAINED = 3  # 1 if the last PEAK_TICKS had no dip, as in music
+HUMMING = 4  # dB of the floor's bands' mean over the room at rest, or 0 if the room is at rest
 
 STATE = np.dtype(
     [
         ("ticks", "i8"),
         ("hissing", "i8"),
         ("floor", "f8", BANDS),
+        ("rest", "f8", BANDS),
+        ("base", "f8", BANDS),  # the least of the last QUIET_SLOTS
+        ("hum", "f8"),
         ("waver", "f8", BANDS),  # dB
         ("recent", "f8", (3, BANDS)),
         ("lows", "f8", (SLOTS, BANDS)),  # the least smoothed power of each slot
         ("peaks", "f8", PEAK_TICKS),
+        ("levels", "f8", PEAK_TICKS),
     ],
     align=True,
 )
@@ -59,19 +73,9 @@ def band_powers(ticks: Floats) -> Floats:
 class Floor:
     def __init__(self, known: Floats | None = None) -> None:
         """`known` is the background's power in each band, if it need not be found."""
-        self.ceiling: Floats | None = None  # over a backdrop, the power in each fine band that a sound must pass
         self._state = np.zeros(1, STATE)
         if known is not None:
             self._state["floor"], self._state["recent"], self._state["ticks"] = known, known, SETTLING_TICKS
-
-    @property
-    def decibels(self) -> Floats:
-        """The floor or, if a quiet sound has not paused for a slot, what the floor is about to become."""
-        state = self._state[0]
-        floor, low = state["floor"], state["lows"][(state["ticks"] // SLOT_TICKS - 1) % SLOTS]
-        coming = np.maximum(floor, low) if low.sum() < QUIET_RISE * floor.sum() else floor
-        levels: Floats = 10 * np.log10(coming + FLOOR)
-        return levels
 
     def foresee(self, ticks: Floats) -> None:
         """Before any tick is taken: if these begin with a sound, start from the background that follows it."""
@@ -81,14 +85,10 @@ class Floor:
             if (powers[SETTLING_TICKS - 1] > QUIET_RISE * low).any():
                 self._state["floor"], self._state["recent"], self._state["ticks"] = low, low, SETTLING_TICKS
 
-    def prominence(self, ticks: Floats) -> Floats:
-        """For each tick, the dB by which its best band passes the margin above the floor: 0 for background."""
-        out = np.zeros(len(ticks), np.float32)
+    def measure(self, ticks: Floats) -> Floats:
+        """A row for each tick, from PROMINENCE to HUMMING."""
+        out = np.zeros((len(ticks), HUMMING + 1), np.float32)
         _track(ticks, self._state, out)
-        if self.ceiling is not None:
-            mel = ticks[:, POWER]
-            over = ((mel[:, 0::2] + mel[:, 1::2]) / (self.ceiling * 10 ** (-SUSTAIN_DB / 10))).max(axis=1, initial=1)
-            np.minimum(out, 10 * np.log10(over), out=out)
         return out
 
 
@@ -101,7 +101,7 @@ def _track(ticks: Floats, states: np.ndarray, out: Floats) -> None:
         now = state.ticks
         state.ticks += 1
         power, slot = recent[now % 3], lows[now // SLOT_TICKS % SLOTS]
-        quiet, excess, best = True, 0.0, 0.0
+        quiet, moving, excess, best, height = True, 0.0, 0.0, 0.0, 0.0
         for band in range(BANDS):
             power[band] = FLOOR
             for mel in range(_WIDTH):
@@ -116,25 +116,30 @@ def _track(ticks: Floats, states: np.ndarray, out: Floats) -> None:
             above[band] = 10 * np.log10(power[band] / floor[band])
             best = max(best, above[band] - margin)
             quiet &= smooth < RESTING * floor[band] or 10 * np.log10(smooth / floor[band]) < margin
+            moving += power[band] / max(state.base[band], floor[band] / OVER_DIP) / BANDS
+            height += power[band] / floor[band] / BANDS
             excess += max(power[band] - floor[band], 0.0)
 
         state.hissing = state.hissing + 1 if floor.sum() < SILENCE < excess < HISS else 0
         if state.hissing == HISS_TICKS:
             for band in range(BANDS):
                 floor[band] = (recent[0, band] + recent[1, band] + recent[2, band]) / 3
-        peaks[now % PEAK_TICKS] = excess
+        peaks[now % PEAK_TICKS], state.levels[now % PEAK_TICKS] = excess, ticks[tick, A_POWER]
+        out[tick, SUSTAINED] = best > 0 and state.levels.min() > DIP * state.levels.max()
         if best > 0 and excess > MASKED * peaks.max():
-            out[tick] = best
+            out[tick, PROMINENCE] = best
+        out[tick, HEIGHT], out[tick, MOVEMENT], out[tick, HUMMING] = 10 * np.log10(height), moving, state.hum
         if quiet and best == 0:
             for band in range(BANDS):
                 floor[band] += FOLLOW * (power[band] - floor[band])
                 waver[band] += FOLLOW * (min(abs(above[band]), MARGIN_DB[0]) - waver[band])
         if state.ticks % SLOT_TICKS == 0:
-            _rise(floor, lows, now // SLOT_TICKS)
+            _rise(floor, state.base, lows, now // SLOT_TICKS)
+            state.hum = _rest(state.rest, floor)
 
 
 @njit(cache=True, nogil=True)
-def _rise(floor: np.ndarray, lows: np.ndarray, newest: int) -> None:
+def _rise(floor: np.ndarray, base: np.ndarray, lows: np.ndarray, newest: int) -> None:
     """Raise the floor to what has not paused. Slots not yet heard hold zeros, and so raise nothing."""
     low = np.full(BANDS, np.inf)
     for age in range(SLOTS):
@@ -143,6 +148,20 @@ def _rise(floor: np.ndarray, lows: np.ndarray, newest: int) -> None:
             low[band] = min(low[band], lows[(newest - age) % SLOTS, band])
             total += low[band]
             before += floor[band]
+        if age == QUIET_SLOTS - 1:
+            base[:] = low
         if age == SLOTS - 1 or (age == QUIET_SLOTS - 1 and (total < QUIET_RISE * before or before < SILENCE)):
             for band in range(BANDS):
                 floor[band] = max(floor[band], OVER_LOWEST * low[band])
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _rest(rest: np.ndarray, floor: np.ndarray) -> float:
+    """Move the room at rest toward the floor, and return the dB by which the floor hums over it."""
+    if rest.sum() < SILENCE:
+        rest[:] = floor
+    humming, height = (floor / rest).max() > HUM, (floor / rest).mean()
+    for band in range(BANDS):
+        followed = rest[band] * REST_RISE if humming else rest[band] + REST_FOLLOW * (floor[band] - rest[band])
+        rest[band] = min(followed, floor[band] * OVER_DIP)
+    return max(10 * np.log10(height), 0.1) if humming else 0.0

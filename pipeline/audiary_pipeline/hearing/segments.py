@@ -5,68 +5,89 @@ count, so that a click is not averaged with the silence after it.
 Activity with no pause of a second is a *run*. The background gets a segment every ten seconds, each a run of its own.
 """
 
+from enum import IntEnum
+
 import numpy as np
 from numba import njit
 
-from audiary_pipeline.arrays import Floats, Records
-from audiary_pipeline.blocks import Block, fingerprint, record_type
+from audiary_pipeline import vectors
+from audiary_pipeline.arrays import Floats, Mask, Records
 from audiary_pipeline.features import layout
-from audiary_pipeline.features.layout import A_POWER, SEGMENT_WIDTH, VALUES, WIDTH
+from audiary_pipeline.features.layout import A_POWER, FINE_BANDS, FLOOR, SEGMENT_WIDTH, VALUES, WIDTH
 from audiary_pipeline.features.segments import pool
-from audiary_pipeline.hearing import floor, texture
+from audiary_pipeline.hearing import texture
 from audiary_pipeline.hearing.embedding import EMBEDDING, MOST_TICKS, Embedder, Tagger
-from audiary_pipeline.hearing.floor import SILENCE, Floor, band_powers
+from audiary_pipeline.hearing.floor import HEIGHT, HUMMING, MOVEMENT, PROMINENCE, SILENCE, SUSTAINED, Floor, band_powers
 from audiary_pipeline.units import SEGMENT_TICKS, STEP_TICKS, TICKS_PER_SECOND
+from audiary_pipeline.vectors import UNITS
 
 Segments = Records
-SKETCH_BANDS = layout.MEL_BANDS // 2
-FIELDS = [
-    ("start", "f8"),  # of the first active tick in its half second, in stream seconds
-    ("end", "f8"),
+
+
+class Amid(IntEnum):
+    """What was going on while something was heard. The alerts fill it in."""
+
+    QUIET = 0
+    PEOPLE = 1  # someone was about, or a programme was on
+    BUSTLE = 2
+    ALERT = 3  # it was itself part of an incident
+
+
+# What is kept of a segment for as long as it is in the window.
+BRIEF = np.dtype(
+    [
+        ("start", "f8"),  # of the first active tick in its half second, in stream seconds
+        ("end", "f8"),
+        ("run", "i8"),
+        ("fill", "f4"),  # the share of its second that was active, or 1 for the background
+        ("height", "f4"),  # dB over the floor. For the background, dB of the floor over the room at rest
+        ("change", "f4"),  # dB by which its bands differ from the half second before
+        ("energy", "f4"),  # A-weighted power times seconds, from start to end
+        ("foreground", "?"),
+        ("moving", "?"),  # it is more than what has been steady for a minute
+        ("on_air", "f4"),  # the evidence, up to CONVINCED, that a programme is playing
+        ("on_air_since", "f8"),  # when that began to gather
+        ("vector", "i1", (vectors.WIDEST,)),
+    ],
+    align=True,
+)
+_FIELDS = [
+    *((name, BRIEF[name]) for name in BRIEF.names or ()),
     ("at", "f8"),  # when all of it had been heard
-    ("run", "i8"),
     ("place", "i8"),  # how many segments of its run came before it
     ("age", "f4"),  # the seconds from the start of its run to its end
-    ("foreground", "?"),
-    ("clipped", "?"),  # its run was already sounding when the audio began
-    ("prominence", "f4"),  # dB by which its best tick stood out
-    ("fill", "f4"),  # the share of its second that was active
-    ("energy", "f4"),  # A-weighted power times seconds, from start to end
-    ("sketch", "f4", (STEP_TICKS, SKETCH_BANDS)),  # power
+    ("amid", "u1"),
+    ("sketch", "f4", (STEP_TICKS, FINE_BANDS)),  # power
 ]
+_PLAIN, _EMBEDDED = (np.dtype(_FIELDS + more, align=True) for more in ([], [("embedding", "f2", (EMBEDDING,))]))
 
 BEFORE = 3  # ticks of a segment's second that lie before its half second
 AFTER = SEGMENT_TICKS - STEP_TICKS - BEFORE
 PAUSE_TICKS = 10  # inactive ticks that end a run. Higher joins sounds that follow each other
 ONSET_DB = 1.0  # dB of prominence that start a run, where any keeps one going. Higher misses faint sounds
-LONGEST_RUN_TICKS = 3000  # ticks after which a run is cut, although it has not paused
+MOVING = 10**0.5  # a power ratio: 5 dB over the last minute's lowest level is more than a steady sound
+# Broadcasters avoid dead air, and fill it with music and effects. People pause, and so does what they do.
+PAUSE_STEPS = 3  # half seconds with no movement that are a pause. Higher takes more conversations for a programme
+# A programme that is faint loses its soft parts in the floor. So once one is proved, its pauses may be longer.
+CLEAR_DB, RECENT_STEPS = 21.0, 40  # by a half second for each dB under this height, over so many half seconds
+PAUSE_COST = 2.0  # seconds of sustained sound that make up for each second of pause. Higher misses more dramas
+CONVINCED = 60.0  # seconds of such evidence that show a programme, and that it takes to end one. Higher errs less often
 BACKGROUND_TICKS = 100  # ticks between samples of the background. Higher notices a new background later
-# The tagger costs more than all the rest, so it hears only some segments of a run, and those between repeat its answer.
-EMBED_EVERY = 2  # segments, which covers each second once. Higher is faster, and misses parts of short sounds
-EMBED_LATER_EVERY = 4  # the same later in a run, when its start has been embedded already
-LATER = 4  # segments into a run from which that holds. Higher costs more time on long sounds
+BACKGROUND_SECONDS = BACKGROUND_TICKS / TICKS_PER_SECOND
+# The tagger costs more than all the rest, so it is asked again only when the sound has changed.
+CHANGED = 0.4  # the mean squared difference of two vectors, in units, that is a change. Higher is faster, and coarser
+FAINT_DB = 12.0  # over the floor, under which a change does not count
+MOST_REPEATS = 8  # segments that one answer may serve
 SAME_BACKGROUND_DB = 1.2  # dB by which the background must change to be embedded again. Higher saves time
 
-
-def _units() -> Floats:
-    """How much each frame value commonly varies within a second, which makes them comparable."""
-    units = np.full(VALUES, 5.0, np.float32)  # dB
-    units[[layout.ZERO_CROSSING_RATE, layout.BRIGHTNESS, layout.BANDWIDTH, layout.HARMONICITY]] = 0.05, 400, 200, 0.03
-    units[layout.MFCC] = 25, 18, 11, 8, 6, 5, 5, 5
-    units[layout.BAND_RATIO], units[layout.BAND_FLUX] = 0.07, 0.1
-    return units
-
-
-UNITS = _units()
-# The mean and deviation of each frame value over the active ticks, with the gain taken out. Change the text along with
-# any change to the front end or to `_normalise`: a test notices when the values move and the fingerprint does not.
-ACOUSTIC = Block("acoustic", SEGMENT_WIDTH, fingerprint("statistics of frames, 1", UNITS))
-TEXTURE = Block("texture", texture.WIDTH, fingerprint("texture, 1", UNITS, texture.OLDEST_SECONDS))
 _MEL, _MFCC, _POWER = int(layout.LOG_MEL.start), int(layout.MFCC.start), int(layout.POWER.start)
+_MEL_AT, _MEL_END, _MFCC_STOP = int(vectors.MEL.start), int(vectors.MEL.stop), int(layout.MFCC.stop)
+_BUILT_IN = int(vectors.TEXTURE.stop)
+_CHANGED = CHANGED * _BUILT_IN * vectors.STEPS**2
 _RATIOS = (int(layout.BAND_RATIO.start), int(layout.BAND_RATIO.stop))
 
-_RUN = np.dtype([(name, "i8") for name in ("number", "segments", "began", "last_active", "last_background")])
-_PLAIN, _EMBEDDED = record_type(FIELDS, (ACOUSTIC, TEXTURE)), record_type(FIELDS, (ACOUSTIC, TEXTURE, EMBEDDING))
+_COUNTS = "number", "segments", "began", "last_active", "last_background", "still", "proved"
+_RUN = np.dtype([*((name, "i8") for name in _COUNTS), ("on_air", "f8"), ("on_air_since", "f8"), ("height", "f8")])
 
 
 def segment_type(tagger: Tagger | None) -> np.dtype[np.void]:
@@ -80,7 +101,8 @@ class Segmenter:
         self, seconds: float = 0.0, runs: int = 0, floor: Floor | None = None, embedder: Embedder | None = None
     ) -> None:
         self.floor, self.embedder = floor or Floor(), embedder
-        self._embedding = np.zeros(EMBEDDING.width, np.float32)  # the latest
+        self._embedding = np.zeros(EMBEDDING, np.float32)  # the latest
+        self._asked = np.zeros(1, _PLAIN)  # the segment that it was made for
         self._background: tuple[Floats, Floats] | None = None  # the spectrum that was last embedded, and its embedding
         self._run = np.zeros(1, _RUN)
         self._run["number"] = runs
@@ -93,8 +115,13 @@ class Segmenter:
             self.embedder.restart(seconds)
         self._step = 0  # the first tick of the next half second, counted from the origin
         self._ticks = np.zeros((BEFORE, WIDTH), np.float32)
-        self._prominence = np.zeros(BEFORE, np.float32)
+        self._measures = np.zeros((BEFORE, HUMMING + 1), np.float32)
         self._run["last_active"], self._run["last_background"] = -BACKGROUND_TICKS, -BACKGROUND_TICKS // 2
+
+    def skip(self, seconds: float) -> None:
+        """Go on after a gap of this length."""
+        self._run["on_air"] *= seconds < CONVINCED
+        self.restart(self.seconds + seconds)
 
     @property
     def seconds(self) -> float:
@@ -114,47 +141,54 @@ class Segmenter:
         if self.embedder:
             self.embedder.write(ticks[:, WIDTH:])
         ticks = np.ascontiguousarray(ticks[:, :WIDTH])
-        return self._cut(ticks, self.floor.prominence(ticks))
+        return self._cut(ticks, self.floor.measure(ticks))
 
     def flush(self) -> Segments:
         """Finish the half seconds that were begun, as if nothing followed."""
         seconds, padding = self.seconds, STEP_TICKS + AFTER - 1
-        segments = self._cut(np.zeros((padding, WIDTH), np.float32), np.zeros(padding, np.float32))
+        segments = self._cut(np.zeros((padding, WIDTH), np.float32), np.zeros((padding, HUMMING + 1), np.float32))
         segments["at"] = np.minimum(segments["at"], seconds + 1 / TICKS_PER_SECOND)
         self.restart(seconds)
         return segments.compress(segments["foreground"])
 
-    def _cut(self, ticks: Floats, prominence: Floats) -> Segments:
-        ticks, prominence = np.concatenate([self._ticks, ticks]), np.concatenate([self._prominence, prominence])
+    def _cut(self, ticks: Floats, measures: Floats) -> Segments:
+        ticks, measures = np.concatenate([self._ticks, ticks]), np.concatenate([self._measures, measures])
         steps = max(len(ticks) - BEFORE - AFTER, 0) // STEP_TICKS
-        segments = np.zeros(steps, _PLAIN)
-        if steps:
-            onset = ONSET_DB + floor.SUSTAIN_DB * (self.floor.ceiling is not None)
-            segments = segments[: _cut(ticks, prominence, onset, self._step, self._origin, self._run, segments)]
-        if len(segments):
+        segments, values = np.zeros(steps, _PLAIN), np.zeros((steps, vectors.TEXTURE.stop), np.float32)
+        count = _cut(ticks, measures, self._step, self._origin, self._run, segments, values) if steps else 0
+        segments, values = segments[:count], values[:count]
+        if count:
             ends = np.rint((segments["at"] - self._origin) * TICKS_PER_SECOND).astype(np.int64)
-            firsts, ages = ends - SEGMENT_TICKS - self._step + BEFORE, segments["age"].copy()
-            described = np.empty((len(segments), TEXTURE.width), np.float32)
-            texture.describe(ticks, prominence, firsts, ages, UNITS, described)
-            segments["texture"] = described
+            firsts, described = ends - SEGMENT_TICKS - self._step + BEFORE, np.empty((count, texture.WIDTH), np.float32)
+            texture.describe(ticks, measures[:, PROMINENCE].copy(), firsts, segments["age"].copy(), UNITS, described)
+            values[:, vectors.TEXTURE] = described
+            segments["vector"][:, : vectors.TEXTURE.stop] = vectors.rounded(values * vectors.STEPS)
         self._step += steps * STEP_TICKS
-        self._ticks, self._prominence = ticks[steps * STEP_TICKS :], prominence[steps * STEP_TICKS :]
-        return self._embedded(self.embedder, segments) if self.embedder else segments
+        self._ticks, self._measures = ticks[steps * STEP_TICKS :].copy(), measures[steps * STEP_TICKS :].copy()
+        return self._embedded(segments, values, self.embedder) if self.embedder else segments
 
-    def _embedded(self, embedder: Embedder, plain: Segments) -> Segments:
+    def changes(self, segments: Segments) -> Mask:
+        """Which of the next segments the tagger is to hear."""
+        return _changes(segments, self._asked)
+
+    def _embedded(self, plain: Segments, values: Floats, embedder: Embedder) -> Segments:
         segments = np.zeros(len(plain), _EMBEDDED)
         if not len(plain):
             return segments
         segments[list(_PLAIN.names or ())] = plain
-        foreground, place = segments["foreground"], segments["place"]
-        due = foreground & (place % np.where(place < LATER, EMBED_EVERY, EMBED_LATER_EVERY) == 0)
+        foreground, due = segments["foreground"], self.changes(plain)
         embeddings = np.vstack([self._embedding, embedder.embed(segments["at"][due])])
-        segments["embedding"], self._embedding = embeddings[np.cumsum(due)], embeddings[-1].copy()
+        embeddings, self._embedding = embeddings[np.cumsum(due)], embeddings[-1].copy()
         for index in np.flatnonzero(~foreground).tolist():
-            spectrum = segments["acoustic"][index, layout.LOG_MEL] * UNITS[layout.LOG_MEL]
+            spectrum = values[index, vectors.MEL] * UNITS[layout.LOG_MEL] / vectors.MEL_WEIGHT
             if not self._background or np.std(spectrum - self._background[0]) > SAME_BACKGROUND_DB:
                 self._background = spectrum, embedder.embed(segments["at"][index : index + 1])[0]
-            segments["embedding"][index] = self._background[1]
+            embeddings[index] = self._background[1]
+        segments["embedding"] = embeddings
+        lengths = np.sqrt((embeddings * embeddings).sum(axis=1, keepdims=True)) + np.float32(1e-6)
+        directions = np.array([row @ embedder.tagger.directions for row in embeddings])  # each by itself, to be exact
+        scale = vectors.STEPS * vectors.EMBEDDING_LENGTH
+        segments["vector"][:, vectors.EMBEDDING] = vectors.rounded(directions * (scale / lengths))
         return segments
 
 
@@ -173,14 +207,18 @@ def example_segments(ticks: Floats, tagger: Tagger | None = None) -> Segments:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _cut(
-    ticks: Floats, prominence: Floats, onset: float, step: int, origin: float, runs: np.ndarray, out: np.ndarray
+    ticks: Floats, measures: Floats, step: int, origin: float, runs: np.ndarray, out: np.ndarray, spectra: Floats
 ) -> int:
-    """Fill `out` with a segment for each half second that is active or samples the background. Returns how many."""
+    """Fill `out` with a segment for each half second that is active or samples the background. Returns how many.
+
+    `spectra` gets the first block of each one's vector.
+    """
     run, count = runs[0], 0
-    weights = np.empty(SEGMENT_TICKS, np.float32)
+    weights, statistics = np.empty(SEGMENT_TICKS, np.float32), np.empty(SEGMENT_WIDTH, np.float32)
     for number in range(len(out)):
         offset, now = number * STEP_TICKS, step + number * STEP_TICKS
-        second, heights = ticks[offset : offset + SEGMENT_TICKS], prominence[offset : offset + SEGMENT_TICKS]
+        second, measured = ticks[offset : offset + SEGMENT_TICKS], measures[offset : offset + SEGMENT_TICKS]
+        heights = measured[:, PROMINENCE]
         first, last, active, best = STEP_TICKS, -1, 0, 0.0
         for tick in range(SEGMENT_TICKS):
             weights[tick] = heights[tick] > 0
@@ -188,10 +226,12 @@ def _cut(
             best = max(best, heights[tick])
             if heights[tick] > 0 and 0 <= tick - BEFORE < STEP_TICKS:
                 first, last = min(first, tick - BEFORE), tick - BEFORE
+        moving = last >= 0 and measured[BEFORE : BEFORE + STEP_TICKS, MOVEMENT].mean() > MOVING
+        _weigh(run, moving, measured[BEFORE + STEP_TICKS - 1, SUSTAINED] > 0, origin + now / TICKS_PER_SECOND)
         goes_on = now + first - run.last_active <= PAUSE_TICKS
-        foreground = last >= 0 and (goes_on or best > onset)
+        foreground = last >= 0 and (goes_on or best > ONSET_DB)
         if foreground:
-            if not goes_on or now - run.began >= LONGEST_RUN_TICKS:
+            if not goes_on:
                 run.number, run.segments, run.began = run.number + 1, 0, now + first
             run.last_active = now + last
         elif now - run.last_active > PAUSE_TICKS and not active and now - run.last_background >= BACKGROUND_TICKS:
@@ -207,19 +247,71 @@ def _cut(
         segment.end = origin + (now + last + 1) / TICKS_PER_SECOND
         segment.at = origin + (now + STEP_TICKS + AFTER) / TICKS_PER_SECOND
         segment.run, segment.foreground, segment.place = run.number, foreground, run.segments
-        segment.age = (now + last + 1 - run.began if foreground else LONGEST_RUN_TICKS) / TICKS_PER_SECOND
-        segment.clipped = foreground and run.began == 0
+        segment.age = (now + last + 1 - run.began if foreground else BACKGROUND_TICKS) / TICKS_PER_SECOND
         run.segments += 1
-        segment.prominence, segment.fill = best, active / SEGMENT_TICKS
+        segment.fill = active / SEGMENT_TICKS if foreground else 1
+        segment.height = measured[:, HEIGHT].max() if foreground else measured[-1, HUMMING]
+        segment.moving, segment.on_air, segment.on_air_since = moving, run.on_air, run.on_air_since
+        segment.change = _change(second)
         for tick in range(STEP_TICKS):
             row = second[BEFORE + tick]
             if first <= tick <= last:
                 segment.energy += row[A_POWER] / TICKS_PER_SECOND
-            for band in range(SKETCH_BANDS):
+            for band in range(FINE_BANDS):
                 segment.sketch[tick, band] = row[_POWER + 2 * band] + row[_POWER + 2 * band + 1]
-        pool(second, weights, segment["acoustic"])
-        _normalise(segment["acoustic"])
+        run.height += moving * (segment.height - run.height) / RECENT_STEPS
+        pool(second, weights, statistics)
+        _normalise(statistics)
+        select(statistics, spectra[count - 1])
     return count
+
+
+@njit(cache=True, nogil=True)
+def _changes(segments: np.ndarray, asked: np.ndarray) -> Mask:
+    """`asked` holds the last that it heard."""
+    due = np.zeros(len(segments), np.bool_)
+    for row in range(len(segments)):
+        new, old, squares = segments[row], asked[0], 0
+        for value in range(_BUILT_IN):
+            squares += (np.int64(new.vector[value]) - old.vector[value]) ** 2
+        changed = squares >= _CHANGED and max(new.height, old.height) >= FAINT_DB
+        if new.foreground and (changed or new.run != old.run or new.place - old.place >= MOST_REPEATS):
+            due[row], asked[0] = True, new
+    return due
+
+
+@njit(cache=True, nogil=True)
+def _weigh(run: np.record, moving: bool, sustained: bool, now: float) -> None:
+    """Page's cumulative sum of the evidence for a programme. Music counts for it, pauses against, speech neither."""
+    run.still = 0 if moving else run.still + 1
+    run.proved = run.on_air == CONVINCED or (run.proved and run.on_air > 0)
+    pause = PAUSE_STEPS + run.proved * int(min(max(CLEAR_DB - run.height, 0), CLEAR_DB / 2))
+    paused = pause if run.still == pause else run.still > pause
+    if not run.on_air:
+        run.on_air_since = now
+    run.on_air = min(max(run.on_air + ((moving and sustained) - PAUSE_COST * paused) / 2, 0), CONVINCED)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _change(second: Floats) -> float:
+    change, wide = 0.0, 4
+    for first in range(_POWER, _POWER + layout.MEL_BANDS, wide):
+        before = second[:BEFORE, first : first + wide].sum() / BEFORE
+        during = second[BEFORE : BEFORE + STEP_TICKS, first : first + wide].sum() / STEP_TICKS
+        change += abs(10 * np.log10((during + FLOOR) / (before + FLOOR))) * wide / layout.MEL_BANDS
+    return change
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def select(statistics: Floats, vector: Floats) -> None:
+    """Put the useful part of normalised statistics in a vector. The MFCCs' means, for one, only repeat the bands."""
+    deviations, at = statistics[VALUES:], _MEL_END + _MFCC_STOP
+    vector[:_MFCC], vector[_MFCC:_MEL_AT] = statistics[:_MFCC], statistics[_RATIOS[0] : _MEL]
+    vector[layout.BRIGHTNESS : layout.BANDWIDTH + 1] -= vectors.LOG_HERTZ
+    vector[_MEL_AT:_MEL_END] = statistics[_MEL:VALUES] * vectors.MEL_WEIGHT
+    vector[_MEL_END:at] = deviations[:_MFCC_STOP]
+    for group in range(layout.MEL_BANDS // 4):
+        vector[at + group] = deviations[_MEL + 4 * group : _MEL + 4 * group + 4].mean()
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -3,7 +3,7 @@
 Keys and plates have much the same spectrum. They differ in how sharply they start, how spiky they are, whether they
 ring, and how long they go on. Every value is a ratio or a logarithm, scaled so that takes of one sound differ by about
 a half in each. The factors in the code are that scaling, and what is added inside a logarithm is the least difference
-that counts. Changing one needs a new fingerprint for `segments.TEXTURE`.
+that counts. Changing one needs a new recipe in `vectors`.
 """
 
 import numpy as np

@@ -12,7 +12,7 @@ from audiary_pipeline.saving import Format, Parts
 from audiary_pipeline.scenes import cutting, evidence
 from audiary_pipeline.scenes.categories import Categories, SavedCategories
 from audiary_pipeline.scenes.rows import Columns
-from audiary_pipeline.sounds.spans import Span
+from audiary_pipeline.sounds.decoder import Span
 
 # The paper's threshold, the mean affinity plus a deviation, cuts five pairs in six whatever they are. This fixed one
 # joins related sounds within about 15 s, and unrelated ones only if they touch.
@@ -37,7 +37,10 @@ class EpisodeTracker:
     def report(
         self, spans: Sequence[Span], keys: list[int], columns: Columns, now: float, *, final: bool
     ) -> list[Event[float]]:
-        shown = [span for span in spans if span.shown and span.sound != UNKNOWN]
+        # The paper's occurrences do not overlap, so each is taken to end where the next starts.
+        known = [span for span in spans if span.sound != UNKNOWN]
+        nexts = [*(span.start for span in known[1:]), np.inf]
+        shown = [Span(it.start, min(it.end, end), it.sound) for it, end in zip(known, nexts, strict=False)]
         over = now if final else now - 2 * MEMORY_SECONDS
         episodes = [episode for episode in self._find(shown, keys) if episode[-1].end <= over]
         if not episodes:
@@ -69,7 +72,7 @@ class EpisodeTracker:
         """The episodes not yet reported. One that goes on too long is cut before a key sound."""
         if not shown:
             return []
-        start, end, sound, *_ = map(np.array, zip(*shown, strict=True))
+        start, end, sound = map(np.array, zip(*((it.start, it.end, it.sound) for it in shown), strict=True))
         found = find_episodes(start, end, sound, np.array(keys, np.int64), threshold=LEAST_AFFINITY)
         episodes: list[list[Span]] = []
         for first, stop in zip(found.first.tolist(), found.stop.tolist(), strict=True):

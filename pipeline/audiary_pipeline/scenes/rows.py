@@ -1,26 +1,21 @@
 """Turns spans into rows of tokens (see `evidence`), which weigh a sound's presence above its duration."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
 
 import numpy as np
 from msgspec import Struct, field
 from numba import njit
 
 from audiary_pipeline.arrays import Floats, Ints
-from audiary_pipeline.hearing.segments import BACKGROUND_TICKS
+from audiary_pipeline.hearing.segments import BACKGROUND_SECONDS
 from audiary_pipeline.ids import UNKNOWN
-from audiary_pipeline.sounds.spans import Span
-from audiary_pipeline.units import TICKS_PER_SECOND
+from audiary_pipeline.sounds.decoder import Span
 
-BACKGROUND_SECONDS = BACKGROUND_TICKS / TICKS_PER_SECOND  # between samples of the background
 FREE_SECONDS = 30.0  # seconds up to which an occurrence is one token. Higher gives long sounds less weight
 TOKEN_SECONDS = 15.0  # seconds beyond that for each further token. Higher does the same
 ECHO_SECONDS = 8.0  # seconds within which a repeat counts for less than a token. Higher gives bouts less weight
 BACKGROUND_TOKENS = 2.4  # for a sample of the background after ten quiet seconds. Higher parts quiet scenes more
 UNKNOWN_TOKENS = 0.2  # for an occurrence of no known sound. Higher lets stray noises make scenes
-BACKDROP_TOKENS = 0.04  # for each second of a backdrop. Higher hides what people do over a television
 REMEMBERED_TOKENS = 4000.0  # tokens past which a tally is halved. Higher lets a category change more slowly
 
 
@@ -63,8 +58,8 @@ class Columns:
         """A row for each stretch. Stretches are in order and do not overlap."""
         rows = np.zeros((len(starts), 1 + len(self.sounds)))
         rows[:, 0] = ends - starts
-        table = np.fromiter(chain.from_iterable(spans), float, len(spans) * len(Span._fields))
-        _count(table.reshape(-1, len(Span._fields)), self.sounds, np.array([starts, ends]), rows)
+        table = np.array([(span.start, span.end, span.sound, span.foreground) for span in spans], float)
+        _count(table.reshape(-1, 4), self.sounds, np.array([starts, ends]), rows)
         return rows
 
     def tally(self, row: Floats) -> SparseRow:
@@ -74,16 +69,16 @@ class Columns:
 
 @njit(cache=True, nogil=True)
 def _count(spans: Floats, sounds: Ints, stretches: Floats, rows: Floats) -> None:
-    """`spans` has a row for each, of its fields. `stretches` has their starts and then their ends."""
+    """`spans` has each one's start, end, sound and foreground. `stretches` has their starts and then their ends."""
     latest, before, first = np.full(len(sounds), -np.inf), -np.inf, 0
     for span in spans:
-        start, end, sound, foreground = span[0], span[1], span[2], span[4]
+        start, end, sound, foreground = span[0], span[1], span[2], span[3]
         column = min(int(np.searchsorted(sounds, int(sound))), len(sounds) - 1)
         tokens = min((start - latest[column]) / ECHO_SECONDS, 1)
-        tokens *= 1 if foreground else BACKGROUND_TOKENS * min((start - before) / BACKGROUND_SECONDS, 1)
+        tokens *= 1 if foreground else BACKGROUND_TOKENS * min(max(start - before, 0) / BACKGROUND_SECONDS, 1)
         tokens *= UNKNOWN_TOKENS if sound == UNKNOWN else 1
         tokens += max(end - start - FREE_SECONDS, 0) / TOKEN_SECONDS
-        latest[column], before = start, end
+        latest[column], before = start, end if end - start < FREE_SECONDS else before
         while first < len(rows) and stretches[1, first] <= start:
             first += 1
         # They are spread over its time, or a scene that opens with a long sound would seem to start late.
@@ -92,17 +87,3 @@ def _count(spans: Floats, sounds: Ints, stretches: Floats, rows: Floats) -> None
                 break
             inside = min(end, stretches[1, row]) - max(start, stretches[0, row])
             rows[row, 1 + column] += tokens * inside / (end - start)
-
-
-def with_background(spans: Sequence[Span], start: float, end: float, sound: int) -> list[Span]:
-    """The spans as they would be if the background had been this sound in that stretch, and sampled throughout."""
-    first, stop = (bisect_left(spans, time, key=lambda span: span.start) for time in (start, end))
-    changed = list(spans[:first])
-    for span in spans[first:stop]:
-        if span.foreground and not span.shown:  # the backdrop itself, before it was known
-            continue
-        time = max(changed[-1].end if changed else span.start, start)
-        while (time := time + BACKGROUND_SECONDS) < span.start - BACKGROUND_SECONDS / 2:
-            changed.append(Span(time, time + 1, sound, 0.0, False, False))
-        changed.append(span if span.foreground else Span(span.start, span.end, sound, span.energy, False, False))
-    return [*changed, *spans[stop:]]

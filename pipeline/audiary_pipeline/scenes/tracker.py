@@ -5,25 +5,22 @@ their category's past.
 """
 
 from collections.abc import Mapping, Sequence
-from statistics import mode
 
 import numpy as np
 from msgspec import Struct, field
 
 from audiary_pipeline.arrays import Floats, Ints
-from audiary_pipeline.backdrops.backdrop import Spell
 from audiary_pipeline.events import Event, SceneEnded, SceneEvent, SceneRevised, SceneStarted, SceneWithdrawn
 from audiary_pipeline.ids import UNKNOWN, NewId
 from audiary_pipeline.papers.spectral import label_runs
 from audiary_pipeline.saving import Format, Parts
 from audiary_pipeline.scenes import cutting, evidence
 from audiary_pipeline.scenes.categories import Categories, Category, SavedCategories
-from audiary_pipeline.scenes.rows import BACKDROP_TOKENS, Columns, SparseRow, with_background
-from audiary_pipeline.sounds.spans import Span
+from audiary_pipeline.scenes.rows import Columns, SparseRow
+from audiary_pipeline.sounds.decoder import Span
 
 Events = list[Event[float]]
 CELL_SECONDS = 5.0  # seconds in a cell, the step of a scene's edges. Higher is faster, and coarser
-ROOM_SAMPLES = 6  # samples of the background before a faint backdrop, which stand for the room. Higher is steadier
 MOST_FIXED = 40  # scenes before the window that may still change category. Higher revises further back
 FIXED_SECONDS = 12 * 3600.0  # seconds for which they may. Higher does the same
 
@@ -48,9 +45,7 @@ class SceneTracker:
         self._known: dict[int, SparseRow] = {}  # all of each category but the present scene
         self._layout: tuple[Floats, Floats] | None = None  # the same as rows, and the prior that they give
         self._gaps: list[tuple[float, float]] = []
-        self._spells: list[Spell] = []
-        self._room = UNKNOWN  # the sound of the background when it was last heard with no backdrop
-        self._since = 0.0  # the start of the window
+        self.since = 0.0  # the start of the window
 
     @property
     def present(self) -> Scene | None:
@@ -59,62 +54,35 @@ class SceneTracker:
     @property
     def earliest(self) -> float:
         """The first time that an event may yet mention."""
-        return (self._fixed + self._scenes)[0].start if self._scenes else self._since
+        return (self._fixed + self._scenes)[0].start if self._scenes else self.since
 
     def use(self, columns: Columns) -> None:
-        """Lay rows out for another set of sounds, and for the backdrops of now and of the past."""
+        """Lay rows out for another set of sounds, and for those of the past."""
         tallies = [*(it.past for it in self.categories.values()), *(it.settled for it in self._fixed + self._scenes)]
-        sounds = {it.sound or UNKNOWN for it in self._spells}.union(
-            *(it.tokens for it in (*tallies, *self._known.values()))
-        )
-        self.columns, self._layout = Columns({*columns.sounds.tolist(), *sounds, self._room}), None
-
-    def follow(self, spells: list[Spell]) -> None:
-        """These are the backdrops of the window."""
-        if spells != self._spells:
-            self._spells = spells
-            self.use(self.columns)
+        sounds = set(columns.sounds.tolist()).union(*(it.tokens for it in (*tallies, *self._known.values())))
+        self.columns, self._layout = Columns(sounds), None
 
     def skip(self, start: float, end: float) -> None:
         """A gap. A scene goes on through it, but it must not pass for quiet."""
-        if self._scenes or start > self._since:
+        if self._scenes or start > self.since:
             self._gaps.append((start, end))
         else:
-            self._since = end
+            self.since = end
 
     def move_sounds(self, moves: Mapping[int, Mapping[int, float]]) -> None:
         self.categories.move_sounds(moves)
-        if (heirs := moves.get(self._room)) is not None:
-            self._room = max(heirs, key=heirs.__getitem__, default=UNKNOWN)
         for tally in (*(scene.settled for scene in self._fixed + self._scenes), *self._known.values()):
             tally.move(moves)
 
     def _rows(self, spans: Sequence[Span], edges: Floats) -> Floats:
-        rows = self.columns.of_spans(self._under_backdrops(spans), edges[:-1], edges[1:])
+        rows = self.columns.of_spans(spans, edges[:-1], edges[1:])
         for start, end in self._gaps:
             rows[:, 0] = np.maximum(rows[:, 0] - np.diff(edges.clip(start, end)), 0)
-        for start, end, sound in self._spells:
-            if sound:
-                seconds = np.minimum(np.diff(edges.clip(start, end)), rows[:, 0])
-                rows[:, 1 + np.searchsorted(self.columns.sounds, sound)] += BACKDROP_TOKENS * seconds
         return rows
-
-    def _under_backdrops(self, spans: Sequence[Span]) -> Sequence[Span]:
-        """A backdrop replaces the background. A faint one counts as the room, so a fridge's cycles make no scenes."""
-        for start, end, sound in self._spells:
-            if not spans or end <= spans[0].start:
-                continue
-            if sound:
-                spans = [span for span in spans if span.foreground or not start <= span.start < end]
-            else:
-                before = [span.sound for span in spans if span.end <= start and not span.foreground]
-                self._room = mode(before[-ROOM_SAMPLES:] or [self._room])
-                spans = with_background(spans, start, end, self._room)
-        return spans
 
     def _cells(self, spans: Sequence[Span], first: Scene | None, end: float, most: int = 0) -> tuple[Floats, Floats]:
         """Their edges and rows, from the start of a scene. The first takes in all but the last `most`."""
-        since = max(first.start, self._since) if first else self._since
+        since = max(first.start, self.since) if first else self.since
         grid = CELL_SECONDS * np.arange(since // CELL_SECONDS + 1, np.ceil(end / CELL_SECONDS))
         edges = np.concatenate([[since], grid[-most:], [end]])
         cells = self._rows(spans, edges)
@@ -218,8 +186,8 @@ class SceneTracker:
         """Between refits, end the present scene if its last cells are of another category, or of a new one."""
         if not (present := self.present):
             return []
-        recent = next((i for i in range(len(spans), 0, -1) if spans[i - 1].end <= present.start), 0)
-        edges, cells = self._cells(spans[recent:], present, now, cutting.TAIL_CELLS[1] + cutting.SHORTEST)
+        recent = [span for span in spans if span.end > present.start]
+        edges, cells = self._cells(recent, present, now, cutting.TAIL_CELLS[1] + cutting.SHORTEST)
         known, prior = self._known_rows()
         own = np.array([id == present.category for id in self._known], bool)
         found = cutting.cut_tail(cells, known[own].sum(axis=0), known[~own], prior)
@@ -237,7 +205,7 @@ class SceneTracker:
     def settle(self, spans: Sequence[Span], until: float) -> None:
         """These spans have left the window, which now starts at `until`."""
         count = self._covering(np.array([until]))[0] + 1
-        edges = np.array([self._since, *(scene.start for scene in self._scenes[1:count]), until])
+        edges = np.array([self.since, *(scene.start for scene in self._scenes[1:count]), until])
         for scene, row in zip(self._scenes, self._rows(spans, edges), strict=False):
             scene.settled.add(self.columns.tally(row))
         self._fixed += self._scenes[: count - 1]
@@ -245,7 +213,7 @@ class SceneTracker:
         while self._fixed and (len(self._fixed) > MOST_FIXED or self._fixed[0].start < until - FIXED_SECONDS):
             scene = self._fixed.pop(0)
             self.categories[scene.category].past.add(scene.settled)
-        self._since = until
+        self.since = until
         self._gaps = [gap for gap in self._gaps if gap[1] > until]
 
     def close(self, spans: Sequence[Span], now: float) -> Events:

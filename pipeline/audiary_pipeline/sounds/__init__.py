@@ -1,12 +1,11 @@
 """Segments in, sounds and their occurrences out.
 
-Live, `labelling` gives each segment the sound of the nearest centroid, and `spans` joins those into occurrences.
+Live, the `model` scores each segment, the `decoder` joins them into occurrences, and the `reporter` makes the events.
 Every few minutes a `refit` does the learning:
 
-1. `takes` cuts the new segments into stretches of one sound, and pools each into a vector.
-2. `metric` and `spaces` learn how to compare those vectors.
-3. `clustering` updates the clusters, and `grouping` decides which of them are one sound.
+1. `takes` cuts the new segments into stretches of one sound, and `spells` finds what has gone on for minutes.
+2. `clustering` updates the clusters of the takes in the `memory`, and `labels` gives each cluster its sound.
+3. A new model is fitted to those, and to the examples that the user gave (`edits`).
 
-Then `catalogue` passes the lasting ids on to the groups, and `memory` thins out the old takes. What the user teaches or
-corrects (`edits`) is kept as `pins`. The glossary in docs/architecture.md has the special words.
+The `learner` then has the decoder go over the window again, which is hindsight.
 """

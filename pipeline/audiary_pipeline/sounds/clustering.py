@@ -1,121 +1,111 @@
 """Keeps takes in compact clusters, by small changes to the clusters that they were in.
 
-One rule decides both what to split and what to join. The cost of joining two groups is the squared distance between
-their centroids, times a power of their size. Ward's method has a power of 1, under which a sound would split into ever
-more parts as more of it is heard, and a rare sound would be swallowed because it is small.
+One cost decides both what to split and what to join, which is Ward's: the scatter that joining two groups would add.
 """
 
 import numpy as np
 from numba import njit
 
 from audiary_pipeline.arrays import Floats, Ints, Mask
-from audiary_pipeline.sounds.distances import squared_distances
-from audiary_pipeline.sounds.takes import UNCLUSTERED
+from audiary_pipeline.sounds.memory import UNCLUSTERED
+from audiary_pipeline.sounds.points import centroids, nearest, numbered
 
-SIZE_POWER = 0.4  # the exponent of size in the cost. Higher splits large clusters sooner, and leaves fewer small ones
-SPLIT_COST = 0.92  # the cost from which a cluster's parts come apart. Higher gives fewer, less pure sounds
-# Joining needs a much lower cost than staying together does, since a merge of two ids is for good.
-JOIN_COST = 0.6  # the cost under which two clusters are joined. Higher merges more sounds, and more wrongly
-PASSES = 2  # rounds of k-means after that. Higher fits the clusters more tightly, and takes longer
-
-
-def numbered(labels: Ints) -> Ints:
-    """The same groups, numbered from 0."""
-    return np.unique(labels, return_inverse=True)[1]
-
-
-def centroids(points: Floats, weights: Floats, cluster: Ints) -> tuple[Floats, Floats]:
-    """The weighted mean and the total weight of each cluster. Clusters are numbered from 0."""
-    sums = np.zeros((cluster.max(initial=-1) + 1, points.shape[1]), np.float32)
-    _add(np.ascontiguousarray(points), np.ascontiguousarray(weights), np.ascontiguousarray(cluster), sums)
-    totals = np.bincount(cluster, weights).astype(np.float32)
-    return sums / np.maximum(totals, 1e-9)[:, None], totals
+DIMENSIONS = 32  # that takes are clustered in. Higher tells more sounds apart, and lets in more noise
+EVENING = 0.2  # an exponent, up to 0.5, that shrinks the widest directions. Higher lets the others count for more
+SOFTNESS = 20.0  # the squared length under which a point has no reliable direction. Higher splits less
+SPLIT_COST = 1.8  # from which a cluster's parts come apart. Higher gives fewer, less pure sounds
+# A merge of two ids is for good, while a split is not retroactive. So splits come cheaper while a place is young.
+YOUNG_SHARE, GROWN_WEIGHT = 0.2, 800.0  # of that cost at first, and the takes' weight from which it holds in full
+JOIN_SHARE = 0.55  # of that cost, under which two old clusters are joined. Higher merges more ids
+PART_SHARE = 0.3  # of that cost, at which a cluster is broken into parts before they are joined again
+NEAR = 0.2  # the squared distance within which two groups are one, however large. Higher splits common sounds less
 
 
-@njit(cache=True, nogil=True)
-def _add(points: Floats, weights: Floats, cluster: Ints, sums: Floats) -> None:
-    for row in range(len(points)):
-        for d in range(points.shape[1]):
-            sums[cluster[row], d] += weights[row] * points[row, d]
+def telling(points: Floats, weights: Floats, count: int = DIMENSIONS) -> Floats:
+    """The directions in which points vary most, as columns, the widest last. They are scaled to be more even."""
+    spread = (points * np.sqrt(weights / (weights.sum() + 1e-9))[:, None]).astype(np.float32)
+    variances, directions = np.linalg.eigh(spread.T @ spread)
+    scaled: Floats = directions[:, -count:] * np.maximum(variances[-count:], 1) ** -EVENING
+    return scaled
 
 
-def regroup(points: Floats, weights: Floats, before: Ints, owner: Ints, recent: Mask) -> Ints:
-    """Each take's new cluster, numbered from 0. Takes with different owners never share one, where 0 is no owner.
+def on_sphere(projected: Floats) -> Floats:
+    """Scale points to about unit length, so that only their direction counts and squared distances are 0 to 4."""
+    return np.asarray(projected / np.sqrt((projected * projected).sum(axis=1, keepdims=True) + SOFTNESS), np.float32)
 
-    New takes go to the nearest cluster. Each cluster is then split, the parts are joined, and k-means tidies up.
 
-    A cluster with no `recent` take is left as it is, unless one that has some joins it. So a sound that is heard once
-    a week keeps its shape meanwhile, however the metric changes.
+def ward(points: Floats, weights: Floats, cost: float, owner: Ints | None = None, old: Mask | None = None) -> Ints:
+    """The number of each group after joining the cheapest first, up to this cost, or JOIN_SHARE of it for `old` ones.
+
+    Groups with different owners are never joined, where 0 is no owner.
     """
+    count = len(points)
+    owner = np.zeros(count, np.int64) if owner is None else owner.astype(np.int64)
+    old = np.zeros(count, bool) if old is None else old.copy()
+    return numbered(_ward(points.astype(np.float32), weights.astype(float), owner, old, cost, 1 / JOIN_SHARE, NEAR))
+
+
+def regroup(points: Floats, weights: Floats, before: Ints, owner: Ints, apart: Ints) -> Ints:
+    """Each take's new cluster, numbered from 0. Takes of two owners are never joined, nor those that differ in `apart`.
+
+    New takes go to the nearest cluster. Each cluster that got some is broken into parts, and all parts are joined
+    again. A cluster that got none keeps its takes, so a sound that is heard once a week holds its shape meanwhile.
+    """
+    cost = SPLIT_COST * float(np.clip(weights.sum() / GROWN_WEIGHT, YOUNG_SHARE, 1))
+    points = np.column_stack([points, np.float32(30) * apart])
     new = before == UNCLUSTERED
     cluster: Ints = np.zeros(len(points), np.int64)
     if not new.all():
         cluster[~new] = numbered(before[~new])
-        means, _ = centroids(points[~new], weights[~new], cluster[~new])
-        cluster[new] = squared_distances(points[new], means).argmin(axis=1)
-    active = np.bincount(cluster, recent)[cluster] > 0
-
-    part: Ints = len(points) + cluster
-    for number in np.unique(cluster[active]).tolist():
+        cluster[new] = nearest(points[new], centroids(points[~new], weights[~new], cluster[~new])[0])
+    part: Ints = cluster * len(points)
+    free = np.isin(cluster, cluster[new]) & (owner == 0)
+    for number in np.unique(cluster[new]):
         members = np.flatnonzero(cluster == number)
-        part[members] = members[agglomerate(points[members], weights[members], SPLIT_COST)]
+        part[members] += ward(points[members], weights[members], PART_SHARE * cost, owner[members])
     part = numbered(part)
-
-    owners = np.zeros(part.max() + 1, np.int64)
+    centres, totals = centroids(points, weights, part)
+    owners, parent, old = np.zeros(len(totals), np.int64), np.zeros(len(totals), np.int64), np.zeros(len(totals), bool)
     np.maximum.at(owners, part, owner)
-    idle = np.bincount(part, active) == 0
-    apart = (idle[:, None] & idle) | ((owners[:, None] != owners) & (owners[:, None] * owners > 0))
-    cluster = numbered(agglomerate(*centroids(points, weights, part), JOIN_COST, apart)[part])
-
-    free = active & (owner == 0)
-    for _ in range(PASSES):
-        cluster[free] = squared_distances(points[free], centroids(points, weights, cluster)[0]).argmin(axis=1)
+    parent[part] = cluster
+    known = np.bincount(part, weights * ~new)
+    old[[max(np.flatnonzero(parent == number), key=known.__getitem__) for number in np.unique(cluster[~new])]] = True
+    cluster = ward(centres, totals, cost, owners, old)[part]
+    for _ in range(2):
+        cluster[free] = nearest(points[free], centroids(points, weights, cluster)[0])
         cluster = numbered(cluster)
     return cluster
 
 
-def agglomerate(means: Floats, weights: Floats, limit: float, apart: Mask | None = None, fewest: int = 1) -> Ints:
-    """Join the cheapest two groups while they cost under `limit`, and label each with a member of its group.
-
-    Pairs that are `apart` [n, n] never come to be in one group.
-    """
-    squared = squared_distances(means, means)
-    if apart is not None:
-        squared[apart] = np.inf
-    return _agglomerate(squared, weights.astype(np.float32), limit, fewest)
-
-
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"afn"})  # so that a power is a product and a root
-def _agglomerate(squared: Floats, weights: Floats, limit: float, fewest: int) -> Ints:
-    size = len(weights)
-    group, partner, cheapest = np.arange(size), np.zeros(size, np.int64), np.zeros(size)
-    # Costs are compared after taking the root of SIZE_POWER, which is then needed only when a distance changes.
-    roots = squared ** np.float32(1 / SIZE_POWER)
-    limit, left = limit ** (1 / SIZE_POWER), size
-    stale = np.ones(size, np.bool_)  # such a group's `cheapest` may be too low, so it is put right when it leads
-    while left > fewest:
-        kept = np.argmin(cheapest)
-        if stale[kept]:
-            cheapest[kept], stale[kept] = np.inf, False
-            for b in range(size):
-                cost = roots[kept, b] * 2 * weights[kept] * weights[b] / (weights[kept] + weights[b])
-                if cost < cheapest[kept] and b != kept:
-                    cheapest[kept], partner[kept] = cost, b
-            continue
-        if not cheapest[kept] < limit:
-            break
-        gone = partner[kept]
-        share, between = weights[gone] / (weights[kept] + weights[gone]), squared[kept, gone]
-        weights[kept] += weights[gone]
-        for c in range(size):
-            if group[c] == c and c != kept and c != gone:
-                # The distance to the joint centroid, as Lance and Williams give it.
-                joint = (1 - share) * squared[kept, c] + share * squared[gone, c] - share * (1 - share) * between
-                squared[kept, c] = squared[c, kept] = max(joint, 0)
-                roots[kept, c] = roots[c, kept] = squared[kept, c] ** np.float32(1 / SIZE_POWER)
-                stale[c] |= partner[c] == kept or partner[c] == gone
-            roots[c, gone] = np.inf
-            if group[c] == gone:
-                group[c] = kept
-        stale[kept], cheapest[kept], stale[gone], cheapest[gone], left = True, 0, False, np.inf, left - 1
-    return group
+@njit(cache=True, nogil=True, error_model="numpy")
+def _ward(centres: Floats, sizes: Floats, owner: Ints, old: Mask, limit: float, penalty: float, near: float) -> Ints:
+    count = len(centres)
+    group, costs = np.arange(count), np.full((count, count), np.inf, np.float32)
+    partner, least = np.zeros(count, np.int64), np.full(count, np.inf, np.float32)
+    joined = -1
+    while True:
+        for a in range(count) if joined < 0 else range(joined, joined + 1):
+            for b in range(a if joined < 0 else count):
+                if a != b and group[b] == b:
+                    squared = 0.0
+                    for d in range(centres.shape[1]):
+                        squared += (centres[a, d] - centres[b, d]) ** 2
+                    cost = (squared if squared > near else squared / 100) * sizes[a] * sizes[b] / (sizes[a] + sizes[b])
+                    barred = owner[a] and owner[b] and owner[a] != owner[b]
+                    costs[a, b] = costs[b, a] = np.inf if barred else cost * penalty if old[a] and old[b] else cost
+        for a in range(count):
+            if group[a] == a and (joined in (-1, a, group[partner[a]]) or costs[a, joined] < least[a]):
+                partner[a] = costs[a].argmin()
+                least[a] = costs[a, partner[a]]
+        if not count or least.min() >= limit:
+            return group
+        joined = int(least.argmin())
+        gone = partner[joined]
+        for d in range(centres.shape[1]):
+            centres[joined, d] += (centres[gone, d] - centres[joined, d]) * sizes[gone] / (sizes[joined] + sizes[gone])
+        sizes[joined], owner[joined] = sizes[joined] + sizes[gone], max(owner[joined], owner[gone])
+        old[joined] |= old[gone]
+        least[gone], costs[:, gone] = np.inf, np.inf
+        for member in range(count):
+            if group[member] == gone:
+                group[member] = joined

@@ -3,45 +3,51 @@
 import msgspec
 import numpy as np
 
+from audiary_pipeline import vectors
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.events import Profile
 from audiary_pipeline.features.ticks import FrontEnd
 from audiary_pipeline.hearing.embedding import Tagger
 from audiary_pipeline.hearing.segments import example_segments
-from audiary_pipeline.sounds import portrait, vectors
-from audiary_pipeline.sounds.describing import blocks_for, shared_width, vectors_of
-from audiary_pipeline.sounds.takes import LONGEST, Takes, pool, weights_of
+from audiary_pipeline.sounds import portrait
+from audiary_pipeline.sounds.memory import HEIGHTS_DB, Takes
+from audiary_pipeline.sounds.takes import LONGEST, pool
 from audiary_pipeline.units import RATE, TICK
 
 # A download or a close recording is never heard again as it is. So each example is also learned as rooms would change
-# it. Each room is the dB of its noise against the example's loudest tick, and its echo against the direct sound.
-ROOMS = ((-45.0, 0.7), (-32.0, 0.0), (-20.0, 0.5))
+# it. Each room is the dB of its noise against the example's loudest tick, its echo against the direct sound, and the
+# lowest and highest Hz of its microphone.
+ROOMS = (
+    *((-45, 0.7, 80, 9000), (-32, 0.0, 1, 99000), (-20, 0.5, 1, 99000), (-35, 1.2, 150, 6000)),
+    *((-25, 1.2, 80, 9000), (-30, 0.8, 200, 3600), (-18, 1.2, 150, 3600), (-12, 0.8, 150, 7000)),
+)
 ECHO_SECONDS = 0.4  # seconds in which the echo falls by 60 dB, as in a furnished room. Higher suits halls
 MARGIN_SECONDS = 1.0  # seconds of the room's noise alone, before and after, from which the floor is found
 
 
 class Lesson(msgspec.Struct):
-    fingerprints: list[str]  # of the blocks of its vectors
     vectors: list[bytes]
     profile: Profile
 
-    def usable(self) -> Floats:
-        """Its vectors, as far as their blocks are still made in the same way."""
-        return np.array([vectors.decode(each) for each in self.vectors])[:, : shared_width(self.fingerprints)]
+
+def _marks(tagger: Tagger | None) -> vectors.Marks:
+    return vectors.marks_for(tagger.fingerprint if tagger else None)
 
 
 def takes_of(ticks: Floats, tagger: Tagger | None = None) -> Takes:
     """The takes in a recording of one sound: its runs, cut only where they are too long."""
     segments = example_segments(ticks, tagger)
-    return pool(segments, vectors_of(segments, tagger), np.flatnonzero(segments["place"] % LONGEST == 0))
+    return pool(segments, np.flatnonzero(segments["place"] % LONGEST == 0), vectors.WIDTHS[len(_marks(tagger))])
 
 
-def _in_room(example: Floats, noise_db: float, echo: float) -> Floats:
-    rng, margin = np.random.default_rng(0), round(MARGIN_SECONDS * RATE)
+def _in_room(example: Floats, delay: float, noise_db: float, echo: float, low: float, high: float) -> Floats:
+    rng, margin = np.random.default_rng(0), round((MARGIN_SECONDS + delay) * RATE)
     time = np.arange(round(ECHO_SECONDS * RATE)) / RATE
     tail = rng.standard_normal(len(time)) * 1000 ** (-time / ECHO_SECONDS)
     size = 1 << (len(example) + 2 * margin).bit_length()
     response = 1 + np.fft.rfft(echo * tail / np.linalg.norm(tail), size)
+    hertz = np.fft.rfftfreq(size, 1 / RATE) + 1
+    response /= np.sqrt((1 + (low / hertz) ** 4) * (1 + (hertz / high) ** 8))
     heard = np.fft.irfft(np.fft.rfft(np.pad(example, margin), size) * response)[: len(example) + 2 * margin]
     loudest = np.sqrt(np.add.reduceat(heard**2, range(0, len(heard), TICK)).max() / TICK)
     white = rng.standard_normal(len(heard))
@@ -65,13 +71,17 @@ def _heard(recordings: list[Floats], tagger: Tagger | None) -> Takes:
 def lesson_of(examples: list[Floats], tagger: Tagger | None = None) -> bytes:
     """From recordings of one sound, 16 kHz mono."""
     own = _heard(examples, tagger)
-    takes = np.concatenate([own, _heard([_in_room(each, *room) for each in examples for room in ROOMS], tagger)])
-    fingerprints = [block.fingerprint for block in blocks_for(tagger)]
-    encoded = [vectors.encode(vector) for vector in takes["vector"]]
-    return msgspec.msgpack.encode(Lesson(fingerprints, encoded, portrait.profile(own, 0.0)))
+    delays = np.arange(len(ROOMS)) * 3 % len(ROOMS) / (2 * len(ROOMS))  # a short sound may fall anywhere in a segment
+    played = [_in_room(each, delay, *room) for each in examples for delay, room in zip(delays, ROOMS, strict=True)]
+    takes = np.concatenate([own, _heard(played, tagger)])
+    takes = takes[takes["height"] >= min(HEIGHTS_DB[1], takes["height"].max())]  # the rest is mostly noise
+    encoded = [vectors.encode(vector, _marks(tagger)) for vector in takes["vector"]]
+    return msgspec.msgpack.encode(Lesson(encoded, portrait.profile(own, 0.0)))
 
 
 def vector_of(samples: Floats, tagger: Tagger | None = None) -> bytes:
     """The encoded vector of a recording of one sound, as an occurrence has."""
     takes = _heard([samples], tagger)
-    return vectors.encode(np.average(takes["vector"], axis=0, weights=weights_of(takes) ** 2))
+    return vectors.encode(
+        vectors.rounded(np.average(takes["vector"], axis=0, weights=takes["seconds"])), _marks(tagger)
+    )

@@ -1,16 +1,77 @@
-"""The long-term memory: a bounded set of takes, shared fairly among clusters however rarely they are heard."""
+"""What a place remembers: a bounded set of takes, shared fairly among clusters, and all of the user's examples."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from audiary_pipeline.arrays import Floats, Ints, Mask
-from audiary_pipeline.ids import UNKNOWN
-from audiary_pipeline.sounds.takes import Takes
+from audiary_pipeline.arrays import Floats, Ints, Mask, Records
+from audiary_pipeline.vectors import STEPS, WIDEST, Vectors
+
+Takes = Records
+Examples = Records
 
 CAPACITY = 1500  # takes. More tell sounds apart a little better, and make refits slower and the saved state larger
-FEWEST = 6  # takes that each cluster may keep even past the capacity. Higher keeps rare sounds more recognisable
-MOST_SOUNDS = 200  # sounds, past which the rarest unnamed ones go. Higher makes labels and scenes slower
-MOST_UNKNOWN = 150  # takes that have not recurred yet. Higher finds sounds that recur more seldom
-RECENT_RUNS = 100.0  # runs for which takes are about equally likely to stay. Higher keeps more of the older ones
+FEWEST = 4  # takes that each cluster may keep even past the capacity
+RECENT_RUNS = 100.0  # for which takes are about equally likely to stay. Higher keeps more of the older ones
+MOST_EXAMPLES = 4000  # past which the oldest are pooled with their likes
+HEIGHTS_DB = (
+    6.0,
+    18.0,
+)  # over the floor, between which a take comes to count in full. Higher learns less of faint sounds
+CLEAR_DB = 15.0  # over the floor, under which sounds are too alike for an example to tell them. Higher misses more
+FULL_SECONDS, MOST_SECONDS = 4.0, 6.0  # of a take whose weight is 1, and past which its weight stops growing
+BACKGROUND_WEIGHT = 0.1  # of a sample of the background. Higher gives it more centroids
+SPELL_WEIGHT = 0.2  # of a take in a spell, since there are so many. Higher gives a television more centroids
+REMEMBERED_PAIRS = 20_000.0  # of segments in the `Flutter`: about three hours of sound
+
+UNCLUSTERED = -1
+TAUGHT = -np.inf  # the `start` of a taught example, which lies in no stretch of the stream
+TAGS = 12  # the tagger's likeliest labels that a take keeps
+_VECTOR = [("start", "f8"), ("end", "f8"), ("sound", "i8"), ("width", "i8"), ("vector", "i1", (WIDEST,))]
+TAKE = np.dtype(
+    [
+        *_VECTOR,
+        ("run", "i8"),
+        ("cluster", "i8"),
+        ("spell", "i8"),  # the sound of the spell that it was part of, or 0
+        ("energy", "f8"),
+        ("seconds", "f4"),  # of activity, without its pauses
+        ("height", "f4"),
+        ("amid", "u1"),
+        ("foreground", "?"),
+        ("unbroken", "?"),  # it follows the take before it with no pause at all
+        ("lasting", "?"),  # it was part of a long stretch of one cluster
+        ("tags", "i2", (TAGS,)),
+        ("tag_scores", "f4", (TAGS,)),
+    ],
+    align=True,
+)
+# An *example* is a vector that the user taught or corrected. If it is `wrong`, it is not that sound.
+EXAMPLE = np.dtype([*_VECTOR, ("count", "i8"), ("wrong", "?")], align=True)
+
+
+class Flutter(NamedTuple):
+    """How segments of one run differ, a second apart."""
+
+    scatter: Floats  # [width, width]
+    pairs: float = 0.0
+
+    def plus(self, vectors: Vectors, run: Ints) -> "Flutter":
+        """Add these segments, and let older ones fade."""
+        values = vectors[:, : len(self.scatter)] / np.float32(STEPS)
+        differences = (values[2:] - values[:-2])[run[2:] == run[:-2]]
+        kept = float(np.exp(-len(differences) / REMEMBERED_PAIRS))
+        return Flutter(kept * self.scatter + differences.T @ differences / 2, kept * self.pairs + len(differences))
+
+    def covariance(self, width: int) -> Floats:
+        return self.scatter[:width, :width] / max(self.pairs, 1)
+
+
+def weights_of(takes: Takes) -> Floats:
+    """Faint takes are mostly noise, and would take most of the clusters. The background's samples tell places apart."""
+    clear = np.where(takes["foreground"], np.interp(takes["height"], HEIGHTS_DB, (0.03, 1)), BACKGROUND_WEIGHT)
+    length = np.sqrt(np.minimum(takes["seconds"], MOST_SECONDS) / FULL_SECONDS)
+    return np.asarray(clear * length * np.where(takes["spell"], SPELL_WEIGHT, 1), np.float32)
 
 
 def rank_within(groups: Ints, key: Floats) -> Ints:
@@ -21,26 +82,39 @@ def rank_within(groups: Ints, key: Floats) -> Ints:
     return rank
 
 
-def luck(run: Ints) -> Floats:
-    """A repeatable random number for each run, above 0 and up to about 1."""
-    golden_ratio = 0.6180339887
-    numbers: Floats = run * golden_ratio % 1 + 0.01
-    return numbers
-
-
-def kept(memory: Takes) -> Mask:
+def kept(takes: Takes, vouched: Mask, width: int) -> Mask:
     """Which takes stay. The largest clusters are thinned at random, older takes first so that a sound may change.
 
-    The takes that the user vouched for have up to half of their cluster's places to themselves.
+    The takes that the user `vouched` for have up to half of their cluster's places to themselves. Those that lack a
+    block of features go first.
     """
-    stays = ~memory["held"]
-    memory = memory[["sound", "vouched", "cluster", "run"]][stays]
-    unknown, vouched = memory["sound"] == UNKNOWN, memory["vouched"] > 0
-    cluster = np.where(unknown, -1, memory["cluster"])
-    age = memory["run"].max(initial=0) - memory["run"] + RECENT_RUNS
-    rank = rank_within(2 * cluster + vouched, np.where(unknown, 1, luck(memory["run"])) * age)
-    rank = rank_within(cluster, rank - vouched / 2)
-    room = CAPACITY - min(int(unknown.sum()), MOST_UNKNOWN)
-    quota = max(int(np.searchsorted(np.cumsum(np.bincount(rank[~unknown])), room, side="right")), FEWEST)
-    stays[stays] = rank < np.where(unknown, MOST_UNKNOWN, quota)
+    if len(takes) <= CAPACITY:
+        return np.ones(len(takes), bool)
+    luck = takes["start"] * 0.6180339887 % 1 + 0.01  # repeatable
+    age = (takes["run"].max() - takes["run"] + RECENT_RUNS) * np.where(takes["width"] < width, 100, 1)
+    rank = rank_within(takes["cluster"], rank_within(2 * takes["cluster"] + vouched, luck * age) - vouched / 2)
+    stays: Mask = rank < max(int(np.searchsorted(np.cumsum(np.bincount(rank)), CAPACITY, side="right")), FEWEST)
     return stays
+
+
+def examples_of(vectors: Vectors, widths: Ints, sound: int, when: tuple[float, float], wrong: bool = False) -> Examples:
+    examples = np.zeros(len(vectors), EXAMPLE)
+    examples["vector"], examples["width"], examples["sound"], examples["wrong"] = vectors, widths, sound, wrong
+    (examples["start"], examples["end"]), examples["count"] = when, 1
+    return examples[widths > 0]
+
+
+def bounded(examples: Examples) -> Examples:
+    """No answer is dropped. Past the limit, the oldest of the commonest kind joins the one that is most like it."""
+    while len(examples) > MOST_EXAMPLES:
+        kinds = np.unique(examples[["sound", "wrong", "width"]], return_inverse=True)[1]
+        oldest, *others = np.flatnonzero(kinds == np.bincount(kinds).argmax())
+        if not others:
+            break
+        vectors = examples["vector"][[oldest, *others]].astype(np.float32)
+        like = 1 + ((vectors[1:] - vectors[0]) ** 2).sum(axis=1).argmin()
+        pair, into = examples[[oldest, others[like - 1]]], examples[others[like - 1]]
+        into["vector"] = np.rint(np.average(vectors[[0, like]], axis=0, weights=pair["count"]))
+        into["start"], into["end"], into["count"] = pair["start"].min(), pair["end"].max(), pair["count"].sum()
+        examples = np.delete(examples, oldest)
+    return examples

@@ -1,110 +1,55 @@
-"""Learns from time what to compare sounds by. Numba is not loaded.
+"""Learns a place's `Space`: in which ways two hearings of one sound differ, and so which differences do not matter.
 
-Sounds come in bouts: a cough is followed by a cough, and a plate by a plate. So of the takes heard within a minute or
-two of one, the most similar are usually the same sound, and the way in which they differ from it is noise. So is the
-way in which segments a second apart differ. The metric makes that noise equal in all directions, and keeps the
-directions in which the sounds heard here differ most.
+Three things show that with no help from the user: segments of one run, takes of one cluster, and takes of one bout.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from audiary_pipeline.arrays import Floats, Ints
+from audiary_pipeline.sounds.memory import UNCLUSTERED, Flutter, Takes, weights_of
+from audiary_pipeline.sounds.model import Space
+from audiary_pipeline.sounds.points import centroids, numbered
+from audiary_pipeline.vectors import ORDINARY, STEPS
 
-DIMENSIONS = 32  # of a point. Higher tells more sounds apart, and lets in more noise
-BOUT_SECONDS = 90.0  # seconds within which takes may be paired. Higher finds more true pairs, and more false ones
-BOUT_TAKES = 24  # takes on either side that are searched for a partner. Higher takes longer
-PAIRS = 2  # partners for each take. Higher learns more of how a sound varies, and pairs more different sounds
-LEAST_COSINE = 0.2  # of a pair. Higher admits fewer pairs of two sounds, and learns less about how one varies
-WILD = 3.0  # times the median squared difference, past which a pair counts ever less. Higher counts more as noise
-RIDGE = 0.04  # variance added to the noise in every direction. Higher ignores more small differences
-PRIOR_NOISE = 0.3  # variance that is added too while there are few pairs. Higher finds fewer sounds at first
-PRIOR_PAIRS = 30.0  # pairs at which that has halved. Higher stays cautious for longer
-EVENING = 0.1  # an exponent, up to 0.5, that shrinks the widest directions. Higher lets the others count for more
-SOFTNESS = 20.0  # squared length, in noise units, under which a point stays near the centre. Higher splits less
-REMEMBERED_PAIRS = 20_000.0  # pairs of segments, about three hours of sound. Higher adapts to a change more slowly
+FLUTTER_SHARE, CLUSTER_SHARE, BOUT_SHARE = 0.6, 0.5, 1.0  # of each kind of difference, that is taken to be noise
+BOUT_SECONDS, BOUT_TAKES = 90.0, 32  # on either side of a take, in which its likes are sought
+LIKES, LEAST_COSINE = 2, 0.2  # how many, and how alike they must be
+WILD = 3.0  # times the median squared difference, past which a pair counts ever less, since it is rather two sounds
+DOUBT = 30.0  # pairs at which their differences count half. A few pairs would each be whitened away, alike or not
+ORDINARY_TAKES, ORDINARY_SHARE = 30.0, 0.1  # that the ordinary vector counts for in the centre: so many, and this share
 
 
-class Metric(NamedTuple):
-    centre: Floats  # [width]
-    projection: Floats  # [width, DIMENSIONS]
-
-    def points(self, vectors: Floats) -> Floats:
-        return to_sphere((vectors[:, : len(self.centre)] - self.centre) @ self.projection)
-
-
-def to_sphere(projected: Floats) -> Floats:
-    """Scale points to about unit length, so that only their direction counts and squared distances are 0 to 4.
-
-    A point within noise of the centre has no reliable direction, and stays short.
-    """
-    points: Floats = projected / np.sqrt((projected * projected).sum(axis=1, keepdims=True) + np.float32(SOFTNESS))
-    return points
-
-
-class Noise(NamedTuple):
-    """How segments of one run differ, a second apart."""
-
-    scatter: Floats
-    pairs: float = 0.0
-
-    def plus(self, vectors: Floats, run: Ints) -> "Noise":
-        """Add these segments, and let older ones fade."""
-        differences = (vectors[2:] - vectors[:-2])[run[2:] == run[:-2]]
-        kept = float(np.exp(-len(differences) / REMEMBERED_PAIRS))
-        return Noise(kept * self.scatter + differences.T @ differences / 2, kept * self.pairs + len(differences))
-
-    def covariance(self, width: int) -> Floats:
-        return self.scatter[:width, :width] / max(self.pairs, 1)
+def learn_space(vectors: Floats, takes: Takes, flutter: Flutter, seen: Floats | None = None) -> Space:
+    """`seen` are the takes as an earlier space saw them, on the sphere. Without them, bouts are not used."""
+    width, weights, cluster = vectors.shape[1], weights_of(takes), numbered(takes["cluster"])
+    known = weights * (takes["cluster"] != UNCLUSTERED)
+    residuals = vectors - centroids(vectors, weights, cluster)[0][cluster]
+    noise = FLUTTER_SHARE * flutter.covariance(width) + CLUSTER_SHARE * _scatter(residuals, known)
+    if seen is not None and len((pairs := _bouts(seen, takes))[0]):
+        differences = vectors[pairs[0]] - vectors[pairs[1]]
+        squared = (differences * differences).sum(axis=1, keepdims=True) + 1e-9
+        differences *= np.minimum(WILD * np.median(squared) / squared, 1)
+        noise += BOUT_SHARE / 2 * _scatter(differences, np.minimum(weights[pairs[0]], weights[pairs[1]]))
+    total = float(weights.sum())
+    ordinary = ORDINARY_TAKES + ORDINARY_SHARE * total
+    return Space.of((weights @ vectors + ordinary * ORDINARY[:width]) / (total + ordinary), noise, total)
 
 
-def slowest(vectors: Floats, weights: Floats, noise: Floats, pairs: float, count: int) -> tuple[Floats, Metric]:
-    """The `count` directions in which vectors vary most against this noise, and their variances in units of it.
-
-    This is slow feature analysis. `pairs` is how many differences the covariance of the noise was found from.
-    """
-    centre = (weights @ vectors / weights.sum()).astype(np.float32)
-    spread = (vectors - centre) * np.sqrt(weights / weights.sum(), dtype=np.float32)[:, None]
-    least = RIDGE + PRIOR_NOISE * PRIOR_PAIRS / (pairs + PRIOR_PAIRS)
-    whiten = np.linalg.inv(np.linalg.cholesky(noise + np.float32(least) * np.eye(len(noise), dtype=np.float32)))
-    variances, directions = np.linalg.eigh(whiten @ (spread.T @ spread) @ whiten.T)
-    return variances[-count:], Metric(centre, np.ascontiguousarray(whiten.T @ directions[:, -count:], np.float32))
+def _scatter(differences: Floats, weights: Floats) -> Floats:
+    count = float(weights.sum())
+    scaled = differences * (np.sqrt(weights * count**2 / (count**3 + DOUBT**3)) / STEPS)[:, None]
+    scatter: Floats = scaled.T @ scaled
+    return scatter
 
 
-def learn_metric(
-    vectors: Floats, weights: Floats, start: Floats, run: Ints, known: Floats, guess: Metric | None = None
-) -> Metric:
-    """From takes in order of `start`, and the covariance of any other `known` noise. `guess` finds the pairs."""
-    for _ in range(1 if guess else 2):
-        first, second = _pairs(guess.points(vectors) if guess else vectors - vectors.mean(axis=0), start, run)
-        differences = _tamed(vectors[first] - vectors[second])
-        noise = differences.T @ differences / (2 * max(len(first), 1)) + known
-        variances, (centre, projection) = slowest(vectors, weights, noise, len(first), DIMENSIONS)
-        guess = Metric(centre, projection * np.maximum(variances, 1).astype(np.float32) ** -EVENING)
-    assert guess
-    return guess
-
-
-def _tamed(differences: Floats) -> Floats:
-    """Shrink the largest differences.
-
-    A sound that is heard once is paired with another sound, and what sets the two apart must not be learned as noise.
-    """
-    squared = (differences * differences).sum(axis=1, keepdims=True) + np.float32(1e-9)
-    tamed: Floats = differences * np.minimum(WILD * np.median(squared) / squared, 1) if len(squared) else differences
-    return tamed
-
-
-def _pairs(points: Floats, start: Floats, run: Ints) -> tuple[Ints, Ints]:
-    """The indices of pairs: each take with the most similar takes of other runs that are near it in time."""
-    points = points / (np.linalg.norm(points, axis=1, keepdims=True) + np.float32(1e-9))
-    offsets = np.arange(1, BOUT_TAKES + 1)
-    cosines = np.full((len(points), 2 * BOUT_TAKES), -1, np.float32)
-    for column, offset in enumerate(offsets[: len(points) - 1].tolist()):
-        near = (start[offset:] - start[:-offset] <= BOUT_SECONDS) & (run[offset:] != run[:-offset])
-        cosine = np.where(near, np.einsum("ij,ij->i", points[offset:], points[:-offset]), -1)
-        cosines[:-offset, column], cosines[offset:, BOUT_TAKES + column] = cosine, cosine
-    best = np.argsort(-cosines, axis=1, kind="stable")[:, :PAIRS]
+def _bouts(points: Floats, takes: Takes) -> tuple[Ints, Ints]:
+    """Each take with the most similar takes of other runs that are near it in time."""
+    others = np.arange(len(takes))[:, None] + np.arange(-BOUT_TAKES, BOUT_TAKES + 1)
+    inside, others = (others >= 0) & (others < len(takes)), others.clip(0, len(takes) - 1)
+    start, run = takes["start"].copy(), takes["run"].copy()
+    near = inside & (np.abs(start[:, None] - start[others]) <= BOUT_SECONDS) & (run[:, None] != run[others])
+    cosines = np.full(others.shape, -1, np.float32)
+    cosines[near] = np.einsum("ij,ij->i", points[np.nonzero(near)[0]], points[others[near]])
+    best = np.argpartition(-cosines, LIKES, axis=1)[:, :LIKES]
     first, place = np.nonzero(np.take_along_axis(cosines, best, axis=1) > LEAST_COSINE)
-    return first, first + np.append(offsets, -offsets)[best[first, place]]
+    return first, others[first, best[first, place]]

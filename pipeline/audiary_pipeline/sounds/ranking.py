@@ -9,7 +9,7 @@ from audiary_pipeline.events import Event, SoundRanked
 from audiary_pipeline.papers.key_sounds import SoundStatistics, indicators, select_key
 from audiary_pipeline.settings import KeySettings
 from audiary_pipeline.sounds.catalogue import Catalogue
-from audiary_pipeline.sounds.spans import Span
+from audiary_pipeline.sounds.decoder import Span
 
 DOUBT = 10.0  # occurrences at which a sound gets half its score. Higher keeps rarely heard sounds from being key
 FEWEST = 3  # occurrences before a sound is ranked, so that strays set no standard. Higher finds key sounds later
@@ -41,8 +41,8 @@ def rerank(
 ) -> list[Event[float]]:
     """Rank the sounds by their past and the window's `spans`, and report what changed."""
     sounds = {id: sound for id, sound in catalogue.items() if sound.announced}
-    sums = {id: [it.count, it.seconds, it.squares] for id, it in sounds.items() if not it.ignored and not it.ambient}
-    for start, end, id, *_ in spans:
+    sums = {id: [it.count, it.seconds, it.squares] for id, it in sounds.items() if not it.ignored and not it.faint}
+    for start, end, id in ((span.start, span.end, span.sound) for span in spans):
         if id in sums:
             count, seconds, squares = sums[id]
             sums[id] = [count + 1, seconds + end - start, squares + (end - start) ** 2]

@@ -1,96 +1,136 @@
-"""A refit: a pure function from a snapshot to a fit. It draws no random numbers.
+"""The learning: a pure function from a snapshot to what has been learned."""
 
-It cuts the new segments into takes, learns the metric again, and mends the clusters. Clusters are not identities: the
-catalogue matches their groups to its sounds.
-"""
-
-from collections.abc import Mapping
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
-from audiary_pipeline.arrays import Floats, Ints, Mask
+from audiary_pipeline.arrays import Floats, Ints
+from audiary_pipeline.events import Kind
 from audiary_pipeline.hearing.embedding import Tagger
-from audiary_pipeline.hearing.segments import Segments
-from audiary_pipeline.sounds import portrait
-from audiary_pipeline.sounds.clustering import regroup
-from audiary_pipeline.sounds.grouping import group_clusters
-from audiary_pipeline.sounds.metric import Noise
-from audiary_pipeline.sounds.pins import Pins
-from audiary_pipeline.sounds.spaces import (
-    MAIN_STALE_SHARE,
-    STALE_SHARE,
-    Metrics,
-    learn_cutting,
-    learn_widths,
-    with_views,
-)
-from audiary_pipeline.sounds.takes import LONG_RUN_SECONDS, UNCLUSTERED, Takes, cut, pool, weights_of
+from audiary_pipeline.hearing.segments import CONVINCED, Segments
+from audiary_pipeline.ids import UNKNOWN
+from audiary_pipeline.sounds import clustering, fitting, labels, memory, migrating, passages, spells
+from audiary_pipeline.sounds import takes as cutting
+from audiary_pipeline.sounds.catalogue import Catalogue, Sound
+from audiary_pipeline.sounds.memory import UNCLUSTERED, Examples, Flutter, Takes, weights_of
+from audiary_pipeline.sounds.metric import learn_space
+from audiary_pipeline.sounds.model import SoundModel, Space
+from audiary_pipeline.sounds.portrait import pictures
+
+CUT_DIMENSIONS = 16  # in which runs are cut into takes
+FIRST_NEW = 1 << 40  # A refit cannot draw ids, so new sounds are numbered from here until it is adopted
+Moves = dict[int, dict[int, float]]  # for a sound, the share of its past that now belongs to each of its heirs
 
 
 class Snapshot(NamedTuple):
-    takes: Takes  # the memory's and then the window's
-    settled: int  # how many are the memory's
-    segments: Segments  # that are in no take yet
-    vectors: Floats  # one for each segment
-    held: Mask  # which segments were heard over a backdrop
-    sounding: bool  # whether their last run may go on
-    pins: Pins
-    noise: Noise
-    metrics: Metrics
-    owners: Mapping[int, int]  # for each sound that the user shaped, a number. Those that differ are never joined
+    takes: Takes
+    examples: Examples
+    flutter: Flutter
+    space: Space | None
+    catalogue: Catalogue
+    rested: bool
+    window: Segments
+    fresh: Segments  # that are in no take yet
+    unfinished: bool  # more may follow at once
+    spell_seconds: float
     tagger: Tagger | None
 
 
-class Fit(NamedTuple):
-    takes: Takes  # the snapshot's and the new ones, in their new clusters but with their earlier sounds
-    group: Ints  # of each take that is not held: those in one group are one sound
-    used: int  # the segments that went into takes
-    pictures: dict[float, bytes]  # a spectrogram of each new take, by its start
-    noise: Noise
-    metrics: Metrics
+class Learned(NamedTuple):
+    takes: Takes
+    flutter: Flutter
+    catalogue: Catalogue  # of which only the new sounds, and each one's kind and faintness, are news
+    rested: bool
+    used: int  # how many of the fresh segments are now in takes
+    model: SoundModel
+    merges: dict[int, int]
+    moves: Moves
+    pictures: dict[float, bytes]  # of the new takes, by their start
 
 
-def refit(snapshot: Snapshot) -> Fit:
-    segments, vectors, held = snapshot.segments, snapshot.vectors, snapshot.held
-    first: Ints = np.zeros(0, np.int64)
-    group, used, noise = first, 0, snapshot.noise
-    metrics, known = snapshot.metrics, snapshot.takes[~snapshot.takes["held"]]
-    if len(segments):
-        seconds = float((segments["end"] - segments["start"])[~held].sum())
-        metrics = metrics._replace(unseen=metrics.unseen + seconds, unlearned=metrics.unlearned + seconds)
-        if not metrics.cutting or metrics.unlearned >= STALE_SHARE * (known["seconds"].sum() + seconds):
-            cutting = learn_cutting(known, vectors, noise.plus(vectors[~held], segments["run"][~held]))
-            metrics = metrics._replace(cutting=cutting, live=None, unlearned=0.0)
-        assert metrics.cutting
-        first = cut(segments, vectors, metrics.cutting)
-        used = _finished(segments, first) if snapshot.sounding else len(segments)
-        first, segments, vectors, held = first[first < used], segments[:used], vectors[:used], held[:used]
-        noise = noise.plus(vectors[~held], segments["run"][~held])
-    new = pool(segments, vectors, first, snapshot.tagger)
-    new["held"] = held[first]
-    takes = np.concatenate([snapshot.takes, new])
+def refit(snapshot: Snapshot) -> Learned | None:
+    """None if there is nothing to learn from."""
+    old, examples, window, width = snapshot.takes, snapshot.examples, snapshot.window, len(snapshot.flutter.scatter)
+    catalogue, numbers = {id: replace(sound) for id, sound in snapshot.catalogue.items()}, count(FIRST_NEW)
+    rested = snapshot.rested or spells.has_rested(window)
+    stretches = spells.unbroken(window)
+    spell_seconds = snapshot.spell_seconds * (1 if rested else spells.RESTLESS_TIMES)
+    fresh = _ready(snapshot, stretches if rested else [])
+    if not (len(old) or len(fresh) or len(examples)):
+        return None
 
-    clear = np.flatnonzero(~takes["held"])
-    some = takes[clear]
-    if metrics.unseen >= MAIN_STALE_SHARE * some["seconds"].sum() or vectors.shape[1] not in metrics.by_width:
-        by_width = learn_widths(some, snapshot.pins, noise, [vectors.shape[1]], metrics.by_width)
-        metrics = metrics._replace(by_width=by_width, unseen=0.0)
-    takes["cluster"] = UNCLUSTERED
-    if len(some):
-        points = metrics.by_width[vectors.shape[1]].points(some["vector"])
-        owner = np.zeros(len(some), np.int64)
-        owner[some["vouched"] > 0] = [snapshot.owners[id] for id in some["sound"][some["vouched"] > 0].tolist()]
-        takes["cluster"][clear] = cluster = regroup(
-            points, weights_of(some), some["cluster"], owner, clear >= snapshot.settled
-        )
-        group, takes["vouched"][clear] = group_clusters(some, points, cluster, list(snapshot.owners))
-    metrics = with_views(metrics, takes[clear], takes[takes["held"]], noise)
-    return Fit(takes, group, used, portrait.pictures(segments, first), noise, metrics)
+    def create() -> int:
+        catalogue[id := next(numbers)] = Sound()
+        return id
+
+    flutter, vectors = snapshot.flutter.plus(fresh["vector"], fresh["run"]), fitting.completed(old, examples, width)[0]
+    space = snapshot.space if snapshot.space and len(old) else learn_space(vectors, old, flutter)
+    directions, first = _looked_at(space, vectors, old, fresh)
+    if snapshot.unfinished and len(first) > 1:
+        fresh, first = fresh[: first[-1]], first[:-1]
+    takes = np.concatenate([old, cutting.pool(fresh, first, width, snapshot.tagger)])
+    vectors = fitting.completed(takes, examples, width)[0]
+    space = learn_space(vectors, takes, flutter, clustering.on_sphere(space.points(vectors) @ directions))
+
+    merges: dict[int, int] = {}
+    moves: Moves = {}
+    if len(takes):
+        found = spells.spells(window, takes, stretches, spell_seconds)
+        broadcast = np.isin(takes["spell"], [id for id, it in catalogue.items() if it.kind is Kind.PROGRAMME])
+        for spell in found:
+            takes["spell"][spell.members & (takes["spell"] == 0)] = -1
+            broadcast |= spell.members & (spell.kind is Kind.PROGRAMME)
+        points, weights = space.points(vectors), weights_of(takes)
+        on_sphere = clustering.on_sphere(points @ clustering.telling(points, weights))
+        owner = takes["sound"] * labels.vouched(takes, catalogue)
+        new = takes["cluster"] == UNCLUSTERED
+        apart = np.where(takes["height"] == 0, -1, broadcast)  # so that talk is not lost among a television's voices
+        takes["cluster"] = clustering.regroup(on_sphere, weights, takes["cluster"], owner, apart)
+        takes["lasting"][new] = labels.lasting(takes[new])
+        labels.name_spells(takes, found, catalogue, create)
+        group = passages.joined(takes, on_sphere, weights, owner)
+        sound, merges = labels.sounds_of(takes, group, on_sphere, weights, catalogue, create)
+        moves = _moves(takes["sound"], sound[group], weights)
+        takes["sound"] = sound[group]
+        labels.characterise(takes, catalogue)
+        heirs = migrating.heirs_of_looks(takes, catalogue)
+        merges = {id: heirs.get(to, to) for id, to in merges.items()} | {
+            id: to for id, to in heirs.items() if id < FIRST_NEW
+        }
+        takes = takes[memory.kept(takes, labels.vouched(takes, catalogue), width)]
+    if not (model := fitting.fit(space, takes, examples, catalogue)):
+        return None
+    return Learned(takes, flutter, catalogue, rested, len(fresh), model, merges, moves, pictures(fresh, first))
 
 
-def _finished(segments: Segments, first: Ints) -> int:
-    """How many segments can go into takes now. The rest are of a run that goes on, and may yet be cut otherwise."""
-    if segments["age"][-1] > LONG_RUN_SECONDS:
-        return int(first[-1])
-    return int(np.searchsorted(segments["run"], segments["run"][-1]))
+def _ready(snapshot: Snapshot, stretches: list[tuple[float, float, float]]) -> Segments:
+    """What may be the start of a programme waits until that is known."""
+    fresh = snapshot.fresh
+    if snapshot.unfinished and stretches and len(fresh):
+        start, end, evidence = stretches[-1]
+        unproved = end - start < snapshot.spell_seconds or evidence < CONVINCED
+        if evidence >= CONVINCED / 4 and unproved and end > fresh["end"][-1] - spells.SUSPECT_SECONDS:
+            return fresh[: np.searchsorted(fresh["start"], start)]
+    return fresh
+
+
+def _looked_at(space: Space, vectors: Floats, takes: Takes, fresh: Segments) -> tuple[Floats, Ints]:
+    """The directions that tell the place's sounds apart, and where the fresh takes begin."""
+    points, segments = space.points(vectors), space.points(fresh["vector"])
+    clear = np.where(fresh["foreground"], np.interp(fresh["height"], memory.HEIGHTS_DB, (0.03, 1)), 1)
+    directions = clustering.telling(np.vstack([points, segments]), np.append(weights_of(takes), clear / 8))
+    widest = directions[:, -CUT_DIMENSIONS:]
+    return directions, cutting.cut(fresh, segments @ (widest / np.linalg.norm(widest, axis=0)))
+
+
+def _moves(before: Ints, after: Ints, weights: Floats) -> Moves:
+    heirs, column = np.unique(after, return_inverse=True)
+    ids, table = labels.shares(column, before, weights)
+    table = table / table.sum(axis=1, keepdims=True)
+    return {
+        id: {int(heirs[at]): float(row[at]) for at in np.flatnonzero(row > 0.1)}
+        for id, row in zip(ids.tolist(), table, strict=True)
+        if id != UNKNOWN and row[heirs == id].sum() < 0.8
+    }

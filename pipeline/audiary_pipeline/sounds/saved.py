@@ -1,98 +1,92 @@
-"""The saved form of a source's sounds.
+"""The saved form of a place's sounds. Numba is not loaded, so a command that only reads can have the model."""
 
-Takes whose vectors lack a block that the engine now has, as when the model is added, cannot be clustered with new ones.
-They come back as inherited pins, which keep their sounds' ids and names in use.
-"""
-
+import math
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from audiary_pipeline.arrays import Floats
-from audiary_pipeline.blocks import record_type
-from audiary_pipeline.hearing.embedding import Tagger
-from audiary_pipeline.hearing.segments import ACOUSTIC
-from audiary_pipeline.ids import UNKNOWN
-from audiary_pipeline.saving import Format, Packed, pack, unpack
-from audiary_pipeline.sounds import memory
-from audiary_pipeline.sounds.catalogue import Sound
-from audiary_pipeline.sounds.clustering import centroids
-from audiary_pipeline.sounds.describing import BLOCKS, blocks_for, shared_width, spectrum_of, width_for
-from audiary_pipeline.sounds.metric import Noise
-from audiary_pipeline.sounds.pins import PIN, TAUGHT, Pins, pins_of
-from audiary_pipeline.sounds.takes import Takes, take_type
-
-MOST_INHERITED = 40  # pins that each sound inherits. Higher recognises it better, and makes labelling slower
+from audiary_pipeline import vectors
+from audiary_pipeline.saving import Format, Packed, decode, pack, unpack
+from audiary_pipeline.sounds import migrating
+from audiary_pipeline.sounds.catalogue import Catalogue
+from audiary_pipeline.sounds.fitting import fit, space_for
+from audiary_pipeline.sounds.memory import EXAMPLE, TAKE, Examples, Flutter, Takes
+from audiary_pipeline.sounds.model import FINE_GRAIN, SoundModel, Space
+from audiary_pipeline.vectors import Marks
 
 
 class Kept(msgspec.Struct):
-    catalogue: dict[int, Sound]
-    blocks: list[str]  # the fingerprints of the blocks of the takes' vectors,
-    width: int  # which are this wide
-    pin_blocks: list[str]  # pins may have more of them
+    catalogue: Catalogue
+    marks: Marks  # of the vectors of the takes and the examples
     takes: Packed
-    pins: Packed
+    examples: Packed
 
     @staticmethod
-    def of(catalogue: dict[int, Sound], takes: Takes, pins: Pins, tagger: Tagger | None) -> "Kept":
-        blocks, pin_blocks = ([block.fingerprint for block in each] for each in (blocks_for(tagger), BLOCKS))
-        return Kept(dict(catalogue), blocks, width_for(tagger), pin_blocks, pack(takes), pack(pins))
+    def of(catalogue: Catalogue, takes: Takes, examples: Examples, marks: Marks) -> "Kept":
+        return Kept(dict(catalogue), marks, pack(takes), pack(examples))
 
-    def records(self, tagger: Tagger | None) -> tuple[Takes, Pins]:
-        """As an engine with this tagger holds them."""
-        saved, pins = unpack(self.takes, take_type(self.width)), unpack(self.pins, PIN)
-        pins["width"] = np.minimum(pins["width"], shared_width(self.pin_blocks))
-        usable, width = shared_width(self.blocks), width_for(tagger)
-        if usable < width:
-            pins = np.concatenate([pins, _inherited(saved[saved["label"] != UNKNOWN], usable)])
-            saved = saved[:0]
-        takes = np.zeros(len(saved), take_type(width))
-        for field in takes.dtype.names or () if len(takes) else ():
-            takes[field] = saved[field][:, :width] if field == "vector" else saved[field]
-        return takes, pins[pins["width"] > 0]
-
-
-def _inherited(takes: Takes, width: int) -> Pins:
-    takes = takes[memory.rank_within(takes["label"], memory.luck(takes["run"]) / takes["seconds"]) < MOST_INHERITED]
-    pins = pins_of(takes["vector"][:, :width], takes["label"], takes["start"], takes["end"])
-    pins["inherited"] = takes["start"] != TAUGHT
-    return pins
+    def records(self, marks: Marks) -> tuple[Takes, Examples]:
+        """As an engine with these fingerprints can use them."""
+        both = unpack(self.takes, TAKE), unpack(self.examples, EXAMPLE)
+        for each in both:
+            each["width"] = np.minimum(each["width"], vectors.shared_width(marks, self.marks))
+        return both[0][both[0]["width"] > 0], both[1][both[1]["width"] > 0]
 
 
 class SavedSounds(msgspec.Struct):
     kept: Kept
-    scatter: bytes  # the upper triangle of the noise
+    scatter: bytes  # the upper triangle of the flutter
     pairs: float
+    rested: bool = True
+    centre: bytes = b""
+    whitener: bytes = b""  # its upper triangle
 
     @staticmethod
-    def of(kept: Kept, noise: Noise) -> "SavedSounds":
-        scatter = noise.scatter[np.triu_indices(kept.width)].astype("<f4").tobytes() if noise.pairs else b""
-        return SavedSounds(kept, scatter, float(noise.pairs))
+    def of(kept: Kept, flutter: Flutter, space: Space | None, rested: bool) -> "SavedSounds":
+        upper = flutter.scatter[np.triu_indices(len(flutter.scatter))].astype("<f4")
+        saved = SavedSounds(kept, upper.tobytes() if flutter.pairs else b"", float(flutter.pairs), rested)
+        if space and kept.takes.count:
+            saved.centre = space.centre.astype(np.int8).tobytes()
+            saved.whitener = (space.whitener[np.triu_indices(len(space.centre))] * FINE_GRAIN).astype("<i2").tobytes()
+        return saved
 
-    def noise(self, width: int) -> Noise:
-        if not self.pairs or shared_width(self.kept.blocks) < width:
-            return Noise(np.zeros((width, width), np.float32))
-        upper = np.zeros((self.kept.width, self.kept.width), np.float32)
-        upper[np.triu_indices(self.kept.width)] = np.frombuffer(self.scatter, "<f4")
-        return Noise((upper + np.triu(upper, 1).T)[:width, :width].copy(), self.pairs)
+    def space(self, marks: Marks) -> Space | None:
+        if not len(self.centre) == vectors.shared_width(marks, self.kept.marks) == vectors.WIDTHS[len(marks)]:
+            return None
+        whitener = np.zeros((len(self.centre), len(self.centre)))
+        whitener[np.triu_indices(len(whitener))] = np.frombuffer(self.whitener, "<i2") / FINE_GRAIN
+        return Space(np.frombuffer(self.centre, np.int8).astype(float), whitener)
 
-
-def _takes_in_place_of_segments(state: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 kept single segments, with the acoustic block alone. Those of each take are pooled."""
-    fields = [("start", "f8"), ("run", "i8"), ("take", "i8"), ("sound", "i8"), ("foreground", "?")]
-    segments = unpack(msgspec.convert(state["memory"], Packed), record_type(fields, [ACOUSTIC]), [ACOUSTIC])
-    segments = segments[~np.isnan(segments["acoustic"][:, 0])]
-    _, first, take = np.unique(segments[["take", "sound"]], return_index=True, return_inverse=True)
-    spectra: Floats = spectrum_of(segments["acoustic"])
-    takes = np.zeros(len(first), take_type(spectra.shape[1]))
-    takes["vector"], takes["seconds"] = centroids(spectra, np.ones(len(spectra), np.float32), take)
-    takes["start"], takes["run"], takes["label"] = (segments[field][first] for field in ("start", "run", "sound"))
-    takes["end"] = takes["start"] + takes["seconds"]
-    catalogue = {id: {k: v for k, v in sound.items() if k != "taught"} for id, sound in state["catalogue"].items()}
-    kept = {"catalogue": catalogue, "blocks": [BLOCKS[0].fingerprint], "width": spectra.shape[1], "pin_blocks": []}
-    kept |= {"takes": msgspec.structs.asdict(pack(takes)), "pins": msgspec.structs.asdict(pack(np.zeros(0, PIN)))}
-    return {"kept": kept, "scatter": b"", "pairs": 0.0}
+    def flutter(self, marks: Marks) -> Flutter:
+        width, saved = vectors.WIDTHS[len(marks)], math.isqrt(len(self.scatter) // 2)
+        if min(saved, vectors.shared_width(marks, self.kept.marks)) < width:
+            return Flutter(np.zeros((width, width), np.float32))
+        upper = np.zeros((saved, saved), np.float32)
+        upper[np.triu_indices(saved)] = np.frombuffer(self.scatter, "<f4")
+        return Flutter((upper + np.triu(upper, 1).T)[:width, :width].copy(), self.pairs)
 
 
-FORMAT = Format("sounds", SavedSounds, migrations=[_takes_in_place_of_segments])
+FORMAT = Format("sounds", SavedSounds, migrations=[migrating.takes_for_segments, migrating.examples_for_pins])
+
+
+def read_model(saved: bytes) -> tuple[SoundModel | None, Marks]:
+    """The model that an engine would have, from all that it saved, and the fingerprints of the vectors it takes."""
+    if not (sounds := FORMAT.load(decode(saved))):
+        return None, ()
+    takes, examples = sounds.kept.records(sounds.kept.marks)
+    width = takes["width"][-1] if len(takes) else examples["width"].max(initial=0)
+    marks = sounds.kept.marks[: vectors.WIDTHS.index(width)]
+    if not marks:
+        return None, ()
+    space = sounds.space(marks) or space_for(takes, examples, sounds.flutter(marks))
+    return fit(space, takes, examples, sounds.kept.catalogue), marks
+
+
+def read_detached(data: bytes) -> Kept:
+    """A change that release 0.2.0 made can still be undone."""
+    state: Any = msgspec.msgpack.decode(data)
+    plain, looks = migrating.detached(*state) if isinstance(state, list) else (state, [])
+    kept = msgspec.convert(plain, Kept, str_keys=False, builtin_types=(bytes,))
+    migrating.add_looks(kept.catalogue, looks)
+    return kept

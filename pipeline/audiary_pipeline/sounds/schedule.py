@@ -10,7 +10,9 @@ from audiary_pipeline.sounds.refit import Snapshot, refit
 LEAST_SECONDS = 20.0  # seconds of the shortest wait. Higher finds the first sounds later
 MOST_SECONDS = 600.0  # seconds of the longest wait. Higher saves time, and finds new sounds later
 CURIOUS_SECONDS = 50.0  # seconds of the longest wait while there is much to learn. Higher does the same
-CURIOUS_SEGMENTS = 30  # segments like no known sound that show there is much to learn. Higher refits less often
+UNEXPLAINED_SECONDS = (
+    15.0  # of no known sound since the last refit, that show there is much to learn. Higher refits less often
+)
 YOUNG_SECONDS = 600.0  # seconds heard, until which there is always much to learn. Higher costs more at the start
 
 
@@ -29,19 +31,18 @@ class Schedule:
     def __init__(self, window_minutes: float, submit: Callable[..., Pending] | None) -> None:
         self.pending: Pending | None = None
         self.began = 0.0  # the time heard at the last snapshot
-        self.unknown = 0  # segments since then that were like no known sound
         self._most = min(MOST_SECONDS, 60 * window_minutes / 3)  # so that the window is relabelled before it settles
         self._submit = submit or (lambda function, argument: _Done(function(argument)))
 
-    def is_due(self, heard: float) -> bool:
+    def is_due(self, heard: float, unexplained: float) -> bool:
         wait = min(max(self.began / 2, LEAST_SECONDS), self._most)
-        if self.unknown >= CURIOUS_SEGMENTS or heard < YOUNG_SECONDS:
+        if unexplained >= UNEXPLAINED_SECONDS or heard < YOUNG_SECONDS:
             wait = min(wait, CURIOUS_SECONDS)
         return heard - self.began >= wait
 
-    def begin(self, snapshot: Snapshot | None, heard: float) -> None:
-        self.began, self.unknown = heard, 0
-        self.pending = self._submit(refit, snapshot) if snapshot else _Done(None)
+    def begin(self, snapshot: Snapshot, heard: float) -> None:
+        self.began = heard
+        self.pending = self._submit(refit, snapshot)
 
     def discard(self) -> None:
         """A refit under way knows nothing of what the user just did, so another starts on the next beat."""

@@ -63,7 +63,7 @@ def test_vectors_are_in_no_event_and_go_with_what_is_erased(tmp_path):
             [*with_vector(1, 0, 1), *with_vector(1, 4, 12), revision, alert(7, vector=VECTOR + b"a")]
         )
         assert not any("vector" in ev.encode(event).decode() for event in written)
-        assert "vector" not in json.dumps([it["properties"] for it in ev.json_schema()["$defs"].values()])
+        assert "vector" not in json.dumps([it.get("properties") for it in ev.json_schema()["$defs"].values()])
         journal.erase(at(5), at(10))
         assert [it.id for it in journal.reader.occurrences()] == [1, 2, 2, 3]
     stored = b"".join(path.read_bytes() for path in tmp_path.glob("journal.sqlite*"))

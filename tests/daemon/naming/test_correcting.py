@@ -291,19 +291,17 @@ def test_a_taught_sound_reaches_a_later_source_under_its_present_name(command, t
 
 
 def test_the_review_offers_the_most_heard_its_suggestion_and_its_twin(command, state, ids):
-    kettles = Reader(state).occurrences(sound=ids["kettle"])
+    with Hall(state, at=1000, block=10) as hall:
+        (twin,), events = hall.station.engine.split(ids["kettle"])
+        hall.station.emit([*events, ev.SoundNamed(time=at(1000), sound=twin, name="kettle")])
     with Journal(state) as journal:
-        twin, now = journal.new_id("sound"), {"time": at(200), "source": "hall"}
         journal.append(
-            [
-                ev.SoundNamed(**now, sound=twin, name="kettle"),
-                ev.SoundRelabelled(**now, sound=twin, ids=(kettles[0].id, kettles[1].id), sure=(1.0, 1.0)),
-                ev.SoundSuggested(**now, sound=ids["dog"], label="Dog's bark", confidence=0.9),
-            ]
+            [ev.SoundSuggested(time=at(200), source="hall", sound=ids["dog"], label="Dog's bark", confidence=0.9)]
         )
     queue = json.loads(command("review", "--json"))
     assert [it["seconds"] for it in queue["sounds"]] == sorted((it["seconds"] for it in queue["sounds"]), reverse=True)
-    assert {it["id"]: it["twins"] for it in queue["sounds"]} == {id: [twin] * (n == "kettle") for n, id in ids.items()}
+    twins = {it["id"]: it["twins"] for it in queue["sounds"]}
+    assert (twins[ids["kettle"]], twins[ids["dog"]]) == ([twin], [])
     assert f"audiary name {ids['dog']} 'dog'\"'\"'s bark'" in command("review")
 
 
@@ -370,10 +368,10 @@ def test_a_source_that_knows_only_a_lesson_gives_its_name_to_nothing_else(tmp_pa
 def test_what_was_learned_from_an_alerts_own_audio_can_be_removed(tmp_path, removal):
     with Hall(tmp_path, taught=["kettle"]) as hall:
         sounds = hall.station.engine._sounds
-        taught = len(sounds.pins)
+        taught = len(sounds.examples)
         hall.hear(12).station.emit([ev.Alert(time=12.0, start=10.0, end=11.0)])
         (raised,) = (it for it in hall.hear(5).events if isinstance(it, ev.Alert))
         hall.send(requests.NameAlert(alert=raised.id, name="kettle"))
-        assert len(sounds.pins) > taught
+        assert len(sounds.examples) > taught
         hall.send(removal)
-        assert len(sounds.pins) == taught
+        assert len(sounds.examples) == taught

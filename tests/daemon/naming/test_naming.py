@@ -93,6 +93,13 @@ def test_teaching_a_fresh_folder_serves_a_later_import(command, tmp_path):
     assert [round(it["start"]) for it in timeline["occurrences"] if it["sound"] == rex] == [15]
 
 
+def test_teaching_says_when_the_examples_are_like_another_sound(command, ids, tmp_path):
+    command("name", ids["dog"], "Rex")
+    for name, kind, warned in ("Fido", "dog", True), ("pump", "pump", False):
+        files = [wav(tmp_path / f"{n}.wav", wave) for n, wave in enumerate(examples(kind))]
+        assert ("hard to tell from sound" in command("teach", name, *files)) == warned
+
+
 def test_a_clean_download_is_recognised_in_a_room(command, shared, tmp_path):
     bark, samples = recording(shared, "dog"), np.random.default_rng(0).normal(0, 0.001, 100 * RATE)
     for start in range(15, 95, 20):

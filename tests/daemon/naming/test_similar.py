@@ -5,10 +5,11 @@ from msgspec.structs import replace
 from audiary.journal import moments
 from audiary.journal.writer import Journal
 from audiary.naming import review, similar
-from audiary_pipeline.sounds import vectors
+from audiary_pipeline import vectors
 from support.happenings import at, discovered, heard
 
 NARROW = vectors.EMBEDDING.start
+MARKS = {NARROW: vectors.marks_for(None), vectors.WIDEST: vectors.marks_for("a model")}
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -20,7 +21,7 @@ def test_a_search_spans_sources_erasures_and_a_model_that_came_and_went(monkeypa
         journal.append([discovered(kind + 1, name=f"kind {kind}") for kind in range(3)] + [discovered(4)])
         for turn in range(120):
             kind, width = turn % 4, rng.choice([NARROW, vectors.WIDEST])
-            vector = vectors.encode(rng.normal(kinds[kind], 0.4)[:width])
+            vector = vectors.encode(vectors.rounded(vectors.STEPS * rng.normal(kinds[kind], 0.4)), MARKS[width])
             ended = heard(kind + 1, 10 * turn, 10 * turn + 2, source="shed" if turn >= 100 else "hall")[1]
             journal.append([replace(ended, vector=vector)])
         journal.erase(at(200), at(600))

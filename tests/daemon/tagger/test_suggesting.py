@@ -3,8 +3,8 @@ import pytest
 
 from audiary.tagger.yamnet import load
 from audiary_pipeline.sounds.catalogue import Sound
+from audiary_pipeline.sounds.memory import TAKE
 from audiary_pipeline.sounds.suggesting import suggest
-from audiary_pipeline.sounds.takes import take_type
 
 
 @pytest.fixture
@@ -14,8 +14,8 @@ def tagger(shared):
 
 def takes(tagger, count, scores):
     """Of two seconds each."""
-    made = np.zeros(count, take_type(1))
-    made["seconds"] = 2
+    made = np.zeros(count, TAKE)
+    made["seconds"], made["foreground"] = 2, True
     made["tags"][:, : len(scores)] = [tagger.labels.index(label) for label in scores]
     made["tag_scores"][:, : len(scores)] = np.sqrt(list(scores.values()))
     return made

@@ -31,7 +31,7 @@ class Clips(Tap):
         self._keeper = Keeper(context, state, "clips")
         self._recent = Recent(settings.pre_roll_seconds + settings.longest_seconds + settings.post_roll_seconds)
         self._wanted: list[Wanted] = []
-        self._open: Wanted | None = None  # of the open occurrence
+        self._open: dict[float, Wanted] = {}  # of the occurrences that go on, by their start
         self._quota_at = 0.0
         now = context.reader.current_sounds()
         self._chosen_ids = {now.get(id, id) for id in settings.sounds if isinstance(id, int)} - {None}
@@ -50,10 +50,9 @@ class Clips(Tap):
                 case ev.Alert() if settings.alerts and event.reason != "absence":
                     self._want(max(event.start, event.end - settings.longest_seconds), event.end, None)
                 case ev.SoundStarted() if self._is_chosen(event.sound):
-                    self._open = self._want(event.time, event.time + settings.longest_seconds, event.sound)
-                case ev.SoundEnded() if self._open:
-                    self._open.end = min(self._open.end, event.end + settings.post_roll_seconds)
-                    self._open = None
+                    self._open[event.time] = self._want(event.time, event.time + settings.longest_seconds, event.sound)
+                case ev.SoundEnded() if clip := self._open.pop(event.start, None):
+                    clip.end = min(clip.end, event.end + settings.post_roll_seconds)
                 case ev.SourceDown():
                     self.close()
                 case ev.SoundMerged() if event.sound in self._chosen_ids:

@@ -61,14 +61,21 @@ class Snippet:
         return not self.pictured, -min(round(self.end - self.start, 1), 2.0), self.start
 
 
+@dataclass
+class Going:
+    """An occurrence that goes on."""
+
+    sound: int | None
+    next: float  # where its next candidate starts
+
+
 class Examples(Tap):
     def __init__(self) -> None:
         self.by_sound: dict[int, list[Snippet]] = {}  # best first. Replaced when it changes, never changed in place
         self._recent: Recent | None = None
         self._alerts: alerts.HeldAlerts | None = None  # which share the ring
         self._candidates: list[Snippet] = []
-        self._next: float | None = None  # where the open occurrence's next candidate starts
-        self._sound: int | None = None  # of the open occurrence
+        self._open: dict[float, Going] = {}  # by the start of its occurrence
         self._share = 1.0  # of the most that a source may hold
 
     def attach(self, context: TapContext) -> "Examples":
@@ -88,10 +95,9 @@ class Examples(Tap):
         for event in events:
             match event:
                 case ev.SoundStarted():
-                    self._next, self._sound = event.time, event.sound
-                case ev.SoundEnded():
-                    changed |= self._cut(recent, event.end, event.end)
-                    self._next = None
+                    self._open[event.time] = Going(event.sound, event.time)
+                case ev.SoundEnded() if going := self._open.pop(event.start, None):
+                    changed |= self._cut(going, recent, event.end, event.end)
                 case ev.BackdropStarted() if (first := event.time - LONGEST) >= recent.start:
                     self._hold(Snippet(*recent.cut(first, event.time), first, event.time, event.sound, backdrop=True))
                     changed = True
@@ -108,7 +114,9 @@ class Examples(Tap):
                 case ev.SoundDiscovered() if event.example:
                     for each in self.held():
                         each.pictured |= each.shared(event.example.start, event.example.end) > 0
-        if self._cut(recent, recent.end - LONGEST - UNDECIDED, recent.end) or changed:
+        for going in self._open.values():
+            changed |= self._cut(going, recent, recent.end - LONGEST - UNDECIDED, recent.end)
+        if changed:
             self._choose(self.held())
 
     def erase(self, start: float, end: float) -> None:
@@ -133,20 +141,20 @@ class Examples(Tap):
     def held(self) -> list[Snippet]:
         return list(dict.fromkeys(chain(self._candidates, *self.by_sound.values())))
 
-    def _cut(self, recent: Recent, before: float, end: float) -> bool:
-        """Take the open occurrence's candidates that start `before`. It lasts until `end` at least.
+    def _cut(self, going: Going, recent: Recent, before: float, end: float) -> bool:
+        """Take an occurrence's candidates that start `before`. It lasts until `end` at least.
 
         Returns whether one is better than an example that its sound has.
         """
         better = False
-        while self._next is not None and self._next < before:
-            first, last = self._next, min(self._next + LONGEST, end)
-            self._next += APART
+        while going.next < before:
+            first, last = going.next, min(going.next + LONGEST, end)
+            going.next += APART
             if first >= recent.start:
-                new = Snippet(*recent.cut(first - MARGIN, last + MARGIN), first, last, self._sound)
+                new = Snippet(*recent.cut(first - MARGIN, last + MARGIN), first, last, going.sound)
                 self._hold(new)
-                if self._sound is not None:
-                    few = self.by_sound.get(self._sound, [])
+                if going.sound is not None:
+                    few = self.by_sound.get(going.sound, [])
                     better |= len(few) < PER_SOUND or new.rank() < few[-1].rank()
         return better
 
@@ -157,15 +165,15 @@ class Examples(Tap):
         revised = [each for each in self.held() if event.start <= each.start < event.end and not each.backdrop]
         for each in revised:
             touching = [it for it in event.occurrences if it.start < each.end and it.end > each.start]
-            if best := max(touching, key=lambda it: each.shared(it.start, it.end), default=None):
+            if best := max(touching, key=lambda it: (each.shared(it.start, it.end), it.start), default=None):
                 each.start, each.end, each.sound = max(each.start, best.start), min(each.end, best.end), best.sound
             else:
                 each.sound = None
         return bool(revised)
 
     def _relabel(self, sound: int, into: int | None) -> bool:
-        if self._sound == sound:
-            self._sound = into
+        for going in self._open.values():
+            going.sound = into if going.sound == sound else going.sound
         moved = [each for each in self.held() if each.sound == sound]
         for each in moved:
             each.sound = into

@@ -142,7 +142,7 @@ class AbsenceWatch(Watch):
     def on_event(self, event: object) -> Alerts:
         if isinstance(event, SoundEnded):
             ended = Occurrence(start=event.start, end=event.end, sound=event.sound, level=event.level, sure=event.sure)
-            self._clarity.replace(event.start, event.end, [ended])
+            self._clarity.replace(event.start, event.start, [ended])
             if event.sound in self.sounds:
                 self._clarity.learn(ended)
         elif isinstance(event, SoundRevised):
@@ -187,13 +187,13 @@ class AbsenceWatch(Watch):
         return [Alert(time=now, start=now, end=now, reason="absence", rule=rule, sound=sound, label=UNCHECKED)]
 
     def after_block(self) -> Alerts:
-        now, backdrops = self._context.engine.seconds, self._context.engine.backdrops
-        if backdrop := backdrops.open:
+        now, engine = self._context.engine.seconds, self._context.engine
+        if backdrop := engine.backdrop:
             self._under(backdrop)
         while self.sounds and now > self._cool and (moment := self._wait.reached(self._limit)) < inf:
             reached = self._seconds(datetime.fromtimestamp(moment, UTC))
             involved = backdrop and (backdrop.sound in self.sounds or self._hides(backdrop))
-            if involved or reached > (inf if backdrops.undecided_since is None else backdrops.undecided_since):
+            if involved or reached > engine.undecided_since:
                 self._decided = now
                 break
             due = max(self._settled, self._cool, self._decided, reached)
@@ -242,12 +242,9 @@ class AbsenceWatch(Watch):
 
     def _look(self, before: float) -> bool:
         """It asks the engine as well as the events, for the sake of sounds that never pause."""
-        engine, least_db = self._context.engine, self._clarity.level - QUIETER_DB
-
-        def ask(before: float) -> float:
-            return engine.last_heard(self.sounds, before, least_db)
-
-        return self._heard(self._clarity.last_heard(self.sounds, engine.open_occurrence, before, ask))
+        engine = self._context.engine
+        as_background = engine.last_heard(self.sounds, before, self._clarity.level - QUIETER_DB)
+        return self._heard(max(self._clarity.last_heard(self.sounds, engine.going_on, before), as_background))
 
     def _last_settled(self) -> float:
         """The same for what has left the window. An occurrence is judged by itself, so it gives 0 here."""

@@ -6,7 +6,7 @@ it, or if it is one of several: a person who is up makes a sound again and again
 """
 
 from collections import deque
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -65,31 +65,18 @@ class Clarity:
         for each in filter(self.is_clear, occurrences):
             if each.start > end + self._rule.pause_seconds + SLACK:
                 first = each.start
-            end = each.end
-            evidence.append((end, _sure(each) * max((end - each.start) / LONG_SECONDS, 1)))
+            end = max(end, each.end)
+            evidence.append((end, _sure(each) * max((each.end - each.start) / LONG_SECONDS, 1)))
             while evidence[0][0] < each.start - WITHIN:
                 evidence.popleft()
             if end - first >= self._rule.min_seconds - SLACK and sum(weight for _, weight in evidence) >= ENOUGH:
                 found = end
         return found
 
-    def last_heard(
-        self, sounds: Collection[int], going_on: Occurrence[float] | None, before: float, ask: Callable[[float], float]
-    ) -> float:
-        """When one of these sounds last counted, else 0. `ask(before)` says when the engine last heard one at all.
-
-        What the engine heard outside every occurrence is a sound that never pauses, and that counts.
-        """
-        heard = [*self._heard, *filter(None, [going_on])]
-        own = [each for each in heard if each.sound in sounds and each.start < before]
-        counted = min(self.last_counting(own) or 0.0, before)
-        time = ask(before)
-        for each in reversed(heard):
-            if time <= counted or (time > each.end + SLACK and each is not going_on):
-                break
-            if time > each.start - SLACK:
-                time = ask(each.start - SLACK)
-        return max(time, counted)
+    def last_heard(self, sounds: Collection[int], going_on: list[Occurrence[float]], before: float) -> float:
+        """When one of these sounds last counted, else 0."""
+        own = [each for each in self._heard + going_on if each.sound in sounds and each.start < before]
+        return min(self.last_counting(sorted(own, key=lambda each: each.start)) or 0.0, before)
 
 
 def _sure(occurrence: Occurrence[float]) -> float:

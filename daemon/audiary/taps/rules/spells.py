@@ -26,11 +26,11 @@ class Spells:
         self._repeat = 0
 
     def holds(self, start: float, end: float) -> Iterator[Met]:
-        """The condition held for this stretch. Call in order; a stretch that goes on may be given again."""
+        """The condition held for this stretch. Stretches may overlap, and one that goes on may be given again."""
         rule = self._rule
         if start > self._end + rule.pause_seconds + SLACK:
             self._start, self._due, self._repeat = start, start + rule.min_seconds, 0
-        self._end = end
+        self._end = max(self._end, end)
         self._due = max(self._due, self._cool, start)
         while self._due <= end + SLACK:
             due = min(self._due, end)

@@ -108,8 +108,9 @@ class SoundWatch(SpellWatch):
                 )
 
     def after_block(self) -> Alerts:
-        yield from self.on_event(self._context.engine.open_occurrence)
-        if backdrop := self._context.engine.backdrops.open:
+        for each in self._context.engine.going_on:
+            yield from self.on_event(each)
+        if backdrop := self._context.engine.backdrop:
             yield from self._backdrop(backdrop.start, backdrop.end, backdrop.sound)
 
     def _backdrop(self, start: float, end: float, sound: int | None) -> Alerts:

@@ -17,7 +17,7 @@ from audiary.names import LONGEST_NAME, folded
 from audiary.naming import listing
 from audiary.naming.editing import find_sound
 from audiary.naming.merging import consequences, lost_name
-from audiary.naming.similar import Place
+from audiary.naming.similar import Learned
 from audiary.taps.rules.checking import check
 from audiary.views.playback import Playable, clip_wav, example_wav, why_no_audio
 from audiary.views.web.queries import json_response, query_of
@@ -95,14 +95,14 @@ def merging(request: Request) -> Response:
     """The dialog that asks which sound this one is the same as: the most alike first, each with what would follow."""
     site = site_of(request)
     sound = find_sound(site.reader, query_of(request, ExampleQuery).sound)
-    titles, place = Titles(site.reader, sound.source), Place(site.reader, sound.source)
-    every, alike = titles.sounds.values(), place.likeness(sound.id)
+    titles, learned = Titles(site.reader, sound.source), Learned(site.reader, sound.source)
+    every, alike = titles.sounds.values(), learned.likeness(sound.id)
     others = [other for other in listing.ordered(every, "time") if other.id != sound.id]
     return site.page(
         "merging",
         sound=sound,
         others=sorted(others, key=lambda other: -alike.get(other.id, -1)),
-        twins=place.twins(sound.id),
+        twins=learned.twins(sound.id),
         titles=titles,
         playable=Playable(site.state, site.reader),
         describe=describe,

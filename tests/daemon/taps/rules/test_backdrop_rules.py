@@ -50,7 +50,8 @@ def test_it_is_raised_once_it_is_known_and_never_in_hindsight(tmp_path):
     with Hall(tmp_path, {"sound": "television"}, at=1000, engine=ENGINE, block=10) as hall:
         play(hall.hear(60), television())
     (started,), (alert,) = [event for event in hall.events if isinstance(event, ev.BackdropStarted)], hall.alerts()
-    assert (alert.time, alert.start) == (started.time, started.start)
+    assert alert.time <= started.time
+    assert hall.times() == approx([1060 + 30], abs=30)
 
 
 def test_a_backdrop_ends_its_own_absence(tmp_path):

@@ -5,7 +5,7 @@ from audiary_pipeline import events as e
 from audiary_pipeline.engine import Engine
 from audiary_pipeline.scenes.rows import Columns
 from audiary_pipeline.settings import EngineSettings
-from audiary_pipeline.sounds.spans import Span
+from audiary_pipeline.sounds.decoder import Span
 from support.place import QUICK, Fold, Place, band
 
 KITCHEN, SHED = ["bell", "hiss"], ["drill", "taps"]

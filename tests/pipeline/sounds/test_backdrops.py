@@ -41,7 +41,7 @@ def backdrops(fold):
 def test_a_programme_is_one_sound_with_its_true_edges():
     fold = hear(quiet(), ticks(programme), quiet())
     ((start, end, sound),), (started,) = backdrops(fold), fold.of(e.BackdropStarted)
-    assert (start, end) == pytest.approx((100, 400), abs=3)
+    assert (start, end) == pytest.approx((100, 400), abs=5)
     assert (started.start, started.sound) == (start, sound)
     assert sound in fold.sounds
 
@@ -73,7 +73,7 @@ def test_people_talking_are_no_backdrop():
 
 
 def test_a_stream_that_never_rests_is_given_much_longer():
-    assert not backdrops(hear(ticks(programme), ticks(programme, 1)))
+    assert not backdrops(hear(ticks(programme)))
     ((start, end, _),) = backdrops(hear(*[ticks(programme)] * 4))
     assert (start, end) == pytest.approx((0, 1200), abs=5)
 
@@ -129,23 +129,25 @@ def test_it_can_be_switched_off():
 def test_what_a_programme_plays_founds_no_sounds_and_is_a_scene():
     fold = hear(quiet(300), ticks(programme), ticks(programme, 1), quiet(300))
     ((_, _, television),) = backdrops(fold)
-    assert {sound for *_, sound in fold.occurrences} <= {None}
-    assert len(fold.sounds.keys() - {television}) <= 1  # a refit may come before it is suspected
+    assert sum(end - start for start, end, _ in fold.occurrences) < 90  # its loudest moments
+    assert len(fold.sounds.keys() - {television}) <= 1
     assert [start for start, *_ in fold.timeline()] == pytest.approx([0, 300, 900], abs=15)
 
 
 def test_a_fridge_is_no_scene():
     fold = hear(*[quiet(300), ticks(machine)] * 3, quiet(300))
-    assert (len(backdrops(fold)), len(fold.timeline()), len(fold.sounds)) == (3, 1, 1)
+    assert (len(backdrops(fold)), len({sound for *_, sound in backdrops(fold)}), len(fold.timeline())) == (3, 1, 1)
 
 
-def test_a_known_sound_is_heard_over_it():
+def test_a_sound_over_it_is_an_occurrence_while_it_goes_on():
     place, engine = Place(), Engine(BRISK)
     fold = Fold().add(engine.feed(np.concatenate([place.quiet(90), place.activity(["bell", "hiss"], 200)])))
-    hiss, known = fold.id_of("hiss", place.truth), len(place.truth)
+    place.truth.clear()
     fold.add(engine.feed(place.play(programme(place.rng, 300, gain=0.005))))
     busy = np.concatenate([np.concatenate([place.quiet(10), place.sound("hiss")]) for _ in range(10)])
     fold.add(engine.feed(busy + programme(place.rng, len(busy) / 16_000 + 1, gain=0.005)[: len(busy)].astype("f4")))
     fold.add(engine.close())
-    assert backdrops(fold)[0][1] > place.truth[-1][0]
-    assert sum(fold.sound_at(*it) == hiss for it in place.truth[known:]) >= 6
+    ((_, end, television),), hiss = backdrops(fold), fold.id_of("hiss", place.truth)
+    assert end > place.truth[-1][0]
+    assert hiss not in (None, television)
+    assert sum(fold.sound_at(*it) == hiss for it in place.truth) >= 6

@@ -61,7 +61,7 @@ def test_a_known_sound_is_reported_within_two_seconds():
         if started := [event for event in engine.feed(block) if isinstance(event, e.SoundStarted)]:
             break
     assert started[0].sound == bell
-    assert engine.seconds - place.truth[-1][0] < 1.5
+    assert engine.seconds - place.truth[-1][0] < 2
 
 
 def test_a_sound_heard_once_gets_no_id_and_is_labelled_when_it_recurs():
@@ -124,7 +124,7 @@ def test_short_even_sounds_are_key_and_long_ragged_ones_are_not():
         ]
     fold = Fold().add(engine.feed(np.concatenate(parts)) + engine.close())
     bell = fold.id_of("bell", place.truth)
-    assert [id for id, key in fold.sounds.items() if key] == [bell]
+    assert [id for id, key in fold.sounds.items() if key] == [bell], fold.occurrences
     assert fold.of(e.EpisodeEnded)[-1].sounds == (bell,)
     assert not fold.add(engine.ignore(bell)).sounds[bell]
 

@@ -136,7 +136,7 @@ def test_events_keep_their_promises_through_any_use(seed):
         Engine(options, saved=engine.save())
     fold.add(engine.close())
 
-    assert fold.open is None
+    assert not fold.open
     scenes = fold.timeline()
     assert all(a[1] <= b[0] for a, b in pairwise(scenes))
     assert all(end is not None for _, end, _ in scenes)

@@ -3,11 +3,12 @@ import numpy as np
 import pytest
 
 from audiary_pipeline import events as e
-from audiary_pipeline.alerts.threshold import History
+from audiary_pipeline.alerts.presence import Presence
+from audiary_pipeline.alerts.threshold import BEAT, threshold
 from audiary_pipeline.engine import Engine
 from audiary_pipeline.settings import AlertSettings, EngineSettings
 from audiary_pipeline.units import RATE
-from support.place import QUICK, SOUNDS, Place, band, pulsed, tone, trained
+from support.place import QUICK, Place, band, pulsed, tone, trained
 
 ROUTINE = ["bell", "hiss", "drill"]
 SLOW_REPEATS = EngineSettings(alerts=AlertSettings(learning_minutes=4))
@@ -52,37 +53,30 @@ def test_a_bang_in_an_empty_room_is_raised():
     )
 
 
-def test_the_first_morning_is_one_alert_and_its_sounds_still_stand_out_in_the_empty_room():
+def test_the_first_morning_is_one_alert_and_its_sounds_are_known_from_then_on():
     place, engine = Place(), Engine(QUICK)
-    assert (
-        len(alerts(engine, place.quiet(250), place.activity(["bell", "hiss"], 60), place.activity(list(SOUNDS), 400)))
-        == 1
-    )
-    assert not alerts(engine, place.activity(["drill"], 30), place.quiet(180))
-    assert len(alerts(engine, place.sound("drill"), place.quiet(5))) == 1
+    morning = place.quiet(250), place.activity(["bell", "hiss"], 60), place.activity([*ROUTINE, "taps"], 400)
+    assert len(alerts(engine, *morning)) == 1
+    assert not alerts(engine, place.quiet(200), place.sound("drill"), place.quiet(1000))
+    assert len(alerts(engine, place.sound("siren"), place.quiet(5))) == 1
 
 
-def test_someone_who_makes_a_household_sound_now_and_then_soon_stops_raising_alerts():
-    place, engine = Place(), Engine(QUICK)
-    night = [part for _ in range(12) for part in (place.quiet(18), place.play(0.004 * SOUNDS["taps"](place.rng)))]
-    alerts(engine, *night, place.activity(["bell", "hiss"], 60), place.activity([*ROUTINE, "growl", "siren"], 300))
-    alerts(engine, place.activity(["drill", "growl", "siren"], 100), place.quiet(140))
-    kinds = ["drill", "growl", "siren"] * 2
-    assert 3 <= len(alerts(engine, *(part for kind in kinds for part in (place.sound(kind), place.quiet(70))))) <= 4
+def test_someone_who_sits_and_makes_a_sound_now_and_then_is_about_through_longer_pauses():
+    presence = Presence()
+    presence.note_sign(0)
+    assert presence.about(100)
+    assert not presence.about(400)
+    for time in (400, 500, 700):
+        presence.note_sign(time)
+    assert presence.about(1400)
+    assert [presence.hear(1400 + step / 2, 30) for step in range(30)].count(True) > 5
+    assert not presence.about(1800)
 
 
 def test_an_incident_is_raised_once_and_only_separate_ones_make_it_routine():
     place, engine, _ = trained(settings=SLOW_REPEATS)
     counts = [len(alerts(engine, place.activity(["siren"], 60), place.activity(ROUTINE, 150))) for _ in range(4)]
     assert counts == [1, 1, 0, 0]
-
-
-def test_what_was_heard_once_while_learning_is_unusual_some_hours_later():
-    place, engine = Place(), Engine(QUICK)
-    alerts(engine, place.activity(ROUTINE, 100), place.sound("siren"), place.activity(ROUTINE, 200))
-    engine = restarted(engine, 7200)
-    assert not alerts(engine, place.activity(ROUTINE, 100))
-    assert len(alerts(engine, place.sound("siren"), place.quiet(5))) == 1
 
 
 def test_a_sound_that_was_raised_is_still_unusual_after_a_restart():
@@ -95,11 +89,26 @@ def test_a_sound_that_was_raised_is_still_unusual_after_a_restart():
 def test_a_sound_that_the_user_calls_normal_is_not_raised_again(wait):
     place, engine, _ = trained()
     (alert,) = alerts(engine, place.sound("siren"), place.activity(ROUTINE, wait))
-    assert not engine.accept(alert.start - 100, alert.end - 100)
-    assert engine.accept(alert.start, alert.end)
+    engine.accept(alert.vector, alert.start, alert.end)
     engine = restarted(engine, 86400)
     assert not alerts(engine, place.activity(ROUTINE, 20), place.sound("siren"), place.quiet(10))
-    assert alerts(engine, place.sound("growl"), place.quiet(5))
+    assert alerts(engine, place.sound("growl"), place.quiet(130))
+    engine.accept(alert.vector, alert.start, alert.end, normal=False)
+    assert alerts(engine, place.activity(ROUTINE, 20), place.sound("siren"), place.quiet(10))
+
+
+def test_what_follows_a_normal_sound_is_still_unusual():
+    place, engine, _ = trained()
+    (alert,) = alerts(engine, place.sound("siren"), place.sound("growl"), place.activity(ROUTINE, 200))
+    engine.accept(alert.vector, alert.start, alert.end)
+    (later,) = alerts(engine, place.sound("siren"), place.sound("growl"), place.quiet(5))
+    assert later.start == pytest.approx(place.truth[-1][0], abs=1)
+
+
+def test_a_danger_is_not_also_unusual():
+    place, engine, _ = trained()
+    engine.yield_to(e.Alert(time=engine.seconds, start=engine.seconds - 1, end=engine.seconds, reason="danger"))
+    assert not alerts(engine, place.activity(["siren"], 100))
 
 
 @pytest.mark.parametrize("duty", [0.5, 1])
@@ -122,7 +131,6 @@ def test_a_machine_that_changes_and_stays_changed_is_raised_once():
     (alert,) = alerts(engine, machine(400, 0.75))
     assert alert.label == "change in the steady sound"
     assert 50 < alert.time - start <= 120
-    assert engine.accept(alert.start, alert.end)
 
 
 def test_an_ignored_sound_is_never_raised():
@@ -157,12 +165,10 @@ def test_erased_time_must_be_learned_again():
 
 
 @pytest.mark.parametrize("per_hour", [0.5, 2, 8])
-@pytest.mark.parametrize(("slope", "least"), [(0.13, 0.5), (0.3, 0.1)])
-def test_the_threshold_gives_at_most_about_the_rate_asked_for(per_hour, slope, least):
-    rates = []
+@pytest.mark.parametrize("slope", [0.1, 0.2])
+def test_the_threshold_gives_about_the_rate_asked_for(per_hour, slope):
+    beats, rates = np.zeros(1440, BEAT), []
     for seed in range(20):
-        history = History()
-        for beat, peak in enumerate(np.random.default_rng(seed).exponential(slope, 1440)):
-            history.add(10.0 * beat, peak, -40.0)
-        rates.append(360 * np.exp(-history.tail(per_hour, fit_slope=True).threshold / slope))
-    assert least < np.mean(rates) / per_hour < 2
+        beats["novelty"] = np.random.default_rng(seed).exponential(slope, len(beats))
+        rates.append(360 * np.exp(-threshold(beats, AlertSettings(false_per_hour=per_hour), 14400) / slope))
+    assert 0.5 < np.mean(rates) / per_hour < 2
