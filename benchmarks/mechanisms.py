@@ -85,7 +85,7 @@ def changed(changes):
     with ExitStack() as stack, threadpool_limits(1):
         for target, value in (change.split("=") for change in changes.split(",") if change):
             short, name = target.split(".")
-            [module] = [it for key, it in sys.modules.items() if key.endswith(f".{short}") and name in vars(it)]
+            [module] = [it for key, it in sys.modules.items() if f".{key}".endswith(f".{short}") and name in vars(it)]
             stack.enter_context(patch.object(module, name, literal_eval(value.replace(";", ","))))
         yield
 
