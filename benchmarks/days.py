@@ -1,6 +1,6 @@
 """The alerts of two full days in one flat, for each profile.
 
-    python benchmarks/days.py CORPUS TAKES [--model yamnet.tflite] [--seed N]
+    python benchmarks/days.py CORPUS TAKES [--model yamnet.tflite] [--seeds N...]
 
 A day starts at 23:00: eight hours of night, a morning, nine hours of an empty flat, supper, three hours of television,
 and three of someone reading, who makes a sound every minute or two. The yardstick's composer makes each half hour as it
@@ -11,18 +11,21 @@ flat has three intruders and three dangers a day.
 import argparse
 import sys
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from markdown_table import markdown_table
+from mechanisms import changed, tagger_at
 from msgspec.structs import replace
+from replay import heard, kept, replay
 
 from audiary.settings import load_settings
-from audiary.tagger.yamnet import load
 from audiary_pipeline.dangers.guard import Guard
-from audiary_pipeline.engine import Engine
-from audiary_pipeline.events import Alert
 from audiary_pipeline.features.ticks import FrontEnd
+from audiary_pipeline.settings import EngineSettings
+from audiary_pipeline.units import TICKS_PER_SECOND
 
 sys.path.insert(0, str(Path(__file__).parent / "yardstick"))
 from compose_life import INTRUDERS, RATE, Life
@@ -30,6 +33,7 @@ from compose_life import INTRUDERS, RATE, Life
 DAYS, BLOCK = 2, 1800  # seconds
 PLAN = 16 * ["night"] + ["chores"] + 18 * ["empty"] + ["chores"] + 6 * ["television"] + 6 * ["reading"]
 PROFILES = "surveillance", "lifelog"
+COLUMNS = ["intruders caught", "dangers caught", "false, urgent", *(f"false, {kind}" for kind in dict.fromkeys(PLAN))]
 SOON = 12  # seconds within which an intruder or a danger must be raised
 
 
@@ -70,15 +74,28 @@ def blocks(life):
         yield kind, life.mix, {name: life.truth[name] for name in ("intruders", "dangers")}
 
 
-def alerts_of(ticks, engine, guard):
-    events, fed = [], 0
-    for count, danger in guard.feed([ticks]):
-        events += engine.feed_ticks(ticks[fed:count])
-        times = {name: engine.seconds + getattr(danger, name) for name in ("time", "start", "end")}
-        events.append(replace(danger, **times))
-        engine.yield_to(events[-1])
-        fed = count
-    return [event for event in events + engine.feed_ticks(ticks[fed:]) if isinstance(event, Alert)]
+def items(life, tagger, halves):
+    """The ticks, with each danger where the guard raised it. Each half hour's kind and truth goes to `halves`."""
+    front, guard, count = FrontEnd(with_samples=bool(tagger)), Guard(EngineSettings(), tagger), 0
+    for kind, samples, truth in blocks(life):
+        halves.append((kind, truth))
+        ticks, fed = front.push(samples), 0
+        for until, danger in guard.feed([ticks]):
+            if until > fed:
+                yield ticks[fed:until]
+            fed, now = until, (count + until) / TICKS_PER_SECOND
+            yield replace(danger, time=now + danger.time, start=now + danger.start, end=now + danger.end)
+        if fed < len(ticks):
+            yield ticks[fed:]
+        count += len(ticks)
+
+
+def lived(args, seed):
+    def make():
+        halves, life = [], Life(args.corpus, args.takes, np.random.default_rng(seed))
+        return heard(items(life, tagger_at(args.model), halves), tagger_at(args.model)), halves
+
+    return kept(args.keep / f"days-{seed}-{'model' if args.model else 'plain'}", make)
 
 
 def tally(counts, alerts, origin, kind, truth):
@@ -89,9 +106,18 @@ def tally(counts, alerts, origin, kind, truth):
             counts[f"{name} caught"] += any(0 <= delay <= SOON for delay in delays)
     spans = truth["intruders"] + truth["dangers"]
     for alert in alerts:
-        counts["alerts"] += 1
         if not any(span["start"] <= alert.time - origin <= span["end"] + SOON for span in spans):
             counts["false, urgent" if alert.urgent else f"false, {kind}"] += 1
+
+
+def counted(args, seed, profile, changes):
+    what, halves = lived(args, seed)
+    with changed(changes):
+        alerts = replay(*what, load_settings(profile).engine, tagger_at(args.model)).alerts
+    counts = Counter(dict.fromkeys(COLUMNS, 0))
+    for number, (kind, truth) in enumerate(halves):
+        tally(counts, [it for it in alerts if it.time // BLOCK == number], number * BLOCK, kind, truth)
+    return counts
 
 
 def main():
@@ -99,27 +125,16 @@ def main():
     parser.add_argument("corpus", type=Path)
     parser.add_argument("takes", type=Path)
     parser.add_argument("--model", type=Path)
-    parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_args()
-    tagger = load(args.model) if args.model else None
-    engines = {name: Engine(load_settings(name).engine, tagger=tagger) for name in PROFILES}
-    guards = {name: Guard(load_settings(name).engine, tagger) for name in PROFILES}
-    columns = [
-        "alerts",
-        "intruders caught",
-        "dangers caught",
-        "false, urgent",
-        *(f"false, {kind}" for kind in dict.fromkeys(PLAN)),
-    ]
-    counts = {name: Counter(dict.fromkeys(columns, 0)) for name in PROFILES}
-    front = FrontEnd(with_samples=tagger is not None)
-    for number, (kind, samples, truth) in enumerate(
-        blocks(Life(args.corpus, args.takes, np.random.default_rng(args.seed)))
-    ):
-        ticks = front.push(samples)
-        for name, engine in engines.items():
-            tally(counts[name], alerts_of(ticks, engine, guards[name]), number * BLOCK, kind, truth)
-    print(markdown_table(["Profile"], {(name,): [counts[name]] for name in PROFILES}))
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--profiles", nargs="+", default=PROFILES)
+    parser.add_argument("--keep", type=Path, default=Path("build/heard"), help="the folder for what was heard")
+    parser.add_argument("--try", dest="tries", action="append", help="as for mechanisms.py")
+    args, table = parser.parse_args(), {}
+    with ProcessPoolExecutor() as pool:
+        for changes, profile in product(args.tries or [""], args.profiles):
+            jobs = [pool.submit(counted, args, seed, profile, changes) for seed in args.seeds]
+            table[f"{profile} {changes}",] = [job.result() for job in jobs]
+    print(markdown_table(["Profile"], table))
 
 
 if __name__ == "__main__":

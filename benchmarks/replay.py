@@ -32,7 +32,10 @@ def ticks_of(path, tagger):
 
 
 def heard(items, tagger):
-    """What an engine's segmenter would answer, call by call, and what else the engine reads of the ticks."""
+    """What an engine's segmenter would answer, call by call, and what else the engine reads of the ticks.
+
+    An item is ticks, the seconds of a gap, or the alert of a danger.
+    """
     segmenter, calls, answers, count = Segmenter(embedder=Embedder(tagger) if tagger else None), [], [], 0
 
     def note(segments):
@@ -43,6 +46,7 @@ def heard(items, tagger):
             note(segmenter.flush())
             segmenter.skip(item)
             note(None)
+        if not isinstance(item, np.ndarray):
             calls.append(item)
             continue
         calls.append((item[:, LOG_MEL].astype(np.float16), item[:, A_POWER].copy()))
@@ -83,6 +87,10 @@ def replay(calls, answers, settings, tagger, at_gap=lambda engine, fold: None, a
         if isinstance(call, float):
             fold.add(engine.gap(call, "not recorded") if call else engine.close())
             at_gap(engine, fold)
+            continue
+        if isinstance(call, e.Alert):
+            engine.yield_to(call)
+            fold.add([call])
             continue
         ticks = np.zeros((len(call[1]), WIDTH), np.float32)
         ticks[:, LOG_MEL], ticks[:, A_POWER] = call

@@ -20,10 +20,12 @@ from audiary_pipeline.vectors import MEL, STEPS
 FEWEST_RUNS, LONG_SECONDS = 2, 20.0  # either makes a cluster a sound. Higher finds fewer sounds, and later
 VOUCHED_SHARE = 0.3  # of a cluster's weight that the user has vouched for, which keeps it their sound
 ALIKE = 0.5  # the cosine from which a new cluster is the user's sound that it is most like. Higher founds more
+KIN = 0.8  # the same for any other sound, such as a tap that has run for so long that it is background
 SPELL_SHARE = 0.6  # of a cluster's time that spells must hold, for it to be their sound
 SAME_SPEAKER = 0.5  # units, about 3.5 dB, by which two spells' spectra may differ. Higher takes a radio for the TV
 LASTING_SECONDS, LASTING_SHARE = 15.0, 0.4  # a sound is steady if this share of it comes in stretches so long
-FAINT_DB = 16.0  # a sound's usual height, under which it is mostly noise or comes through a wall. Lower reports more
+FAINT_DB = 12.0  # a sound's usual height, under which it is mostly noise or comes through a wall. Lower reports more
+STEADY_DB = 16.0  # the same for a steady sound, since every home hums
 FAINT_SHARE = 0.7  # the same as a share of the place's loud sounds' height, for a place in which all is faint
 
 
@@ -116,6 +118,10 @@ def sounds_of(
 
     runs = np.bincount(np.unique(takes["run"] * len(sound) + cluster) % len(sound), minlength=len(sound))
     recurs = (runs >= FEWEST_RUNS) | (np.bincount(cluster, takes["seconds"]) >= LONG_SECONDS)
+    audible = np.bincount(cluster, takes["height"]) > 0
+    cosines = directions @ directions.T * (audible & (sound != UNKNOWN) & ~in_spells)
+    kin = audible & (sound == UNKNOWN) & (cosines.max(axis=1) > KIN)
+    sound[kin] = sound[cosines.argmax(axis=1)][kin]
     for number in np.flatnonzero(recurs & (sound == UNKNOWN)):
         sound[number] = create()
     return sound, merges
@@ -149,6 +155,6 @@ def characterise(takes: Takes, catalogue: Catalogue) -> None:
     )
     for id, share, usual in zip(ids.tolist(), long.tolist(), height.tolist(), strict=True):
         sound = catalogue.get(id, Sound())
-        sound.faint = bool(not sound.shaped and usual < (FAINT_DB if share > LASTING_SHARE else limit))
+        sound.faint = bool(not sound.shaped and usual < (STEADY_DB if share > LASTING_SHARE else limit))
         if sound.kind is not Kind.PROGRAMME:
             sound.kind = Kind.STEADY if share > LASTING_SHARE else Kind.BRIEF

@@ -86,7 +86,8 @@ def refit(snapshot: Snapshot) -> Learned | None:
         on_sphere = clustering.on_sphere(points @ clustering.telling(points, weights))
         owner = takes["sound"] * labels.vouched(takes, catalogue)
         new = takes["cluster"] == UNCLUSTERED
-        apart = np.where(takes["height"] == 0, -1, broadcast)  # so that talk is not lost among a television's voices
+        # Talk must not be lost among a television's voices, nor a tap among the hums of the background.
+        apart = np.where(takes["foreground"], broadcast, -1 - (takes["height"] > 0))
         takes["cluster"] = clustering.regroup(on_sphere, weights, takes["cluster"], owner, apart)
         takes["lasting"][new] = labels.lasting(takes[new])
         labels.name_spells(takes, found, catalogue, create)

@@ -30,7 +30,8 @@ class Spell(NamedTuple):
 
 
 def has_rested(segments: Segments) -> bool:
-    times = np.concatenate([segments["start"][:1], segments["start"][segments["moving"]], segments["end"][-1:]])
+    clear = segments["moving"] & (segments["height"] >= LEAST_HEIGHT_DB)
+    times = np.concatenate([segments["start"][:1], segments["start"][clear], segments["end"][-1:]])
     return bool(np.diff(times).max(initial=0) >= REST_SECONDS)
 
 
@@ -58,7 +59,7 @@ def spells(
     for start, end, evidence in stretches:
         if end - start >= least_seconds and evidence >= CONVINCED:
             inside = segments[(segments["start"] >= start) & (segments["start"] < end) & segments["foreground"]]
-            if np.median(inside["height"]) < LEAST_HEIGHT_DB:
+            if not len(inside) or np.median(inside["height"]) < LEAST_HEIGHT_DB:
                 continue
             usual = np.percentile(decibels_of(inside, inside["end"] - inside["start"]), 70)
             members = (
