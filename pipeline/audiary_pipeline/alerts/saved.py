@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from audiary_pipeline import vectors
+from audiary_pipeline.alerts.novelty import HEARD
 from audiary_pipeline.alerts.steady import STATE
 from audiary_pipeline.alerts.threshold import BEAT
 from audiary_pipeline.features import layout
@@ -25,7 +26,8 @@ class Normal(msgspec.Struct, frozen=True):
 
 class SavedAlerts(msgspec.Struct):
     heard: float  # seconds
-    marks: vectors.Marks  # of the vectors that the beats' peaks were measured on
+    marks: vectors.Marks  # of the routine's vectors, which the beats' peaks were measured on
+    routine: Packed
     beats: Packed
     normal: list[Normal]
     states: Packed
@@ -39,8 +41,8 @@ def _add_steady(state: State) -> State:
     return {"routine": routine, "histories": histories, "states": _none(STATE), "distances": []}
 
 
-def _routine_from_takes(state: State) -> State:
-    """Version 2 had a memory of its own. Only what the user called normal is of use, as the first block of a vector."""
+def _keep_normal(state: State) -> State:
+    """Of version 2's routine, only what the user called normal is of use, as the first block of a vector."""
     fields, (outline, shares, mel, varying, mfcc) = state["routine"]["fields"], (5, 16, layout.MEL_BANDS, 5, 8)
     sizes, units = (outline, shares, mel, varying, mfcc, shares, mel // 4), (0.35, 0.38, 0.5, 0.46, 0.4, 0, 0.35)
     factors = np.repeat(np.multiply(units, (1, 1, vectors.MEL_WEIGHT, 1, 1, 1, 1)), sizes) * np.sqrt(1.37 * sum(sizes))
@@ -55,6 +57,7 @@ def _routine_from_takes(state: State) -> State:
     return state | {
         "heard": BEAT_SECONDS * sum(history["count"] for history in state["histories"]),
         "marks": (),
+        "routine": _none(HEARD),
         "beats": _none(BEAT),
         "normal": [{"start": start, "end": start + 1, "vector": vector.tobytes()} for start, vector in rows],
     }
@@ -64,4 +67,4 @@ def _none(dtype: np.dtype[np.void]) -> State:
     return msgspec.structs.asdict(pack(np.zeros(0, dtype)))
 
 
-FORMAT = Format("alerts", SavedAlerts, migrations=[_add_steady, _routine_from_takes])
+FORMAT = Format("alerts", SavedAlerts, migrations=[_add_steady, _keep_normal])

@@ -6,25 +6,26 @@ on a beat, so the size of the blocks never changes an alert.
 """
 
 import math
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from audiary_pipeline import vectors
 from audiary_pipeline.alerts.incidents import JOINED_SECONDS, OVER_SECONDS, STIRRED_SECONDS, Incident
-from audiary_pipeline.alerts.novelty import FAR, Distances, Routine
+from audiary_pipeline.alerts.novelty import FAR, HEARD, Amid, Routine
 from audiary_pipeline.alerts.presence import CLEAR_DB, Presence
 from audiary_pipeline.alerts.saved import FORMAT, Normal, SavedAlerts
 from audiary_pipeline.alerts.steady import STATE, STEADY_LABEL, SteadySound
+from audiary_pipeline.alerts.steps import HELD, Step, steps_of
 from audiary_pipeline.alerts.threshold import BEAT, MOST_BEATS, threshold
-from audiary_pipeline.arrays import Floats, Ints
-from audiary_pipeline.events import Alert, Event, SourceLearned
+from audiary_pipeline.arrays import Floats, Ints, Records
+from audiary_pipeline.events import Alert, Event, Kind, SourceLearned
 from audiary_pipeline.features.layout import A_POWER, LOG_MEL, MEL_BANDS
-from audiary_pipeline.hearing.segments import Amid, Segments
+from audiary_pipeline.hearing.segments import Segments
 from audiary_pipeline.levels import decibels
 from audiary_pipeline.saving import Parts, pack, unpack
 from audiary_pipeline.settings import EngineSettings
+from audiary_pipeline.sounds.fitting import completed
 from audiary_pipeline.sounds.learner import Learner
 from audiary_pipeline.sounds.model import SoundModel
 from audiary_pipeline.sounds.spells import LIKELY
@@ -33,47 +34,27 @@ from audiary_pipeline.vectors import Vectors
 
 Events = list[Event[float]]
 
-HELD = 3  # segments that are judged together, if the run has as many. Higher is steadier, and alerts later
 RUN_OVER_SECONDS = 1.0  # after its last segment, at which a run is known to have ended
+TRIAL_SECONDS = 20.0  # after which a sound joins the routine. Lower lets one that fades in pass for ordinary
 MUTED = 1.3e-9  # the A-weighted power of one bit of sixteen. A beat that never passes it was not heard
-FAINT_DB = 9.0  # over the floor, under which a sound is not judged
-DISTINCT_DB = 21.0  # over the floor, under which it is given the benefit of doubt
-FAINTNESS = 0.06  # novelty taken off for each dB under that. Higher gives fewer alerts for faint sounds
-BRIEFNESS = 0.1  # novelty taken off for each factor of e by which the held time is unfilled. Higher ignores more clicks
-ALIKE = 0.4  # the mean squared difference within which a sound is never unusual, however alike the usual ones are
 QUIET_ANGLE = -0.05  # from what is heard while nobody is about, past which a sound is unusual then. Higher alerts less
 QUIET_SLOPE = 0.02  # by which that rises for each factor of e fewer false alerts that are asked for, from 0.1 an hour
-KNOWN_ANGLE = -0.1  # within which a sound is plainly a known one. Higher alerts less
+KNOWN_ANGLE = -0.2  # within which a sound is plainly a known one. Higher alerts less
 SAME_ANGLE = -0.5  # the same while someone is about, when the threshold decides
-HOUSEHOLD = 0.25  # by which a known sound must be nearer to bustle than to quiet, to be a sign of someone
+LATELY = 0.2  # by which KNOWN_ANGLE rises for each recent sign of someone who sits. Higher excuses more
+HOUSEHOLD = 0.1  # by which a known sound must be nearer to bustle than to quiet, to be a sign of someone
 SAME = 0.4  # by which a sound must be nearer to an earlier alert's than to all else, to be that sound again
 LOUD_DB = 22.0  # over the floor, from which a sound that goes on is raised again. Higher repeats less
 EXPLAINED_SECONDS = 300.0  # after an alert, in which a steady change raises none. Higher gives fewer alerts
 SURE = 0.5  # the tagger's confidence, of 1, from which its word labels an alert. Higher labels fewer, and better
 
 
-class Step(NamedTuple):
-    """The latest segments of a run."""
-
-    segments: Segments  # of which this is at `row`
-    row: int
-    start: float
-    at: float
-    run: int
-    place: int
-    height: float
-    on_air: float
-    doubt: float
-    vector: Floats
-    distances: Distances | None
-
-
 class AlertTracker:
     def __init__(self, settings: EngineSettings, learner: Learner) -> None:
         self._settings, self._calibration_db, self._learner = settings.alerts, settings.calibration_db, learner
         self._presence, self._steady = Presence(), SteadySound()
-        self._routine: Routine | None = None
-        self._model: SoundModel | None = None  # that the routine was made for
+        self._routine, self._on_trial = Routine(), list[tuple[Step, Amid]]()
+        self._model: SoundModel | None = None  # whose space the routine is in
         self._normal: list[Normal] = []
         self._heard, self._beats, self._threshold = 0.0, np.zeros(0, BEAT), math.inf
         self._incidents: list[Incident] = []
@@ -95,91 +76,77 @@ class AlertTracker:
         rows = slice(self._ticks, self._ticks + len(ticks))
         self._spectra[rows], self._powers[rows], self._ticks = ticks[:, LOG_MEL], ticks[:, A_POWER], rows.stop
 
-    def score(self, segments: Segments) -> list[Step | None]:
+    def score(self, segments: Segments) -> Sequence[Step | None]:
         """Compare segments with the routine. Each result that is not None goes to `add`, in order."""
         if not self._settings.enabled:
             return [None] * len(segments)
-        both = np.concatenate([segments[:1].repeat(HELD - 1) if self._earlier is None else self._earlier, segments])
-        self._earlier, places = both[1 - HELD :], segments["place"][:, None]
-        held, back = (
-            np.arange(HELD) <= places,
-            np.arange(HELD - 1, len(both))[:, None] - np.minimum(np.arange(HELD), places),
-        )
-        fill = np.rint(both["fill"][back] * 10) * held  # ticks, so that the mean is exact
-        means = (fill[:, :, None] * both["vector"][back]).sum(axis=1) / fill.sum(axis=1, keepdims=True)
-        height = both["height"][back].max(axis=1)
-        doubt = FAINTNESS * np.minimum(height - DISTINCT_DB, 0) + BRIEFNESS * np.log(fill.sum(axis=1) / (10 * HELD))
-        distances: list[Distances | None] = [None] * len(segments)
-        if len(judged := np.flatnonzero(segments["foreground"] & (height >= FAINT_DB))) and (routine := self._latest()):
-            for row, found in zip(
-                judged.tolist(), routine.distances(np.rint(means[judged]), segments["run"][judged]), strict=True
-            ):
-                distances[row] = found
-        columns = (
-            both["start"][back[:, -1]],
-            *(segments[name] for name in ("at", "run", "place")),
-            height,
-            segments["on_air"],
-            doubt,
-        )
-        rows = zip(*(column.tolist() for column in columns), means, distances, strict=True)
-        return [Step(segments, row, *each) for row, each in enumerate(rows)]
+        steps, self._earlier = steps_of(self._earlier, segments, self._routine if self._has_model() else None)
+        return steps
 
-    def _latest(self) -> Routine | None:
-        model = self._learner.model
-        if model and not (self._routine and self._model is model):
-            self._model = model
-            self._routine = Routine(model.space, self._learner.takes, self._learner.examples)
-        return self._routine if model else None
+    def _has_model(self) -> bool:
+        model, examples, catalogue = self._learner.model, self._learner.examples, self._learner.catalogue
+        if model and model is not self._model:
+            self._model, given = model, model.space.filled(examples["vector"], examples["width"])
+            own = [id for id, sound in catalogue.items() if sound.kind is not Kind.PROGRAMME]
+            self._routine.use(model.space, given, model.centroids.points[np.isin(model.centroids.sound, own)])
+        return model is not None
 
     def add(self, step: Step, events: Events) -> None:
-        """It also notes in the segment what that was heard amid."""
         segment = step.segments[step.row]
-        bustle = self._presence.hear(step.at, segment["height"] * segment["moving"])
+        self._presence.hear(step.at, segment["height"] * segment["moving"])
         self._short = step if step.place < HELD - 1 else None
         if not self._short:
             self._judge(step, step.at, events)
         if step.on_air >= LIKELY:
             self._presence.note_sign(step.at)
-        if step.run == self._marked[0]:
-            segment["amid"] = self._marked[1]
-        elif self._presence.about(step.at):
-            segment["amid"] = Amid.BUSTLE if bustle and step.on_air < LIKELY else Amid.PEOPLE
+        if not self._short:
+            self._try(step)
 
     def finish(self, latest: float, events: Events) -> None:
         """The run is over, and it is no later than `latest`."""
         if step := self._short:
             self._short = None
             self._judge(step, min(step.at + RUN_OVER_SECONDS, latest), events)
-            if step.run == self._marked[0]:
-                step.segments["amid"][step.row] = self._marked[1]
+            self._try(step)
+
+    def _try(self, step: Step) -> None:
+        if step.run == self._marked[0]:
+            amid = self._marked[1]
+        elif self._presence.about(step.at):
+            amid = Amid.BUSTLE if self._presence.bustle and step.on_air < LIKELY else Amid.PEOPLE
+        else:
+            amid = Amid.QUIET
+        if step.audible:
+            self._on_trial.append((step, amid))
+
+    def _learn(self, until: float) -> None:
+        tried = [(it.start, it.at, it.at, amid, it.vector) for it, amid in self._on_trial if it.at <= until]
+        if tried and self._has_model():
+            self._routine.learn(np.array(tried, HEARD))
+            del self._on_trial[: len(tried)]
 
     def _judge(self, step: Step, now: float, events: Events) -> None:
         if not (found := step.distances) or step.run == self._excused:
             return
-        about, known = self._presence.about(now), found.angle + step.doubt < KNOWN_ANGLE
-        if known and (not about or found.angle < SAME_ANGLE):
-            excess = -1.0
-        elif about:
-            excess = found.nearest + step.doubt - max(self._threshold, math.log(ALIKE * self._learner.width))
+        about, novelty = self._presence.settled(now), found.nearest + found.angle + step.doubt
+        limit = QUIET_ANGLE - QUIET_SLOPE * math.log(self._settings.false_per_hour / 0.1)
+        unquiet = min(found.quiet, 1.0) + step.doubt - limit
+        unknown = min(found.angle, FAR if found.raised < found.nearest - SAME else found.sound) - KNOWN_ANGLE
+        if about:
+            excess = min(novelty - self._threshold, found.angle - SAME_ANGLE)
         else:
-            limit = QUIET_ANGLE - QUIET_SLOPE * math.log(self._settings.false_per_hour / 0.1)
-            excess = min(found.quiet, 1.0) + step.doubt - limit
+            excess = min(unquiet, unknown - LATELY * self._presence.returns(now))
         if excess >= 0 and not self.learning_seconds_left:
             self._raise(step, now, excess, not about, events)
         elif incident := next((it for it in self._incidents if self._is_again(step, it.vectors)), None):
             self._join(incident, step, now, 0.0, events)
         elif step.run != self._marked[0]:
-            self._peak = (
-                max(self._peak, found.nearest + step.doubt)
-                if about and step.height > CLEAR_DB and found.nearest < FAR
-                else self._peak
-            )
-            if known and found.quiet - found.bustle > HOUSEHOLD:
+            if about and step.height > CLEAR_DB and found.nearest < FAR:
+                self._peak = max(self._peak, novelty)
+            if unknown < 0 < unquiet and found.quiet - found.bustle > HOUSEHOLD:
                 self._presence.note_sign(now)
 
     def _is_again(self, step: Step, others: Collection[Floats] | Vectors, widths: Ints | None = None) -> bool:
-        assert self._routine
         assert step.distances
         widths = np.full(len(others), vectors.WIDEST) if widths is None else widths
         return (
@@ -208,6 +175,7 @@ class AlertTracker:
         if step.run != self._marked[0] and not (stirring and self._presence.about(now)):
             ordinary = Amid.QUIET if incident.broke_quiet else Amid.PEOPLE
             self._marked = step.run, ordinary if incident.again else Amid.ALERT
+            self._on_trial = [(it, self._marked[1] if it.run == step.run else amid) for it, amid in self._on_trial]
         incident.heard = now
         incident.vectors.append(step.vector)
         loud_seconds = (step.height >= LOUD_DB) * STEP_TICKS / TICKS_PER_SECOND
@@ -244,6 +212,7 @@ class AlertTracker:
         )
 
     def yield_to(self, danger: Alert[float]) -> None:
+        self._on_trial = [(step, Amid.ALERT if step.at > danger.start else amid) for step, amid in self._on_trial]
         self._raised = danger.time
         incident = next((it for it in self._incidents if danger.time - it.heard <= JOINED_SECONDS), None)
         if not incident:
@@ -254,6 +223,7 @@ class AlertTracker:
     def beat(self, now: float) -> Events:
         ticks, self._ticks, peak, self._peak = self._ticks, 0, self._peak, -math.inf
         self._incidents = [incident for incident in self._incidents if now - incident.heard <= OVER_SECONDS]
+        self._learn(now - TRIAL_SECONDS)
         heard, learning, about = self._powers[:ticks] > MUTED, self.learning_seconds_left, self._presence.about(now)
         if not self._settings.enabled or not heard.any():
             return []
@@ -291,16 +261,32 @@ class AlertTracker:
         self._beats = self._beats[(self._beats["time"] <= start) | (self._beats["time"] - BEAT_SECONDS >= end)]
         self._normal = [it for it in self._normal if it.end <= start or it.start >= end]
         self._incidents = [it for it in self._incidents if it.heard <= start or it.start >= end]
-        self._routine = self._earlier = None
+        heard = self._routine.heard
+        self._routine = Routine(heard[(heard["end"] <= start) | (heard["start"] >= end)])
+        self._on_trial = [(step, amid) for step, amid in self._on_trial if step.at <= start or step.start >= end]
+        self._model = self._earlier = None
         self._steady.erase(start, end)
 
     def save(self) -> Parts:
         steady = pack(self._steady.states), list(self._steady.distances)
-        return FORMAT.dump(SavedAlerts(self._heard, self._learner.marks, pack(self._beats), self._normal, *steady))
+        learned = self._learner.marks, pack(self._routine.heard), pack(self._beats), self._normal
+        return FORMAT.dump(SavedAlerts(self._heard, *learned, *steady))
+
+    def _takes_as_routine(self) -> Records:
+        """For when the vectors have changed. They say nothing of what an empty home hears."""
+        learner = self._learner
+        takes, heard = learner.takes, np.zeros(len(learner.takes), HEARD)
+        heard["start"], heard["end"], heard["last"] = takes["start"], takes["end"], takes["end"]
+        heard["vector"][:, : learner.width] = completed(takes, learner.examples, learner.width)[0]
+        heard["amid"] = np.where(takes["spell"], Amid.PEOPLE, Amid.BUSTLE)
+        return heard[takes["foreground"]]
 
     def restore(self, parts: Parts) -> None:
         if saved := FORMAT.load(parts):
             self._heard, self._normal = saved.heard, saved.normal
-            self._beats = unpack(saved.beats, BEAT) if saved.marks == self._learner.marks else self._beats
+            if saved.marks == self._learner.marks:
+                self._beats, self._routine = unpack(saved.beats, BEAT), Routine(unpack(saved.routine, HEARD))
+            else:
+                self._routine = Routine(self._takes_as_routine())
             self._threshold = threshold(self._beats, self._settings, self._heard)
             self._steady = SteadySound(unpack(saved.states, STATE), saved.distances)

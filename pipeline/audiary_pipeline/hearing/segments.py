@@ -5,8 +5,6 @@ count, so that a click is not averaged with the silence after it.
 Activity with no pause of a second is a *run*. The background gets a segment every ten seconds, each a run of its own.
 """
 
-from enum import IntEnum
-
 import numpy as np
 from numba import njit
 
@@ -22,15 +20,6 @@ from audiary_pipeline.units import SEGMENT_TICKS, STEP_TICKS, TICKS_PER_SECOND
 from audiary_pipeline.vectors import UNITS
 
 Segments = Records
-
-
-class Amid(IntEnum):
-    """What was going on while something was heard. The alerts fill it in."""
-
-    QUIET = 0
-    PEOPLE = 1  # someone was about, or a programme was on
-    BUSTLE = 2
-    ALERT = 3  # it was itself part of an incident
 
 
 # What is kept of a segment for as long as it is in the window.
@@ -56,7 +45,6 @@ _FIELDS = [
     ("at", "f8"),  # when all of it had been heard
     ("place", "i8"),  # how many segments of its run came before it
     ("age", "f4"),  # the seconds from the start of its run to its end
-    ("amid", "u1"),
     ("sketch", "f4", (STEP_TICKS, FINE_BANDS)),  # power
 ]
 _PLAIN, _EMBEDDED = (np.dtype(_FIELDS + more, align=True) for more in ([], [("embedding", "f2", (EMBEDDING,))]))

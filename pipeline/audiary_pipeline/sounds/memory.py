@@ -37,7 +37,6 @@ TAKE = np.dtype(
         ("energy", "f8"),
         ("seconds", "f4"),  # of activity, without its pauses
         ("height", "f4"),
-        ("amid", "u1"),
         ("foreground", "?"),
         ("unbroken", "?"),  # it follows the take before it with no pause at all
         ("lasting", "?"),  # it was part of a long stretch of one cluster

@@ -70,7 +70,6 @@ def _kept(old: State) -> State:
     )
     narrow["foreground"] = [not old["catalogue"].get(id, {}).get("ambient") for id in narrow["sound"].tolist()]
     takes = np.sort(np.concatenate([takes, narrow[narrow["sound"] != UNKNOWN]]), order="start", kind="stable")
-    takes["amid"] = 1  # which says nothing of whether they are heard in an empty home
     takes["height"] = takes["foreground"] * 2 * HEIGHTS_DB[1]  # it is not known, so none of them is hidden as faint
 
     catalogue, now = {}, float(takes["end"].max(initial=0))

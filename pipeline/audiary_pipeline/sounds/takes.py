@@ -39,8 +39,7 @@ def pool(segments: Segments, first: Ints, width: int, tagger: Tagger | None = No
     takes["end"] = segments["end"][np.append(first[1:], len(segments)) - 1]
     takes["energy"] = np.add.reduceat(segments["energy"].astype(float), first)
     takes["seconds"] = np.add.reduceat(segments["end"] - segments["start"], first)
-    for field in ("height", "amid"):
-        takes[field] = np.maximum.reduceat(segments[field], first)
+    takes["height"] = np.maximum.reduceat(segments["height"], first)
     takes["unbroken"] = (segments["place"][first] > 0) & (segments["fill"][first] == 1)
     takes["cluster"], takes["width"] = UNCLUSTERED, width
     shares = segments["fill"][:, None]

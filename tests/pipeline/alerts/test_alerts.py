@@ -3,11 +3,14 @@ import numpy as np
 import pytest
 
 from audiary_pipeline import events as e
+from audiary_pipeline.alerts.novelty import CAPACITIES, HEARD, Amid, Routine
 from audiary_pipeline.alerts.presence import Presence
 from audiary_pipeline.alerts.threshold import BEAT, threshold
 from audiary_pipeline.engine import Engine
 from audiary_pipeline.settings import AlertSettings, EngineSettings
+from audiary_pipeline.sounds.model import Space
 from audiary_pipeline.units import RATE
+from audiary_pipeline.vectors import WIDEST
 from support.place import QUICK, Place, band, pulsed, tone, trained
 
 ROUTINE = ["bell", "hiss", "drill"]
@@ -69,8 +72,32 @@ def test_someone_who_sits_and_makes_a_sound_now_and_then_is_about_through_longer
     for time in (400, 500, 700):
         presence.note_sign(time)
     assert presence.about(1400)
-    assert [presence.hear(1400 + step / 2, 30) for step in range(30)].count(True) > 5
+    for step in range(30):
+        presence.hear(1400 + step / 2, 30)
+    assert presence.bustle
     assert not presence.about(1800)
+
+
+def test_a_sound_does_not_excuse_itself_by_passing_for_a_sign_of_someone():
+    presence = Presence()
+    presence.note_sign(1000)
+    assert presence.about(1002)
+    assert not presence.settled(1002)
+    assert presence.settled(1030)
+
+
+def test_the_routine_keeps_a_rare_sound_through_any_amount_of_others_and_stays_bounded():
+    rng, routine = np.random.default_rng(0), Routine()
+    routine.use(Space.of(np.zeros(WIDEST), np.eye(WIDEST), 1000), np.zeros((0, WIDEST)), np.zeros((0, WIDEST)))
+    heard = np.zeros(3001, HEARD)
+    heard["vector"], heard["last"] = rng.integers(-40, 40, (len(heard), WIDEST)), np.arange(len(heard))
+    heard["amid"][1:] = Amid.BUSTLE
+    for some in np.array_split(np.concatenate([heard, heard[-50:]]), 100):
+        routine.learn(some)
+    assert len(routine.heard) == 1 + CAPACITIES[Amid.BUSTLE]
+    rare, forgotten, recent = routine.distances(heard["vector"][[0, 1, -1]])
+    assert rare.quiet < -3 < 0 < forgotten.angle
+    assert recent.bustle < -3 < 0 < recent.quiet
 
 
 def test_an_incident_is_raised_once_and_only_separate_ones_make_it_routine():
