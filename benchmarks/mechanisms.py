@@ -48,6 +48,9 @@ OFF = {
     "the cost of a switch": "decoder.SWITCH_COST=0.0",
     "programmes only on air": "decoder.OFF_AIR_COST=0",
     "unknown sounds": "model.REACH=99",
+    "doubt of faint and brief sounds": "steps.FAINTNESS=0,steps.BRIEFNESS=0",
+    "known sounds in an empty home": "tracker.KNOWN_ANGLE=-9",
+    "a first sign excuses nothing": "presence.ARRIVING_SECONDS=0",
 }
 SHOWN = {
     "house": ("named_f1", "over_another_recall", "alone_recall", "live_f1", "sounds"),

@@ -279,7 +279,7 @@ class AlertTracker:
         heard["start"], heard["end"], heard["last"] = takes["start"], takes["end"], takes["end"]
         heard["vector"][:, : learner.width] = completed(takes, learner.examples, learner.width)[0]
         heard["amid"] = np.where(takes["spell"], Amid.PEOPLE, Amid.BUSTLE)
-        return heard[takes["foreground"]]
+        return heard.compress(takes["foreground"])
 
     def restore(self, parts: Parts) -> None:
         if saved := FORMAT.load(parts):
