@@ -150,4 +150,5 @@ def test_on_a_full_disk_it_guards_and_is_upgraded_once_there_is_room(released, s
     then = table((released / "occurrences.csv").read_text("utf-8"))
     for row in then:
         del row["title"]  # which gets a number once a later sound is described alike
+        row["sound"] = row["sound"] and str(reader.sound(int(row["sound"])).id)  # a refit may merge unnamed sounds
     assert as_then(table(audiary("export", "2026-03-01", "--state", state).stdout), then) == then

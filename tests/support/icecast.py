@@ -2,7 +2,7 @@
 
 import http.client
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 
 from support.broadcast import Broadcast
 from support.peers import Peer, need, wait_until
@@ -35,6 +35,8 @@ class Icecast(Peer):
 
     def _is_on_air(self):
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as listener:
-            listener.request("GET", "/radio")
-            with listener.getresponse() as response:
-                return response.status == 200
+            with suppress(ConnectionResetError):  # Icecast drops a listener who comes while the mount is made
+                listener.request("GET", "/radio")
+                with listener.getresponse() as response:
+                    return response.status == 200
+            return False

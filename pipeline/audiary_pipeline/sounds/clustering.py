@@ -11,7 +11,6 @@ from audiary_pipeline.sounds.memory import UNCLUSTERED
 from audiary_pipeline.sounds.points import centroids, nearest, numbered
 
 DIMENSIONS = 32  # that takes are clustered in. Higher tells more sounds apart, and lets in more noise
-EVENING = 0.2  # an exponent, up to 0.5, that shrinks the widest directions. Higher lets the others count for more
 SOFTNESS = 20.0  # the squared length under which a point has no reliable direction. Higher splits less
 SPLIT_COST = 1.8  # from which a cluster's parts come apart. Higher gives fewer, less pure sounds
 # A merge of two ids is for good, while a split is not retroactive. So splits come cheaper while a place is young.
@@ -22,11 +21,10 @@ NEAR = 0.2  # the squared distance within which two groups are one, however larg
 
 
 def telling(points: Floats, weights: Floats, count: int = DIMENSIONS) -> Floats:
-    """The directions in which points vary most, as columns, the widest last. They are scaled to be more even."""
+    """The directions in which points vary most, as columns, the widest last."""
     spread = (points * np.sqrt(weights / (weights.sum() + 1e-9))[:, None]).astype(np.float32)
-    variances, directions = np.linalg.eigh(spread.T @ spread)
-    scaled: Floats = directions[:, -count:] * np.maximum(variances[-count:], 1) ** -EVENING
-    return scaled
+    directions: Floats = np.linalg.eigh(spread.T @ spread)[1][:, -count:]
+    return directions
 
 
 def on_sphere(projected: Floats) -> Floats:

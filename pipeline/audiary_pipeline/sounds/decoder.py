@@ -28,6 +28,7 @@ WORST = -7.0  # the most log odds that one segment holds against a sound, since 
 HIDDEN = {Kind.BRIEF: 0.0, Kind.STEADY: 20.0, Kind.PROGRAMME: 60.0}
 PAUSE = {Kind.BRIEF: 0.0, Kind.STEADY: 2.6, Kind.PROGRAMME: 40.0}  # seconds for which it may fall silent
 
+HUM_RATIO = 1.5  # of power, by which a hum may change between two samples. Higher takes a new hum for the old
 SILENCE = 1.0  # seconds that end a run
 
 
@@ -139,6 +140,7 @@ class Decoder:
 
     def _add(self, sound: int, start: float, end: float, foreground: bool, height: float, energy: float) -> None:
         silence, self._heard = start - self._heard, end if foreground or height else self._heard
+        sound = sound if foreground or not height else self._same_hum(energy) or sound
         kind = self._catalogue[sound].kind if sound in self._catalogue else Kind.BRIEF
         if not foreground:
             self.samples.append(Span(start, end, sound, kind, False, height, energy, end - start))
@@ -162,6 +164,12 @@ class Decoder:
         own.end, own.foreground, own.height = end, foreground, max(own.height, height)
         own.energy, own.seconds = own.energy + energy, own.seconds + end - start
         own.parts.append(start)
+
+    def _same_hum(self, energy: float) -> int | None:
+        """A hum stays the sound that it was until its level changes, or two like sounds would take turns."""
+        hum = next((span for span in self.open if not span.foreground), None)
+        steady = hum and self.samples and 1 / HUM_RATIO < energy / self.samples[-1].energy < HUM_RATIO
+        return hum.sound if hum and steady else None
 
     def _goes_on(self, span: Span, sound: int, start: float, silence: float, foreground: bool) -> bool:
         if span.kind is Kind.BRIEF:

@@ -15,7 +15,7 @@ from audiary_pipeline.vectors import TEXTURE
 MATCH = 0.62  # the least cosine at which an example is matched, built in. Higher keeps a taught sound narrower
 SPREAD = 4.0  # times as far as its own lesson's examples are from it, which an example reaches at most
 STRAYS, STRAY_SHARE = 2, 0.005  # of others' takes, that an example's bar passes over: so many, and this share
-MARGIN = 0.3  # of the way from the rest of those takes to the example, at which the bar is. Higher is narrower
+MARGIN = 0.2  # of the way from the rest of those takes to the example, at which the bar is. Higher is narrower
 CLAIM = 0.7  # the least cosine at which an example claims a take. Higher lets one answer reach less far
 CLAIM_SHARE = 0.6  # of a cluster that examples of one sound claim, from which all of it is that sound
 

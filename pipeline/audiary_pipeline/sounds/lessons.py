@@ -10,7 +10,7 @@ from audiary_pipeline.features.ticks import FrontEnd
 from audiary_pipeline.hearing.embedding import Tagger
 from audiary_pipeline.hearing.segments import example_segments
 from audiary_pipeline.sounds import portrait
-from audiary_pipeline.sounds.memory import HEIGHTS_DB, Takes
+from audiary_pipeline.sounds.memory import CLEAR_DB, Takes
 from audiary_pipeline.sounds.takes import LONGEST, pool
 from audiary_pipeline.units import RATE, TICK
 
@@ -74,7 +74,7 @@ def lesson_of(examples: list[Floats], tagger: Tagger | None = None) -> bytes:
     delays = np.arange(len(ROOMS)) * 3 % len(ROOMS) / (2 * len(ROOMS))  # a short sound may fall anywhere in a segment
     played = [_in_room(each, delay, *room) for each in examples for delay, room in zip(delays, ROOMS, strict=True)]
     takes = np.concatenate([own, _heard(played, tagger)])
-    takes = takes[takes["height"] >= min(HEIGHTS_DB[1], takes["height"].max())]  # the rest is mostly noise
+    takes = takes[takes["height"] >= min(CLEAR_DB, takes["height"].max())]  # the rest is mostly noise
     encoded = [vectors.encode(vector, _marks(tagger)) for vector in takes["vector"]]
     return msgspec.msgpack.encode(Lesson(encoded, portrait.profile(own, 0.0)))
 

@@ -14,10 +14,6 @@ CAPACITY = 1500  # takes. More tell sounds apart a little better, and make refit
 FEWEST = 4  # takes that each cluster may keep even past the capacity
 RECENT_RUNS = 100.0  # for which takes are about equally likely to stay. Higher keeps more of the older ones
 MOST_EXAMPLES = 4000  # past which the oldest are pooled with their likes
-HEIGHTS_DB = (
-    6.0,
-    18.0,
-)  # over the floor, between which a take comes to count in full. Higher learns less of faint sounds
 CLEAR_DB = 15.0  # over the floor, under which sounds are too alike for an example to tell them. Higher misses more
 FULL_SECONDS, MOST_SECONDS = 4.0, 6.0  # of a take whose weight is 1, and past which its weight stops growing
 BACKGROUND_WEIGHT = 0.1  # of a sample of the background. Higher gives it more centroids
@@ -67,8 +63,8 @@ class Flutter(NamedTuple):
 
 
 def weights_of(takes: Takes) -> Floats:
-    """Faint takes are mostly noise, and would take most of the clusters. The background's samples tell places apart."""
-    clear = np.where(takes["foreground"], np.interp(takes["height"], HEIGHTS_DB, (0.03, 1)), BACKGROUND_WEIGHT)
+    """The background's samples count for a little, since they tell places apart."""
+    clear = np.where(takes["foreground"], 1, BACKGROUND_WEIGHT)
     length = np.sqrt(np.minimum(takes["seconds"], MOST_SECONDS) / FULL_SECONDS)
     return np.asarray(clear * length * np.where(takes["spell"], SPELL_WEIGHT, 1), np.float32)
 

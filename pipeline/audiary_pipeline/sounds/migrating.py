@@ -11,7 +11,7 @@ from audiary_pipeline.features import layout
 from audiary_pipeline.ids import UNKNOWN
 from audiary_pipeline.saving import Parts, pack
 from audiary_pipeline.sounds.catalogue import Catalogue, Sound
-from audiary_pipeline.sounds.memory import EXAMPLE, HEIGHTS_DB, TAKE, TAUGHT, Takes
+from audiary_pipeline.sounds.memory import CLEAR_DB, EXAMPLE, TAKE, TAUGHT, Takes
 from audiary_pipeline.sounds.points import centroids
 from audiary_pipeline.vectors import LOG_HERTZ, MEL, MEL_WEIGHT, RELEASED, SPECTRUM, STEPS, UNITS, rounded
 
@@ -70,7 +70,7 @@ def _kept(old: State) -> State:
     )
     narrow["foreground"] = [not old["catalogue"].get(id, {}).get("ambient") for id in narrow["sound"].tolist()]
     takes = np.sort(np.concatenate([takes, narrow[narrow["sound"] != UNKNOWN]]), order="start", kind="stable")
-    takes["height"] = takes["foreground"] * 2 * HEIGHTS_DB[1]  # it is not known, so none of them is hidden as faint
+    takes["height"] = takes["foreground"] * 2 * CLEAR_DB  # it is not known, so none of them is hidden as faint
 
     catalogue, now = {}, float(takes["end"].max(initial=0))
     for id, sound in old["catalogue"].items():

@@ -120,10 +120,9 @@ def _ready(snapshot: Snapshot, stretches: list[tuple[float, float, float]]) -> S
 def _looked_at(space: Space, vectors: Floats, takes: Takes, fresh: Segments) -> tuple[Floats, Ints]:
     """The directions that tell the place's sounds apart, and where the fresh takes begin."""
     points, segments = space.points(vectors), space.points(fresh["vector"])
-    clear = np.where(fresh["foreground"], np.interp(fresh["height"], memory.HEIGHTS_DB, (0.03, 1)), 1)
-    directions = clustering.telling(np.vstack([points, segments]), np.append(weights_of(takes), clear / 8))
-    widest = directions[:, -CUT_DIMENSIONS:]
-    return directions, cutting.cut(fresh, segments @ (widest / np.linalg.norm(widest, axis=0)))
+    weights = np.append(weights_of(takes), np.full(len(fresh), 0.5 / memory.FULL_SECONDS))
+    directions = clustering.telling(np.vstack([points, segments]), weights)
+    return directions, cutting.cut(fresh, segments @ directions[:, -CUT_DIMENSIONS:])
 
 
 def _moves(before: Ints, after: Ints, weights: Floats) -> Moves:
