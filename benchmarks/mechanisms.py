@@ -19,7 +19,7 @@ from unittest.mock import patch
 
 import numpy as np
 from markdown_table import markdown_table
-from replay import heard, kept, replay, ticks_of
+from replay import heard, in_step, kept, replay, ticks_of
 from threadpoolctl import threadpool_limits
 
 from audiary.tagger.yamnet import load
@@ -70,8 +70,19 @@ def folded(path, model, folder):
     return replay(*what_is_heard(path, model, folder), EngineSettings(), tagger_at(model))
 
 
-def figures(truth_path, model, folder):
+def together(path, truth, model, folder):
+    tagger, rooms = tagger_at(model), truth["rooms"]
+    name = f"{path.parent.name}-{path.name}-{'model' if model else 'plain'}"
+    what = kept(folder / name, lambda: heard(in_step([path / room for room in rooms], tagger), tagger, len(rooms)))
+    fold = replay(*what, EngineSettings(), tagger, rooms=rooms)
+    live = score_house.sounds({None: fold.timeline(truth["named_from"])}, truth)["named_f1"]
+    return score_house.sounds({None: fold.timeline()}, truth) | {"live_f1": live, "sounds": len(fold.keys)}
+
+
+def figures(truth_path, model, folder, as_one):
     truth, path = json.loads(truth_path.read_text()), truth_path.with_name(truth_path.name.removesuffix(".truth.json"))
+    if "rooms" in truth and as_one:
+        return together(path, truth, model, folder)
     if "rooms" in truth:
         folds = {room: folded(path / room, model, folder) for room in truth["rooms"]}
         live = score_house.sounds({room: it.timeline(truth["named_from"]) for room, it in folds.items()}, truth)
@@ -92,9 +103,9 @@ def changed(changes):
         yield
 
 
-def trial(truth_path, model, folder, changes):
+def trial(truth_path, model, folder, changes, as_one):
     with changed(changes):
-        return figures(truth_path, model, folder)
+        return figures(truth_path, model, folder, as_one)
 
 
 def main():
@@ -103,15 +114,16 @@ def main():
     parser.add_argument("--model", type=Path)
     parser.add_argument("--keep", type=Path, default=Path("build/heard"), help="the folder for what was heard")
     parser.add_argument("--try", dest="tries", action="append")
+    parser.add_argument("--together", action="store_true", help="take the rooms of a house as one place")
     args = parser.parse_args()
     rows = {changes: changes for changes in args.tries} if args.tries else {"nothing": ""} | OFF
     table = {}
     with ProcessPoolExecutor() as pool:
         for title, changes in rows.items():
-            jobs = [pool.submit(trial, path, args.model, args.keep, changes) for path in args.truths]
+            jobs = [pool.submit(trial, path, args.model, args.keep, changes, args.together) for path in args.truths]
             values = defaultdict(list)
             for path, job in zip(args.truths, jobs, strict=True):
-                kind = path.name.split("-")[0]
+                kind = "together" if args.together else path.name.split("-")[0]
                 for name in SHOWN.get(kind, job.result()):
                     values[f"{kind}.{name}"].append(float(job.result()[name]))
             table[title,] = [{name: np.mean(each) for name, each in values.items()}]

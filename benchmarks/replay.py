@@ -15,8 +15,9 @@ from audiary.analysis.ticks import Block, Needs, read_ticks
 from audiary_pipeline import events as e
 from audiary_pipeline.engine import Engine
 from audiary_pipeline.features.layout import A_POWER, LOG_MEL, WIDTH
-from audiary_pipeline.hearing.embedding import Embedder
-from audiary_pipeline.hearing.segments import Segmenter
+from audiary_pipeline.hearing.aligning import Aligner
+from audiary_pipeline.hearing.rooms import Rooms
+from audiary_pipeline.settings import Room
 from audiary_pipeline.units import BEAT_TICKS
 
 
@@ -31,27 +32,44 @@ def ticks_of(path, tagger):
         end = recording.start and recording.start.timestamp() + recording.seconds
 
 
-def heard(items, tagger):
-    """What an engine's segmenter would answer, call by call, and what else the engine reads of the ticks.
+def in_step(paths, tagger):
+    """The same for the rooms of a place, whose recordings begin and end together."""
+    aligner = None
+    for each in zip(*(ticks_of(path, tagger) for path in paths), strict=True):
+        if not isinstance(each[0], np.ndarray):
+            yield each[0]
+            continue
+        aligner = aligner or Aligner(len(paths), each[0].shape[1])
+        end, blocks = aligner.position + len(each[0]), []
+        for room, ticks in enumerate(each):
+            aligner.push(room, aligner.position, ticks)
+        while aligner.position < end:
+            blocks.append(aligner.take(end))
+        yield np.concatenate(blocks)
+
+
+def heard(items, tagger, rooms=1):
+    """What an engine's hearing would answer, call by call, and what else the engine reads of the ticks.
 
     An item is ticks, the seconds of a gap, or the alert of a danger.
     """
-    segmenter, calls, answers, count = Segmenter(embedder=Embedder(tagger) if tagger else None), [], [], 0
+    hearing, calls, answers, count = Rooms(rooms, tagger), [], [], 0
 
     def note(segments):
-        answers.append((segments, segmenter.seconds, segmenter.sounding))
+        answers.append((segments, hearing.seconds, hearing.cut_until))
 
     for item in chain(items, [0.0]):
         if isinstance(item, float):
-            note(segmenter.flush())
-            segmenter.skip(item)
+            note(hearing.flush())
+            hearing.skip(item)
             note(None)
         if not isinstance(item, np.ndarray):
             calls.append(item)
             continue
-        calls.append((item[:, LOG_MEL].astype(np.float16), item[:, A_POWER].copy()))
-        for ticks in np.split(item, range(-count % BEAT_TICKS or BEAT_TICKS, len(item), BEAT_TICKS)):
-            note(segmenter.push(ticks))
+        whole = item.reshape(len(item), rooms, -1)
+        calls.append((whole[..., LOG_MEL].astype(np.float16), whole[..., A_POWER].copy()))
+        for ticks in np.split(whole, range(-count % BEAT_TICKS or BEAT_TICKS, len(item), BEAT_TICKS)):
+            note(hearing.push(ticks))
         count += len(item)
     return calls, answers
 
@@ -66,22 +84,22 @@ def kept(path, make):
 
 
 class Replayed:
-    """Stands in for an engine's segmenter."""
+    """Stands in for an engine's hearing."""
 
     def __init__(self, answers):
-        self._answers, self.seconds, self.sounding, self.runs = deque(answers), 0.0, False, 0
+        self._answers, self.seconds, self.cut_until, self.runs = deque(answers), 0.0, 0.0, 0
 
     def push(self, *_):
-        segments, self.seconds, self.sounding = self._answers.popleft()
+        segments, self.seconds, self.cut_until = self._answers.popleft()
         return None if segments is None else segments.copy()
 
     flush = skip = push
 
 
-def replay(calls, answers, settings, tagger, at_gap=lambda engine, fold: None, at_start=lambda engine: None):
+def replay(calls, answers, settings, tagger, at_gap=lambda engine, fold: None, at_start=lambda engine: None, rooms=()):
     """The `Fold` of all that an engine says. The user may act at the start, and after each recording."""
-    engine, fold = Engine(settings, tagger=tagger), Fold()
-    engine._segmenter = Replayed(answers)
+    engine, fold = Engine(settings, tagger=tagger, rooms=[Room(name) for name in rooms]), Fold()
+    engine._hearing = Replayed(answers)
     at_start(engine)
     for call in calls:
         if isinstance(call, float):
@@ -92,8 +110,8 @@ def replay(calls, answers, settings, tagger, at_gap=lambda engine, fold: None, a
             engine.yield_to(call)
             fold.add([call])
             continue
-        ticks = np.zeros((len(call[1]), WIDTH), np.float32)
-        ticks[:, LOG_MEL], ticks[:, A_POWER] = call
+        ticks = np.zeros((*call[1].shape, WIDTH), np.float32)
+        ticks[..., LOG_MEL], ticks[..., A_POWER] = call
         fold.add(engine.feed_ticks(ticks))
     return fold
 
@@ -143,7 +161,9 @@ class Fold:
 
         def spans(events):
             return [
-                {"start": it.start, "end": it.end, "sound": self.now("sound", it.sound)} for it in events if it.sound
+                {"start": it.start, "end": it.end, "sound": self.now("sound", it.sound), "source": it.room}
+                for it in events
+                if it.sound
             ]
 
         told = [it for it in self.occurrences if it.start < live_from] + [

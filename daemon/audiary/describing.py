@@ -18,6 +18,7 @@ UNKNOWN = "unfamiliar sound"
 PLAYING = "something playing"
 UNUSUAL = "unusual sound"
 PEOPLE = "signs of people"
+UNCHECKED = "the source is down"  # the label of an alert about a rule that cannot be checked
 QUIET_SHARE = 0.05  # a stretch is quiet if its sounds fill less of it than this
 MINOR_SHARE = 0.4  # a sound with less time than this, against the first, is no part of a title
 SAMPLED = 12  # how many of a category's latest scenes or episodes stand for it
@@ -104,7 +105,7 @@ def label_title(label: str | None) -> str:
 def alert_headline(alert: "Alert[Any] | rows.Alert") -> str:
     """What happened, as a notification says it."""
     if alert.reason == "absence" and alert.label:
-        return one_line(f"{alert.rule} (not checked: {alert.label})")
+        return one_line(f"{alert.rule} ({'not checked' if alert.label == UNCHECKED else 'not heard'}: {alert.label})")
     if alert.rule or (alert.reason == "danger" and alert.label):
         return one_line(alert.rule or alert.label or "")
     return (PEOPLE if alert.reason == "people" else UNUSUAL) + f" ({one_line(alert.label or '')})" * bool(alert.label)

@@ -89,7 +89,9 @@ __all__ = [
     "SoundTaught",
     "SourceDown",
     "SourceImpaired",
+    "SourceJoined",
     "SourceLearned",
+    "SourceLeft",
     "SourceMuted",
     "SourceRelearning",
     "SourceRepaired",
@@ -157,6 +159,18 @@ class Redated(Event, frozen=True, kw_only=True, tag="source.redated"):
 
 class SourceRelearning(Event, frozen=True, kw_only=True, tag="source.relearning"):
     """The source has dropped what it had learned, but for the named and ignored sounds."""
+
+
+class SourceJoined(Event, frozen=True, kw_only=True, tag="source.joined"):
+    """The source is now a room of this place, which takes over its sounds, its categories and its history."""
+
+    place: str
+
+
+class SourceLeft(Event, frozen=True, kw_only=True, tag="source.left"):
+    """The source is no longer a room of this place. It gets a copy of each sound, under a new id."""
+
+    place: str
 
 
 class SoundNamed(Event, frozen=True, kw_only=True, tag="sound.named"):
@@ -267,6 +281,7 @@ class ModeChanged(DaemonEvent, frozen=True, kw_only=True, tag="source.mode"):
     mode: Literal["home", "away"]
     by: Literal["user", "schedule"]
     leave_until: datetime | None = None
+    only: tuple[str, ...] = ()  # if any, it is away only for these sources or rooms
 
 
 class DiskFull(DaemonEvent, frozen=True, kw_only=True, tag="source.disk_full"):
@@ -317,7 +332,7 @@ Known: TypeAlias = (
     | EpisodeEnded[datetime] | SceneStarted[datetime] | SceneEnded[datetime] | SceneRevised[datetime]
     | SceneWithdrawn[datetime] | CategoryMerged[datetime] | CategoryNamed | Alert[datetime] | Gap[datetime]
     | Level[datetime] | Heartbeat | SourceUp | SourceDown | SourceMuted | SourceUnmuted | SourceLearned[datetime]
-    | SourceImpaired | SourceRepaired | Redated
+    | SourceImpaired | SourceRepaired | Redated | SourceJoined | SourceLeft
     | DiskFull | DiskRecovered | JournalDamaged | Erased | EventsRemoved | ModeChanged | SourceRelearning
     | AlertJudged | AlertSeen | DaemonStarted | DaemonStopped
 )  # fmt: skip
@@ -362,8 +377,9 @@ def is_topic(prefix: str) -> bool:
 
 
 def matches(event: Event, topics: Iterable[str]) -> bool:
-    """Whether a ZeroMQ subscriber to these prefixes would get the event. No prefixes means all events."""
-    return topic(event).startswith(tuple(topics) or "")
+    """Whether its topic has one of these prefixes, or would with its room or place as the source. None means all."""
+    sources = filter(None, (event.source, getattr(event, "room", None), getattr(event, "place", None)))
+    return any(f"{type_of(event)}/{source}/".startswith(tuple(topics) or "") for source in sources)
 
 
 def encode(event: Event) -> bytes:

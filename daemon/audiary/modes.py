@@ -26,7 +26,7 @@ from audiary.wire.messages import Request
 log = logging.getLogger(__name__)
 
 FILE = "mode"
-FILE_BYTES = 128  # it is written in place, so that the mode can change while the disk is full
+FILE_BYTES = 1024  # it is written in place, so that the mode can change while the disk is full
 SCHEDULE_DAYS = 8  # that are searched for the schedule's latest edge
 
 
@@ -34,6 +34,7 @@ class SetMode(Request, frozen=True, kw_only=True, tag="mode"):
     """The reply is a `ModeStatus`."""
 
     mode: Mode
+    only: Annotated[tuple[str, ...], msgspec.Meta(max_length=16)] = ()  # the sources or rooms that `away` holds for
 
 
 class ModeStatus(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,12 +42,14 @@ class ModeStatus(msgspec.Struct, frozen=True, kw_only=True):
     by: Literal["user", "schedule"] | None = None  # None if it was never set
     since: datetime | None = None
     leave_until: datetime | None = None  # while there is still time to leave
+    only: tuple[str, ...] = ()  # if any, all other sources and rooms are at home
 
 
 class Switch(msgspec.Struct, frozen=True):
     mode: Mode = "home"
     moment: Annotated[float, msgspec.Meta(ge=0, lt=1e11)] = -inf  # the limits tell a damaged file
     by: Literal["user", "schedule"] = "schedule"
+    only: tuple[str, ...] = ()
 
 
 class Modes:
@@ -63,9 +66,15 @@ class Modes:
         """False if no moment is, which is quick to tell."""
         return self._latest.mode == "away" or bool(self.settings.mode.away)
 
-    def since(self, mode: Mode, moment: float) -> float | None:
-        """When this mode took effect, or None if it is not in effect. The time to leave counts as `home`."""
+    def since(self, mode: Mode, moment: float, *where: str | None) -> float | None:
+        """When this mode took effect, or None if it is not in effect. The time to leave counts as `home`.
+
+        `where` are the names of a source and of its room. With none, `away` need hold only somewhere.
+        """
         switch = self._switch_before(moment)
+        if where and switch.only and not {*where} & {*switch.only}:
+            schedule = self.settings.mode.away
+            switch = _latest_edge(schedule, self.settings.zone, moment // 60 * 60) if schedule else Switch()
         if switch.mode == "home":
             return switch.moment if mode == "home" else None
         left = self._in_effect(switch)
@@ -73,8 +82,8 @@ class Modes:
             return left if moment >= left else None
         return switch.moment if moment < left else None
 
-    def is_away(self, moment: float) -> bool:
-        return self.since("away", moment) is not None
+    def is_away(self, moment: float, *where: str | None) -> bool:
+        return self.since("away", moment, *where) is not None
 
     def status(self, now: float) -> ModeStatus:
         now = self._believed(now)
@@ -84,15 +93,15 @@ class Modes:
         since = datetime.fromtimestamp(switch.moment, UTC)
         leaving = switch.mode == "away" and not self.is_away(now)
         until = since + timedelta(minutes=self.settings.mode.leave_minutes) if leaving else None
-        return ModeStatus(mode=switch.mode, by=switch.by, since=since, leave_until=until)
+        return ModeStatus(mode=switch.mode, by=switch.by, since=since, leave_until=until, only=switch.only)
 
-    def set(self, mode: Mode, now: float) -> list[ModeChanged]:
+    def set(self, mode: Mode, now: float, only: tuple[str, ...] = ()) -> list[ModeChanged]:
         """Setting the present mode again gives no more time to leave."""
         with self._changing:
             followed, now = self.follow_clock(now), self._believed(now)
             present = self._kept(now)
-            moment = present.moment if present.mode == mode and present.moment > -inf else now
-            return followed + self._change(Switch(mode, moment, "user"), now)
+            moment = present.moment if (present.mode, present.only) == (mode, only) and present.moment > -inf else now
+            return followed + self._change(Switch(mode, moment, "user", only), now)
 
     def follow_clock(self, now: float) -> list[ModeChanged]:
         """Call it often. It keeps the schedule's switches, and the mode in effect if the clock was set back."""
@@ -143,10 +152,18 @@ class Modes:
 
     def _adopt(self, switch: Switch, now: float) -> list[ModeChanged]:
         before, self._backdated, self._latest = self._latest, None, switch
-        if switch.mode == before.mode:
+        if (switch.mode, switch.only) == (before.mode, before.only):
             return []
         until = self.status(now).leave_until
-        return [ModeChanged(time=datetime.fromtimestamp(now, UTC), mode=switch.mode, by=switch.by, leave_until=until)]
+        return [
+            ModeChanged(
+                time=datetime.fromtimestamp(now, UTC),
+                mode=switch.mode,
+                by=switch.by,
+                leave_until=until,
+                only=switch.only,
+            )
+        ]
 
 
 def stored_mode(state: Path) -> ModeStatus:
@@ -154,7 +171,9 @@ def stored_mode(state: Path) -> ModeStatus:
     switch = _read(state)
     if switch.moment == -inf:
         return ModeStatus()
-    return ModeStatus(mode=switch.mode, by=switch.by, since=datetime.fromtimestamp(switch.moment, UTC))
+    return ModeStatus(
+        mode=switch.mode, by=switch.by, since=datetime.fromtimestamp(switch.moment, UTC), only=switch.only
+    )
 
 
 def _read(state: Path) -> Switch:

@@ -103,6 +103,13 @@ class Shelf:
                     os.utime(file.path, (now, now))
                     file.path.rename(path)
 
+    def hand_over(self, source: str, heir: str) -> None:
+        """Give all of a source's files to another."""
+        if files := [*self.files(source), *self.files(source, withheld=True)]:
+            (self.folder / heir).mkdir(mode=(self.folder / source).stat().st_mode, exist_ok=True)
+        for file in files:
+            file.path.replace(self.folder / heir / file.path.name)
+
     def put(self, source: str, start: datetime, pcm: Pcm, sound: int | None, *, withheld: bool = False) -> Path:
         """Audio that is `withheld` leaves an empty file, so that a user can be told why it is missing."""
         folder = self.folder / source

@@ -21,6 +21,7 @@ class OpenOccurrence(Struct, frozen=True):
     start: datetime
     sound: int | None
     id: int | None
+    room: str | None = None
 
 
 class Snapshot(Struct, frozen=True, kw_only=True):
@@ -42,8 +43,10 @@ def snapshot(reader: Reader) -> Snapshot:
     with reader.at_one_moment() as now:
         journal, seq = now.head()
         scenes = now.select("SELECT source, start, id, category FROM scenes WHERE end IS NULL ORDER BY source")
-        backdrops = now.select("SELECT source, start, sound, level FROM backdrops WHERE end IS NULL ORDER BY source")
-        sounding = now.select("SELECT source, start, sound, id FROM sounding ORDER BY source, start")
+        backdrops = now.select(
+            "SELECT source, start, sound, level, room FROM backdrops WHERE end IS NULL ORDER BY source"
+        )
+        sounding = now.select("SELECT source, start, sound, id, room FROM sounding ORDER BY source, start")
         return Snapshot(
             journal=journal,
             seq=seq,

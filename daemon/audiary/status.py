@@ -53,6 +53,14 @@ class SourceStatus(Struct, kw_only=True):
     unusual_off: bool = False  # the settings switch off alerts for unusual sounds
     programme: bool = False  # a television or the like plays, so nothing is taken for a sign of people
     hindrances: list[str] = []  # what a backdrop keeps it from doing at present
+    # Of a place:
+    rooms: list[str] = []
+    room: str | None = None  # of `sound`
+    sounding_in: dict[str, int | None] = {}  # the latest sound that is open in each room
+    people_room: str | None = None  # of the latest sign of people
+    # Of a room, whose place has the sound, the scene, the learning and the dangers:
+    place: str | None = None
+    offset_seconds: float = 0.0  # by which its audio was found to lag behind the promptest room's
 
     @property
     def hears(self) -> bool:
@@ -80,7 +88,7 @@ class Status(Struct, kw_only=True):
 
 def watched(status: Status) -> str:
     """What the mode means at this moment. It names only what some source can raise an alert for."""
-    if not (hearing := [each for each in status.sources if each.hears]):
+    if not (hearing := [each for each in status.sources if each.hears and not each.place]):
         advice = "" if status.running else " Start `audiary run`."
         return f"Nothing is listening, so nothing is watched for.{advice}"
     missed = min(len(each.dangers_off) + len(each.dangers_needing_model) for each in hearing)
@@ -143,5 +151,8 @@ def read_status(state: Path, settings: Settings | None = None) -> Status:
             status.journal_bytes = reader.size()
             status.sources = [
                 SourceStatus(name=row.name, state="stopped", last_heard=row.last_heard) for row in reader.sources()
+            ]
+            status.sources += [
+                SourceStatus(name=room, state="stopped", place=it) for room, it in reader.places().items()
             ]
     return status

@@ -26,6 +26,7 @@ class Occurrence(Struct, frozen=True):
     end: float
     sound: int
     level: float = 0.0
+    source: str = ""  # in a place, the room
 
 
 class Stretch(Struct, frozen=True):
@@ -40,11 +41,13 @@ class Gap(Struct, frozen=True):
     start: float
     end: float
     reason: str = ""
+    source: str = ""  # a room, if only that was not heard
 
 
 class Masked(Struct, frozen=True):
     start: float
     end: float
+    source: str = ""
 
 
 class Alert(Struct, frozen=True):
@@ -57,6 +60,7 @@ class Alert(Struct, frozen=True):
     label: str | None = None
     urgent: bool = False
     rule: str | None = None
+    source: str = ""
 
 
 class Timeline(Struct, frozen=True, kw_only=True):
@@ -65,6 +69,7 @@ class Timeline(Struct, frozen=True, kw_only=True):
     source: str
     seconds: float
     start: datetime | None = None  # if the recordings say when they began
+    rooms: list[str] = field(default_factory=list)  # of a place
     sounds: list[Sound]
     occurrences: list[Occurrence]
     episodes: list[Stretch]
@@ -86,23 +91,27 @@ def timeline(reader: Reader, source: str, start: datetime, seconds: float) -> Ti
         found = reader.during(table, f"end, {columns}", start, start + timedelta(seconds=seconds), source)
         return [(offset(row[1]), offset(row[2]), *row[3:]) for row in found]
 
+    room, deaf = "coalesce(room, source)", reader.room_gaps(source, start, start + timedelta(seconds=seconds))
+    gaps = [Gap(offset(it.start.timestamp()), offset(it.end.timestamp()), it.reason, it.source) for it in deaf]
+
     return Timeline(
         source=source,
         seconds=seconds,
+        rooms=[stay.room for stay in reader.stays() if stay.place == source],
         sounds=[
             Sound(s.id, s.name, s.key, s.importance, s.group, s.suggestion, describe(s.profile) if s.profile else None)
             for s in reader.sounds(source)
         ],
-        occurrences=[Occurrence(*row) for row in during("occurrences", "sound, level") if row[2] is not None],
-        backdrops=[Occurrence(*row) for row in during("backdrops", "sound, level") if row[2] is not None],
-        masked=[Masked(a, b) for a, b, _ in during("masked", "NULL")],
+        occurrences=[Occurrence(*row) for row in during("occurrences", f"sound, level, {room}") if row[2] is not None],
+        backdrops=[Occurrence(*row) for row in during("backdrops", f"sound, level, {room}") if row[2] is not None],
+        masked=[Masked(*row) for row in during("masked", room)],
         episodes=[Stretch(*row) for row in during("episodes", "category")],
-        gaps=[Gap(*row) for row in during("gaps", "reason")],
+        gaps=sorted([*(Gap(*row) for row in during("gaps", "reason, source")), *gaps], key=lambda gap: gap.start),
         scenes=[Stretch(*row) for row in during("scenes", "category")],
         alerts=[
-            Alert(round(time - origin, 4), a, b, reason, score, sound, label, bool(urgent), rule)
-            for a, b, time, reason, score, sound, label, urgent, rule in during(
-                "alerts", "time, reason, score, sound, label, urgent, rule"
+            Alert(round(time - origin, 4), a, b, reason, score, sound, label, bool(urgent), *rest)
+            for a, b, time, reason, score, sound, label, urgent, *rest in during(
+                "alerts", f"time, reason, score, sound, label, urgent, rule, {room}"
             )
         ],
     )

@@ -1,4 +1,4 @@
-"""The engine: blocks of one source in, events out.
+"""The engine: blocks of one source or of a place's rooms in, events out.
 
 Invariants:
 - The events depend on the samples alone, never on how they are divided among calls or how long a refit takes.
@@ -8,6 +8,7 @@ Invariants:
   that is heard in *visits* is the exception, since it has a gap every few seconds.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from itertools import count
@@ -20,12 +21,13 @@ from audiary_pipeline.alerts.tracker import AlertTracker
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.events import Alert, Event, Gap, Occurrence
 from audiary_pipeline.features.ticks import FrontEnd
-from audiary_pipeline.hearing.embedding import Embedder, Tagger
-from audiary_pipeline.hearing.segments import Segmenter, Segments
+from audiary_pipeline.hearing.embedding import Tagger
+from audiary_pipeline.hearing.rooms import Rooms
+from audiary_pipeline.hearing.segments import OVER_SECONDS, Segments
 from audiary_pipeline.ids import IdKind, NewId
 from audiary_pipeline.scenes.story import Story
-from audiary_pipeline.settings import EngineSettings
-from audiary_pipeline.sounds import edits
+from audiary_pipeline.settings import EngineSettings, Room
+from audiary_pipeline.sounds import edits, joining
 from audiary_pipeline.sounds.learner import Learner
 from audiary_pipeline.sounds.lessons import lesson_of
 from audiary_pipeline.sounds.model import Verdicts
@@ -58,19 +60,22 @@ class Engine:
         submit: Callable[..., Pending] | None = None,
         saved: bytes | None = None,
         tagger: Tagger | None = None,
+        rooms: Sequence[Room] = (),
     ) -> None:
-        """`submit` is like `Executor.submit` and runs refits; with none they run in place. `saved` is from `save`."""
-        self._settings = settings
+        """`submit` is like `Executor.submit` and runs refits; with none they run in place. `saved` is from `save`.
+
+        The engine of a place has `rooms`, and is fed ticks only.
+        """
+        self._settings, self.rooms = settings, rooms or [Room(None, settings.calibration_db)]
         self._counters: dict[str, count[int]] = defaultdict(lambda: count(1))
         self.tagger, self.needs_samples = tagger, tagger is not None
-        self._embedder = Embedder(tagger) if tagger else None
         self._front = FrontEnd(with_samples=self.needs_samples)
-        self._segmenter = Segmenter(embedder=self._embedder)
-        self._sounds = Learner(settings, new_id or self._count, tagger)
+        self._hearing = Rooms(len(self.rooms), tagger)
+        self._sounds = Learner(settings, new_id or self._count, tagger, self.rooms)
         self._story = Story(self._sounds, new_id or self._count)
         self._in_visits = False  # if so, scenes are cut from the visits
         self._alerts = AlertTracker(settings, self._sounds)
-        self._run = 0
+        self._sounding: dict[int, tuple[float, int]] = {}  # for a room, when its latest segment was heard, and its run
         self._heard_ticks = 0
         self._settled_ticks = 0  # ticks that had been heard when the window was last empty
         self._refits = Schedule(settings.window_minutes, submit)
@@ -80,7 +85,7 @@ class Engine:
     @property
     def seconds(self) -> float:
         """Stream time, gaps included."""
-        return self._segmenter.seconds
+        return self._hearing.seconds
 
     @property
     def learning_seconds_left(self) -> float:
@@ -105,8 +110,8 @@ class Engine:
         return self._sounds.occurrences([span], scored=False)[0] if span else None
 
     @property
-    def playing(self) -> bool:
-        """Whether a programme is on."""
+    def playing(self) -> Collection[str | None]:
+        """The rooms in which a programme is on. That of a lone source is None."""
         return self._sounds.playing
 
     @property
@@ -127,23 +132,28 @@ class Engine:
 
     def foresee(self, ticks: Floats) -> None:
         """Show a recording's first seconds before feeding them, so that a sound at its very start is no background."""
-        self._segmenter.floor.foresee(ticks)
+        self._hearing.foresee(ticks if ticks.ndim == 3 else ticks[:, None])
 
     def feed(self, samples: Floats) -> Events:
         """Take any number of 16 kHz mono samples. Waits if a refit is due and late."""
         return self.feed_ticks(self._front.push(samples))
 
     def feed_ticks(self, ticks: Floats) -> Events:
-        """The same for a caller that runs `FrontEnd` itself, `with_samples` if the engine `needs_samples`."""
+        """The same for a caller that runs `FrontEnd` itself, `with_samples` if the engine `needs_samples`.
+
+        A place's are [ticks, rooms, values], in step, with zeros for a room that was not heard.
+        """
         events: Events = []
+        ticks = ticks if ticks.ndim == 3 else ticks[:, None]
         while len(ticks):
-            room = BEAT_TICKS - self._heard_ticks % BEAT_TICKS
-            taken, ticks = ticks[:room], ticks[room:]
+            left = BEAT_TICKS - self._heard_ticks % BEAT_TICKS
+            taken, ticks = ticks[:left], ticks[left:]
             self._heard_ticks += len(taken)
-            events += self._story.visits.push(taken, self.seconds) if self._in_visits else []
+            events += self._story.visits.push(taken[:, 0], self.seconds) if self._in_visits else []
             self._alerts.push(taken)
-            self._hear(self._segmenter.push(taken), events)
-            if len(taken) == room:
+            self._hear(self._hearing.push(taken), events)
+            self._finish_runs(self._hearing.cut_until, events)
+            if len(taken) == left:
                 events += self._beat()
         return events
 
@@ -158,7 +168,7 @@ class Engine:
         else:
             events = self.close() if seconds > LONG_GAP_SECONDS else self.pause()
         start = self._now
-        self._segmenter.skip(seconds)
+        self._hearing.skip(seconds)
         if not self._in_visits:
             self._story.scenes.skip(start, self._now)
         return [*events, Gap(time=start, start=start, end=self._now, reason=reason)]
@@ -166,7 +176,8 @@ class Engine:
     def pause(self) -> Events:
         """End the open occurrences at once, because the source went down. `gap` follows when its length is known."""
         events = self.feed_ticks(self._front.flush())
-        self._hear(self._segmenter.flush(), events)
+        self._hear(self._hearing.flush(), events)
+        self._finish_runs(math.inf, events)
         return events + self._sounds.break_off(self._now, but_backdrop=True)
 
     def close(self) -> Events:
@@ -174,7 +185,7 @@ class Engine:
         events = self.pause() + self._story.visits.close()
         if self._heard_ticks - self._settled_ticks >= SEGMENT_TICKS:
             self._refits.pending = None
-            events += self._adopt(refit(self._sounds.snapshot(unfinished=False)), final=True)
+            events += self._adopt(refit(self._sounds.snapshot(())), final=True)
             events += self._story.close(self._now)
             self._settled_ticks = self._heard_ticks
         self._sounds.settle(self.seconds)
@@ -182,42 +193,52 @@ class Engine:
         return events
 
     def _hear(self, segments: Segments, events: Events) -> None:
+        if not len(segments):
+            return
         sounds = self._sounds
-        if len(segments):
-            sounds.keep(segments)
-            heard = zip(segments["run"].tolist(), segments["at"].tolist(), self._alerts.score(segments), strict=True)
-            taken = sounds.decoder.hear(segments)
-            for run, at, scored in heard:
-                if run != self._run:
-                    self._finish_run(at, events)
-                    self._run = run
-                next(taken)
-                sounds.reporter.follow(sounds.decoder, events)
-                if scored:
-                    self._alerts.add(scored, events)
-        if not self._segmenter.sounding:
-            self._finish_run(self.seconds + 1 / TICKS_PER_SECOND, events)
+        sounds.keep(segments)
+        columns = (segments[name].tolist() for name in ("room", "run", "at", "foreground"))
+        heard = zip(*columns, self._alerts.score(segments), strict=True)
+        taken = sounds.decoder.hear(segments)
+        for room, run, at, foreground, scored in heard:
+            self._finish_runs(at - 0.25, events)
+            if self._sounding.get(room, (0, run))[1] != run:
+                self._finish_run(room, events)
+            self._sounding[room] = at, run
+            next(taken)
+            sounds.reporter.follow(sounds.decoder, events)
+            if scored:
+                self._alerts.add(scored, events)
+            if not foreground:
+                self._finish_run(room, events)
 
-    def _finish_run(self, latest: float, events: Events) -> None:
-        self._sounds.decoder.finish_run()
+    def _finish_runs(self, now: float, events: Events) -> None:
+        """Those that are known by now to be over, in the order in which that became known."""
+        for at, room in sorted((at, room) for room, (at, _) in self._sounding.items()):
+            if at + OVER_SECONDS < now + 0.01:
+                self._finish_run(room, events)
+
+    def _finish_run(self, room: int, events: Events) -> None:
+        over = min(self._sounding.pop(room)[0] + OVER_SECONDS, self.seconds + 1 / TICKS_PER_SECOND)
+        self._sounds.decoder.finish_run(room)
         self._sounds.reporter.follow(self._sounds.decoder, events)
-        self._alerts.finish(latest, events)
+        self._alerts.finish(room, over, events)
 
     def _beat(self) -> Events:
-        now, sounding = self._now, self._segmenter.sounding
-        events = self._sounds.beat(now, sounding=sounding) + self._alerts.beat(now)
+        now, sounding = self._now, self._sounding.keys()
+        events = self._sounds.beat(now, sounding) + self._alerts.beat(now)
         if pending := self._refits.pending:
             self._refits.pending = None
             return events + self._adopt(pending.result(), final=False)
         events += self._story.watch(now)
         unready = not self._sounds.model or not (self._story.scenes.present or self._in_visits)
         if unready or self._refits.is_due(self._heard, self._sounds.unexplained_seconds):
-            self._refits.begin(self._sounds.snapshot(unfinished=sounding), self._heard)
+            self._refits.begin(self._sounds.snapshot(sounding), self._heard)
         return events
 
     def _adopt(self, learned: Learned | None, *, final: bool) -> Events:
         now, sounds = self._now, self._sounds
-        events = sounds.adopt(learned, now) + sounds.look_back(now, sounding=self._segmenter.sounding, final=final)
+        events = sounds.adopt(learned, now) + sounds.look_back(now, self._sounding.keys(), final=final)
         events += self._story.retell(now, self._heard, scenes=not self._in_visits, final=final)
         if not final:
             until = now - 60 * self._settings.window_minutes
@@ -302,6 +323,26 @@ class Engine:
         self._alerts.erase(start, end)
         return self._edited(events)
 
+    def take_in(self, other: "Engine", room: str) -> None:
+        """Add all that a lone source has learned, which is now this room. Its stream is put after this one's.
+
+        Nothing may be open in either.
+        """
+        offset = self.seconds
+        joining.take_in(self._sounds, other._sounds, offset, self._hearing.runs)
+        self._story.take_in(other._story)
+        self._alerts.take_in(other._alerts, room, offset)
+        self._heard_ticks = self._settled_ticks = max(self._heard_ticks, other._heard_ticks)
+        self._hearing.runs += other._hearing.runs
+        self._edited(self.gap(other.seconds, "joined"))
+
+    def renumber(self, room: str) -> tuple[dict[int, int], dict[int, int]]:
+        """Become the engine of one room that leaves. Returns the new id of each sound and of each category."""
+        sounds = joining.renumber(self._sounds)
+        self._alerts.keep_only(room)
+        self._edited()
+        return sounds, self._story.renumber()
+
     def _edited(self, events: Events | None = None) -> Events:
         self._refits.discard()
         self._sounds.outdate()
@@ -313,12 +354,12 @@ class Engine:
 
     def save(self) -> bytes:
         """All that was learned and the stream time. Nothing is open in an engine made from it."""
-        parts = TIMES.dump(SavedTimes(self.seconds, self._heard, self._segmenter.runs))
+        parts = TIMES.dump(SavedTimes(self.seconds, self._heard, self._hearing.runs))
         return saving.encode(parts | self._sounds.save() | self._story.save() | self._alerts.save())
 
     def _restore(self, parts: saving.Parts) -> None:
         if times := TIMES.load(parts):
-            self._segmenter = Segmenter(times.seconds, times.runs, embedder=self._embedder)
+            self._hearing = Rooms(len(self.rooms), self.tagger, times.seconds, times.runs)
             self._heard_ticks = self._settled_ticks = round(times.heard * TICKS_PER_SECOND)
             self._refits.began = times.heard
         self._sounds.restore(parts, self._now)

@@ -30,6 +30,7 @@ class Occurrence(Struct, Generic[T], frozen=True, kw_only=True):
     sure: float | None = None  # of `sound`: 0 to 1
     vector: bytes = b""
     id: int | None = None
+    room: str | None = None  # in a place of several
 
 
 class Kind(StrEnum):
@@ -109,6 +110,7 @@ class SoundStarted(Event[T], frozen=True, kw_only=True, tag="sound.started"):
 
     sound: int | None
     id: int | None = None  # of the occurrence
+    room: str | None = None
     name: str | None = None
 
 
@@ -122,6 +124,7 @@ class SoundEnded(Event[T], frozen=True, kw_only=True, tag="sound.ended"):
     sure: float | None = None  # of `sound`: 0 to 1
     vector: bytes = b""
     id: int | None = None  # of the occurrence
+    room: str | None = None
     name: str | None = None
 
 
@@ -140,6 +143,7 @@ class BackdropEvent(Event[T], frozen=True, kw_only=True):
     end: T | None  # None while it goes on
     sound: int | None  # None once the user has made Audiary forget it
     level: float
+    room: str | None = None
     name: str | None = None
 
 
@@ -156,6 +160,7 @@ class Masked(Event[T], frozen=True, kw_only=True, tag="backdrop.masked"):
 
     start: T
     end: T
+    room: str | None = None
 
 
 class EpisodeEnded(Event[T], frozen=True, kw_only=True, tag="episode.ended"):
@@ -220,6 +225,7 @@ class Alert(Event[T], frozen=True, kw_only=True, tag="alert"):
     label: str | None = None  # which danger it is, or else the tagger's word for it
     vector: bytes = b""
     id: int | None = None
+    room: str | None = None
     name: str | None = None  # of `sound`
 
 
@@ -233,6 +239,7 @@ class Gap(Event[T], frozen=True, kw_only=True, tag="gap"):
     start: T
     end: T
     reason: str
+    place: str | None = None  # if the source is one of its rooms, and others were heard
 
 
 class Level(Event[T], frozen=True, kw_only=True, tag="level"):

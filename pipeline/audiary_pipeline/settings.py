@@ -1,6 +1,6 @@
 """What a user may change about the engine."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
@@ -9,6 +9,11 @@ Positive = Annotated[float, Meta(gt=0, le=100)]
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A table of the settings file."""
+
+
+class Room(NamedTuple):
+    name: str | None  # None for a lone source
+    calibration_db: float = 0.0
 
 
 class KeySettings(Section, frozen=True):

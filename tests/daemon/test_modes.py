@@ -169,3 +169,17 @@ def test_with_the_model_one_sentence_is_a_sign_of_people_and_rain_is_none(shared
     [alert] = analyze(samples, RATE, settings=settings).alerts
     assert (alert.reason, alert.label, alert.urgent) == ("people", "speech", True)
     assert 25 < alert.at < 30
+
+
+def test_away_may_hold_for_some_rooms_only_and_that_is_kept(tmp_path):
+    now = 1_800_000_000.0
+    Modes(Settings(), tmp_path).set("away", now, ("hall", "shed"))
+    modes, later = Modes(Settings(), tmp_path), now + 3600
+    assert [modes.is_away(later, *where) for where in [("home", "hall"), ("home", "bedroom"), ("shed", None)]] == [
+        True,
+        False,
+        True,
+    ]
+    assert modes.since("home", later, "home", "bedroom") is not None
+    [changed] = modes.set("away", later)
+    assert (changed.only, modes.is_away(later + 3600, "home", "bedroom")) == ((), True)

@@ -9,7 +9,7 @@ def test_the_demo_ends_by_itself_having_found_the_household(own_home):
     discovered = set(re.findall(r"sound\.discovered .*\[(.*)\]", shown))
     assert len(discovered & {"kettle", "dishes", "tap", "typing", "phone", "piano", "doorbell", "dog"}) >= 7
     assert set(re.findall(r"^\S+ +alert .*\[(.*)\]", shown, re.MULTILINE)) == {"smoke alarm"}
-    assert "smoke alarm, urgent" in shown
+    assert shown.count("smoke alarm, urgent") == shown.count("kitchen: smoke alarm, urgent") == 1
     assert re.search(r"scene\.started .* as before", shown)
     assert "cooking" in shown.partition("the diary reads")[2].lower()
     assert "token" not in shown

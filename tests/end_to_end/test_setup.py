@@ -151,3 +151,22 @@ def test_the_system_service_can_read_the_settings_whichever_came_first(tmp_path,
         monkeypatch.setattr(install_service, name, lambda *_: None)
     install_service.install_service()
     assert {f"chgrp audiary {path}", f"chmod g+r {path}"} <= {*calls.read_text().splitlines()}
+
+
+@pytest.mark.parametrize(("same_home", "place"), [("", "home"), ("n", None)])
+def test_a_room_is_added_and_may_join_the_others(tmp_path, home, same_home, place):
+    path = tmp_path / "mine.toml"
+    with StallingServer(tmp_path) as camera:
+        path.write_text(f'[[sources]]  # the first\ninput = "{camera.url}"\n')
+        answers = [f"{camera.url}?2", "y", "Living room", same_home]
+        said = audiary("setup", "--config", path, input="\n".join(answers), env=os.environ | home).stdout
+        flags = "--yes", "--config", path, "--source", f"{camera.url}?3", "--room", "hall"
+        audiary("setup", *flags, env=os.environ | home)
+    assert "in the same home as 127-0-0-1" in said
+    sources = named(load_settings(path).sources)
+    assert [(each.name, each.place) for each in sources] == [
+        ("127-0-0-1", place),
+        ("living-room", place),
+        ("hall", place),
+    ]
+    assert "# the first" in path.read_text()

@@ -22,7 +22,9 @@ def idle_daemon(state, **settings):
     """All is real but its one source, `hall`, whose events and status the test supplies."""
     with open_daemon(Settings(web=WebSettings(enabled=False), **settings), state) as daemon:
         status = SourceStatus(name="hall", state="up", level=-41.26)
-        daemon.workers["hall"] = SimpleNamespace(name="hall", status=status, ended=False, progressed=time.monotonic())
+        daemon.workers["hall"] = SimpleNamespace(
+            name="hall", status=status, rooms=[], ended=False, progressed=time.monotonic()
+        )
         daemon.workers["hall"].station = SimpleNamespace(model=None)
         yield daemon
 

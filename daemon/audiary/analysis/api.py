@@ -66,7 +66,7 @@ def analyze(
             whole.add(recording, items)
         return whole.finish().timeline
     with Journal(None) as journal, threadpool_limits(1):
-        job = Import(SOURCE, settings, journal, None)
+        job = Import(settings.source(SOURCE), settings, journal, None)
         job.expect(recordings)
         for recording, items in read(job.needs):
             job.add(recording, items)

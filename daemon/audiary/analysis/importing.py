@@ -26,9 +26,11 @@ from audiary.journal.rows import ImportedFile
 from audiary.journal.writer import Journal
 from audiary.running.taps import tap_parts
 from audiary.settings import Settings
+from audiary.settings.sources import SourceSettings
 from audiary.sources.bands import OutOfBand
 from audiary.sources.files import true_seconds
 from audiary.sources.items import Lost, Notice
+from audiary.station.joining import Keeper, arrange
 from audiary.station.station import Station
 from audiary.timeline import Timeline, timeline
 from audiary_pipeline.arrays import Floats
@@ -46,7 +48,7 @@ COMMIT_SECONDS = 5.0  # of work between transactions, since each holds the whole
 class Import:
     def __init__(
         self,
-        name: str,
+        source: SourceSettings,
         settings: Settings,
         journal: Journal,
         state: Path | None,
@@ -54,13 +56,14 @@ class Import:
         warn: Callable[[str], None] = log.warning,
     ) -> None:
         """`watch` is shown all ticks, with the time of the first in the timeline."""
-        self.name, self._journal, self._state, self._watch, self._warn = name, journal, state, watch, warn
+        self.name, self._journal, self._state, self._watch, self._warn = source.name, journal, state, watch, warn
         self.start: datetime | None = None  # of the timeline
         self.added = self.skipped = 0
         self._too_high = 0  # recordings whose sound lay above the band
-        journal.append(journal.left_open(name))
-        self._station = Station(settings.source(name), settings, journal, state, tap_parts())
-        self._ledger = Ledger(journal.reader.imported(name))
+        journal.append(journal.left_open(self.name))
+        arrange(Keeper(settings, journal, state, lambda events, saved: journal.append(events, saved=saved)), source)
+        self._station = Station(source, settings, journal, state, tap_parts())
+        self._ledger = Ledger(journal.reader.imported(self.name))
         self._imported: list[ImportedFile] = []  # since the last transaction
         self._end: datetime | None = None  # of the latest recording
         self._offset = 0.0  # from stream time to the timeline's

@@ -1,7 +1,7 @@
 """One source's import as a value, which runs the same here, in another process or on a cluster."""
 
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
@@ -10,12 +10,16 @@ from audiary.analysis.plan import Recording
 from audiary.errors import AudiaryError
 from audiary.journal.writer import Journal, NotWritten
 from audiary.settings import Settings
+from audiary.settings.sources import Place, SourceSettings
 from audiary.timeline import Timeline
 from audiary_pipeline.units import TICKS_PER_SECOND
 
 if TYPE_CHECKING:
+    from audiary.analysis.importing import Import
     from audiary.analysis.ticks import Item, Needs
     from audiary_pipeline.arrays import Floats
+
+    Watch = Callable[[Floats, float], None]
 
 Method = Literal["online", "papers"]
 
@@ -33,6 +37,7 @@ class Job(NamedTuple):
     cores: int = 1
     scheduler: str | None = None  # where the recordings are read
     method: Method = "online"
+    rooms: Mapping[str, list[Recording]] = {}  # of a place, which has all their `recordings`
 
 
 class Reporter(Protocol):
@@ -51,8 +56,6 @@ def run_job(job: Job, journal: Journal | None, report: Reporter) -> Timeline | N
         with Journal(None) as journal:
             return run_job(job, journal, report)
 
-    from audiary.analysis.importing import Import
-
     if job.picture:
         from audiary.analysis.plot import Spectrogram, plot
 
@@ -67,7 +70,29 @@ def run_job(job: Job, journal: Journal | None, report: Reporter) -> Timeline | N
         if job.picture:
             spectrogram.add(ticks, start)
 
-    importing = Import(job.name, job.settings, journal, job.state, watch, report.warn)
+    importing = (_import_rooms if job.rooms else _import)(job, journal, report, watch)
+    timeline = importing.finish()
+    if importing.skipped:
+        report.warn(
+            f"{importing.skipped} of {len(job.recordings)} recordings were imported before, and add nothing. "
+            "To import them anew, first take them back with --undo."
+        )
+    if importing.start is None:
+        return None
+    if job.picture:
+        plot(job.picture, job.title, timeline, spectrogram, job.settings.zone)
+    return timeline
+
+
+def _import(job: Job, journal: Journal, report: Reporter, watch: "Watch") -> "Import":
+    from audiary.analysis.importing import Import
+
+    source = job.settings.source(job.name)
+    if isinstance(source, Place) or job.name in journal.reader.places().values():
+        raise AudiaryError(f"'{job.name}' is a place. Give the recordings of each of its rooms, with --together.")
+    if source.place and job.state:
+        raise AudiaryError(f"'{job.name}' is a room of '{source.place}'. Import its recordings with --together.")
+    importing = Import(source, job.settings, journal, job.state, watch, report.warn)
     known = [importing.knows(recording) for recording in job.recordings]
     new = [recording for recording, skip in zip(job.recordings, known, strict=True) if not skip]
     importing.expect(new)
@@ -81,17 +106,20 @@ def run_job(job: Job, journal: Journal | None, report: Reporter) -> Timeline | N
                 raise  # or the next transaction would list recordings whose events are lost
             except AudiaryError as error:
                 report.fail(str(error))
-    timeline = importing.finish()
-    if importing.skipped:
-        report.warn(
-            f"{importing.skipped} of {len(job.recordings)} recordings were imported before, and add nothing. "
-            "To import them anew, first take them back with --undo."
-        )
-    if importing.start is None:
-        return None
-    if job.picture:
-        plot(job.picture, job.title, timeline, spectrogram, job.settings.zone)
-    return timeline
+    return importing
+
+
+def _import_rooms(job: Job, journal: Journal, report: Reporter, watch: "Watch") -> "Import":
+    from audiary.analysis.together import Together
+
+    place = Place.of(SourceSettings(name=job.name).name, map(job.settings.source, job.rooms))
+    importing = Together(place, job.settings, journal, job.state, watch, report.warn)
+    each = job._replace(cores=max(job.cores // len(job.rooms), 1))
+    with ExitStack() as stack:
+        new = ([it for it in recordings if not importing.knows(it)] for recordings in job.rooms.values())
+        readings = [stack.enter_context(closing(_read(each, own, importing.needs, report))) for own in new]
+        importing.add_rooms(job.rooms, readings, report.fail)
+    return importing
 
 
 def _run_papers(job: Job, report: Reporter) -> Timeline | None:

@@ -72,6 +72,22 @@ def plan(
     return [each._replace(start=start + (own - ordered[0][0]) if start else own) for own, each in ordered]
 
 
+def on_one_clock(rooms: dict[str, list[Recording]], start: datetime | None) -> dict[str, list[Recording]]:
+    """The rooms of a place. `start` is when the earliest began. If none says when it did, all begin together."""
+    times = [own[0].start for own in rooms.values() if own[0].start]
+    if undated := [own[0].path for own in rooms.values() if not own[0].start]:
+        if times:
+            raise AudiaryError(
+                f"{undated[0]} does not say when it began, although another room's recordings do. "
+                "Put the time in its name, as in 20250314_093000."
+            )
+        return {room: [own[0]._replace(start=start), *own[1:]] for room, own in rooms.items()}
+    shift = start - min(times) if start else timedelta()
+    return {
+        room: [each._replace(start=each.start and each.start + shift) for each in own] for room, own in rooms.items()
+    }
+
+
 def total_seconds(recordings: Iterable[Recording]) -> float:
     return sum(recording.seconds or 0 for recording in recordings)
 

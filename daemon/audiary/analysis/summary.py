@@ -9,7 +9,7 @@ from rich.console import Console
 from audiary.duty import DutyCycle, duty_cycle
 from audiary.sources.files import NOT_TRIGGERED
 from audiary.tables import counted, duration, table
-from audiary.timeline import Gap, Timeline
+from audiary.timeline import Alert, Gap, Timeline
 
 MOST_ROWS = 30
 DAY = 86_400
@@ -43,7 +43,8 @@ def offset(seconds: float) -> str:
 
 def pauses(timeline: Timeline) -> tuple[DutyCycle | None, list[Gap]]:
     """The recorder's duty cycle, if it has one, and the gaps that this does not explain."""
-    cycle = duty_cycle([(gap.start, gap.end) for gap in timeline.gaps if gap.reason != NOT_TRIGGERED])
+    whole = [gap for gap in timeline.gaps if gap.source not in timeline.rooms]
+    cycle = duty_cycle([(gap.start, gap.end) for gap in whole if gap.reason != NOT_TRIGGERED])
     return cycle, [gap for gap in timeline.gaps if not (cycle and cycle.explains(gap.end - gap.start))]
 
 
@@ -52,6 +53,9 @@ def print_summary(console: Console, title: str, timeline: Timeline, zone: tzinfo
         if timeline.start and is_told_in_dates(timeline):
             return f"{(timeline.start + timedelta(seconds=round(seconds))).astimezone(zone):%Y-%m-%d %H:%M:%S}"
         return offset(seconds)
+
+    def where(span: Alert | Gap) -> str:
+        return f"{span.source}: " * (span.source in timeline.rooms)
 
     def section(headings: Sequence[str], rows: Iterable[Sequence[str]], count: int) -> None:
         if shown := list(rows):
@@ -105,7 +109,11 @@ def print_summary(console: Console, title: str, timeline: Timeline, zone: tzinfo
     alerts = sorted(urgent + others, key=lambda alert: alert.at)
     for heading, spans, count in (("Alert", alerts, len(timeline.alerts)), ("Gap", gaps[:MOST_ROWS], len(gaps))):
         rows = (
-            (when(span.start), duration(span.end - span.start), getattr(span, "label", None) or span.reason)
+            (
+                when(span.start),
+                duration(span.end - span.start),
+                where(span) + (getattr(span, "label", None) or span.reason),
+            )
             for span in spans
         )
         section((f">{heading} at", ">Length", "Reason"), rows, count)

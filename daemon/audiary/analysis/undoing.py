@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from audiary.analysis.importing import NOT_RECORDED
 from audiary.analysis.ledger import Ledger
 from audiary.analysis.plan import Recording
+from audiary.errors import AudiaryError
 from audiary.journal.fold import SEAMLESS
 from audiary.journal.reader import Reader
 from audiary.journal.rows import ImportedFile
@@ -29,20 +30,26 @@ def imported_as(reader: Reader, recordings: list[Recording], source: str | None)
     return found
 
 
-def take_back(host: Host, files: list[ImportedFile]) -> None:
+def take_back(host: Host, source: str, files: list[ImportedFile]) -> None:
     """Erase what one source heard in these files. Every step may be done again."""
-    source, stretches = files[0].source, list(_stretches(host.reader, files))
+    stretches = list(_stretches(host.reader, source, files))
+    for other in {*host.reader.imported(source)} - {*files}:
+        middle = other.start + timedelta(seconds=other.seconds / 2)
+        if other.source != source and any(start < middle < end for start, end in stretches):
+            raise AudiaryError(
+                f"{other.path} was heard along with these. Take back all the rooms of that time at once."
+            )
     for start, end in stretches:
         erase(host, Erase(start=start, end=end, source=source))
     host.change(source, _rewind)
-    host.journal.forget_imports(files, stretches)
+    host.journal.forget_imports(source, files, stretches)
 
 
-def _stretches(reader: Reader, files: list[ImportedFile]) -> Iterator[tuple[datetime, datetime]]:
+def _stretches(reader: Reader, source: str, files: list[ImportedFile]) -> Iterator[tuple[datetime, datetime]]:
     """The time of files that are in order of start, in one piece wherever nothing else was heard between two."""
 
     def heard(start: datetime, end: datetime) -> bool:
-        return start < end and bool(reader.levels(start, end, source=files[0].source))
+        return start < end and bool(reader.levels(start, end, source=source))
 
     def widened(start: datetime, end: datetime) -> tuple[datetime, datetime]:
         if not heard(start - 2 * EDGE, start - EDGE):

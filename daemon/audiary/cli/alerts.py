@@ -89,7 +89,7 @@ def _print(alerts: list[rows.Alert], settings: Settings) -> None:
         (
             str(each.id),
             f"{each.time.astimezone(settings.zone):%Y-%m-%d %H:%M:%S}",
-            each.source,
+            each.room or each.source,
             alert_headline(each),
             ", ".join(
                 ["urgent"] * each.urgent + [f"repeat {each.repeat}"] * bool(each.repeat) + ["normal"] * each.normal

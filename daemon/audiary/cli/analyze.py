@@ -32,6 +32,7 @@ def analyze(
     start: str | None = None,
     source: str | None = None,
     each: bool = False,
+    together: bool = False,
     method: Literal["online", "papers"] = "online",
     undo: bool = False,
     shift: Annotated[int | None, Parameter(validator=validators.Number(gte=0, lte=HIGHEST_SHIFT))] = None,
@@ -51,6 +52,8 @@ def analyze(
         The source's name: recordings by default. A later import under the same name goes on with the same sounds.
     each
         Make each path a source of its own, with one line of JSON each.
+    together
+        Make each path a room of one place, with one timeline. The place is called place, or what --source says.
     method
         The daemon's own method, or the papers' as published, which takes up to three hours of audio and stores nothing.
     undo
@@ -65,7 +68,11 @@ def analyze(
         The address of a Dask scheduler, whose workers then read the recordings.
     """
     settings = load_settings(config)
-    sources = _sources(paths, source, each, lasting=state is not None)
+    if together and (each or method == "papers"):
+        raise AudiaryError(
+            f"--together makes one place of all the paths, so leave out {'--each' if each else '--method'}."
+        )
+    sources = _sources(paths, None if together else source, each or together, lasting=state is not None)
     begin = None if start is None else _parse_start(start, settings.zone)
     if method == "papers" and (state or undo):
         raise AudiaryError("--method papers stores nothing, since its sounds have no lasting ids. Leave out --state.")
@@ -77,7 +84,7 @@ def analyze(
         check_target(plot)
 
     from audiary.analysis.jobs import Job
-    from audiary.analysis.plan import plan, total_seconds
+    from audiary.analysis.plan import on_one_clock, plan, total_seconds
     from audiary.analysis.processes import usable_cores
     from audiary.analysis.spreading import run_jobs
     from audiary.journal.writer import Journal
@@ -88,9 +95,9 @@ def analyze(
         own_shift = settings.source(name).shift_hertz if shift is None else shift
         recordings = plan(
             own_paths,
-            start=begin,
+            start=None if together else begin,
             zone=settings.zone,
-            dated=bool(state),
+            dated=bool(state) and not (together and begin),
             shift=own_shift,
             fail=report.fail,
             warn=report.warn,
@@ -101,11 +108,16 @@ def analyze(
             planned.append(Job(name, title, recordings, settings, state, picture, cores, scheduler, method))
     if not planned:
         return 1
+    if together:
+        rooms = on_one_clock({job.name: job.recordings for job in planned}, begin)
+        place = source or next(filter(None, (slug(settings.source(room).place or "") for room in rooms)), "place")
+        recordings = [each for own in rooms.values() for each in own]
+        planned = [planned[0]._replace(name=place, title=place, recordings=recordings, rooms=rooms)]
     start_numba()
     with ExitStack() as stack:
         journal = stack.enter_context(Journal(state, settings.journal)) if state else None
         timelines = stack.enter_context(closing(run_jobs(planned, journal, report)))
-        total = sum(total_seconds(job.recordings) for job in planned)
+        total = sum(total_seconds(job.recordings) / (len(job.rooms) or 1) for job in planned)
         for job in planned:
             with report.progress(job.name, total):
                 timeline = next(timelines)
@@ -139,7 +151,7 @@ def _undo(paths: list[Path], source: str | None, state: Path | None, settings: S
         if len(found) > 1:
             raise AudiaryError(f"These recordings are in several sources: {', '.join(found)}. Choose with --source.")
         [(name, files)] = found.items()
-        take_back(Host(settings, state, journal), files)
+        take_back(Host(settings, state, journal), name, files)
     count, first = len({file.path for file in files}), files[0].start.astimezone(settings.zone)
     print(f"Took back {counted(count, 'recording')} from '{name}', which had them from {first:%Y-%m-%d %H:%M %Z}.")
     return int(report.failed)

@@ -128,11 +128,11 @@ def review(*, state: State = None, source: Source = None, config: Config = None,
 def _print_occurrences(
     reader: Reader, found: list[rows.Occurrence], config: str | None, heading: str, scores: list[str]
 ) -> None:
-    titles, zone, several = Titles(reader), chosen_zone(None, config), len(reader.sources()) > 1
+    titles, zone, several = Titles(reader), chosen_zone(None, config), len(reader.sources()) + len(reader.stays()) > 1
     lines = [
         (
             str(it.id),
-            *[it.source] * several,
+            *[it.room or it.source] * several,
             f"{it.start.astimezone(zone):%Y-%m-%d %H:%M:%S}",
             duration((it.end - it.start).total_seconds()),
             titles.sound(it.sound),

@@ -37,13 +37,13 @@ def diary(
     format
         By default, text for a terminal and Markdown for anything else.
     source
-        Only this source.
+        Only this source, place or room.
     folder
         Write a file for each day in this folder, as md or html. Your own notes in them are kept.
     """
     zone = chosen_zone(timezone, config)
     days = None if day is None else parse_days(day, zone)
-    reader = Reader(state or default_state())
+    reader = Reader(state or default_state()).narrowed(source)
     sources = reader.sources(source)
     heard = [day_of(each.first_heard, zone) for each in sources if each.first_heard]
     heard += filter(None, (last_day(each, zone) for each in sources))

@@ -16,7 +16,9 @@ def describe(event: ev.Event) -> str:
     """One line for a terminal, in local time."""
     seq = str(event.seq) if event.durable else "-"
     time = f"{event.time.astimezone():%Y-%m-%d %H:%M:%S}"
-    line = f"{time} {seq:>6}  {event.source:<10} {ev.type_of(event):<17} {_details(event)}"
+    line = (
+        f"{time} {seq:>6}  {getattr(event, 'room', None) or event.source:<10} {ev.type_of(event):<17} {_details(event)}"
+    )
     # Names are users' text, which must not steer the terminal. Joiners are part of emoji and of some scripts.
     return "".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in line).rstrip()
 

@@ -38,13 +38,13 @@ def export(
     format
         CSV has local times. Audacity labels and DCASE-style TSV have seconds from the start of a recording.
     source
-        Only this source.
+        Only this source, place or room.
     recording
         Only this imported file, by its name or path.
     """
     zone = chosen_zone(timezone, config)
     days = None if day is None else parse_days(day, zone)
-    reader = Reader(state or default_state())
+    reader = Reader(state or default_state()).narrowed(source)
     sources = reader.sources(source)
     heard = [time.timestamp() for each in sources for time in (each.first_heard, each.last_heard) if time]
     span = (
@@ -71,7 +71,8 @@ def export(
                 job.audacity(file, only, span)
         elif recording and recordings:
             only = recordings[0]
-            job.csv(file, (max(span[0], only.start), min(span[1], only.end)), only.source, zone)
+            within = max(span[0], only.start), min(span[1], only.end)
+            Export(reader.narrowed(only.source), what).csv(file, within, only.source, zone)
         else:
             job.csv(file, (0, 0) if recording else span, source, zone)
     finally:
@@ -104,7 +105,7 @@ def _recordings(reader: Reader, files: list[rows.ImportedFile], sources: list[ro
         if not (source.first_heard and source.last_heard):
             continue
         first, last = max(source.first_heard.timestamp(), span[0]), source.last_heard.timestamp()
-        own = [each for each in found if each.source == source.name]
+        own = [each for each in found if each.source in (source.name, *source.rooms)]
         starts = [first, *(max(each.end, first) for each in own)]
         for start, end in zip(starts, [*(each.start for each in own), last], strict=True):
             if not own or (end - start > 2 and reader.totals(source.name, [(start + 1, end - 1)])[0]):

@@ -4,6 +4,8 @@ from typing import Literal
 
 from audiary.cli.options import Config, Json, State
 from audiary.cli.output import print_json
+from audiary.describing import listed
+from audiary.errors import AudiaryError
 from audiary.journal.writer import Journal
 from audiary.modes import ModeStatus, SetMode
 from audiary.running.host import send
@@ -15,16 +17,30 @@ from audiary.taps.rules.checking import read_rules
 
 
 def mode(
-    mode: Literal["home", "away"] | None = None, /, *, state: State = None, config: Config = None, json: Json = False
+    mode: Literal["home", "away"] | None = None,
+    /,
+    *,
+    source: list[str] | None = None,
+    state: State = None,
+    config: Config = None,
+    json: Json = False,
 ) -> None:
-    """Show or set the mode. Away, after time to leave, unusual sounds and signs of people are urgent too."""
+    """Show or set the mode. Away, after time to leave, unusual sounds and signs of people are urgent too.
+
+    Parameters
+    ----------
+    source
+        Be away only for this source, place or room, as downstairs at night. Repeat it for more.
+    """
+    if source and not mode:
+        raise AudiaryError("--source goes with a mode, as in: audiary mode away --source hall")
     given, state = state, state or default_state()
     if not (given or (state / JOURNAL).exists()) and SYSTEM_STATE.exists():
         raise no_access(SYSTEM_STATE)  # a journal made here would hide the service's from every later command
     if mode:
         if not (state / JOURNAL).exists():
             Journal(state).close()
-        send(state, SetMode(mode=mode), config=config)
+        send(state, SetMode(mode=mode, only=tuple(source or ())), config=config)
     status = read_status(state, load_settings(config))
     if json:
         print_json(status.mode)
@@ -35,7 +51,9 @@ def mode(
 
 
 def mode_in_words(status: ModeStatus) -> str:
-    words = status.mode + ", by the schedule" * (status.by == "schedule")
+    words = (
+        status.mode + f" in {listed(status.only)}" * bool(status.only) + ", by the schedule" * (status.by == "schedule")
+    )
     if status.leave_until:
         words += f" ({duration(max((status.leave_until - datetime.now(UTC)).total_seconds(), 0))} left to leave)"
     return words

@@ -36,7 +36,7 @@ def report(
     format
         By default, text for a terminal and Markdown for anything else. HTML prints well.
     source
-        Only this source.
+        Only this source, place or room.
     quiet_hours
         Such as 23:00-07:00. By default the settings', else 22:00-06:00.
     """

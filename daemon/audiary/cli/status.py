@@ -55,7 +55,7 @@ def _row(source: SourceStatus, now: datetime) -> tuple[str, ...]:
     if source.stuck:
         return source.name, source.input, "stuck", "", "its audio is not being analysed; restart Audiary"
     level = "" if source.level is None else f"{source.level:.0f} dB"
-    return source.name, source.input, source.state, level, _notes(source, now)
+    return "  " * bool(source.place) + source.name, source.input, source.state, level, _notes(source, now)
 
 
 def _notes(source: SourceStatus, now: datetime) -> str:
@@ -63,6 +63,9 @@ def _notes(source: SourceStatus, now: datetime) -> str:
     if source.state == "up":
         if source.sounding:
             notes.append("hears an unknown sound" if source.sound is None else f"hears sound {source.sound}")
+            notes[-1] += f" in {source.room}" * bool(source.room)
+        if source.offset_seconds >= 0.5:
+            notes.append(f"lags by {source.offset_seconds:g} s")
         if source.learning_seconds_left:
             notes.append(f"alerts for unusual sounds begin in {duration(source.learning_seconds_left)}")
     elif source.state not in ("muted", "impaired") and source.last_heard and source.last_heard < now:

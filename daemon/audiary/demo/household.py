@@ -1,4 +1,4 @@
-"""An hour of a household, synthesised from a few takes of each sound."""
+"""An hour of a household with two rooms, synthesised from a few takes of each sound."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -32,6 +32,9 @@ PLAN = [
 ]  # minutes
 UNUSUAL, UNUSUAL_AT = "smoke alarm", 44 * 60.0
 TAKES = 4
+ROOMS = "kitchen", "living"
+IN_KITCHEN = (*ACTIVITIES["cooking"], UNUSUAL)
+WALL = 0.15  # of a sound's amplitude, that reaches the other room
 
 
 def clock(seconds: float) -> Wave:
@@ -119,15 +122,16 @@ class Household:
                 self.played.append(Played(at, at + len(samples) / RATE, name, samples))
                 at = self.played[-1].end + random.uniform(4, 12)
 
-    def blocks(self, seconds: int = 10) -> Iterator[NDArray[np.float32]]:
-        size = seconds * RATE
+    def blocks(self, seconds: int = 10, room: str | None = None) -> Iterator[NDArray[np.float32]]:
+        """As one room's microphone hears it, or else with no wall at all."""
+        size, random = seconds * RATE, np.random.default_rng(ROOMS.index(room)) if room else self._random
         for first in range(0, round(self.seconds * RATE), size):
-            block = self._room[self._random.integers(len(self._room) - size) :][:size].copy()
+            block = self._room[random.integers(len(self._room) - size) :][:size].copy()
             for played in self.played:
                 offset = round(played.start * RATE) - first
                 if -len(played.samples) < offset < size:
                     part = played.samples[max(-offset, 0) : size - offset]
-                    block[max(offset, 0) :][: len(part)] += part
+                    block[max(offset, 0) :][: len(part)] += part * (1 if room in (None, room_of(played.name)) else WALL)
             yield block
 
     def sound_during(self, start: float, end: float) -> str | None:
@@ -136,6 +140,10 @@ class Household:
 
     def activity_during(self, start: float, end: float) -> str | None:
         return _most_of(self.activities, start, end)
+
+
+def room_of(name: str) -> str:
+    return ROOMS[name not in IN_KITCHEN]
 
 
 def _most_of(spans: list[tuple[float, float, str]], start: float, end: float) -> str | None:

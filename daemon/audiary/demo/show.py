@@ -16,36 +16,38 @@ from rich.text import Text
 from audiary import events
 from audiary.client import listen
 from audiary.demo.ending import finish
-from audiary.demo.household import Household
+from audiary.demo.household import ROOMS, Household
 from audiary.running.daemon import RunningDaemon, open_daemon
 from audiary.running.kernels import saying_if_compiling
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
-from audiary.sources.items import Audio, Item
+from audiary.sources.items import Audio, Item, Watch
 from audiary.tables import duration, plain_console
 
 SOURCE = "home"
 WATCHABLE_SPEED = 120  # times real time
 INTRODUCTION = """\
 An hour of a household is synthesised and fed to a real daemon, which knows no
-sound yet. These are some of the events that a subscriber receives. In
-[brackets] is what was really played, which the daemon is never told.
+sound yet. It has a microphone in each of two rooms, and both hear everything.
+These are some of the events that a subscriber receives. In [brackets] is what
+was really played, which the daemon is never told.
 """
 
 
 class HouseholdSource:
-    name, finite, live = SOURCE, True, False
+    finite, live = True, False
 
-    def __init__(self, household: Household, speed: float) -> None:
-        self._household, self._speed = household, speed
+    def __init__(self, household: Household, room: str, speed: float) -> None:
+        self._household, self.name, self._speed = household, room, speed
         self._stopped = threading.Event()
+        self.watch: Watch = iter
 
     def __iter__(self) -> Iterator[Item]:
         began = time.monotonic()
-        for index, block in enumerate(self._household.blocks(seconds=10)):
+        for index, block in enumerate(self._household.blocks(10, self.name)):
             if self._stopped.wait(began + 10 * index / self._speed - time.monotonic()):
                 return
-            yield Audio(block)
+            yield from self.watch([Audio(block)])
 
     def stop(self) -> None:
         self._stopped.set()
@@ -74,7 +76,10 @@ class Narrator:
             case events.SoundMerged():
                 style, words = "green", f"sound {event.sound} is sound {event.into} after all"
             case events.SoundEnded(sound=int()) if self.counts[kind] % 60 == 10:
-                style, words = "blue", f"sound {event.sound}, for {duration(seconds(event.end) - seconds(event.start))}"
+                style, words = (
+                    "blue",
+                    f"{event.room}: sound {event.sound}, for {duration(seconds(event.end) - seconds(event.start))}",
+                )
                 truth = household.sound_during(seconds(event.start), seconds(event.end))
             case events.EpisodeEnded() if self.counts[kind] % 20 == 1:
                 style, words = "cyan", f"a burst of key sounds: {', '.join(map(str, event.sounds))}"
@@ -87,7 +92,10 @@ class Narrator:
             case events.SourceLearned():
                 style, words = "yellow", "from now on, unusual sounds raise alerts"
             case events.Alert():
-                style, words = "bold red", f"{event.label or 'an unusual sound'}{', urgent' * event.urgent}"
+                style, words = (
+                    "bold red",
+                    f"{event.room}: {event.label or 'an unusual sound'}{', urgent' * event.urgent}",
+                )
                 truth = household.sound_during(seconds(event.start), seconds(event.end))
             case _:
                 return
@@ -99,9 +107,9 @@ def show(*, fast: bool = False) -> None:
     console = plain_console()
     console.print(INTRODUCTION)
     household = Household()
-    source = HouseholdSource(household, WATCHABLE_SPEED if console.is_terminal and not fast else float("inf"))
+    speed = WATCHABLE_SPEED if console.is_terminal and not fast else float("inf")
     start = (datetime.now() - timedelta(hours=9)).replace(hour=8, minute=0, second=0, microsecond=0).astimezone()
-    settings = Settings(sources=(SourceSettings(name=SOURCE),))
+    settings = Settings(sources=tuple(SourceSettings(name=room, place=SOURCE) for room in ROOMS))
     narrator, over = Narrator(console, household, start), threading.Event()
 
     with (
@@ -110,7 +118,9 @@ def show(*, fast: bool = False) -> None:
         open_daemon(settings, Path(folder)) as daemon,
         ThreadPoolExecutor(1) as thread,
     ):
-        running = thread.submit(daemon.run, open_source=lambda _: source, start=start)
+        running = thread.submit(
+            daemon.run, open_source=lambda room: HouseholdSource(household, room.name, speed), start=start
+        )
         running.add_done_callback(lambda _: over.set())
         try:
             _watch(console, narrator, _subscribe(daemon, over), household.seconds)
@@ -143,5 +153,5 @@ def _watch(console: Console, narrator: Narrator, received: Iterator[events.Event
                     task,
                     completed=narrator.seconds(event.time),
                     clock=f"{event.time.astimezone():%H:%M:%S}",
-                    description=f"{event.seq} events; hearing {heard}",
+                    description=f"{event.seq} events; hearing {heard} in {event.room}",
                 )

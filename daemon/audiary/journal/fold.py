@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.json import encode
 
 from audiary import events as ev
-from audiary.journal import edits, unseen
+from audiary.journal import edits, places, unseen
 
 Db = sqlite3.Connection
 
@@ -32,9 +32,16 @@ def span(event: Any) -> tuple[float, float]:
     return min(first, start.timestamp()), max(last, event.end.timestamp()) if event.end else last
 
 
+def owner(event: ev.Event) -> str:
+    """The source whose rows an event is among. The gap of one room is dated, and erased, with its place."""
+    return event.place if type(event) is ev.Gap and event.place else event.source
+
+
 def fold(db: Db, events: list[ev.Event], spans: list[tuple[float, float]]) -> None:
     for source in {event.source for event in events} - {ev.DAEMON}:
         db.execute("INSERT OR IGNORE INTO sources (name) VALUES (?)", (source,))
+        if db.execute("SELECT 1 FROM rooms WHERE room = ? AND until IS NULL", (source,)).fetchone():
+            continue  # its place is heard in its stead
         if heard := [s for e, s in zip(events, spans, strict=True) if e.source == source and type(e) in HEARD]:
             note_heard(db, source, min(first for first, _ in heard), max(last for _, last in heard))
     for about_occurrences, group in groupby(events, lambda event: type(event) in (ev.SoundStarted, ev.SoundEnded)):
@@ -56,7 +63,8 @@ def note_heard(db: Db, source: str, first: float, last: float) -> None:
 
 def fill_gaps(db: Db, source: str, start: float, end: float) -> None:
     """A recording of this time was imported, so it is no longer a gap."""
-    fillable = f"FROM gaps WHERE source = ?1 AND reason IN {FILLABLE}"
+    [source] = db.execute("SELECT place FROM rooms WHERE room = ? AND until IS NULL", (source,)).fetchone() or [source]
+    fillable = f"FROM gaps WHERE source = ?1 AND reason IN {FILLABLE} AND room IS NULL"
     # They do not overlap, so none before the last that starts earlier can reach it. That spares a scan for each file.
     since = f"coalesce((SELECT start {fillable} AND start <= ?2 ORDER BY start DESC LIMIT 1), ?2)"
     where = f"{fillable} AND start >= {since} AND start < ?3 AND end > ?2"
@@ -65,7 +73,7 @@ def fill_gaps(db: Db, source: str, start: float, end: float) -> None:
     db.execute(f"DELETE {where}", inside)
     for first, seq, last, reason in gaps:
         rest = [(source, a, seq, b, reason) for a, b in ((first, start), (end, last)) if b - a >= SEAMLESS]
-        db.executemany("INSERT INTO gaps VALUES (?, ?, ?, ?, ?)", rest)
+        db.executemany("INSERT INTO gaps VALUES (?, ?, ?, ?, ?, NULL)", rest)
 
 
 def _set(db: Db, table: str, id: int, source: str, **columns: object) -> None:
@@ -100,19 +108,19 @@ def _occurrences(db: Db, group: list[Any]) -> None:
     started = {}
     for event in group:
         if type(event) is ev.SoundStarted:
-            started[event.id] = event.source, event.time.timestamp(), event.sound, event.id
+            started[event.id] = event.source, event.time.timestamp(), event.sound, event.id, event.room
         elif not started.pop(event.id, None):
             db.execute("DELETE FROM sounding WHERE source = ? AND coalesce(id = ?, TRUE)", (event.source, event.id))
-    db.executemany("INSERT OR REPLACE INTO sounding VALUES (?, ?, ?, ?)", started.values())
+    db.executemany("INSERT OR REPLACE INTO sounding VALUES (?, ?, ?, ?, ?)", started.values())
 
 
 def _add_occurrences(db: Db, found: list[tuple[str, int, Any]]) -> None:
     """Each comes with its source and the `seq` of its event."""
     db.executemany(
-        """INSERT INTO occurrences (source, start, seq, end, sound, level, id, sure) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-        ON CONFLICT DO NOTHING""",
+        """INSERT INTO occurrences (source, start, seq, end, sound, level, id, sure, room)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING""",
         [
-            (source, it.start.timestamp(), seq, it.end.timestamp(), it.sound, it.level, it.id, it.sure)
+            (source, it.start.timestamp(), seq, it.end.timestamp(), it.sound, it.level, it.id, it.sure, it.room)
             for source, seq, it in found
         ],
     )
@@ -144,8 +152,8 @@ def _revised(db: Db, event: ev.SoundRevised[datetime]) -> None:
 
 
 def _backdrop_started(db: Db, event: ev.BackdropStarted[datetime]) -> None:
-    values = event.source, event.start.timestamp(), event.seq, event.sound, event.level
-    db.execute("INSERT INTO backdrops VALUES (?, ?, ?, NULL, ?, ?)", values)
+    values = event.source, event.start.timestamp(), event.seq, event.sound, event.level, event.room
+    db.execute("INSERT INTO backdrops VALUES (?, ?, ?, NULL, ?, ?, ?)", values)
 
 
 def _backdrop_ended(db: Db, event: ev.BackdropEnded[datetime]) -> None:
@@ -159,9 +167,9 @@ def _masked(db: Db, event: ev.Masked[datetime]) -> None:
     """A long stretch is reported in pieces, which are joined again."""
     source, start, _, end = place = _place(event)
     last = "SELECT max(start) FROM masked WHERE source = ?1 AND start < ?2"
-    join = f"UPDATE masked SET end = ?3 WHERE source = ?1 AND start = ({last}) AND end = ?2"
-    if not db.execute(join, (source, start, end)).rowcount:
-        db.execute("INSERT INTO masked VALUES (?, ?, ?, ?)", place)
+    join = f"UPDATE masked SET end = ?3 WHERE source = ?1 AND start = ({last}) AND end = ?2 AND room IS ?4"
+    if not db.execute(join, (source, start, end, event.room)).rowcount:
+        db.execute("INSERT INTO masked VALUES (?, ?, ?, ?, ?)", (*place, event.room))
 
 
 def _move(db: Db, columns: Iterable[tuple[str, str]], old: int, new: int | None) -> None:
@@ -215,12 +223,17 @@ def _category_merged(db: Db, event: ev.CategoryMerged[datetime]) -> None:
 def _alert(db: Db, e: ev.Alert[datetime]) -> None:
     about = e.reason, e.score, e.sound, e.level, e.repeat, e.rule, e.label
     values = *_place(e), e.time.timestamp(), *about, e.id, e.vector or None, e.urgent
-    db.execute(f"INSERT INTO alerts VALUES ({'?, ' * len(values)} 0, 0)", values)
+    db.execute(f"INSERT INTO alerts VALUES ({'?, ' * len(values)} 0, 0, ?)", (*values, e.room))
 
 
 def _alert_judged(db: Db, event: ev.AlertJudged) -> None:
     query = "UPDATE alerts SET normal = iif(?1, NOT ?2, normal), label = iif(?1, label, ?3) WHERE id = ?4"
     db.execute(query, (event.normal or event.undone, event.undone, event.label, event.alert))
+
+
+def _gap(db: Db, event: ev.Gap[datetime]) -> None:
+    values = owner(event), *_place(event)[1:], event.reason, event.place and event.source
+    db.execute("INSERT INTO gaps VALUES (?, ?, ?, ?, ?, ?)", values)
 
 
 def _level(db: Db, event: ev.Level[datetime]) -> None:
@@ -257,7 +270,9 @@ STEPS: dict[type, Callable[[Db, Any], object]] = {
     ev.Alert: _alert,
     ev.AlertJudged: _alert_judged,
     ev.AlertSeen: unseen.fold_seen,
-    ev.Gap: lambda db, e: db.execute("INSERT INTO gaps VALUES (?, ?, ?, ?, ?)", (*_place(e), e.reason)),
+    ev.Gap: _gap,
+    ev.SourceJoined: places.fold_joined,
+    ev.SourceLeft: places.fold_left,
     ev.Level: _level,
     ev.SourceRelearning: lambda db, e: db.execute("UPDATE sources SET learned = 0 WHERE name = ?", (e.source,)),
     ev.SourceLearned: lambda db, e: db.execute("UPDATE sources SET learned = 1 WHERE name = ?", (e.source,)),

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import NamedTuple
 
 from audiary.errors import AudiaryError
@@ -10,7 +11,7 @@ from audiary.journal.reader import Reader, utc
 
 BLOCK = 4096  # ids that are read at once. Raising it spares queries, until a block no longer fits the processor's cache
 AMONG = "id IN (SELECT value FROM json_each(?))"
-COLUMNS = "source, start, end, sound, level, id, sure"
+COLUMNS = "source, start, end, sound, level, id, sure, room"
 
 
 class Vectors(NamedTuple):
@@ -77,20 +78,29 @@ def latest_id(reader: Reader) -> int:
 def alert(reader: Reader, id: int) -> tuple[rows.Occurrence | None, bytes | None]:
     """The occurrence that an alert is mostly about, and the alert's own vector or else that occurrence's."""
     found = reader.select(
-        f"SELECT source, start, end, iif(reason = 'danger', NULL, vector) FROM alerts WHERE {AMONG}", json.dumps([id])
+        f"SELECT source, start, end, iif(reason = 'danger', NULL, vector), room FROM alerts WHERE {AMONG}",
+        json.dumps([id]),
     )
     if not found:
         raise AudiaryError(f"There is no alert {id}. `audiary alerts` lists them.")
-    source, start, end, vector = found[0]
-    during = reader.occurrences(utc(start), utc(end), source=source)
+    source, start, end, vector, room = found[0]
+    during = [it for it in reader.occurrences(utc(start), utc(end), source=source) if room in (None, it.room)]
     most = max(during, key=lambda it: min(it.end.timestamp(), end) - max(it.start.timestamp(), start), default=None)
     return most, vector or (vectors(reader, [most.id]).get(most.id) if most else None)
 
 
 def harmless(reader: Reader, source: str) -> list[bytes]:
     """The guard's vectors of the dangers that the user called normal."""
-    query = "SELECT vector FROM alerts WHERE normal AND reason = 'danger' AND source = ? AND vector NOT NULL"
+    query = "SELECT vector FROM alerts WHERE normal AND reason = 'danger' AND ? IN (source, room) AND vector NOT NULL"
     return [vector for (vector,) in reader.select(query, source)]
+
+
+def room_at(reader: Reader, source: str, start: datetime) -> str | None:
+    """The room of what starts at this time, or else of what starts nearest to it. None for a lone source."""
+    near = "SELECT abs(start - ?2), room FROM {} WHERE source = ?1 AND start BETWEEN ?2 - 60 AND ?2 + 1"
+    query = " UNION ALL ".join(map(near.format, ("occurrences", "alerts", "backdrops")))
+    found = reader.select(f"{query} ORDER BY 1 LIMIT 1", source, start.timestamp())
+    return found[0][1] if found else None
 
 
 def has_vector(reader: Reader, alert: int) -> bool:

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
+from copy import copy as shallow_copy
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +16,7 @@ import msgspec
 
 from audiary import events as ev
 from audiary.errors import AudiaryError
-from audiary.journal import files, rows, schema, stand_in
+from audiary.journal import files, places, rows, schema, stand_in
 from audiary.state import JOURNAL, StateInUse, no_access
 
 Time = datetime | None
@@ -25,7 +26,7 @@ Shared = tuple[sqlite3.Connection, AbstractContextManager[Any]]  # a connection 
 REPLAY_BYTES = 4_000_000
 # These are too many to scan, and only the last few that start before a range can reach into it.
 BOUNDED = ("occurrences", "episodes", "levels", "tallies", "backdrops", "masked")
-ALERT_COLUMNS = "end, time, seq, reason, score, sound, level, repeat, rule, label, id, urgent, normal"
+ALERT_COLUMNS = "end, time, seq, reason, score, sound, level, repeat, rule, label, id, urgent, normal, room"
 
 
 class NoJournal(AudiaryError):
@@ -48,6 +49,8 @@ class Reader:
 
     _shared: Shared | None = None
     _copy: Shared | None = None
+    _room: str | None = None  # that it is narrowed to
+    _narrow = False  # its shared connection already is
 
     def __init__(self, state: Path, *, copy: Shared | None = None) -> None:
         """It reads a `copy` (see `journal.stand_in`), given or its own, for as long as the file is of no use."""
@@ -84,7 +87,25 @@ class Reader:
     def at_one_moment(self) -> Iterator[Self]:
         """A reader, for this thread, whose answers all agree: it sees nothing that is written meanwhile."""
         with self._open() as db:
-            yield self.sharing(db, contextlib.nullcontext())
+            now = self.sharing(db, contextlib.nullcontext())
+            now._room, now._narrow = self._room, True
+            yield now
+
+    def narrowed(self, source: str | None) -> Self:
+        """If that source is or was a room, a reader in which it has what its place heard there. Else this one."""
+        if source not in {stay.room for stay in self.stays()}:
+            return self
+        narrow = shallow_copy(self)
+        narrow._room, narrow._narrow = source, False
+        return narrow
+
+    def stays(self) -> list[rows.Stay]:
+        found = self.select("SELECT place, room, until FROM rooms ORDER BY room")
+        return [rows.Stay(place, room, _maybe_utc(until)) for place, room, until in found]
+
+    def places(self) -> dict[str, str]:
+        """For each source that is a room at present, its place."""
+        return {stay.room: stay.place for stay in self.stays() if not stay.until}
 
     def head(self) -> tuple[str, int]:
         """The journal's id and its latest `seq`."""
@@ -136,7 +157,9 @@ class Reader:
         return None
 
     def imported(self, source: str | None = None) -> list[rows.ImportedFile]:
-        query = "SELECT * FROM imported WHERE ?1 IS NULL OR source = ?1 ORDER BY start"
+        """Those of a place are its rooms'."""
+        query = """SELECT * FROM imported WHERE ?1 IS NULL OR source = ?1 OR source IN (
+            SELECT room FROM rooms WHERE place = ?1 AND start < coalesce(until, 1e18)) ORDER BY start"""
         return [
             rows.ImportedFile(
                 source=name, fingerprint=mark, path=os.fsdecode(path), start=utc(start), seconds=seconds, shift=shift
@@ -150,12 +173,21 @@ class Reader:
         return utc(found[0][0]) if found else None
 
     def sources(self, only: str | None = None) -> list[rows.Source]:
-        """All of them, or the one that a user asked for, which must exist."""
+        """All of them, or the one that a user asked for, which must exist. A place stands for its rooms."""
+        stays = self.stays()
+        places = {stay.room: stay.place for stay in stays if not stay.until}
+        if only in places:
+            raise AudiaryError(
+                f"{only} is a room of {places[only]}, which learns and keeps all of it. Give that instead."
+            )
         found = self.select("SELECT name, first_heard, last_heard, learned FROM sources ORDER BY name")
+        found = [row for row in found if row[0] not in places]
         if only is not None and only not in (names := [row[0] for row in found]):
             raise AudiaryError(f"The journal has no source {only!r}; it has {', '.join(names) or 'none'}.")
         return [
-            rows.Source(n, _maybe_utc(a), _maybe_utc(b), bool(done)) for n, a, b, done in found if only in (None, n)
+            rows.Source(n, _maybe_utc(a), _maybe_utc(b), bool(done), tuple(it.room for it in stays if it.place == n))
+            for n, a, b, done in found
+            if only in (None, n)
         ]
 
     def sounds(self, source: str | None = None) -> list[rows.Sound]:
@@ -192,7 +224,7 @@ class Reader:
         limit: int | None = None,
         newest_first: bool = False,
     ) -> list[rows.Occurrence]:
-        columns = "end, sound, level, id, sure"
+        columns = "end, sound, level, id, sure, room"
         found = self.during("occurrences", columns, start, end, source, limit, newest_first, sound=sound)
         return [rows.Occurrence(name, utc(a), utc(b), *rest) for name, a, b, *rest in found]
 
@@ -200,11 +232,12 @@ class Reader:
         self, start: Time = None, end: Time = None, *, source: str | None = None, sound: int | None = None
     ) -> list[rows.Backdrop]:
         """They are not among the occurrences, totals or tallies."""
-        found = self.during("backdrops", "end, sound, level", start, end, source, sound=sound)
-        return [rows.Backdrop(name, utc(a), _maybe_utc(b), sound, level) for name, a, b, sound, level in found]
+        found = self.during("backdrops", "end, sound, level, room", start, end, source, sound=sound)
+        return [rows.Backdrop(name, utc(a), _maybe_utc(b), *rest) for name, a, b, *rest in found]
 
     def masked(self, start: Time = None, end: Time = None, *, source: str | None = None) -> list[rows.Masked]:
-        return [rows.Masked(name, utc(a), utc(b)) for name, a, b in self.during("masked", "end", start, end, source)]
+        found = self.during("masked", "end, room", start, end, source)
+        return [rows.Masked(name, utc(a), utc(b), room) for name, a, b, room in found]
 
     def episodes(
         self, start: Time = None, end: Time = None, *, source: str | None = None, category: int | None = None
@@ -242,6 +275,13 @@ class Reader:
     def gaps(self, start: Time = None, end: Time = None, *, source: str | None = None) -> list[rows.Gap]:
         found = self.during("gaps", "end, reason", start, end, source)
         return [rows.Gap(name, utc(a), utc(b), reason) for name, a, b, reason in found]
+
+    def room_gaps(self, place: str, start: datetime, end: datetime) -> list[rows.Gap]:
+        """The times in which single rooms were not heard. Each has the room as its source."""
+        query = """SELECT room, start, end, reason FROM gaps
+            WHERE source = ? AND start < ? AND end > ? AND room NOT NULL ORDER BY start"""
+        found = self.select(query, place, end.timestamp(), start.timestamp())
+        return [rows.Gap(room, utc(a), utc(b), reason) for room, a, b, reason in found]
 
     def levels(self, start: Time = None, end: Time = None, *, source: str | None = None) -> list[rows.Level]:
         found = self.during("levels", "end, leq, peak", start, end, source)
@@ -291,7 +331,7 @@ class Reader:
     ) -> list[Any]:
         """Bare rows of source, start and `columns`, with times in seconds since 1970. Quicker than making objects."""
         values: dict[str, object] = {"end": end.timestamp() if end else 1e18, "limit": -1 if limit is None else limit}
-        where = ["source = :source", "start < :end"]
+        where = ["source = :source", "start < :end", *["room IS NULL"] * (table == "gaps")]
         if start:
             values["start"] = start.timestamp()
             row_end = f"start + {schema.TALLY_SECONDS}" if table == "tallies" else "coalesce(end, 1e18)"
@@ -303,7 +343,7 @@ class Reader:
             if value is not None:
                 values[column] = value
                 where.append(f"{column} = :{column}")
-                if table in ("occurrences", "episodes"):
+                if table in ("occurrences", "episodes") and not self._room:
                     index = f"INDEXED BY {table}_by_{column}"
         query = f"""SELECT source, start, {columns} FROM {table} {index} WHERE {" AND ".join(where)}
             ORDER BY start {"DESC" if newest_first else ""} LIMIT :limit"""
@@ -363,12 +403,12 @@ class Reader:
         if self._copy and not stand_in.is_needed(self.path):
             self._copy = None
         if shared := self._shared or self._copy:
-            with shared[1]:
+            with shared[1], places.narrowed(shared[0], None if self._narrow else self._room):
                 yield shared[0]
             return
         try:
             self.path.stat()
-            with contextlib.closing(files.read_only(self.path)) as db:
+            with contextlib.closing(files.read_only(self.path)) as db, places.narrowed(db, self._room):
                 db.execute("BEGIN")
                 yield db
         except (FileNotFoundError, NotADirectoryError):
@@ -396,7 +436,7 @@ def _with_backdrops(sound: rows.Sound, count: int, seconds: float, first: float,
 
 
 def _alert(source: str, start: float, end: float, time: float, *rest: Any) -> rows.Alert:
-    fields: list[Any] = [*rest[:-2], *map(bool, rest[-2:])]
+    fields: list[Any] = [*rest[:-3], *map(bool, rest[-3:-1]), rest[-1]]
     return rows.Alert(source, utc(start), utc(end), utc(time), *fields)
 
 

@@ -22,10 +22,10 @@ OF_SOURCE = "(:source IS NULL OR source = :source)"
 INSIDE = f"{OF_SOURCE} AND start < :end AND (end > :start OR start >= :start)"
 # Each with its columns after `seq`.
 SPLIT_BY_ERASING = {
-    "occurrences": "end, sound, level, id, sure, checked",
-    "backdrops": "end, sound, level",
-    "masked": "end",
-    "gaps": "end, reason",
+    "occurrences": "end, sound, level, id, sure, checked, room",
+    "backdrops": "end, sound, level, room",
+    "masked": "end, room",
+    "gaps": "end, reason, room",
 }
 OPEN = 1e18  # stands for the end of a backdrop that goes on, so that it is split like any other
 
@@ -76,7 +76,7 @@ def erase(db: Db, start: datetime, end: datetime, source: str | None, seq: int) 
         f"UPDATE sounds SET discovered = NULL WHERE {OF_SOURCE} AND discovered >= :start AND discovered < :end", values
     )
     db.execute(
-        """INSERT OR IGNORE INTO gaps SELECT name, max(:start, first_heard), :seq, min(:end, last_heard), 'erased'
+        """INSERT OR IGNORE INTO gaps SELECT name, max(:start, first_heard), :seq, min(:end, last_heard), 'erased', NULL
         FROM sources WHERE (:source IS NULL OR name = :source) AND first_heard < :end AND last_heard > :start""",
         values,
     )
@@ -133,11 +133,12 @@ def _erase_users_words(db: Db, values: dict[str, Any]) -> None:
                 db.execute("DELETE FROM events WHERE seq = ?", (seq,))
 
 
-def forget_imports(db: Db, files: Sequence[ImportedFile], erased: Iterable[tuple[datetime, datetime]]) -> None:
+def forget_imports(
+    db: Db, source: str, files: Sequence[ImportedFile], erased: Iterable[tuple[datetime, datetime]]
+) -> None:
     """Their time becomes time that was not recorded. A source left with no audio and no work of the user's goes too."""
-    source = files[0].source
     db.executemany(
-        "DELETE FROM imported WHERE source = ? AND fingerprint = ?", [(source, f.fingerprint) for f in files]
+        "DELETE FROM imported WHERE source = ? AND fingerprint = ?", [(f.source, f.fingerprint) for f in files]
     )
     for start, end in erased:
         around = "FROM gaps WHERE source = ? AND end >= ? AND start <= ? AND reason IN ('erased', 'not recorded')"
@@ -146,7 +147,7 @@ def forget_imports(db: Db, files: Sequence[ImportedFile], erased: Iterable[tuple
             f"SELECT source, min(start), max(seq), max(end) {around} GROUP BY source", values
         ).fetchall()
         db.execute(f"DELETE {around}", values)
-        db.executemany("INSERT INTO gaps VALUES (?, ?, ?, ?, 'not recorded')", joined)
+        db.executemany("INSERT INTO gaps VALUES (?, ?, ?, ?, 'not recorded', NULL)", joined)
     first, last = db.execute("SELECT min(start), max(end) FROM levels WHERE source = ?", (source,)).fetchone()
     db.execute("UPDATE sources SET first_heard = ?, last_heard = ? WHERE name = ?", (first, last, source))
     db.execute(
@@ -163,7 +164,9 @@ def forget_imports(db: Db, files: Sequence[ImportedFile], erased: Iterable[tuple
         db.execute("DELETE FROM looks WHERE sound IN (SELECT id FROM sounds WHERE source = ?)", (source,))
         for table in ("saved", "categories", *TIMED_TABLES):
             db.execute(f"DELETE FROM {table} WHERE source = ?", (source,))
-        db.execute("DELETE FROM sources WHERE name = ?", (source,))
+        rooms = "SELECT room FROM rooms WHERE place = ?1 AND until IS NULL"
+        db.execute(f"DELETE FROM sources WHERE name = ?1 OR name IN ({rooms})", (source,))
+        db.execute("DELETE FROM rooms WHERE place = ?", (source,))
 
 
 def expire(db: Db, settings: JournalSettings, now: float) -> None:

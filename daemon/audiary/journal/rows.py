@@ -31,6 +31,15 @@ class Source(Struct, frozen=True):
     first_heard: datetime | None
     last_heard: datetime | None
     learned: bool
+    rooms: tuple[str, ...] = ()  # of a place, past ones too
+
+
+class Stay(Struct, frozen=True):
+    """A source's time as a room of a place."""
+
+    place: str
+    room: str
+    until: datetime | None  # None while it lasts
 
 
 class Sound(Struct, frozen=True):
@@ -75,6 +84,7 @@ class Occurrence(Struct, frozen=True, gc=False):
     level: float
     id: int
     sure: float | None  # of `sound`: 0 to 1
+    room: str | None = None
 
 
 class Backdrop(Struct, frozen=True):
@@ -83,6 +93,7 @@ class Backdrop(Struct, frozen=True):
     end: datetime | None  # None while it goes on
     sound: int | None
     level: float
+    room: str | None = None
 
 
 class Masked(Struct, frozen=True):
@@ -91,6 +102,7 @@ class Masked(Struct, frozen=True):
     source: str
     start: datetime
     end: datetime
+    room: str | None = None
 
 
 class Episode(Struct, frozen=True):
@@ -125,6 +137,7 @@ class Alert(Struct, frozen=True):
     id: int
     urgent: bool = False
     normal: bool = False  # the user said so
+    room: str | None = None
 
 
 class Gap(Struct, frozen=True):

@@ -240,5 +240,5 @@ def _add_gaps(db: Db, source: str, start: float, end: float, reason: str, but_fo
     query = f"SELECT start, end FROM {but_for} WHERE source = ? AND end > ? AND start < ? ORDER BY start"
     for first, last in [*db.execute(query, (source, start, end)), (end, end)]:
         if first - start >= fold.SEAMLESS:
-            db.execute("INSERT OR IGNORE INTO gaps VALUES (?, ?, 0, ?, ?)", (source, start, first, reason))
+            db.execute("INSERT OR IGNORE INTO gaps VALUES (?, ?, 0, ?, ?, NULL)", (source, start, first, reason))
         start = max(start, last)

@@ -137,12 +137,20 @@ MIGRATIONS = [
     ALTER TABLE alerts ADD unseen INTEGER NOT NULL DEFAULT 0;
     CREATE INDEX alerts_unseen ON alerts (id) WHERE unseen;
     -- The occurrences that have started and not ended. A source may have several.
-    CREATE TABLE sounding (source TEXT, start REAL, sound INTEGER, id INTEGER, PRIMARY KEY (source, start))
+    CREATE TABLE sounding (source TEXT, start REAL, sound INTEGER, id INTEGER, room TEXT, PRIMARY KEY (source, start))
         WITHOUT ROWID;
-    INSERT INTO sounding SELECT name, open_start, open_sound, open_id FROM sources WHERE open_start NOT NULL;
+    INSERT INTO sounding SELECT name, open_start, open_sound, open_id, NULL FROM sources WHERE open_start NOT NULL;
     ALTER TABLE sources DROP open_start;
     ALTER TABLE sources DROP open_sound;
     ALTER TABLE sources DROP open_id;
+    -- The times of the place between which it has heard a room. `until` is null while the room is one of its own.
+    CREATE TABLE rooms (place TEXT, room TEXT, since REAL NOT NULL, until REAL, PRIMARY KEY (place, room))
+        WITHOUT ROWID;
+    ALTER TABLE occurrences ADD room TEXT;
+    ALTER TABLE alerts ADD room TEXT;
+    ALTER TABLE backdrops ADD room TEXT;
+    ALTER TABLE masked ADD room TEXT;
+    ALTER TABLE gaps ADD room TEXT;  -- if only this room of the place was not heard
     -- Occurrences overlap, so a query has to look back by as many seconds as the longest has lasted.
     ALTER TABLE sources ADD longest REAL NOT NULL DEFAULT {SHORT_SECONDS};
     {FIND_LONGEST};

@@ -9,7 +9,8 @@ from audiary.journal import rows
 from audiary.journal.reader import Reader
 
 # With other reasons, a label is only a word for what was heard, and differs between repeats.
-KIND = "source, reason, coalesce(rule, ''), iif(reason IN ('danger', 'absence'), coalesce(label, ''), '')"
+KIND = """source, coalesce(room, ''), reason, coalesce(rule, ''),
+    iif(reason IN ('danger', 'absence'), coalesce(label, ''), '')"""
 
 
 class Unseen(NamedTuple):

@@ -176,19 +176,23 @@ class Journal:
             for name, heard in self._db.execute(
                 "SELECT name, last_heard FROM sources WHERE ?1 IS NULL OR name = ?1", (source,)
             ).fetchall():
-                for start, sound, id in self._db.execute(
-                    "SELECT start, sound, id FROM sounding WHERE source = ?", (name,)
+                for start, sound, id, room in self._db.execute(
+                    "SELECT start, sound, id, room FROM sounding WHERE source = ?", (name,)
                 ):
                     end, level = utc(heard), self._likely_level(name, sound)
                     owed.append(
-                        ev.SoundEnded(time=end, source=name, start=utc(start), end=end, sound=sound, level=level, id=id)
+                        ev.SoundEnded(
+                            time=end, source=name, start=utc(start), end=end, sound=sound, level=level, id=id, room=room
+                        )
                     )
-                for start, sound, level in self._db.execute(
-                    "SELECT start, sound, level FROM backdrops WHERE source = ? AND end IS NULL", (name,)
+                for start, sound, level, room in self._db.execute(
+                    "SELECT start, sound, level, room FROM backdrops WHERE source = ? AND end IS NULL", (name,)
                 ):
                     end = utc(max(heard or start, start))
                     owed.append(
-                        ev.BackdropEnded(time=end, source=name, start=utc(start), end=end, sound=sound, level=level)
+                        ev.BackdropEnded(
+                            time=end, source=name, start=utc(start), end=end, sound=sound, level=level, room=room
+                        )
                     )
                 for scene, start, category in self._db.execute(
                     "SELECT id, start, category FROM scenes WHERE source = ? AND end IS NULL", (name,)
@@ -217,10 +221,12 @@ class Journal:
             self.seq += 1
             return notice
 
-    def forget_imports(self, files: Sequence[ImportedFile], erased: Iterable[tuple[datetime, datetime]]) -> None:
+    def forget_imports(
+        self, source: str, files: Sequence[ImportedFile], erased: Iterable[tuple[datetime, datetime]]
+    ) -> None:
         """Make it as if these files of one source, whose stretches of time are erased, had never been imported."""
         with self._lock, self._transaction() as db:
-            removal.forget_imports(db, files, erased)
+            removal.forget_imports(db, source, files, erased)
 
     def scrub(self) -> None:
         """The second half of `erase`: rewrite the file and empty the log, since both keep stale copies of rows."""
@@ -255,7 +261,7 @@ class Journal:
             spans = [fold.span(event) for event in run]
             self._db.executemany(
                 "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)",
-                [(e.seq, now, e.source, *span, ev.encode(e)) for e, span in zip(run, spans, strict=True)],
+                [(e.seq, now, fold.owner(e), *span, ev.encode(e)) for e, span in zip(run, spans, strict=True)],
             )
             fold.fold(self._db, run, spans)
             for event in run if is_move else ():
@@ -298,7 +304,13 @@ def _reopened(end: Any) -> list[ev.Event]:
         return [
             heard,
             ev.BackdropStarted(
-                time=end.start, source=end.source, start=end.start, end=None, sound=end.sound, level=end.level
+                time=end.start,
+                source=end.source,
+                start=end.start,
+                end=None,
+                sound=end.sound,
+                level=end.level,
+                room=end.room,
             ),
         ]
-    return [heard, ev.SoundStarted(time=end.start, source=end.source, sound=end.sound, id=end.id)]
+    return [heard, ev.SoundStarted(time=end.start, source=end.source, sound=end.sound, id=end.id, room=end.room)]

@@ -17,7 +17,7 @@ from audiary.naming.history import follow_in_examples, reconsider
 from audiary.naming.requests import MOST_EXAMPLE_SECONDS, MOST_EXAMPLES, Teach
 from audiary.phrases import counted
 from audiary.settings import Settings
-from audiary.settings.sources import SourceSettings, named
+from audiary.settings.sources import SourceSettings, gathered, named
 from audiary.shelf import to_floats
 from audiary.sources.items import Samples
 from audiary.station import lessons
@@ -89,9 +89,10 @@ def _tagger(settings: Settings, reader: Reader) -> "Yamnet | None":
 def _pupils(host: Host, asked: tuple[str, ...]) -> list[str]:
     """A source that was asked for need not have been heard yet."""
     if asked:
-        return [source.name for source in named(SourceSettings(name=name) for name in dict.fromkeys(asked))]
+        places, given = host.reader.places(), named(SourceSettings(name=name) for name in dict.fromkeys(asked))
+        return list(dict.fromkeys(places.get(source.name, source.name) for source in given))
     host.write([])
-    names = [source.name for source in named(host.settings.sources)] + [row.name for row in host.reader.sources()]
+    names = [source.name for source in gathered(host.settings.sources)] + [row.name for row in host.reader.sources()]
     return list(dict.fromkeys(names or USUAL_SOURCES))
 
 

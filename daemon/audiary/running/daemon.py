@@ -31,7 +31,7 @@ from audiary.running.supervisor import RETRY_SECONDS, Supervisor
 from audiary.running.systemd import notify, watchdog_seconds
 from audiary.running.worker import Worker
 from audiary.settings import Settings
-from audiary.settings.sources import SourceSettings, named
+from audiary.settings.sources import SourceSettings, gathered
 from audiary.sources import open_source
 from audiary.sources.items import Source
 from audiary.station.commands import Closed
@@ -85,7 +85,7 @@ class RunningDaemon(Host):
         `reread` gives the settings for a reload, and `start` is when recordings begin.
         """
         self._supervisor.open_source = open_source
-        sources = [(each, open_source(each)) for each in named(self.settings.sources)]
+        sources = [(each, self._supervisor.open(each)) for each in gathered(self.settings.sources)]
         notify("STATUS=Loading the kernels")
         with saying_if_compiling(log.info), compiling_until(lambda: self._stopping):
             warm_up()
@@ -166,6 +166,7 @@ class RunningDaemon(Host):
         self.hub.erase(start, end, source)
 
     def change(self, source: str, command: Callable[[Station], T]) -> T:
+        source = self.reader.places().get(source, source)
         with self._supervisor.changing:
             try:
                 if worker := self.workers.get(source):
@@ -299,7 +300,12 @@ def open_daemon(settings: Settings, state: Path) -> Iterator[RunningDaemon]:
 
 def _log_danger(event: Event) -> None:
     if isinstance(event, Alert) and event.reason == "danger":
-        log.warning("%s: danger%s: %s", event.source, "" if event.urgent else ", not urgent", alert_headline(event))
+        log.warning(
+            "%s: danger%s: %s",
+            event.room or event.source,
+            "" if event.urgent else ", not urgent",
+            alert_headline(event),
+        )
 
 
 def _model_stamp(settings: Settings) -> tuple[Path, float] | None:

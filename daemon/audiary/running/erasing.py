@@ -26,7 +26,13 @@ def erase(host: Host, request: Erase) -> Erasure:
     if end <= start:
         raise AudiaryError("The range to erase must end after it starts.")
     host.write([])  # so that the journal knows of every source
-    sources = host.reader.sources(source)
+    sources, stays = host.reader.sources(source), host.reader.stays()
+    for stay in stays:
+        if stay.room == source and stay.until and start < stay.until:
+            raise AudiaryError(f"{source} was a room of {stay.place} then, which keeps all of it. Give that instead.")
+    # A room keeps what it had before it joined, and takes what the place has learned with it when it leaves.
+    rooms = [stay for stay in stays if stay.place == source and start < (stay.until or end)]
+    sources += [each for stay in rooms if stay.until for each in host.reader.sources() if each.name == stay.room]
     misdated: list[str] = []
     relearned: list[str] = []
     lost: list[str] = []
@@ -43,6 +49,8 @@ def erase(host: Host, request: Erase) -> Erasure:
         clips = erase_files(host.state, "clips", start, end, source)
         examples = erase_files(host.state, "examples", start, end, source)
     tidy_examples(host.state, host.reader)
+    for stay in rooms:
+        host.erase(start, min(end, stay.until or end), stay.room)
     host.erase(start, end, source)
     left = [*rewrite(host.state, host.reader, start, end), *sorted(host.state.glob("journal-damaged-*"))]
     return Erasure(

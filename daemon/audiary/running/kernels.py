@@ -13,14 +13,17 @@ from audiary.running.memory import without_scipy_blas
 from audiary_pipeline.dangers.guard import Guard
 from audiary_pipeline.dangers.onsets import OnsetPicker
 from audiary_pipeline.engine import Engine
+from audiary_pipeline.features.layout import WIDTH
 from audiary_pipeline.features.patches import Patches
 from audiary_pipeline.features.tables import BINS
 from audiary_pipeline.features.ticks import FrontEnd
+from audiary_pipeline.hearing.aligning import Aligner
+from audiary_pipeline.hearing.rooms import Rooms
 from audiary_pipeline.hearing.segments import Segmenter
 from audiary_pipeline.scenes.evidence import kinships
 from audiary_pipeline.scenes.groups import sound_groups
 from audiary_pipeline.settings import EngineSettings
-from audiary_pipeline.units import RATE
+from audiary_pipeline.units import BEAT_TICKS, RATE
 
 
 @njit(cache=True)
@@ -54,6 +57,9 @@ def warm_up() -> None:
         engine.feed(np.concatenate([quiet, quiet + beep, quiet, 0.1 * noise], dtype=np.float32))
     engine.close()
     Guard(EngineSettings()).feed([FrontEnd().push(quiet.astype(np.float32))])
+    # These only for a place.
+    aligner = Aligner(2, WIDTH)
+    Rooms(2, None).push(aligner.take(BEAT_TICKS))
     # An engine calls these only once it has heard several categories of scene.
     table = np.eye(3) + 1
     kinships(table, table, table[0])

@@ -9,7 +9,7 @@ from audiary.running.faults import Faults
 from audiary.running.supervisor import Supervisor
 from audiary.running.worker import Worker
 from audiary.settings import Settings
-from audiary.settings.sources import named
+from audiary.settings.sources import gathered
 
 
 class Reload:
@@ -17,9 +17,9 @@ class Reload:
 
     def __init__(self, supervisor: Supervisor, settings: Settings) -> None:
         self._supervisor, self._settings = supervisor, settings
-        self._wanted = wanted = {each.name: each for each in named(settings.sources)}
+        self._wanted = wanted = {each.name: each for each in gathered(settings.sources)}
         self._kept = {name: worker for name, worker in supervisor.workers.items() if self._can_keep(worker)}
-        self._new = [(each, supervisor.open_source(each)) for name, each in wanted.items() if name not in self._kept]
+        self._new = [(each, supervisor.open(each)) for name, each in wanted.items() if name not in self._kept]
 
     def apply(self, faults: Faults) -> None:
         supervisor = self._supervisor

@@ -11,14 +11,16 @@ from msgspec.structs import replace
 from audiary.errors import EXPECTED, told
 from audiary.events import AlertJudged, Erased, Event, SourceDown
 from audiary.running.faults import Faults
+from audiary.running.gathering import Gathering
 from audiary.running.refits import Refits
 from audiary.running.taps import tap_parts
 from audiary.running.worker import Worker
 from audiary.settings import Settings
-from audiary.settings.sources import SourceSettings
+from audiary.settings.sources import Place, SourceSettings
 from audiary.sources import open_source
 from audiary.sources.items import Source
 from audiary.station.host import Host
+from audiary.station.joining import Keeper, arrange
 from audiary.station.station import Station
 from audiary.status import SourceStatus
 from audiary.wire.hub import Hub
@@ -55,8 +57,15 @@ class Supervisor:
     def sources(self) -> dict[str, SourceStatus]:
         unstarted = {name: status for name, (_, status) in list(self.unstarted.items())}
         return {
-            name: replace(each.status, stuck=_is_stuck(each)) for name, each in list(self.workers.items())
+            status.name: replace(status, stuck=_is_stuck(worker))
+            for worker in list(self.workers.values())
+            for status in (worker.status, *worker.rooms)
         } | unstarted
+
+    def open(self, settings: SourceSettings) -> Source:
+        if isinstance(settings, Place):
+            return Gathering(settings, [self.open_source(room) for room in settings.rooms])
+        return self.open_source(settings)
 
     def restart_failed(self, now: float) -> None:
         for worker in list(self.workers.values()):
@@ -75,8 +84,8 @@ class Supervisor:
 
     def _refresh(self, event: Event) -> None:
         for worker in list(self.workers.values()) if isinstance(event, AlertJudged | Erased) else ():
-            if worker.sentry:
-                worker.sentry.refresh()
+            for sentry in worker.sentries:
+                sentry.refresh()
 
     def retry_unstarted(self) -> None:
         for settings, _ in list(self.unstarted.values()):
@@ -108,6 +117,8 @@ class Supervisor:
         return make(replace(host.settings, engine=old.engine, tagger=old.tagger))
 
     def _worker(self, settings: SourceSettings, source: Source, *, strict: bool = False) -> Worker:
+        host = self._host
+        arrange(Keeper(host.settings, host.journal, host.state, host.write), settings)
         station = self.station(settings, live=source.live, strict=strict)
         return Worker(settings, source, station, self._hub, self._on_end, self._start)
 
@@ -117,7 +128,7 @@ class Supervisor:
         try:
             with self.changing:
                 self._host.write(self._hub.left_open(name))
-                self.workers[name] = worker = self._worker(settings, source or self.open_source(settings))
+                self.workers[name] = worker = self._worker(settings, source or self.open(settings))
         except Exception as error:
             self.workers.pop(name, None)
             status = SourceStatus(name=name, input=settings.shown, state="failed", reason=told(error))

@@ -13,18 +13,20 @@ from msgspec.structs import replace
 from audiary import events
 from audiary.errors import AudiaryError, told
 from audiary.journal.reader import utc
-from audiary.running.sentry import Sentry
+from audiary.running.gathering import Gathering
+from audiary.running.sentry import Sentry, post_sentries
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
 from audiary.sources import items
 from audiary.station.commands import Closed
 from audiary.station.station import Station
 from audiary.status import Health, SourceStatus
+from audiary.taps.people import People
 from audiary.wall import steady
 from audiary.wire.hub import Hub
 from audiary_pipeline.dangers.kinds import DANGERS, wanted
 from audiary_pipeline.levels import LevelMeter
-from audiary_pipeline.units import RATE
+from audiary_pipeline.units import RATE, TICK
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -48,10 +50,8 @@ class Worker(threading.Thread):
         self.settings, self.source = settings, source
         self.status = SourceStatus(name=settings.name, input=settings.shown)
         self.items: Iterator[items.Item] = before.items if before else iter(source)
-        self.sentry: Sentry | None = before.sentry if before else None
-        if not before and isinstance(source, items.Watched):
-            self.sentry = Sentry(hub, station)
-            source.watch = self.sentry.watch
+        self.sentries: list[Sentry] = before.sentries if before else post_sentries(hub, station, source)
+        self.rooms = [room.status for room in source.rooms] if isinstance(source, Gathering) else []
         self._use(station)
         self.guarding = False  # it has failed, but its source is still captured and watched for dangers
         self._patchy: str | None = before._patchy if before else None
@@ -67,8 +67,13 @@ class Worker(threading.Thread):
 
     def _use(self, station: Station) -> None:
         self.station, status = station, self.status
-        if self.sentry:
-            self.sentry.relieve(station)
+        for sentry in self.sentries:
+            sentry.relieve(station)
+        if isinstance(self.source, Gathering):
+            station.witness(self.source.apart)
+        for shown, room in zip(self.rooms, station.rooms, strict=False):
+            shown.calibration_db = room.calibration_db
+        status.rooms = [room.name for room in self.rooms]
         status.calibration_db = station.engine_settings.calibration_db
         dangers = wanted(station.engine_settings.dangers)
         status.dangers_off = [each.label for each in DANGERS if each not in dangers]
@@ -83,7 +88,7 @@ class Worker(threading.Thread):
         except Exception as error:
             # The engine may be half way through a change, so it is not saved: a new worker resumes as after a crash.
             log.exception("%s: internal error", self.name)
-            self.guarding = self.source.live and self.sentry is not None and self._taking
+            self.guarding = self.source.live and bool(self.sentries) and self._taking
             if self.guarding:
                 reason = f"only dangers are heard, since all else failed: {told(error)}"
                 self._hub.submit([events.SourceImpaired(time=self._now(), source=self.name, reason=reason)])
@@ -142,10 +147,8 @@ class Worker(threading.Thread):
         self._submit(save=self.station.begun or None)
 
     def _watch_faults(self) -> None:
-        fault = (
-            "; ".join(filter(None, [self.sentry.fault if self.sentry else None, self._patchy, *self.station.faults]))
-            or None
-        )
+        faults = [*dict.fromkeys(sentry.fault for sentry in self.sentries), self._patchy, *self.station.faults]
+        fault = "; ".join(filter(None, faults)) or None
         if fault != self._fault:
             self._fault, now = fault, self._now()
             self.station.emit(
@@ -188,7 +191,9 @@ class Worker(threading.Thread):
     def _take(self, item: items.Item) -> None:
         station = self.station
         match item:
-            case items.Audio():
+            case items.Told():
+                self._hub.submit([item.event])
+            case items.Audio() | items.InStep():
                 self._follow(item.at)
                 self._hear(item)
             case items.Lost():
@@ -251,22 +256,27 @@ class Worker(threading.Thread):
             station.report_deaf(start, "muted")
             self._reported = station.seconds
 
-    def _hear(self, audio: items.Audio) -> None:
+    def _hear(self, audio: items.Audio | items.InStep) -> None:
         station, status = self.station, self.status
         if status.state == "starting":
             self._up(station.clock.utc(station.seconds))
         start = station.engine.seconds
-        ticks = station.hear(audio.samples)
+        if isinstance(audio, items.Audio):
+            ticks, length = station.hear(audio.samples), len(audio.samples)
+        else:
+            station.hear_rooms(audio.ticks, audio.reasons)
+            ticks, length = station.loudest(audio.ticks), len(audio.ticks) * TICK
         if station.muted_since is not None and station.seconds > self._reported + MUTED_SECONDS:
             self._report_silence()
-        status.samples += len(audio.samples)
+        status.samples += length
         if audio.at is not None:
-            status.lag_seconds = max(0.0, steady() - audio.at - len(audio.samples) / RATE)
+            status.lag_seconds = max(0.0, steady() - audio.at - length / RATE)
         if len(ticks) and (levels := self._meter.push(ticks, start)):
             status.level = levels[-1].leq
             status.last_heard = station.clock.utc(station.engine.seconds)
             status.learning_seconds_left = station.engine.learning_seconds_left
-            status.programme = station.engine.playing
+            status.programme = bool(station.engine.playing)
+            status.people_room = people.room if (people := station.tap(People)) else None
             status.hindrances = [hindrance for tap in station.taps for hindrance in tap.hindrances]
             if self.source.live or time.monotonic() >= self._level_at:
                 self._level_at = time.monotonic() + LEVELS_APART
@@ -303,10 +313,13 @@ class Worker(threading.Thread):
             case events.SoundStarted() | events.SoundEnded():
                 going_on = self.station.engine.going_on
                 status.sounding, status.sound = bool(going_on), going_on[-1].sound if going_on else None
+                status.room = going_on[-1].room if going_on else None
+                status.sounding_in = {each.room: each.sound for each in going_on if each.room}
             case events.SceneEvent() if event.end is None:
                 status.category = event.category
             case events.SceneEnded():
                 status.category = None
             case events.Gap():
+                status = next((room for room in self.rooms if room.name == event.source), status)
                 status.gaps += 1
                 status.gap_seconds += (event.end - event.start).total_seconds()

@@ -21,7 +21,7 @@ from audiary.settings.publish import PublishSettings
 from audiary.settings.recording import ClipSettings, ExampleSettings
 from audiary.settings.report import ReportSettings
 from audiary.settings.rules import Rules
-from audiary.settings.sources import SourceSettings, named
+from audiary.settings.sources import SourceSettings, gathered
 from audiary.settings.tagger import TaggerSettings
 from audiary.settings.web import WebSettings
 from audiary_pipeline.settings import EngineSettings, Section
@@ -55,11 +55,12 @@ class Settings(Section, frozen=True):
             _ = self.zone
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise AudiaryError(f'timezone {self.timezone!r} is unknown; use a name such as "Europe/Paris"') from None
-        named(self.sources)
+        gathered(self.sources)
 
     def source(self, name: str) -> SourceSettings:
-        """What the settings say of a source, or else the defaults."""
-        return next((each for each in self.sources if each.name == name), SourceSettings(name=name))
+        """What the settings say of a source or a place, or else the defaults."""
+        known = (*self.sources, *gathered(self.sources))
+        return next((each for each in known if each.name == name), SourceSettings(name=name))
 
     @property
     def only_files(self) -> bool:

@@ -99,11 +99,11 @@ class Webhook(Receiver, frozen=True):
             if not (re.fullmatch(r"[A-Za-z0-9_.-]+", name) and value.strip().isprintable()):
                 raise ValueError('each header is a name and one line of text, as in { Authorization = "Bearer abc" }')
 
-    def watches(self, source: str) -> bool:
+    def watches(self, source: str, place: str | None = None) -> bool:
         """Whether it hears of this source's health, as it takes its alerts. For the daemon's, any alerts will do."""
         if source == ev.DAEMON:
             return self.health and any("alert".startswith(topic.partition("/")[0]) for topic in self.topics)
-        return self.health and f"alert/{source}/".startswith(self.topics)
+        return self.health and any(f"alert/{name}/".startswith(self.topics) for name in (source, place or source))
 
 
 def _check_is_posted(topic: str) -> None:

@@ -20,7 +20,7 @@ class Rule(Section, frozen=True):
     sound: str | None = None
     above_db: Annotated[float, Meta(ge=-200, le=200)] | None = None
     absent_minutes: Annotated[float, Meta(ge=0.1, le=LONGEST_MINUTES)] | None = None
-    source: str | None = None  # None: each source by itself
+    source: str | None = None  # or a place or a room. None: each source or place by itself
     hours: str | None = None
     mode: Mode | None = None  # None: in both
     min_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 0.0
@@ -60,8 +60,9 @@ class Rule(Section, frozen=True):
         """What its alerts carry as `rule`."""
         return checked(self.name) if self.name else self.condition
 
-    def covers(self, source: str) -> bool:
-        return self.source is None or slug(self.source) == source
+    def covers(self, *names: str | None) -> bool:
+        """Given those of a source, or of a place and its rooms."""
+        return self.source is None or slug(self.source) in names
 
 
 Rules = Annotated[tuple[Rule, ...], Meta(max_length=MOST_RULES)]

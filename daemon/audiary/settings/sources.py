@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -14,9 +14,9 @@ from audiary.errors import AudiaryError
 from audiary.redacting import URL, address, is_mistyped_url, redact
 from audiary_pipeline.settings import Section
 
-__all__ = ["AUDIO_SUFFIXES", "CARD", "SourceSettings", "named", "redact", "slug"]
+__all__ = ["AUDIO_SUFFIXES", "CARD", "Place", "SourceSettings", "gathered", "named", "redact", "slug"]
 
-Kind = Literal["microphone", "url", "file", "stdin"]
+Kind = Literal["microphone", "url", "stdin", "file"]
 RawFormat = Literal["u8", "s16le", "s16be", "s24le", "s32le", "f32le", "mulaw", "alaw"]
 
 SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps")
@@ -25,6 +25,7 @@ AUDIO_SUFFIXES = frozenset(
     ".mp4 .mpeg .mpg .mts .oga .ogg .opus .rf64 .ts .w64 .wav .wave .webm .wma .wmv .wv".split()
 )
 NAME_LENGTH = 48
+MOST_ROOMS = 12
 HIGHEST_SHIFT = 380_000  # hertz: the top band at the highest sample rate
 CARD = re.compile(r"\(hw:\d+,\d+\)")  # the part of an ALSA name that changes at a reboot
 
@@ -32,6 +33,7 @@ CARD = re.compile(r"\(hw:\d+,\d+\)")  # the part of an ALSA name that changes at
 class SourceSettings(Section, frozen=True):
     input: str = "default"  # part of a microphone's name, a URL, a file, or "-". May hold a secret: show `shown`
     name: str = ""  # a slug; `named` fills it in
+    place: str | None = None  # sources with the same one are its rooms
     format: RawFormat | None = None  # for raw PCM, which has no header to say this, its rate and its channels
     rate: Annotated[int, Meta(ge=1000, le=768_000)] = 16_000
     channels: Annotated[int, Meta(ge=1, le=64)] = 1
@@ -45,6 +47,8 @@ class SourceSettings(Section, frozen=True):
         if self.name and self.name != slug(self.name):
             advice = slug(redact(self.name)) or "kitchen"
             raise AudiaryError(f"A source's name is lower-case letters, digits and hyphens, such as '{advice}'.")
+        if self.place is not None and not slug(self.place):
+            raise AudiaryError('A place needs a name with a Latin letter or a digit in it, such as "home".')
         if not self.input.strip():  # an unset variable, which would be part of every microphone's name
             raise AudiaryError('A source is empty. Give a microphone, a URL or a file, or "default".')
         url = URL.match(self.input.strip())
@@ -82,6 +86,36 @@ class SourceSettings(Section, frozen=True):
                 return slug(Path(self.shown).stem) or "recording"
             case "microphone":
                 return (self.input != "default" and slug(CARD.sub("", self.input))) or "microphone"
+
+
+class Place(SourceSettings, frozen=True):
+    """It is heard as one source, and its input is the list of its rooms."""
+
+    rooms: tuple[SourceSettings, ...] = ()
+
+    @classmethod
+    def of(cls, name: str, rooms: Iterable[SourceSettings]) -> "Place":
+        own = tuple(rooms)
+        names = [room.name for room in own]
+        if len(names) > MOST_ROOMS:
+            raise AudiaryError(f"The place '{name}' has {len(names)} rooms, and the limit is {MOST_ROOMS}.")
+        if name in names:
+            raise AudiaryError(f"A place and its room are both called '{name}'. Give each a name of its own.")
+        return cls(input=", ".join(names), name=name, rooms=own)
+
+    @property
+    def kind(self) -> Kind:
+        kinds = {room.kind for room in self.rooms}
+        liveliest: Kind = next(kind for kind in get_args(Kind) if kind in kinds)
+        return liveliest
+
+
+def gathered(sources: Iterable[SourceSettings]) -> list[SourceSettings]:
+    """What is heard: each source that is in no place, and each place."""
+    groups: dict[str, list[SourceSettings]] = {}
+    for source in named(sources):
+        groups.setdefault(slug(source.place or source.name), []).append(source)
+    return [Place.of(name, rooms) if any(each.place for each in rooms) else rooms[0] for name, rooms in groups.items()]
 
 
 def slug(text: str) -> str:

@@ -78,6 +78,12 @@ class StreamClock:
         self._fixed = max(self._fixed, seconds)
         self._bend(start.timestamp() + self._fixed - seconds)
 
+    def append(self, other: "StreamClock", seconds: float) -> None:
+        """The stream after `seconds` is all of another's."""
+        self.mark(seconds)
+        self._pieces[-1:] = [piece._replace(seconds=piece.seconds + seconds) for piece in other._pieces]
+        self._fixed = seconds + other._fixed
+
     def mark(self, seconds: float) -> None:
         """Call at each end of a gap that a `move` may stretch."""
         self._fixed = max(self._fixed, seconds)

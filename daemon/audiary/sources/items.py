@@ -5,8 +5,8 @@ audio was only late); a source that is stopped while down ends with the `Lost` a
 that is `Patchy` have no `Down` or `Up`. No text here holds a secret.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
 
 from audiary_pipeline.units import RATE
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from audiary.events import Alert
+    from audiary.events import Alert, Event
 
 Samples: TypeAlias = "NDArray[np.float32]"
 
@@ -95,7 +95,21 @@ class Idle:
     """Nothing happened for `IDLE_SECONDS`."""
 
 
-Item = Audio | Lost | Down | StillDown | Patchy | Danger | Up | Muted | Unmuted | Notice | Idle
+@dataclass(frozen=True, slots=True)
+class InStep:
+    """What a place has in the stead of `Audio`."""
+
+    ticks: Samples  # [ticks, rooms, values], with zeros for a room that was not heard
+    at: float | None = None
+    reasons: Mapping[str, str] = field(default_factory=dict)  # why rooms are not heard
+
+
+@dataclass(frozen=True, slots=True)
+class Told:
+    event: "Event"  # about the health of one room of a place
+
+
+Item = InStep | Told | Audio | Lost | Down | StillDown | Patchy | Danger | Up | Muted | Unmuted | Notice | Idle
 Watch = Callable[[Iterable[Item]], Iterable[Item]]
 
 
@@ -105,7 +119,10 @@ class IsRecording(Exception):
 
 class Source(Protocol):
     name: str
-    finite: bool  # it ends by itself. A URL turns finite once it proves to be a plain file
+
+    @property
+    def finite(self) -> bool:
+        """It ends by itself. A URL turns finite once it proves to be a plain file."""
 
     @property
     def live(self) -> bool:

@@ -40,7 +40,12 @@ def learned_afresh(
         tagger = yamnet.load(model) if (model := settings.tagger.file) else None
         resume = {"clock": clock.save().decode(), "settings": msgspec.to_builtins(settings.engine)}
         saved = rows.Saved(source=source, engine=b"", resume=resume)
-    engine = Engine(old.engine_settings if old else settings.engine, new_id=journal.new_id, tagger=tagger)
+    engine = Engine(
+        old.engine_settings if old else settings.engine,
+        new_id=journal.new_id,
+        tagger=tagger,
+        rooms=old.rooms if old else (),
+    )
     engine.gap(seconds, "relearned")
     lost = []
     for sound in [each for each in reader.sounds(source) if each.name or each.ignored]:

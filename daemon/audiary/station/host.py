@@ -43,6 +43,7 @@ class Host:
         """
         from audiary.station.station import Station  # which loads Numba
 
+        source = self.reader.places().get(source, source)
         station = Station(SourceSettings(name=source), self.settings, self.journal, self.state, hearing=False)
         result = command(station)
         self.write(*station.take(save=True))

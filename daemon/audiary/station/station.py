@@ -1,13 +1,15 @@
-"""One source's path from samples to stamped events: front end, engine, level meter, taps and clock."""
+"""One source's or one place's path from samples to stamped events: front end, engine, level meter, taps and clock."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from itertools import pairwise
 from operator import methodcaller
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from audiary import events as ev
@@ -19,23 +21,28 @@ from audiary.journal.rows import Saved
 from audiary.journal.writer import Journal
 from audiary.modes import Modes
 from audiary.settings import Settings
-from audiary.settings.sources import SourceSettings
+from audiary.settings.sources import Place, SourceSettings
 from audiary.shelf import Shelf
 from audiary.sources.clock import STEP, StreamClock
 from audiary.sources.items import Samples
 from audiary.sources.timekeeper import Move, Timekeeper
 from audiary.station import lessons
 from audiary.station.commands import Commands
+from audiary.station.deafness import Deafness
 from audiary.station.parts import Part
 from audiary.station.tap import Events, Tap, TapContext
 from audiary.station.tapping import Taps
 from audiary.tagger import yamnet
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.dangers.guard import Guard
+from audiary_pipeline.dangers.witnesses import Witnesses
 from audiary_pipeline.engine import LONG_GAP_SECONDS, Engine
+from audiary_pipeline.features.layout import A_POWER, PEAK, WIDTH
 from audiary_pipeline.features.ticks import Tracks
+from audiary_pipeline.hearing.rooms import heard as heard_in
+from audiary_pipeline.hearing.rooms import loudest
 from audiary_pipeline.levels import LevelMeter
-from audiary_pipeline.settings import EngineSettings
+from audiary_pipeline.settings import EngineSettings, Room
 from audiary_pipeline.sounds.schedule import Pending
 from audiary_pipeline.units import RATE, TICK
 
@@ -79,8 +86,11 @@ class Station:
         spare = live and not settings.tagger.model  # a fetched model's fault must not silence the smoke alarm too
         if source.calibration_db is not None:
             self.engine_settings = replace(settings.engine, calibration_db=source.calibration_db)
+        usual, rooms = self.engine_settings.calibration_db, source.rooms if isinstance(source, Place) else ()
+        self.rooms = [Room(it.name, usual if it.calibration_db is None else it.calibration_db) for it in rooms]
         try:
             if (saved := self.reader.saved(self.name)) and not hearing:
+                self.rooms = self.rooms or [Room(*room) for room in saved.resume.get("rooms", ())]
                 self.engine_settings = msgspec.convert(saved.resume["settings"], EngineSettings)
                 if (model := saved.resume.get("model")) and Path(model).exists():
                     self._model = Path(model)
@@ -90,6 +100,7 @@ class Station:
                 submit=submit,
                 saved=saved.engine if saved else None,
                 tagger=(tagger := self._tagger(strict=strict and hearing and not spare)),
+                rooms=self.rooms,
             )
             self.clock = StreamClock(None, self.engine.seconds, saved=saved.resume["clock"].encode() if saved else None)
             self.timekeeper = Timekeeper(saved.resume.get("eras") if saved else None, journal.computer)
@@ -104,7 +115,8 @@ class Station:
         self.muted_since: float | None = None  # the stream time from which a live source has sent only silence
         self.unticked = 0  # samples that were heard, and have not reached the engine
         self._front_end = Tracks(with_samples=self.engine.needs_samples)
-        self.guard: Guard | None = self.new_guard()  # None if a sentry guards in its place
+        self.guard = None if self.rooms else self.new_guard()  # None too if a sentry guards in its stead
+        self._deafness, self._witnesses = Deafness(self.name, self.rooms), Witnesses(self.rooms, lambda *_: False)
         self.modes = modes or Modes(settings, state)
         self._meter = LevelMeter(LEVEL_SECONDS, self.engine_settings.calibration_db)
         self._categories = {category.id for category in self.reader.categories(self.name)}
@@ -122,6 +134,7 @@ class Station:
             model=tagger,
             clock=self.clock,
             engine=self.engine,
+            rooms=self.engine.rooms,
         )
         self._taps = Taps(taps, self._context, strict=strict)
         if hearing:
@@ -161,10 +174,15 @@ class Station:
         """What does not work although the source is heard."""
         return self._faults + self._taps.faults
 
-    def new_guard(self) -> Guard:
-        guard = Guard(self.engine_settings, self.engine.tagger)
+    def new_guard(self, room: int = 0) -> Guard:
+        settings = replace(self.engine_settings, calibration_db=self.engine.rooms[room].calibration_db)
+        guard = Guard(settings, self.engine.tagger)
         guard.harmless = moments.harmless(self.reader, self.name)
         return guard
+
+    def witness(self, apart: Callable[[int, int], bool]) -> None:
+        """Say how to tell the rooms that share no sound, whose dangers are then never taken for one."""
+        self._witnesses = Witnesses(self.rooms, apart)
 
     def tap(self, kind: type[AnyTap]) -> AnyTap | None:
         return next((tap for tap in self.taps if isinstance(tap, kind)), None)
@@ -233,30 +251,65 @@ class Station:
         """For a caller with a front end of its own, which made these ticks when it took `count` more samples."""
         self._context.muted, done = self.muted_since is not None, 0
         if samples is not None:
-            self._taps.call(lambda tap: tap.on_samples(samples, self.seconds))
+            self._taps.call(lambda tap: tap.on_samples(samples[None], self.seconds))
         self.unticked += count
         ticks, channels = self._front_end.apart(ticks)
         for needed, alert in self.guard.feed(channels) if self.guard and len(ticks) else ():
-            self._learn(ticks[done:needed])
+            self._learn(ticks[done:needed, None])
             self.raise_danger(alert)
             done = needed
-        self._learn(ticks[done:])
+        self._learn(ticks[done:, None])
         if self._context.muted:
             self.stay_down(self.clock.utc(self.seconds))
         self._taps.renew(self.emit)
+
+    def hear_rooms(self, ticks: Floats, reasons: Mapping[str, str]) -> None:
+        """A place's ticks, in step. `reasons` say why rooms are not heard."""
+        hears, self._deafness.reasons = heard_in(ticks), reasons
+        changes = np.flatnonzero((hears[1:] != hears[:-1]).any(axis=1)) + 1
+        for first, stop in pairwise([0, *changes.tolist(), len(ticks)]):
+            self._hear_alike(ticks[first:stop], hears[first].tolist(), next(iter(reasons.values()), "no audio came"))
+        self._taps.renew(self.emit)
+
+    def _hear_alike(self, ticks: Floats, hears: Sequence[bool], reason: str) -> None:
+        """Ticks in all of which the same rooms are heard."""
+        if not any(hears):
+            return self.gap(len(ticks) * TICK / RATE, reason)
+        self._keep([*self._deafness.follow(hears, self.seconds)])
+        self._context.deaf = self._deafness.rooms
+        for room in np.flatnonzero(hears).tolist():
+            self._witnesses.hear(room, ticks[:, room], self.seconds + len(ticks) * TICK / RATE)
+        if ticks.shape[2] > WIDTH:
+            samples = ticks[:, :, WIDTH:].transpose(1, 0, 2).reshape(len(hears), -1)
+            self._taps.call(lambda tap: tap.on_samples(samples, self.seconds))
+        self.unticked += len(ticks) * TICK
+        return self._learn(ticks)
+
+    def loudest(self, ticks: Floats) -> Floats:
+        """One row for each tick of the rooms, as if they all had the place's calibration."""
+        if any(gains := [room.calibration_db - self.engine_settings.calibration_db for room in self.rooms]):
+            ticks = ticks[:, :, :WIDTH].copy()
+            ticks[:, :, A_POWER] *= 10 ** (np.array(gains) / 10)
+            ticks[:, :, PEAK] *= 10 ** (np.array(gains) / 20)
+        return loudest(ticks)
 
     def _learn(self, ticks: Floats) -> None:
         start = self.engine.seconds
         if len(ticks):
             self._taps.call(lambda tap: tap.on_ticks(ticks, start))
         self.unticked -= len(ticks) * TICK
-        self.emit([*self.engine.feed_ticks(ticks), *self._meter.push(ticks, start)] if len(ticks) else [])
+        self.emit([*self.engine.feed_ticks(ticks), *self._meter.push(self.loudest(ticks), start)] if len(ticks) else [])
 
     def raise_danger(self, alert: ev.Alert[float], *, told: bool = False) -> None:
         """Its times are seconds from now. One that was `told` is only shown to the engine and the taps."""
         now = round(self.engine.seconds, 3)
         alert = replace(alert, time=now, start=round(max(now + alert.start, 0), 3), end=now)
         self.engine.yield_to(alert)
+        if self.rooms and not told:
+            room = [each.name for each in self.rooms].index(alert.room)
+            if not (once := self._witnesses.admit(room, replace(alert, start=alert.start - now), now)):
+                return
+            alert = replace(once, start=alert.start)
         if told:
             self._taps.call(methodcaller("on_events", [alert]))
         self.emit([] if told else [alert])
@@ -349,13 +402,14 @@ class Station:
         heard = self.clock.utc(self.engine.seconds) if self.engine.seconds else None
         resume = {"clock": self.clock.save().decode(), "settings": msgspec.to_builtins(self.engine_settings)}
         resume["eras"] = self.timekeeper.save()
+        resume["rooms"] = self.rooms
         resume["model"] = self._model and str(self._model)
         return events, [Saved(source=self.name, engine=self.engine.save(), resume=resume, heard=heard)]
 
     def _stamp(self, event: Any) -> ev.Event:
         if isinstance(event.time, datetime):
             return replace(event, source=event.source or self.name)  # type: ignore[no-any-return]
-        return ev.stamp(event, self.name, self.clock.utc)
+        return ev.stamp(event, event.source or self.name, self.clock.utc)
 
     def _skip(self, seconds: float, reason: str) -> None:
         """A gap, reported only from where the journal ends: after a crash, that is later than the saved engine."""
@@ -366,12 +420,13 @@ class Station:
         if self.timekeeper.started:
             self.clock.mark(self.seconds)
         for place, event in reversed(list(enumerate(self._events[first:], first))):
-            if heard and isinstance(event, ev.Gap) and min(event.start, event.end) < heard:
+            if heard and isinstance(event, ev.Gap) and not event.place and min(event.start, event.end) < heard:
                 rest = [replace(event, time=heard, start=heard)] if heard + INSTANT < event.end else []
                 self._events[place : place + 1] = rest
 
     def _drain(self) -> None:
         self.hear_ticks(self._front_end.flush())
+        self._keep([*self._deafness.end(self.seconds)])
         for alert in self.guard.skip(0) if self.guard else ():
             self.raise_danger(alert)
         self.emit([*self._meter.flush()])

@@ -5,7 +5,7 @@ steps are `on_samples`, `on_ticks`, `amend`, `on_events` and `report`. What a ta
 steps in turn, so all taps see it.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -19,7 +19,7 @@ from audiary.sources.items import Samples
 from audiary.tagger.yamnet import Yamnet
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.events import Alert, Event, Occurrence
-from audiary_pipeline.settings import EngineSettings
+from audiary_pipeline.settings import EngineSettings, Room
 
 Events = list[Event[Any]]  # timed in seconds of the stream or, as the daemon's own events are, by UTC datetimes
 
@@ -40,7 +40,7 @@ class EngineView(Protocol):
     def undecided_since(self) -> float: ...
 
     @property
-    def playing(self) -> bool: ...
+    def playing(self) -> Collection[str | None]: ...
 
     def last_heard(self, sounds: Collection[int], before: float, least_db: float) -> float: ...
 
@@ -61,7 +61,18 @@ class TapContext:
     model: Yamnet | None
     clock: StreamClock
     engine: EngineView
+    rooms: Sequence[Room]  # a lone source has one, with no name
     muted: bool = False  # the ticks are of digital silence, and not of the room
+    deaf: Collection[str] = ()  # the rooms that are not heard in the present block, although others are
+
+    def number(self, room: str | None) -> int:
+        """Its place among the rooms."""
+        return next((number for number, each in enumerate(self.rooms) if each.name == room), 0)
+
+    def is_away(self, seconds: float, room: str | None) -> bool:
+        """At this stream time."""
+        modes = self.modes
+        return modes.may_be_away and modes.is_away(self.clock.utc(seconds).timestamp(), self.source, room)
 
 
 class Tap:
@@ -81,10 +92,10 @@ class Tap:
         return {}
 
     def on_samples(self, samples: Samples, start: float) -> None:
-        """16 kHz mono."""
+        """[rooms, samples], at 16 kHz."""
 
     def on_ticks(self, ticks: Floats, start: float) -> None:
-        """One or more rows, as in `features.layout`."""
+        """[ticks, rooms, values], with one or more ticks, laid out as in `features.layout`."""
 
     def on_down(self, now: datetime) -> Events:
         """Called often while a live source is muted, or down with stream time standing still. Return new events."""

@@ -31,6 +31,7 @@ LABELS = (
     "Speech", "Conversation", "Shout", "Whispering", "Laughter", "Cough", "Sneeze", "Throat clearing", "Clapping",
     "Walk, footsteps", "Keys jangling", "Typing", "Dishes, pots, and pans", "Drawer open or close", "Toilet flush",
 )  # fmt: skip
+WORDS = {word(label) for label in LABELS}
 BUSY_WITHIN = 45.0  # seconds; raising it lets sparser sounds add up
 BUSY_RUNS = 10  # within that time; raising it needs a busier person
 PAUSE = 1.0  # seconds between two runs; occurrences that are closer count as one
@@ -46,7 +47,10 @@ class People(Tap):
         self._context, self._model = context, context.model
         self.needs_samples = self._model is not None and context.modes.may_be_away
         self._recent: Recent | None = None  # only while away
-        self._ignored = {sound.id for sound in context.reader.sounds(context.source) if sound.ignored}
+        sounds = context.reader.sounds(context.source)
+        self._ignored = {sound.id for sound in sounds if sound.ignored}
+        self._suggested = {sound.id for sound in sounds if sound.suggestion in WORDS}  # the model's word is a person's
+        self.room: str | None = None  # of the latest sign, in either mode
         self._heard: deque[tuple[float, int | None]] = deque(maxlen=BUSY_RUNS)  # each run's start and sound
         self._ended: list[ev.SoundEnded[float]] = []
         self._judged: set[float] = set()  # the starts of occurrences that go on
@@ -60,8 +64,8 @@ class People(Tap):
         return {PEOPLE_HIDDEN: True} if self._hidden >= HIDDEN_SECONDS else {}
 
     def on_samples(self, samples: Samples, start: float) -> None:
-        if self._model and self._is_away(start):
-            self._recent = self._recent or Recent(JUDGED_SECONDS)
+        if self._model and self._away_rooms(start):
+            self._recent = self._recent or Recent(JUDGED_SECONDS, self._context.rooms)
             self._recent.write(samples, start)
         else:
             self._recent = None
@@ -73,6 +77,8 @@ class People(Tap):
                     self._ended.append(event)
                 case ev.Gap():
                     self._looked = self._context.engine.seconds
+                case ev.SoundSuggested():
+                    (self._suggested.add if event.label in WORDS else self._suggested.discard)(event.sound)
                 case ev.SoundIgnored():
                     (self._ignored.add if event.ignored else self._ignored.discard)(event.sound)
 
@@ -95,33 +101,34 @@ class People(Tap):
 
     def _follow_programme(self) -> None:
         before, now = self._looked, self._context.engine.seconds
-        if now > self._played + HIDDEN_SECONDS or (self._hidden and not self._is_away(now)):
+        if now > self._played + HIDDEN_SECONDS or (self._hidden and not self._away_rooms(now)):
             self._hidden = 0.0
-        if self._context.engine.playing and self._is_away(now):
+        if any(self._context.is_away(now, room) for room in self._context.engine.playing):
             self._hidden, self._played = self._hidden + now - before, now
         self._looked = now
 
-    def _is_away(self, seconds: float) -> bool:
-        modes = self._context.modes
-        return modes.may_be_away and modes.is_away(self._context.clock.utc(seconds).timestamp())
+    def _away_rooms(self, seconds: float) -> bool:
+        return any(self._context.is_away(seconds, room.name) for room in self._context.rooms)
 
     def _judge(self, heard: "ev.Occurrence[float] | ev.SoundEnded[float]") -> "ev.Alert[float] | None":
         self._judged.add(start := heard.start)
         end = min(heard.end, start + JUDGED_SECONDS)
-        if not self._is_away(start):
-            self._last_sign = -inf
-            return None
         # A radio that was left on is no visitor. One that a visitor switches on is heard before it counts as such.
-        if heard.sound in self._ignored or self._context.engine.playing:
+        if heard.sound in self._ignored or heard.room in self._context.engine.playing:
+            return None
+        if self._by_name(heard) or heard.sound in self._suggested:
+            self.room = heard.room
+        if not self._context.is_away(start, heard.room):
+            self._last_sign = self._last_sign if self._away_rooms(start) else -inf
             return None
         if start >= self._last_end + PAUSE:
             self._heard.append((start, heard.sound))
         self._last_end = max(self._last_end, heard.end)
-        if not ((label := self._by_name(heard) or self._by_model(start, end)) or self._is_busy()):
+        if not ((label := self._by_name(heard) or self._by_model(start, end, heard.room)) or self._is_busy()):
             return None
         if start > self._last_sign + CALM_SECONDS:
             self._raised, self._repeat_at = 0, start
-        self._last_sign = start
+        self._last_sign, self.room = start, heard.room
         if start < self._repeat_at:
             return None
         self._repeat_at = start + min(FIRST_REPEAT * 2 ** min(self._raised, 16), LAST_REPEAT)
@@ -134,6 +141,7 @@ class People(Tap):
             sound=heard.sound,
             level=heard.level,
             label=label,
+            room=heard.room,
             repeat=self._raised - 1,
         )
 
@@ -144,8 +152,10 @@ class People(Tap):
             return None
         return name if any(_words(each) in _words(name) for each in self._context.settings.mode.people) else None
 
-    def _by_model(self, start: float, end: float) -> str | None:
-        if not (self._model and self._recent and len(pcm := self._recent.cut(start - MARGIN, end + MARGIN)[1])):
+    def _by_model(self, start: float, end: float, room: str | None) -> str | None:
+        if not (self._model and self._recent) or not len(
+            pcm := self._recent.cut(start - MARGIN, end + MARGIN, room)[1]
+        ):
             return None
         samples = np.resize(at_full_level(to_floats(pcm)), max(len(pcm), WINDOW))  # what is short is repeated
         firsts = np.linspace(0, len(samples) - WINDOW, round(len(samples) / WINDOW)).astype(int)

@@ -5,6 +5,7 @@ import numpy as np
 from audiary.station.tap import Tap, TapContext
 from audiary_pipeline.arrays import Floats
 from audiary_pipeline.features import layout
+from audiary_pipeline.hearing.rooms import loudest
 from audiary_pipeline.units import TICKS_PER_SECOND
 
 TICKS = 32 * TICKS_PER_SECOND
@@ -21,7 +22,7 @@ class Spectrum(Tap):
         if first != self._end:  # a gap
             self._ring[np.arange(max(self._end, first - TICKS), first) % TICKS] = 0
         self._end = first + len(ticks)
-        for tick, row in enumerate(ticks[-TICKS:, layout.POWER], max(first, self._end - TICKS)):
+        for tick, row in enumerate(loudest(ticks[-TICKS:])[:, layout.POWER], max(first, self._end - TICKS)):
             self._ring[tick % TICKS] = row
 
     def erase(self, start: float, end: float) -> None:

@@ -9,8 +9,8 @@ from audiary.modes import Modes
 from audiary.station.tap import Tap, TapContext
 
 
-def is_urgent(alert: Alert[float], modes: Modes, when: datetime) -> bool:
-    return alert.urgent or modes.is_away(when.timestamp())
+def is_urgent(alert: Alert[float], modes: Modes, source: str, when: datetime) -> bool:
+    return alert.urgent or modes.is_away(when.timestamp(), source, alert.room)
 
 
 class Urgency(Tap):
@@ -20,4 +20,5 @@ class Urgency(Tap):
     def amend(self, alert: Alert[float]) -> Alert[float]:
         if alert.reason not in ("unusual", "danger"):
             return replace(alert, urgent=True)
-        return replace(alert, urgent=is_urgent(alert, self._context.modes, self._context.clock.utc(alert.end)))
+        context = self._context
+        return replace(alert, urgent=is_urgent(alert, context.modes, context.source, context.clock.utc(alert.end)))

@@ -15,7 +15,7 @@ from audiary.views.diary.days import Zone
 
 What = Literal["occurrences", "backdrops", "scenes"]
 Format = Literal["csv", "audacity", "dcase"]
-Item = tuple[str, float, float, int | None, float | None]  # source, start, end, sound or category, and level
+Item = tuple[str, float, float, int | None, float | None]  # source or room, start, end, sound or category, and level
 
 CHUNK_SECONDS = 86400.0
 SIXTY = [f"{number:02}" for number in range(60)]
@@ -48,18 +48,19 @@ class Export:
         self._reader, self._what = reader, what
         titles = Titles(reader)
         self._title = cache(titles.sound if what != "scenes" else lambda id: titles.category(id))
+        self._places = reader.places()
         self._last_heard = {each.name: each.last_heard.timestamp() for each in reader.sources() if each.last_heard}
 
     def items(self, span: Span, source: str | None) -> Iterator[Item]:
         """What overlaps the span, whole and in order of start."""
-        columns = "end, sound, level" if self._what != "scenes" else "end, category, NULL"
+        columns = "end, sound, level, room" if self._what != "scenes" else "end, category, NULL, NULL"
         start, end = span[0], min(span[1], max(self._last_heard.values(), default=0) + 1)
         while start < end:
             until = min(start + CHUNK_SECONDS, end)
-            for name, a, b, id, level in self._reader.during(self._what, columns, utc(start), utc(until), source):
+            for name, a, b, id, level, room in self._reader.during(self._what, columns, utc(start), utc(until), source):
                 b = b or self._last_heard.get(name, a)  # a scene or backdrop that goes on
                 if a >= start or (start == span[0] and b > start):
-                    yield name, a, b, id, level
+                    yield room or name, a, b, id, level
             start = until
 
     def csv(self, file: TextIO, span: Span, source: str | None, zone: Zone) -> None:
@@ -93,8 +94,9 @@ class Export:
         """Start, end and title, in seconds from the recording's start and clipped to it."""
         origin, end = recording.start, recording.end
         within = max(origin, span[0]), min(end, span[1])
-        for _, a, b, id, _ in self.items(within, recording.source):
-            if id is not None:
+        place = self._places.get(recording.source)
+        for room, a, b, id, _ in self.items(within, place or recording.source):
+            if id is not None and (not place or room in (place, recording.source)):
                 yield f"{max(a - origin, 0):.3f}", f"{min(b, end) - origin:.3f}", self._title(id)
 
     def audacity(self, file: TextIO, recording: Origin, span: Span) -> None:

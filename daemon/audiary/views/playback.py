@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from audiary.client import Daemon
 from audiary.errors import AudiaryError
-from audiary.journal import rows
+from audiary.journal import moments, rows
 from audiary.journal.reader import Reader
 from audiary.settings import Settings
 from audiary.shelf import Pcm, Shelf, Stored, encode, read, to_pcm
@@ -35,6 +35,7 @@ class Playable:
 
     def __init__(self, state: Path, reader: Reader) -> None:
         self._state, self._reader = state, reader
+        self._places = reader.places()
         self._imported = cache(reader.imported)
         self._clips = cache(Shelf(state, "clips").files)
         self._examples = cache(Shelf(state, "examples").files)
@@ -53,6 +54,7 @@ class Playable:
 
     def stretch(self, source: str, start: datetime, end: datetime) -> bool:
         """Whether `clip_wav` has it."""
+        source = self._places.get(source, source)
         return bool(
             _clips_of(self._clips(source), start, end)
             or self._has_original(source, start)
@@ -67,7 +69,8 @@ class Playable:
         return []
 
     def _has_original(self, source: str, start: datetime) -> bool:
-        return any(os.access(file.path, os.R_OK) for file in _holding(self._imported(source), start))
+        files = _in_room(self._reader, source, self._imported(source), start)
+        return any(os.access(file.path, os.R_OK) for file in _holding(files, start))
 
 
 def example_wav(state: Path, sound: int, index: int = 0) -> bytes | None:
@@ -92,7 +95,7 @@ def examples_at_rest(state: Path, reader: Reader, sound: rows.Sound) -> Iterator
             yield pcm
     if imported := reader.imported(sound.source):
         for start, end in _stretches(reader, sound):
-            if (pcm := _from_original(imported, start, end)) is not None:
+            if (pcm := _from_original(_in_room(reader, sound.source, imported, start), start, end)) is not None:
                 yield pcm
 
 
@@ -128,10 +131,15 @@ def _corrected(reader: Reader, sound: rows.Sound, start: datetime, end: datetime
 def clip_wav(state: Path, source: str, start: datetime, end: datetime) -> bytes | None:
     """An alert or an occurrence: from its clip or an imported recording, or else as much as an example holds of it."""
     reader = Reader(state)
+    source = reader.places().get(source, source)
     if source not in (each.name for each in reader.sources()):
         return None
     clips = _clips_of(Shelf(state, "clips").files(source), start, end)
-    pcm = read(clips[0].path) if clips else _from_original(reader.imported(source), start, end)
+    pcm = (
+        read(clips[0].path)
+        if clips
+        else _from_original(_in_room(reader, source, reader.imported(source), start), start, end)
+    )
     if pcm is None and (saved := _sharing(Shelf(state, "examples").files(source), start, end)):
         pcm = read(saved[0].path)
     if pcm is not None:
@@ -153,6 +161,14 @@ def _sharing(audio: Iterable[Stretch], start: datetime, end: datetime) -> list[S
         return (min(each.end, end) - max(each.start, start)).total_seconds()
 
     return sorted((each for each in audio if shared(each) > LEAST_SHARED), key=shared, reverse=True)
+
+
+def _in_room(reader: Reader, source: str, files: list[rows.ImportedFile], start: datetime) -> list[rows.ImportedFile]:
+    """Of a place's recordings, those of the room in which something starts at this time."""
+    if not files or files[0].source == source:
+        return files
+    room = moments.room_at(reader, source, start)
+    return [file for file in files if file.source == (room or files[0].source)]
 
 
 def _holding(imported: list[rows.ImportedFile], moment: datetime) -> Iterator[rows.ImportedFile]:

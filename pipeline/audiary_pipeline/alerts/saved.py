@@ -30,8 +30,7 @@ class SavedAlerts(msgspec.Struct):
     routine: Packed
     beats: Packed
     normal: list[Normal]
-    states: Packed
-    distances: list[float]
+    steady: dict[str, tuple[Packed, list[float]]]  # each room's states and distances
 
 
 def _add_steady(state: State) -> State:
@@ -57,6 +56,7 @@ def _keep_normal(state: State) -> State:
     return state | {
         "heard": BEAT_SECONDS * sum(history["count"] for history in state["histories"]),
         "marks": (),
+        "steady": {"": (state["states"], state["distances"])},
         "routine": _none(HEARD),
         "beats": _none(BEAT),
         "normal": [{"start": start, "end": start + 1, "vector": vector.tobytes()} for start, vector in rows],

@@ -21,6 +21,7 @@ class Step(NamedTuple):
     start: float
     at: float
     run: int
+    room: int
     place: int
     height: float
     on_air: float
@@ -41,7 +42,7 @@ def steps_of(earlier: Segments | None, segments: Segments, routine: Routine | No
     doubt = FAINTNESS * np.minimum(height - DISTINCT_DB, 0) + BRIEFNESS * np.log(fill.sum(axis=1) / (10 * HELD))
     audible = segments["foreground"] & (height >= FAINT_DB)
     found = iter(routine.distances(means[audible]) if routine and audible.any() else [])
-    own = (segments[name] for name in ("at", "run", "place"))
+    own = (segments[name] for name in ("at", "run", "room", "place"))
     columns = both["start"][back[:, -1]], *own, height, segments["on_air"], doubt, audible
     distances = [next(found, None) if each else None for each in audible.tolist()]
     rows = zip(*(column.tolist() for column in columns), means, distances, strict=True)

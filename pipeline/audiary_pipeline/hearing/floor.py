@@ -46,6 +46,9 @@ HEIGHT = 1  # dB of its bands' mean over the floor
 MOVEMENT = 2  # its bands' mean power over the last minute's lowest, which a steady sound soon leaves at about 1
 SUSTAINED = 3  # 1 if the last PEAK_TICKS had no dip, as in music
 HUMMING = 4  # dB of the floor's bands' mean over the room at rest, or 0 if the room is at rest
+ELSEWHERE = 5  # 1 if it is not the room's own background, but a sound from another room or nothing at all
+POWERS, FLOORS = slice(6, 6 + BANDS), slice(6 + BANDS, 6 + 2 * BANDS)
+_POWERS, _FLOORS = int(POWERS.start), int(FLOORS.start)
 
 STATE = np.dtype(
     [
@@ -86,8 +89,8 @@ class Floor:
                 self._state["floor"], self._state["recent"], self._state["ticks"] = low, low, SETTLING_TICKS
 
     def measure(self, ticks: Floats) -> Floats:
-        """A row for each tick, from PROMINENCE to HUMMING."""
-        out = np.zeros((len(ticks), HUMMING + 1), np.float32)
+        """A row for each tick, from PROMINENCE to FLOORS."""
+        out = np.zeros((len(ticks), FLOORS.stop), np.float32)
         _track(ticks, self._state, out)
         return out
 
@@ -113,6 +116,7 @@ def _track(ticks: Floats, states: np.ndarray, out: Floats) -> None:
                 floor[band] = max(smooth, power[band])
             elif smooth < floor[band] / 2 and smooth < floor[band] * 10 ** (-FALL * margin / 10):
                 floor[band] = OVER_DIP * smooth
+            out[tick, _POWERS + band], out[tick, _FLOORS + band] = power[band], floor[band]
             above[band] = 10 * np.log10(power[band] / floor[band])
             best = max(best, above[band] - margin)
             quiet &= smooth < RESTING * floor[band] or 10 * np.log10(smooth / floor[band]) < margin

@@ -15,7 +15,18 @@ from audiary_pipeline.features.layout import A_POWER, FINE_BANDS, FLOOR, SEGMENT
 from audiary_pipeline.features.segments import pool
 from audiary_pipeline.hearing import texture
 from audiary_pipeline.hearing.embedding import EMBEDDING, MOST_TICKS, Embedder, Tagger
-from audiary_pipeline.hearing.floor import HEIGHT, HUMMING, MOVEMENT, PROMINENCE, SILENCE, SUSTAINED, Floor, band_powers
+from audiary_pipeline.hearing.floor import (
+    ELSEWHERE,
+    FLOORS,
+    HEIGHT,
+    HUMMING,
+    MOVEMENT,
+    PROMINENCE,
+    SILENCE,
+    SUSTAINED,
+    Floor,
+    band_powers,
+)
 from audiary_pipeline.units import SEGMENT_TICKS, STEP_TICKS, TICKS_PER_SECOND
 from audiary_pipeline.vectors import UNITS
 
@@ -28,6 +39,7 @@ BRIEF = np.dtype(
         ("start", "f8"),  # of the first active tick in its half second, in stream seconds
         ("end", "f8"),
         ("run", "i8"),
+        ("room", "u1"),
         ("fill", "f4"),  # the share of its second that was active, or 1 for the background
         ("height", "f4"),  # dB over the floor. For the background, dB of the floor over the room at rest
         ("change", "f4"),  # dB by which its bands differ from the half second before
@@ -52,6 +64,7 @@ _PLAIN, _EMBEDDED = (np.dtype(_FIELDS + more, align=True) for more in ([], [("em
 BEFORE = 3  # ticks of a segment's second that lie before its half second
 AFTER = SEGMENT_TICKS - STEP_TICKS - BEFORE
 PAUSE_TICKS = 10  # inactive ticks that end a run. Higher joins sounds that follow each other
+OVER_SECONDS = PAUSE_TICKS / TICKS_PER_SECOND  # after a run's last segment is heard, at which it is known to be over
 ONSET_DB = 1.0  # dB of prominence that start a run, where any keeps one going. Higher misses faint sounds
 MOVING = 10**0.5  # a power ratio: 5 dB over the last minute's lowest level is more than a steady sound
 # Broadcasters avoid dead air, and fill it with music and effects. People pause, and so does what they do.
@@ -85,15 +98,12 @@ def segment_type(tagger: Tagger | None) -> np.dtype[np.void]:
 class Segmenter:
     """The result is the same however the ticks are divided among calls."""
 
-    def __init__(
-        self, seconds: float = 0.0, runs: int = 0, floor: Floor | None = None, embedder: Embedder | None = None
-    ) -> None:
+    def __init__(self, seconds: float = 0.0, floor: Floor | None = None, embedder: Embedder | None = None) -> None:
         self.floor, self.embedder = floor or Floor(), embedder
         self._embedding = np.zeros(EMBEDDING, np.float32)  # the latest
         self._asked = np.zeros(1, _PLAIN)  # the segment that it was made for
         self._background: tuple[Floats, Floats] | None = None  # the spectrum that was last embedded, and its embedding
         self._run = np.zeros(1, _RUN)
-        self._run["number"] = runs
         self.restart(seconds)
 
     def restart(self, seconds: float) -> None:
@@ -103,7 +113,7 @@ class Segmenter:
             self.embedder.restart(seconds)
         self._step = 0  # the first tick of the next half second, counted from the origin
         self._ticks = np.zeros((BEFORE, WIDTH), np.float32)
-        self._measures = np.zeros((BEFORE, HUMMING + 1), np.float32)
+        self._measures = np.zeros((BEFORE, FLOORS.stop), np.float32)
         self._run["last_active"], self._run["last_background"] = -BACKGROUND_TICKS, -BACKGROUND_TICKS // 2
 
     def skip(self, seconds: float) -> None:
@@ -115,26 +125,20 @@ class Segmenter:
     def seconds(self) -> float:
         return self._origin + (self._step + len(self._ticks) - BEFORE) / TICKS_PER_SECOND
 
-    @property
-    def runs(self) -> int:
-        return int(self._run["number"][0])
+    def push(self, ticks: Floats, measures: Floats | None = None) -> Segments:
+        """With an embedder, take at most MOST_TICKS at a time, and ticks that hold their samples.
 
-    @property
-    def sounding(self) -> bool:
-        """Whether the latest run may yet go on."""
-        return bool(self._step - self._run["last_active"][0] <= PAUSE_TICKS)
-
-    def push(self, ticks: Floats) -> Segments:
-        """With an embedder, take at most MOST_TICKS at a time, and ticks that hold their samples."""
+        `measures` are for a caller that has had the `floor` measure them.
+        """
         if self.embedder:
             self.embedder.write(ticks[:, WIDTH:])
         ticks = np.ascontiguousarray(ticks[:, :WIDTH])
-        return self._cut(ticks, self.floor.measure(ticks))
+        return self._cut(ticks, self.floor.measure(ticks) if measures is None else measures)
 
     def flush(self) -> Segments:
         """Finish the half seconds that were begun, as if nothing followed."""
         seconds, padding = self.seconds, STEP_TICKS + AFTER - 1
-        segments = self._cut(np.zeros((padding, WIDTH), np.float32), np.zeros((padding, HUMMING + 1), np.float32))
+        segments = self._cut(np.zeros((padding, WIDTH), np.float32), np.zeros((padding, FLOORS.stop), np.float32))
         segments["at"] = np.minimum(segments["at"], seconds + 1 / TICKS_PER_SECOND)
         self.restart(seconds)
         return segments.compress(segments["foreground"])
@@ -218,11 +222,12 @@ def _cut(
         _weigh(run, moving, measured[BEFORE + STEP_TICKS - 1, SUSTAINED] > 0, origin + now / TICKS_PER_SECOND)
         goes_on = now + first - run.last_active <= PAUSE_TICKS
         foreground = last >= 0 and (goes_on or best > ONSET_DB)
+        at_rest = not active and not measured[:, ELSEWHERE].any()
         if foreground:
             if not goes_on:
                 run.number, run.segments, run.began = run.number + 1, 0, now + first
             run.last_active = now + last
-        elif now - run.last_active > PAUSE_TICKS and not active and now - run.last_background >= BACKGROUND_TICKS:
+        elif now - run.last_active > PAUSE_TICKS and at_rest and now - run.last_background >= BACKGROUND_TICKS:
             run.number, run.segments, run.last_background = run.number + 1, 0, now
             first, last = 0, STEP_TICKS - 1
             weights[:] = 1

@@ -124,6 +124,19 @@ class Story:
         words = sorted({word for each in effects for word in each})
         return np.array([[each.get(word, 0.0) for word in words] for each in effects]) if words else None
 
+    def take_in(self, other: "Story") -> None:
+        self.scenes.categories.update(other.scenes.categories)
+        self.episodes.categories.update(other.episodes.categories)
+
+    def renumber(self) -> dict[int, int]:
+        """Give each category a new id."""
+        ids = {}
+        for categories in self.scenes.categories, self.episodes.categories:
+            for id in list(categories):
+                ids[id] = self._new_id("category")
+                categories[ids[id]] = categories.pop(id)
+        return ids
+
     def save(self) -> Parts:
         return self.scenes.save() | self.visits.save() | self.episodes.save()
 

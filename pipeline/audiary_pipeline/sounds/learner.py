@@ -1,7 +1,7 @@
 """Holds one place's sounds: the memory, the model, the window, and the events that follow from changing them."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
@@ -15,7 +15,7 @@ from audiary_pipeline.hearing.segments import BACKGROUND_SECONDS, Segments, segm
 from audiary_pipeline.ids import UNKNOWN, NewId
 from audiary_pipeline.levels import decibels
 from audiary_pipeline.saving import Parts
-from audiary_pipeline.settings import EngineSettings
+from audiary_pipeline.settings import EngineSettings, Room
 from audiary_pipeline.sounds import labels, migrating, portrait, spells
 from audiary_pipeline.sounds.catalogue import MOST_SOUNDS, Catalogue, Sound
 from audiary_pipeline.sounds.decoder import HINDSIGHT_LAG, LIVE_LAG, Decoder, Span
@@ -34,8 +34,8 @@ DESCRIBE_AGAIN = 3  # times more must be heard of a sound before it is described
 
 
 class Learner:
-    def __init__(self, settings: EngineSettings, new_id: NewId, tagger: Tagger | None) -> None:
-        self.settings, self.new_id, self.tagger = settings, new_id, tagger
+    def __init__(self, settings: EngineSettings, new_id: NewId, tagger: Tagger | None, rooms: Sequence[Room]) -> None:
+        self.settings, self.new_id, self.tagger, self.rooms = settings, new_id, tagger, rooms
         self.marks = vectors.marks_for(tagger.fingerprint if tagger else None)
         self.kept_marks = self.marks  # of the memory, which loses no block by a start without the model
         self.width = vectors.WIDTHS[len(self.marks)]
@@ -51,8 +51,8 @@ class Learner:
         self._masking = Masking()
         self.window, self.moves = Window(), list[Moves]()  # which the scenes have yet to follow
         self._long = 60 * settings.backdrops.minutes if settings.backdrops.enabled else math.inf
-        self.decoder = Decoder(None, self.catalogue, [])
-        self.reporter = Reporter(self.shows, self.announce, self.occurrences, self._long)
+        self.decoder = Decoder(None, self.catalogue, [], len(rooms))
+        self.reporter = Reporter(self.shows, self.announce, self.occurrences, self._long, rooms)
         self._fresh = [np.zeros(0, segment_type(tagger))]
         self._pictures: dict[float, bytes] = {}
         self._least_height = 0.0  # of what is reported although it is no known sound
@@ -71,13 +71,15 @@ class Learner:
         self._outdated = self.reporter.stale = True
 
     @property
-    def playing(self) -> bool:
-        return any(span.kind is e.Kind.PROGRAMME and span.seconds >= PROGRAMME_SECONDS for span in self.decoder.open)
+    def playing(self) -> set[str | None]:
+        """The rooms in which a programme is on."""
+        on = (span for span in self.decoder.open if span.kind is e.Kind.PROGRAMME and span.seconds >= PROGRAMME_SECONDS)
+        return {self.rooms[span.room].name for span in on}
 
     @property
     def undecided_since(self) -> float:
         """The start of what has been heard since, and may yet turn out to be a backdrop. Infinite if nothing may."""
-        last = self.window.segments[-1:]
+        last = self.window.segments[-1 if len(self.rooms) == 1 else -4 * len(self.rooms) :]
         starts = [span.start for span in self.decoder.open if span.unbroken >= spells.LIKELY]
         starts += last["on_air_since"][last["on_air"] >= spells.LIKELY].tolist()
         return min((it for it in starts if last["end"].max(initial=0) - it < self._long + 120), default=math.inf)
@@ -90,10 +92,10 @@ class Learner:
         hum = BACKGROUND_SECONDS * sum(span.height > 0 and span.kind is e.Kind.BRIEF for span in samples)
         return hum + sum(span.seconds for span in recent if span.sound == UNKNOWN and self.shows(span))
 
-    def beat(self, now: float, *, sounding: bool) -> Events:
+    def beat(self, now: float, sounding: Collection[int]) -> Events:
+        """`sounding` are the rooms in which a run goes on."""
         events: Events = []
-        if not sounding:
-            self.decoder.expire(now)
+        self.decoder.expire(now, sounding)
         self.reporter.follow(self.decoder, events)
         return events + self.reporter.beat(self.decoder, now) + self._mask(now)
 
@@ -109,7 +111,7 @@ class Learner:
         if backdrop:
             own = [id for id, sound in self.catalogue.items() if sound.kind is e.Kind.BRIEF and not sound.faint]
             if loud := masks(backdrop, self.takes[["sound", "energy", "seconds"]][np.isin(self.takes["sound"], own)]):
-                self._masking.begin(self.reporter.since)
+                self._masking.begin(self.reporter.since, self.rooms[backdrop.room].name)
             return self._masking.report(backdrop.end, now, over=not loud)
         return self._masking.report(ended[-1].end if ended else now, now, over=True)
 
@@ -147,13 +149,13 @@ class Learner:
         usual = len(takes) and abs(np.median(apart)) < min(spells.STANDS_OUT_DB, np.median(takes["height"]) / 2)
         return float(np.median(takes["height"])) if usual else 0.0
 
-    def snapshot(self, *, unfinished: bool) -> Snapshot:
+    def snapshot(self, sounding: Collection[int]) -> Snapshot:
         self._fresh = [np.concatenate(self._fresh)]
         self._snapshot_at = float(self.window.segments["end"][-1:].max(initial=0))
         spell_seconds = min(self._long, 48 * self.settings.window_minutes) if self._long < math.inf else self._long
         return Snapshot(
             self.takes, self.examples, self.flutter, self.space, dict(self.catalogue), self.rested,
-            self.window.segments.copy(), self._fresh[0], unfinished, spell_seconds, self.tagger,
+            self.window.segments.copy(), self._fresh[0], tuple(sounding), spell_seconds, self.tagger,
         )  # fmt: skip
 
     def adopt(self, learned: Learned | None, now: float) -> Events:
@@ -183,7 +185,7 @@ class Learner:
                 for id, heirs in learned.moves.items()
             }
         )
-        self._fresh[0], self._pictures = self._fresh[0][learned.used :].copy(), self._pictures | learned.pictures
+        self._fresh[0], self._pictures = self._fresh[0][~learned.used], self._pictures | learned.pictures
         self._least_height = labels.faint_db(self.takes)
         events = [event for id, into in learned.merges.items() for event in self.merge(id, ids.get(into, into), now)]
         heard = self.takes["sound"][self.takes["start"] >= min(learned.pictures, default=math.inf)]
@@ -199,7 +201,7 @@ class Learner:
         self.moves.append({id: {into: 1.0}})
         return [*self.announce(into, now), e.SoundMerged(time=now, sound=id, into=into)] if gone.announced else []
 
-    def look_back(self, now: float, *, sounding: bool, final: bool = False) -> Events:
+    def look_back(self, now: float, sounding: Collection[int], *, final: bool = False) -> Events:
         """Decode the window again with the latest model, and go on from there."""
         since, segments = self.window.since, self.window.segments
         spells.look_back(segments)
@@ -207,7 +209,7 @@ class Learner:
             self._as_it_was(span, since) for span in self.decoder.ended + self.decoder.open if span.start < since
         ]
         self.decoder = decoder = Decoder(
-            self.model, self.catalogue, [span for span in carried if span.sound in self.catalogue]
+            self.model, self.catalogue, [span for span in carried if span.sound in self.catalogue], len(self.rooms)
         )
         decoder.lag = HINDSIGHT_LAG
         for _ in decoder.hear(segments):
@@ -216,9 +218,9 @@ class Learner:
         decoder.catch_up()
         if final:
             decoder.close()
-        elif not sounding:
-            decoder.finish_run()
-            decoder.expire(now)
+        for room in set(range(len(self.rooms))).difference(sounding):
+            decoder.finish_run(room)
+        decoder.expire(now, sounding)
         return self.reporter.revise(decoder, since, now) + self._mask(now)
 
     def _as_it_was(self, span: Span, since: float) -> Span:
@@ -295,7 +297,8 @@ class Learner:
                 start=round(span.start, 3),
                 end=round(span.end, 3),
                 sound=span.sound if span.sound in self.catalogue else None,
-                level=round(decibels(span.energy / max(span.seconds, 0.1)) + self.settings.calibration_db, 1),
+                level=round(decibels(span.energy / max(span.seconds, 0.1)) + self.rooms[span.room].calibration_db, 1),
+                room=self.rooms[span.room].name,
                 sure=round(how_sure, 2) if scored and span.sound in self.catalogue else None,
                 vector=vectors.encode(vector, self.marks) if scored and span.parts else b"",
             )
@@ -336,7 +339,7 @@ class Learner:
         ]
 
     def profile(self, id: int) -> e.Profile:
-        return portrait.profile(self._takes_of(id), self.settings.calibration_db, self.catalogue[id].kind)
+        return portrait.profile(self._takes_of(id), self.rooms[0].calibration_db, self.catalogue[id].kind)
 
     def _takes_of(self, id: int) -> Takes:
         return self.takes.compress((self.takes["sound"] == id) | (self.takes["spell"] == id))

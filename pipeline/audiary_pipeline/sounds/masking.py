@@ -21,11 +21,12 @@ def masks(backdrop: Span, own: Takes) -> bool:
 class Masking:
     def __init__(self) -> None:
         self._since: float | None = None  # the start of masked time that is not yet reported
+        self._room: str | None = None
         self._reported = 0.0
 
-    def begin(self, start: float) -> None:
+    def begin(self, start: float, room: str | None) -> None:
         if self._since is None:
-            self._since = max(start, self._reported)
+            self._since, self._room = max(start, self._reported), room
 
     def report(self, until: float, now: float, *, over: bool) -> list[Event[float]]:
         """The masked time up to `until`, if it is `over` there or has grown long."""
@@ -33,4 +34,4 @@ class Masking:
         if start is None or (not over and end - start < PIECE_SECONDS):
             return []
         self._since, self._reported = None if over else end, max(end, self._reported)
-        return [Masked(time=now, start=round(start, 3), end=end)] if end > start else []
+        return [Masked(time=now, start=round(start, 3), end=end, room=self._room)] if end > start else []

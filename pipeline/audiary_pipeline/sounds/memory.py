@@ -28,6 +28,7 @@ TAKE = np.dtype(
     [
         *_VECTOR,
         ("run", "i8"),
+        ("room", "u1"),
         ("cluster", "i8"),
         ("spell", "i8"),  # the sound of the spell that it was part of, or 0
         ("energy", "f8"),

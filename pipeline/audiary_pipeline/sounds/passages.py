@@ -23,6 +23,7 @@ def joined(takes: Takes, points: Floats, weights: Floats, owner: Ints) -> Ints:
     directions, before, after = unit(centroids(points, weights, cluster)[0]), cluster[:-1], cluster[1:]
     count = len(directions)
     adjoins = takes["unbroken"][1:] & (takes["start"][1:] - takes["end"][:-1] < 0.5) & (before != after)
+    adjoins &= takes["run"][1:] == takes["run"][:-1]
     even = np.abs(np.diff(decibels_of(takes, takes["seconds"]))) < STANDS_OUT_DB
     seamless = adjoins & even & free[1:] & free[:-1] & ((directions @ directions.T)[before, after] > LEAST_COSINE)
     entries = np.bincount(after[seamless] * count + before[seamless], minlength=count**2).reshape(count, count)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from audiary_pipeline.arrays import Floats, Ints
+from audiary_pipeline.arrays import Floats, Ints, Mask
 from audiary_pipeline.events import Kind
 from audiary_pipeline.hearing.embedding import Tagger
 from audiary_pipeline.hearing.segments import CONVINCED, Segments
@@ -33,7 +33,7 @@ class Snapshot(NamedTuple):
     rested: bool
     window: Segments
     fresh: Segments  # that are in no take yet
-    unfinished: bool  # more may follow at once
+    sounding: tuple[int, ...]  # the rooms in which more may follow at once
     spell_seconds: float
     tagger: Tagger | None
 
@@ -43,7 +43,7 @@ class Learned(NamedTuple):
     flutter: Flutter
     catalogue: Catalogue  # of which only the new sounds, and each one's kind and faintness, are news
     rested: bool
-    used: int  # how many of the fresh segments are now in takes
+    used: Mask  # which of the fresh segments are now in takes
     model: SoundModel
     merges: dict[int, int]
     moves: Moves
@@ -57,7 +57,9 @@ def refit(snapshot: Snapshot) -> Learned | None:
     rested = snapshot.rested or spells.has_rested(window)
     stretches = spells.unbroken(window)
     spell_seconds = snapshot.spell_seconds * (1 if rested else spells.RESTLESS_TIMES)
-    fresh = _ready(snapshot, stretches if rested else [])
+    ready = np.flatnonzero(_ready(snapshot, stretches if rested else []))
+    ready = ready[snapshot.fresh["run"][ready].argsort(kind="stable")]  # the rooms' runs are interleaved
+    fresh = snapshot.fresh[ready]
     if not (len(old) or len(fresh) or len(examples)):
         return None
 
@@ -68,8 +70,8 @@ def refit(snapshot: Snapshot) -> Learned | None:
     flutter, vectors = snapshot.flutter.plus(fresh["vector"], fresh["run"]), fitting.completed(old, examples, width)[0]
     space = snapshot.space if snapshot.space and len(old) else learn_space(vectors, old, flutter)
     directions, first = _looked_at(space, vectors, old, fresh)
-    if snapshot.unfinished and len(first) > 1:
-        fresh, first = fresh[: first[-1]], first[:-1]
+    whole, first = _finished(fresh, first, snapshot.sounding)
+    fresh, used = fresh[whole], np.isin(np.arange(len(snapshot.fresh)), ready[whole])
     takes = np.concatenate([old, cutting.pool(fresh, first, width, snapshot.tagger)])
     vectors = fitting.completed(takes, examples, width)[0]
     space = learn_space(vectors, takes, flutter, clustering.on_sphere(space.points(vectors) @ directions))
@@ -103,18 +105,25 @@ def refit(snapshot: Snapshot) -> Learned | None:
         takes = takes[memory.kept(takes, labels.vouched(takes, catalogue), width)]
     if not (model := fitting.fit(space, takes, examples, catalogue)):
         return None
-    return Learned(takes, flutter, catalogue, rested, len(fresh), model, merges, moves, pictures(fresh, first))
+    return Learned(takes, flutter, catalogue, rested, used, model, merges, moves, pictures(fresh, first))
 
 
-def _ready(snapshot: Snapshot, stretches: list[tuple[float, float, float]]) -> Segments:
+def _ready(snapshot: Snapshot, stretches: list[spells.Stretch]) -> Mask:
     """What may be the start of a programme waits until that is known."""
-    fresh = snapshot.fresh
-    if snapshot.unfinished and stretches and len(fresh):
-        start, end, evidence = stretches[-1]
+    fresh, ready = snapshot.fresh, np.ones(len(snapshot.fresh), bool)
+    for room, (start, end, _, evidence) in {it.room: it for it in stretches if it.room in snapshot.sounding}.items():
         unproved = end - start < snapshot.spell_seconds or evidence < CONVINCED
-        if evidence >= CONVINCED / 4 and unproved and end > fresh["end"][-1] - spells.SUSPECT_SECONDS:
-            return fresh[: np.searchsorted(fresh["start"], start)]
-    return fresh
+        if evidence >= CONVINCED / 4 and unproved and end > fresh["end"].max(initial=0) - spells.SUSPECT_SECONDS:
+            ready &= (fresh["start"] < start) | (fresh["room"] != room)
+    return ready
+
+
+def _finished(fresh: Segments, first: Ints, sounding: tuple[int, ...]) -> tuple[Mask, Ints]:
+    """The segments that are not of a take which may go on, and where the takes begin among them."""
+    lengths, over = np.diff(first, append=len(fresh)), np.ones(len(first), bool)
+    for room in sounding if len(first) > 1 else ():
+        over[np.flatnonzero(fresh["room"][first] == room)[-1:]] = False
+    return np.repeat(over, lengths), np.cumsum(lengths[over]) - lengths[over]
 
 
 def _looked_at(space: Space, vectors: Floats, takes: Takes, fresh: Segments) -> tuple[Floats, Ints]:

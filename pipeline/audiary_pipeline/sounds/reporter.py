@@ -3,13 +3,16 @@
 Invariant: `told` holds exactly what the events so far say of the window.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
 from audiary_pipeline import events as e
+from audiary_pipeline.hearing.rooms import STAGGER
 from audiary_pipeline.ids import UNKNOWN
+from audiary_pipeline.settings import Room
 from audiary_pipeline.sounds.decoder import Decoder, Span
 
 Events = list[e.Event[float]]
@@ -21,6 +24,7 @@ UNCHANGED = 8  # occurrences in a row that part two revisions. Higher sends fewe
 class Told(NamedTuple):
     end: float
     sound: int
+    room: int
     checked: bool = False  # by the user, so no hindsight changes it
 
 
@@ -31,7 +35,9 @@ class Reporter:
         announce: Callable[[int, float], Events],
         occurrences: Callable[[list[Span]], list[e.Occurrence[float]]],
         backdrop_seconds: float,
+        rooms: Sequence[Room],
     ) -> None:
+        self._rooms = rooms
         self._shows, self._announce, self._occurrences, self._long = shows, announce, occurrences, backdrop_seconds
         self.told: dict[float, Told] = {}  # the occurrences that have ended, by their start
         self.open: list[Span] = []  # those that have not
@@ -68,15 +74,15 @@ class Reporter:
     def revise(self, decoder: Decoder, since: float, now: float) -> Events:
         """`decoder` has gone over the window, which starts at `since`, and replaces the one that was followed."""
         events: Events = []
-        going_on = {span.sound: span for span in decoder.open}
+        going_on = {(span.sound, span.room): span for span in decoder.open}
         for span in self.open.copy():
-            heir = going_on.get(span.sound)
+            heir = going_on.get((span.sound, span.room))
             if heir and span.start - SLACK <= heir.start <= span.end and heir.end > span.start:
                 heir.start, self.open[self.open.index(span)] = span.start, heir
             else:
                 events += self._end(span)
         if old := self.backdrop:
-            heir = going_on.get(old.sound)
+            heir = going_on.get((old.sound, old.room))
             if not heir or heir.end <= self.since:
                 ends = (span.end for span in decoder.ended if span.sound == old.sound and span.end > self.since)
                 events += self._end_backdrop(max(ends, default=old.end))
@@ -105,8 +111,9 @@ class Reporter:
 
     def check(self, start: float, end: float, sound: int | None) -> None:
         """The user has said which sound the occurrence at this time is or, with None, has taken that back."""
-        for own in [own for own in self.told if abs(own - start) < 0.05]:
-            self.told[own] = Told(self.told[own].end, sound or self.told[own].sound, sound is not None)
+        own = min(self.told, key=lambda own: abs(own - start), default=math.inf)
+        if abs(own - start) < 0.05:
+            self.told[own] = self.told[own]._replace(sound=sound or self.told[own].sound, checked=sound is not None)
 
     def rename(self, sound: int, into: int) -> None:
         self.told = {start: it._replace(sound=into) if it.sound == sound else it for start, it in self.told.items()}
@@ -137,12 +144,12 @@ class Reporter:
         self.open.append(span)
         return [
             *self._announce(span.sound, span.end),
-            e.SoundStarted(time=round(span.start, 3), sound=span.sound or None),
+            e.SoundStarted(time=round(span.start, 3), sound=span.sound or None, room=self._rooms[span.room].name),
         ]
 
     def _end(self, span: Span) -> Events:
         self.open.remove(span)
-        self.told[span.start] = Told(span.end, span.sound)
+        self.told[span.start] = Told(span.end, span.sound, span.room)
         [occurrence] = self._occurrences([span])
         return [e.SoundEnded(time=occurrence.end, **asdict(occurrence))]
 
@@ -155,22 +162,26 @@ class Reporter:
     def _end_backdrop(self, end: float) -> Events:
         span, self.backdrop = self.backdrop, None
         assert span
-        self.backdrops.append(Span(self.since, end, span.sound, span.kind, height=span.height))
+        self.backdrops.append(Span(self.since, end, span.sound, span.kind, height=span.height, room=span.room))
         return [e.BackdropEnded(time=round(end, 3), end=round(end, 3), **self._backdrop_fields(span))]
 
     def _backdrop_fields(self, span: Span) -> dict[str, Any]:
-        return {"start": round(self.since, 3), "sound": span.sound or None, "level": self._occurrences([span])[0].level}
+        [heard] = self._occurrences([span])
+        return {"start": round(self.since, 3), "sound": span.sound or None, "level": heard.level, "room": heard.room}
 
     def _revise(self, kept: dict[float, Told], spans: list[Span], now: float) -> Events:
         """The window's occurrences are now those that are `kept`, and these."""
         kept = {start: it for start, it in kept.items() if it.checked or not self._is_backdrop(start, it.end, it.sound)}
         fixed = [(start, it) for start, it in kept.items() if it.checked]
-        fixed += [(span.start, Told(now, span.sound)) for span in self.open]
+        fixed += [(span.start, Told(now, span.sound, span.room)) for span in self.open]
         taken = kept.keys() | {span.start for span in self.open}
         new = {
             span.start: span for span in spans if span.start not in taken and not any(_same(span, *it) for it in fixed)
         }
-        before, self.told = self.told, kept | {start: Told(span.end, span.sound) for start, span in new.items()}
+        before, self.told = (
+            self.told,
+            kept | {start: Told(span.end, span.sound, span.room) for start, span in new.items()},
+        )
         starts = sorted(before.keys() | self.told.keys())
         groups: list[list[int]] = []  # of places in `starts`, each from its first change to its last
         for place, start in enumerate(starts):
@@ -188,7 +199,7 @@ class Reporter:
                 for sound in sorted({span.sound for span in some} - {UNKNOWN})
                 for event in self._announce(sound, now)
             ]
-            first, last = round(starts[group[0]], 3), round(starts[group[-1]] + 0.05, 3)
+            first, last = round(starts[group[0]], 3), round(starts[group[-1]], 3) + STAGGER / 4
             events.append(e.SoundRevised(time=now, start=first, end=last, occurrences=tuple(self._occurrences(some))))
         return events
 
@@ -197,4 +208,4 @@ def _same(span: Span, start: float, told: Told) -> bool:
     """Whether a span would tell again of an occurrence that stays."""
     shared = min(span.end, told.end) - max(span.start, start)
     covered = told.checked and 2 * shared > span.end - span.start
-    return shared > 0 and (span.sound == told.sound or covered)
+    return shared > 0 and span.room == told.room and (span.sound == told.sound or covered)

@@ -29,48 +29,58 @@ class Spell(NamedTuple):
     kind: Kind
 
 
+class Stretch(NamedTuple):
+    """One in which the evidence of a programme gathered."""
+
+    start: float
+    end: float
+    room: int
+    evidence: float
+
+    def holds(self, records: Segments | Takes) -> Mask:
+        inside: Mask = (records["start"] >= self.start) & (records["start"] < self.end) & (records["room"] == self.room)
+        return inside
+
+
 def has_rested(segments: Segments) -> bool:
     clear = segments["moving"] & (segments["height"] >= LEAST_HEIGHT_DB)
     times = np.concatenate([segments["start"][:1], segments["start"][clear], segments["end"][-1:]])
     return bool(np.diff(times).max(initial=0) >= REST_SECONDS)
 
 
-def unbroken(segments: Segments) -> list[tuple[float, float, float]]:
-    """The stretches in which evidence of a programme gathered, and how much. Each ends where it was last greatest."""
-    found = []
-    for since in np.unique(segments["on_air_since"][segments["on_air"] >= LIKELY]).tolist():
-        first, stop = np.searchsorted(segments["on_air_since"], (since, since + 0.1))
-        last = stop - 1 - segments["on_air"][first:stop][::-1].argmax()
-        found.append((since, float(segments["end"][last]), float(segments["on_air"][last])))
+def unbroken(segments: Segments) -> list[Stretch]:
+    """Each ends where its evidence was last greatest."""
+    found, since, rooms = [], segments["on_air_since"].copy(), segments["room"].copy()
+    likely = segments["on_air"] >= LIKELY
+    for start, room in sorted(set(zip(since[likely].tolist(), rooms[likely].tolist(), strict=True))):
+        backwards = np.flatnonzero((since == start) & (rooms == room))[::-1]
+        last = segments[backwards[segments["on_air"][backwards].argmax()]]
+        found.append(Stretch(start, float(last["end"]), room, float(last["on_air"])))
     return found
 
 
 def look_back(segments: Segments) -> None:
     """Give the start of each stretch the evidence that it came to have."""
-    for start, end, evidence in unbroken(segments):
-        segments["on_air"][slice(*np.searchsorted(segments["start"], (start, end)))] = evidence
+    for stretch in unbroken(segments):
+        segments["on_air"][stretch.holds(segments)] = stretch.evidence
 
 
-def spells(
-    segments: Segments, takes: Takes, stretches: list[tuple[float, float, float]], least_seconds: float
-) -> list[Spell]:
+def spells(segments: Segments, takes: Takes, stretches: list[Stretch], least_seconds: float) -> list[Spell]:
     """Those of the window, whose `segments` these are, and whose `unbroken` stretches."""
     found, starts = [], takes["start"]
-    for start, end, evidence in stretches:
-        if end - start >= least_seconds and evidence >= CONVINCED:
-            inside = segments[(segments["start"] >= start) & (segments["start"] < end) & segments["foreground"]]
+    for stretch in stretches:
+        if stretch.end - stretch.start >= least_seconds and stretch.evidence >= CONVINCED:
+            inside = segments[stretch.holds(segments) & segments["foreground"]]
             if not len(inside) or np.median(inside["height"]) < LEAST_HEIGHT_DB:
                 continue
             usual = np.percentile(decibels_of(inside, inside["end"] - inside["start"]), 70)
-            members = (
-                (starts >= start) & (starts < end) & (decibels_of(takes, takes["seconds"]) < usual + STANDS_OUT_DB)
-            )
+            members = stretch.holds(takes) & (decibels_of(takes, takes["seconds"]) < usual + STANDS_OUT_DB)
             wanders = members.any() and takes["vector"][members, MEL].std(axis=0).mean() > WANDERING * STEPS
             found.append(Spell(members, Kind.PROGRAMME if wanders else Kind.STEADY))
     still = segments[segments["foreground"] & ~segments["moving"]]
     runs, counts = np.unique(still["run"], return_counts=True)
     for run in runs[counts >= 2 * STEADY_SECONDS]:
-        moving = np.append(segments["start"][segments["moving"]], np.inf)
+        moving = np.append(segments["start"][segments["moving"] & (segments["run"] == run)], np.inf)
         calm = np.searchsorted(moving, takes["end"]) - np.searchsorted(moving, starts) <= takes["seconds"] / 2
         found.append(Spell((takes["run"] == run) & calm, Kind.STEADY))
     return [spell for spell in found if spell.members.any()]

@@ -34,7 +34,7 @@ def pool(segments: Segments, first: Ints, width: int, tagger: Tagger | None = No
     takes = np.zeros(len(first), TAKE)
     if not len(first):
         return takes
-    for field in ("start", "run", "foreground"):
+    for field in ("start", "run", "room", "foreground"):
         takes[field] = segments[field][first]
     takes["end"] = segments["end"][np.append(first[1:], len(segments)) - 1]
     takes["energy"] = np.add.reduceat(segments["energy"].astype(float), first)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from audiary.errors import AudiaryError
-from audiary.settings.sources import SourceSettings, named, redact
+from audiary.settings.sources import SourceSettings, gathered, named, redact
 
 
 @pytest.mark.parametrize(
@@ -66,3 +66,15 @@ def test_importing_loads_no_audio_library():
     code = "import sys, audiary.sources.clock, audiary.sources.microphone; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "av", "sounddevice", "soundfile"} & set(loaded)
+
+
+def test_sources_with_one_place_are_its_rooms_however_it_is_typed():
+    rooms = [
+        SourceSettings(name=name, place=place) for name, place in [("a", "My Flat"), ("b", None), ("c", "my flat ")]
+    ]
+    flat, alone = gathered(rooms)
+    assert (flat.name, [room.name for room in flat.rooms], alone) == ("my-flat", ["a", "c"], rooms[1])
+    with pytest.raises(AudiaryError, match="limit is 12"):
+        gathered(SourceSettings(name=f"room-{number}", place="hotel") for number in range(13))
+    with pytest.raises(AudiaryError, match="both called 'b'"):
+        gathered([rooms[1], SourceSettings(name="a", place="b")])

@@ -29,6 +29,8 @@ def setup(
     *,
     config: Path | None = None,
     source: str | None = None,
+    room: str | None = None,
+    place: str | None = None,
     model: str | None = None,
     notify: str | None = None,
     format: WebhookFormat | None = None,
@@ -44,6 +46,10 @@ def setup(
         The settings file to write. What it already says is kept.
     source
         Part of a microphone's name, or a camera's URL.
+    room
+        Add the source under this name, beside those that the settings have.
+    place
+        Make it and them the rooms of a place with this name; or none. By default it joins the place that they have.
     model
         fetch to download the model (4 MB), the path of a copy, or none.
     notify
@@ -63,9 +69,11 @@ def setup(
     usual = path.resolve() == default_file().resolve()
     if service and not usual:
         raise AudiaryError(f"The service reads {default_file()}, so leave out --config or --service.")
+    if (room or place) and not source:
+        raise AudiaryError("--room and --place go with the --source that is to be added.")
     file = SettingsFile(path)
     steps: list[tuple[str | None, Callable[[SettingsFile], str], Callable[[SettingsFile, str], None]]] = [
-        (source, ask_source, take_source),
+        (source, ask_source, partial(take_source, room=room, place=place, asking=not yes)),
         (model, ask_model, take_model),
         (notify, ask_webhook, partial(take_webhook, format=format, asking=not yes)),
         (ping, ask_ping, take_ping),

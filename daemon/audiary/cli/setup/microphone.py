@@ -4,7 +4,8 @@ import shutil
 import sys
 from math import log10
 
-from audiary.cli.setup.asking import ask
+from audiary.cli.setup.asking import agrees, ask
+from audiary.describing import listed
 from audiary.errors import AudiaryError
 from audiary.journal.reader import Reader
 from audiary.settings.editing import SettingsFile
@@ -57,7 +58,9 @@ def _offered(devices: list[Device]) -> list[Device]:
     return [device for device in devices if device.default or device.name in SERVERS]
 
 
-def take_source(file: SettingsFile, answer: str) -> None:
+def take_source(
+    file: SettingsFile, answer: str, *, room: str | None = None, place: str | None = None, asking: bool = False
+) -> None:
     if not answer:
         return
     source, known = SourceSettings(input=answer), file.before.sources
@@ -67,15 +70,49 @@ def take_source(file: SettingsFile, answer: str) -> None:
     _show_level(source)
     if any(each.input == answer for each in known):
         return
-    if len(known) == 1:  # it keeps its name, and so its sounds
+    if known and (
+        room or place or len(known) > 1 or (asking and agrees(f"Keep {known[0].shown} too, and add this one?"))
+    ):
+        default = slug(device.name) if device and device.id == answer else source.default_name
+        _add_room(
+            file,
+            answer,
+            room or (asking and ask(f"Which room is it in? Enter calls it {default}:")) or default,
+            place,
+            asking,
+        )
+    elif known:  # it keeps its name, and so its sounds
         file.put_in("sources", 0, "input", answer)
         file.put_in("sources", 0, "name", known[0].name or known[0].default_name)
     else:
         file.append("sources", input=answer)
-        if not known and _was_heard(name := SourceSettings().default_name):  # and so does the default microphone
+        if room:
+            file.put_in("sources", 0, "name", slug(room))
+        elif _was_heard(name := SourceSettings().default_name):  # and so does the default microphone
             file.put_in("sources", 0, "name", name)
-        elif device and device.id == answer and (name := slug(device.name)) not in {it.name for it in named(known)}:
-            file.put_in("sources", len(known), "name", name)  # since an id reads badly in a notification
+        elif device and device.id == answer:
+            file.put_in("sources", 0, "name", slug(device.name))  # since an id reads badly in a notification
+        if place and place != "none":
+            file.put_in("sources", 0, "place", place)
+
+
+def _add_room(file: SettingsFile, input: str, room: str, place: str | None, asking: bool) -> None:
+    known = named(file.before.sources)
+    names, usual = [each.name for each in known], next((each.place for each in known if each.place), None)
+    others = [each.name for each in known if each.place == usual]
+    name = slug(room) if slug(room) not in names else named([*known, SourceSettings(input=f"./{slug(room)}")])[-1].name
+    if place is None and asking:
+        question = f"Is it in the same home as {listed(others)}, to share one diary and one set of sounds? [Y/n]"
+        place = (
+            "none"
+            if ask(question).lower() in ("n", "no")
+            else usual or ("place" if "home" in [*names, name] else "home")
+        )
+    place = place or usual
+    for number, each in enumerate(known) if place not in (None, "none") and not usual else ():
+        file.put_in("sources", number, "name", each.name)
+        file.put_in("sources", number, "place", place)
+    file.append("sources", input=input, name=name, **({} if place in (None, "none") else {"place": place}))
 
 
 def _was_heard(name: str) -> bool:

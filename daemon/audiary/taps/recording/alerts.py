@@ -15,6 +15,9 @@ LONGEST = 6.0  # seconds at the end of a longer alert
 AFTER = 3.0  # seconds after its end, since an alert is raised while its sound goes on
 
 
+Stretch = tuple[float, float, str | None]  # its start, its end and its room
+
+
 class AlertAudio(NamedTuple):
     start: float  # in seconds of the stream
     pcm: Pcm
@@ -28,11 +31,13 @@ class HeldAlerts:
     def __init__(self, recent: Recent, share: float = 1.0) -> None:
         self._recent = recent
         self._whole: deque[AlertAudio] = deque(maxlen=ceil(share * MOST_ALERTS))
-        self._growing: list[tuple[float, float]] = []  # stretches whose end is yet to be heard
+        self._growing: list[Stretch] = []  # stretches whose end is yet to be heard
 
     def add(self, alert: Alert[float]) -> None:
         if alert.reason != "absence":
-            self._growing.append((max(alert.start - BEFORE, alert.end - LONGEST - BEFORE), alert.end + AFTER))
+            self._growing.append(
+                (max(alert.start - BEFORE, alert.end - LONGEST - BEFORE), alert.end + AFTER, alert.room)
+            )
 
     def finish(self, until: float = float("inf")) -> None:
         """Cut those that end by then. Call it before the ring loses them."""
@@ -49,5 +54,5 @@ class HeldAlerts:
         kept = [each for each in self._whole if each.start >= end or each.end <= start]
         self._whole = deque(kept, self._whole.maxlen)
 
-    def _cut(self, stretches: list[tuple[float, float]]) -> list[AlertAudio]:
+    def _cut(self, stretches: list[Stretch]) -> list[AlertAudio]:
         return [audio for stretch in stretches if len((audio := AlertAudio(*self._recent.cut(*stretch))).pcm)]

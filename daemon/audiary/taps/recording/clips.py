@@ -20,6 +20,7 @@ class Wanted:
     start: float  # with the pre-roll
     end: float  # and the post-roll
     sound: int | None  # None for an alert
+    room: str | None
 
 
 class Clips(Tap):
@@ -29,7 +30,9 @@ class Clips(Tap):
         self._settings = settings = context.settings.clips
         self._reader = context.reader
         self._keeper = Keeper(context, state, "clips")
-        self._recent = Recent(settings.pre_roll_seconds + settings.longest_seconds + settings.post_roll_seconds)
+        self._recent = Recent(
+            settings.pre_roll_seconds + settings.longest_seconds + settings.post_roll_seconds, context.rooms
+        )
         self._wanted: list[Wanted] = []
         self._open: dict[float, Wanted] = {}  # of the occurrences that go on, by their start
         self._quota_at = 0.0
@@ -48,9 +51,11 @@ class Clips(Tap):
         for event in events:
             match event:
                 case ev.Alert() if settings.alerts and event.reason != "absence":
-                    self._want(max(event.start, event.end - settings.longest_seconds), event.end, None)
+                    self._want(max(event.start, event.end - settings.longest_seconds), event.end, None, event.room)
                 case ev.SoundStarted() if self._is_chosen(event.sound):
-                    self._open[event.time] = self._want(event.time, event.time + settings.longest_seconds, event.sound)
+                    self._open[event.time] = self._want(
+                        event.time, event.time + settings.longest_seconds, event.sound, event.room
+                    )
                 case ev.SoundEnded() if clip := self._open.pop(event.start, None):
                     clip.end = min(clip.end, event.end + settings.post_roll_seconds)
                 case ev.SourceDown():
@@ -74,15 +79,15 @@ class Clips(Tap):
         name = self._names.get(sound or 0)
         return sound in self._chosen_ids or (name is not None and folded(name) in self._chosen_names)
 
-    def _want(self, start: float, end: float, sound: int | None) -> Wanted:
-        clip = Wanted(start - self._settings.pre_roll_seconds, end + self._settings.post_roll_seconds, sound)
+    def _want(self, start: float, end: float, sound: int | None, room: str | None) -> Wanted:
+        clip = Wanted(start - self._settings.pre_roll_seconds, end + self._settings.post_roll_seconds, sound, room)
         self._wanted.append(clip)
         return clip
 
     def _write(self, clips: list[Wanted]) -> None:
         for clip in clips:
             self._wanted.remove(clip)
-            self._keeper.keep(*self._recent.cut(clip.start, clip.end), clip.sound)
+            self._keeper.keep(*self._recent.cut(clip.start, clip.end, clip.room), clip.sound)
         if clips or time.monotonic() >= self._quota_at:
             self._quota_at = time.monotonic() + QUOTA_SECONDS
             keep_quota(self._keeper.shelf, self._settings, self._reader.vouched())

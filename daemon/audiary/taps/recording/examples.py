@@ -13,6 +13,7 @@ from math import ceil, inf
 from typing import TYPE_CHECKING
 
 from audiary import events as ev
+from audiary.settings.sources import gathered
 from audiary.shelf import Pcm, encode
 from audiary.sources.items import Samples
 from audiary.station.host import Host
@@ -42,6 +43,7 @@ class Snippet:
     start: float  # of the part that is the sound
     end: float
     sound: int | None
+    room: str | None
     pictured: bool = False  # it is what the sound's spectrogram shows
     backdrop: bool = False  # it is of one, so no revision of the occurrences concerns it
 
@@ -66,6 +68,7 @@ class Going:
     """An occurrence that goes on."""
 
     sound: int | None
+    room: str | None
     next: float  # where its next candidate starts
 
 
@@ -79,11 +82,14 @@ class Examples(Tap):
         self._share = 1.0  # of the most that a source may hold
 
     def attach(self, context: TapContext) -> "Examples":
-        self._share = FULL_SHARES / max(FULL_SHARES, len(context.settings.sources))
+        self._share = FULL_SHARES / max(FULL_SHARES, len(gathered(context.settings.sources)))
+        self._rooms = context.rooms
         return self
 
     def on_samples(self, samples: Samples, start: float) -> None:
-        self._recent = self._recent or Recent(max(LONGEST + UNDECIDED, alerts.BEFORE + alerts.LONGEST + alerts.AFTER))
+        self._recent = self._recent or Recent(
+            max(LONGEST + UNDECIDED, alerts.BEFORE + alerts.LONGEST + alerts.AFTER), self._rooms
+        )
         self._alerts = self._alerts or alerts.HeldAlerts(self._recent, self._share)
         self._alerts.finish(start if self._recent.continues(start) else inf)
         self._recent.write(samples, start)
@@ -95,11 +101,12 @@ class Examples(Tap):
         for event in events:
             match event:
                 case ev.SoundStarted():
-                    self._open[event.time] = Going(event.sound, event.time)
+                    self._open[event.time] = Going(event.sound, event.room, event.time)
                 case ev.SoundEnded() if going := self._open.pop(event.start, None):
                     changed |= self._cut(going, recent, event.end, event.end)
                 case ev.BackdropStarted() if (first := event.time - LONGEST) >= recent.start:
-                    self._hold(Snippet(*recent.cut(first, event.time), first, event.time, event.sound, backdrop=True))
+                    audio = recent.cut(first, event.time, event.room)
+                    self._hold(Snippet(*audio, first, event.time, event.sound, event.room, backdrop=True))
                     changed = True
                 case ev.Alert() if self._alerts:
                     self._alerts.add(event)
@@ -151,7 +158,9 @@ class Examples(Tap):
             first, last = going.next, min(going.next + LONGEST, end)
             going.next += APART
             if first >= recent.start:
-                new = Snippet(*recent.cut(first - MARGIN, last + MARGIN), first, last, going.sound)
+                new = Snippet(
+                    *recent.cut(first - MARGIN, last + MARGIN, going.room), first, last, going.sound, going.room
+                )
                 self._hold(new)
                 if going.sound is not None:
                     few = self.by_sound.get(going.sound, [])
@@ -164,7 +173,7 @@ class Examples(Tap):
     def _revise(self, event: "ev.SoundRevised[float]") -> bool:
         revised = [each for each in self.held() if event.start <= each.start < event.end and not each.backdrop]
         for each in revised:
-            touching = [it for it in event.occurrences if it.start < each.end and it.end > each.start]
+            touching = [it for it in event.occurrences if it.room == each.room and each.shared(it.start, it.end) > 0]
             if best := max(touching, key=lambda it: (each.shared(it.start, it.end), it.start), default=None):
                 each.start, each.end, each.sound = max(each.start, best.start), min(each.end, best.end), best.sound
             else:

@@ -13,7 +13,7 @@ from audiary.journal.reader import NoJournal, Reader
 from audiary.names import folded, same
 from audiary.settings import Settings, load_settings
 from audiary.settings.rules import Rule
-from audiary.settings.sources import named, slug
+from audiary.settings.sources import gathered, named, slug
 from audiary.wire.messages import Request
 
 if TYPE_CHECKING:
@@ -70,20 +70,29 @@ def check(settings: Settings, reader: Reader | None, sources: Iterable[str] = ()
         return []
     usual = settings.engine.calibration_db
     own = {each.name: usual if each.calibration_db is None else each.calibration_db for each in named(settings.sources)}
-    names = [*sources, *own] or [row.name for row in (reader.sources() if reader else ())]
+    places = {room.name: slug(room.place) for room in named(settings.sources) if room.place}
+    places = (reader.places() if reader and not own else {}) | places
+    own |= {place: max(own.get(room, usual) for room in places if places[room] == place) for place in places.values()}
+    own = dict.fromkeys(places, usual) | own
+    names = [*sources, *(each.name for each in gathered(settings.sources))] or [
+        row.name for row in (reader.sources() if reader else ())
+    ]
     calibrations = dict.fromkeys(names, usual) | own
     sounds = [sound for sound in (reader.sounds() if reader else ()) if sound.name]
     # A source learns what was taught as soon as it is heard.
     due = {name: edits.lessons_due(reader, name) if reader else [] for name in calibrations}
-    known = [(sound.source, sound.name or "") for sound in sounds]
+    known = [(places.get(sound.source, sound.source), sound.name or "") for sound in sounds]
     known += [(source, name) for source, lessons in due.items() for _, name, _ in lessons]
+    known += [(room, name) for room, place in places.items() for source, name in known if source == place]
     return [
         Checked(
             rule=rule.title,
             condition=rule.condition,
             source=rule.source,
             problem=_problem(rule, calibrations or {slug(rule.source or ""): usual}, known),
-            unknown_to=sorted({*filter(rule.covers, calibrations)} - _knowing(rule.sound, known)) if rule.sound else [],
+            unknown_to=sorted({*filter(rule.covers, calibrations)} - places.keys() - _knowing(rule.sound, known))
+            if rule.sound
+            else [],
         )
         for rule in settings.rules
     ]

@@ -22,7 +22,9 @@ def make_tap(context: TapContext) -> Tap | None:
         elif context.source in checked.unknown_to:
             advice = "Name or teach its sound there too, or give the rule a source."
             _warn(f'The rule "{checked.rule}" cannot fire on {context.source}. {advice}', rules)
-    return RuleTap([rule for rule in rules if rule.covers(context.source)], context)
+    return RuleTap(
+        [rule for rule in rules if rule.covers(context.source, *(room.name for room in context.rooms))], context
+    )
 
 
 @lru_cache(MOST_RULES)

@@ -6,6 +6,7 @@ from math import inf
 
 import numpy as np
 
+from audiary.describing import UNCHECKED
 from audiary.settings.hours import Hours
 from audiary.settings.rules import Rule
 from audiary.station.tap import TapContext
@@ -18,7 +19,6 @@ from audiary_pipeline.units import BEAT_TICKS, TICKS_PER_SECOND
 
 Alerts = Iterator[Alert[float]]
 BEAT_SECONDS = BEAT_TICKS / TICKS_PER_SECOND  # that the engine takes to say that a backdrop goes on
-UNCHECKED = "the source is down"  # the label of an alert about a rule that cannot be checked
 RECOGNITION_SECONDS = 1.2  # that the engine takes to say which sound it hears
 
 
@@ -27,7 +27,12 @@ class Watch:
         self.rule, self._context = rule, context
         self.sounds: set[int] = set()  # those that have the rule's name
         self.hindrances: dict[str, bool] = {}  # as a tap's
+        self.room = next((it.name for it in context.rooms if rule.source and it.name and rule.covers(it.name)), None)
         self._hours = Hours(rule.hours, context.settings.zone)
+
+    def concerns(self, item: object) -> bool:
+        """False for what happened in another room than the rule's."""
+        return self.room is None or getattr(item, "room", None) in (None, self.room)
 
     def on_ticks(self, ticks: Floats, start: float) -> Alerts:
         return iter(())
@@ -50,7 +55,8 @@ class Watch:
 
     def _mode_since(self, moment: float) -> float | None:
         """When the rule's mode took effect, or None if it is not in effect."""
-        return self._context.modes.since(self.rule.mode, moment) if self.rule.mode else -inf
+        mode, context = self.rule.mode, self._context
+        return context.modes.since(mode, moment, context.source, self.room) if mode else -inf
 
     def _applies(self, moment: float) -> bool:
         return moment in self._hours and self._mode_since(moment) is not None
@@ -93,7 +99,7 @@ class SoundWatch(SpellWatch):
         elif isinstance(event, BackdropStarted):
             self._known = event.time
         elif isinstance(event, BackdropEnded):
-            yield from self._backdrop(event.start, event.end or event.time, event.sound)
+            yield from self._backdrop(event.start, event.end or event.time, event.sound, event.room)
         elif isinstance(event, SoundEnded | Occurrence) and event.sound in self.sounds:
             for start, met, repeat in self._spells.holds(event.start, event.end):
                 time, rule = round(met + RECOGNITION_SECONDS, 3), self.rule.title
@@ -104,22 +110,30 @@ class SoundWatch(SpellWatch):
                     reason="sound",
                     rule=rule,
                     sound=event.sound,
+                    room=event.room,
                     repeat=repeat,
                 )
 
     def after_block(self) -> Alerts:
-        for each in self._context.engine.going_on:
+        for each in filter(self.concerns, self._context.engine.going_on):
             yield from self.on_event(each)
-        if backdrop := self._context.engine.backdrop:
-            yield from self._backdrop(backdrop.start, backdrop.end, backdrop.sound)
+        if (backdrop := self._context.engine.backdrop) and self.concerns(backdrop):
+            yield from self._backdrop(backdrop.start, backdrop.end, backdrop.sound, backdrop.room)
 
-    def _backdrop(self, start: float, end: float, sound: int | None) -> Alerts:
+    def _backdrop(self, start: float, end: float, sound: int | None, room: str | None) -> Alerts:
         """It is known only after minutes, and all that they met is raised then, as one alert."""
         for first, met, repeat in self._spells.holds(start, end) if sound in self.sounds else ():
             if met >= self._known or not repeat:
                 time, rule = round(max(met + BEAT_SECONDS, self._known), 3), self.rule.title
                 yield Alert(
-                    time=time, start=round(first, 3), end=time, reason="sound", rule=rule, sound=sound, repeat=repeat
+                    time=time,
+                    start=round(first, 3),
+                    end=time,
+                    reason="sound",
+                    rule=rule,
+                    sound=sound,
+                    repeat=repeat,
+                    room=room,
                 )
 
     def follow(self, sounds: set[int]) -> None:
@@ -135,9 +149,10 @@ class LevelWatch(SpellWatch):
         if abs(start - self._next) > 1e-6:
             self._spells.interrupt()
         self._next = start + len(ticks) / TICKS_PER_SECOND
-        calibration = self._context.engine_settings.calibration_db
-        powers = ticks[:, A_POWER].astype(float)
-        for tick in np.flatnonzero(powers > 10 ** (((self.rule.above_db or 0.0) - calibration) / 10)).tolist():
+        rooms = self._context.rooms
+        gains = [10 ** (room.calibration_db / 10) * (self.room in (None, room.name)) for room in rooms]
+        powers = ticks[:, :, A_POWER] * np.array(gains)
+        for tick in np.flatnonzero(powers.max(axis=1) > 10 ** ((self.rule.above_db or 0.0) / 10)).tolist():
             first, last = start + tick / TICKS_PER_SECOND, start + (tick + 1) / TICKS_PER_SECOND
             for met in self._spells.holds(first, last):
                 yield Alert(
@@ -146,6 +161,7 @@ class LevelWatch(SpellWatch):
                     end=round(last, 3),
                     reason="level",
                     rule=self.rule.title,
-                    level=round(decibels(powers[tick]) + calibration, 1),
+                    level=round(decibels(powers[tick].max()), 1),
+                    room=rooms[powers[tick].argmax()].name,
                     repeat=met.repeat,
                 )

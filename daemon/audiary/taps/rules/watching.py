@@ -22,6 +22,7 @@ class RuleTap(Tap):
         self._context = context
         self._watches = [_watch(rule, context) for rule in rules]
         self._due: list[ev.Alert[float]] = []  # until the stream reaches their time
+        self._unchecked: Events = []  # about rules whose room is not heard
         self._end: float | None = None  # of the audio, if it has just broken off
         for watch in self._watches:
             watch.sounds = self._meant(watch.rule)
@@ -38,7 +39,10 @@ class RuleTap(Tap):
 
     def on_ticks(self, ticks: Floats, start: float) -> None:
         for watch in self._watches:
-            self._due += watch.on_ticks(ticks, start)
+            if watch.room in self._context.deaf:
+                self._unchecked += watch.on_down(self._context.clock.utc(start))
+            else:
+                self._due += watch.on_ticks(ticks, start)
 
     def on_events(self, events: Events) -> None:
         for event in events:
@@ -48,7 +52,8 @@ class RuleTap(Tap):
             elif isinstance(event, ev.Gap | ev.SourceDown):
                 self._end = event.start if isinstance(event, ev.Gap) else self._context.engine.seconds
             for watch in self._watches:
-                self._due += watch.on_event(event)
+                if watch.concerns(event):
+                    self._due += watch.on_event(event)
 
     def on_down(self, now: datetime) -> Events:
         return [alert for watch in self._watches for alert in watch.on_down(now)]
@@ -56,8 +61,8 @@ class RuleTap(Tap):
     def report(self) -> Events:
         for watch in self._watches:
             self._due += watch.after_block()
-        end, self._end = self._end, None
-        return self._take(self._context.engine.seconds, end) if self._due else []
+        end, self._end, unchecked, self._unchecked = self._end, None, self._unchecked, []
+        return unchecked + (self._take(self._context.engine.seconds, end) if self._due else [])
 
     def close(self) -> Events:
         now = self._context.engine.seconds

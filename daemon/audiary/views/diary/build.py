@@ -42,8 +42,11 @@ class Times(TypedDict):
 
 
 def build_diary(reader: Reader, day: date, zone: Zone, source: str | None = None) -> model.Diary:
+    reader, over = reader.narrowed(source), bounds(day, zone)[1]
     titles = Titles(reader, source)
-    hearings = [Hearing(reader, each, day, zone, titles) for each in reader.sources(source)]
+    # A room that has left its place may have rows from before it joined, which the place tells.
+    sources = [each for each in reader.sources(source) if not each.first_heard or each.first_heard < over]
+    hearings = [Hearing(reader, each, day, zone, titles) for each in sources]
     most = max(MOST_PASSAGES // max(sum(bool(each.spans) for each in hearings), 1), FEWEST_PASSAGES)
     start, end = (local(moment.timestamp(), zone) for moment in bounds(day, zone))
     return model.Diary(

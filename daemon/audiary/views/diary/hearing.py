@@ -90,7 +90,8 @@ def shared(spans: Sequence[Span], stretches: Iterable[Span]) -> list[float]:
 def kept_from(reader: Reader, source: rows.Source) -> float:
     """When the journal's account of a source starts: later than `first_heard`, once days have expired."""
     oldest = (row[1] for table in ("levels", "gaps") for row in reader.during(table, "end", None, None, source.name, 1))
-    return min(oldest, default=source.last_heard.timestamp() if source.last_heard else math.inf)
+    kept = min(oldest, default=source.last_heard.timestamp() if source.last_heard else math.inf)
+    return max(kept, source.first_heard.timestamp()) if source.first_heard else kept
 
 
 class Hearing:

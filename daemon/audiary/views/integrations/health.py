@@ -24,7 +24,7 @@ EVENTS: tuple[type[ev.Event], ...] = (ev.SourceDown, ev.SourceMuted, ev.SourceIm
 
 
 class Health:
-    def __init__(self, daemon: ServiceContext, outbox: Outbox, watches: Callable[[str], bool]) -> None:
+    def __init__(self, daemon: ServiceContext, outbox: Outbox, watches: Callable[[str, str | None], bool]) -> None:
         self._daemon, self._outbox, self._watches = daemon, outbox, watches
         self._told = outbox.place.faults
         self._faulty: dict[str, tuple[float, float]] = {}  # when each source was first and last seen to be
@@ -42,7 +42,7 @@ class Health:
         for name, status in self._daemon.sources().items():
             fault, told = self._settled(status, now), self._told.get(name, "")
             is_news = fault != told or name in self._doubted
-            if fault is not None and is_news and self._watches(name):
+            if fault is not None and is_news and self._watches(name, status.place):
                 self._news.setdefault(name, (self._event(status, fault, told), fault))
         for name, (event, fault) in list(self._news.items()) if now >= self._due else ():
             if send(event, fault == self._told.get(name)):

@@ -1,6 +1,6 @@
-"""What Home Assistant is told over MQTT: the mode, and for each source three sensors and an event entity."""
+"""What Home Assistant is told over MQTT: the mode, and for each source or place its sensors and an event entity."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from typing import Any, get_args
 
@@ -36,7 +36,9 @@ def firing(event: ev.Event, waited: float) -> bytes | None:
     return msgspec.json.encode({**msgspec.json.decode(ev.encode(event)), "event_type": kind})
 
 
-def discovery(settings: MqttSettings, node: str, source: str, types: Iterable[str]) -> dict[str, bytes]:
+def discovery(
+    settings: MqttSettings, node: str, source: str, types: Iterable[str], rooms: Sequence[str] = ()
+) -> dict[str, bytes]:
     """Messages by topic. Users' names are only ever values in JSON, and never in a topic or a template."""
     base, device = f"{settings.prefix}/{node}", f"audiary_{node}_{source}"
     entities: dict[tuple[str, str], dict[str, Any]] = {
@@ -49,6 +51,11 @@ def discovery(settings: MqttSettings, node: str, source: str, types: Iterable[st
         ("sensor", "scene"): {"icon": "mdi:waveform"},
         ("event", "event"): {"icon": "mdi:ear-hearing", "event_types": [ALERT, *sorted({*types} - {ALERT})]},
     }
+    if rooms:
+        entities["sensor", "room"] = {"name": "People last heard in", "icon": "mdi:account-voice"}
+    for room in rooms:
+        own = {"name": f"Health of {room}", "state_topic": f"{base}/sources/{room}/health"}
+        entities["sensor", f"health_{room}"] = entities["sensor", "health"] | own
     shared = _device(settings, node, source)
     return {
         f"{settings.discovery_prefix}/{component}/{device}/{entity}/config": msgspec.json.encode(
@@ -62,6 +69,11 @@ def discovery(settings: MqttSettings, node: str, source: str, types: Iterable[st
         )
         for (component, entity), own in entities.items()
     }
+
+
+def withdrawal(settings: MqttSettings, node: str, room: str) -> dict[str, bytes]:
+    """Removes the device that a room had while it was a source of its own."""
+    return dict.fromkeys(discovery(settings, node, room, ()), b"")
 
 
 def switch_topic(settings: MqttSettings, node: str) -> str:

@@ -49,7 +49,8 @@ def request(
 ) -> tuple[dict[bytes, bytes], bytes]:
     """The headers and the body. `left_out` counts the messages that the quota had no room for since the last."""
     priority = priority or priority_of(event)
-    title = one_line(f"{'Audiary' if event.source == ev.DAEMON else event.source}: {_headline(event)}")
+    where = "Audiary" if event.source == ev.DAEMON else getattr(event, "room", None) or event.source
+    title = one_line(f"{where}: {_headline(event)}")
     details = one_line(", ".join([f"{event.time.astimezone(zone):%a %d %b, %H:%M:%S}", *_details(event)]))
     if left_out:
         details += f". Lesser messages left out, to spare the daily limit: {left_out}"

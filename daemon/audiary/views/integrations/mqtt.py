@@ -145,13 +145,21 @@ class Mqtt(EventCourier):
             messages[home_assistant.switch_topic(self._settings, self._node)] = b""  # which removes it
         if self._settings.home_assistant and not self._retained:
             messages |= home_assistant.mode_discovery(self._settings, self._node)
-        for source in self._daemon.sources() if self._settings.home_assistant else ():
+        for source, status in self._daemon.sources().items() if self._settings.home_assistant else ():
+            if status.place:
+                messages |= (
+                    home_assistant.withdrawal(self._settings, self._node, source) if source not in self._types else {}
+                )
+                self._types[source] = set()
+                continue
             # An event from the journal may bear a name that its sound has lost since.
             types = {kind for event in events if event.source == source and (kind := home_assistant.event_type(event))}
             if source not in self._types or not types <= self._types[source]:
                 names = [sound.name for sound in self._daemon.reader.sounds(source) if sound.name]
                 self._types[source] = types | {home_assistant.ALERT, *map(home_assistant.sound_type, names)}
-                messages |= home_assistant.discovery(self._settings, self._node, source, self._types[source])
+                messages |= home_assistant.discovery(
+                    self._settings, self._node, source, self._types[source], status.rooms
+                )
         return messages
 
     def _states(self) -> Iterator[tuple[str, str]]:
@@ -163,6 +171,8 @@ class Mqtt(EventCourier):
         for source in self._sources:
             status, topic = statuses.get(source), f"{self._base}/sources/{source}"
             yield f"{topic}/health", ("down" if status.stuck else status.state) if status else "stopped"
+            if status and status.rooms:
+                yield f"{topic}/room", status.people_room or home_assistant.UNKNOWN
             yield f"{topic}/scene", self._scene(status.category if status else None)
             if (level := status.level if status else None) is None:
                 yield f"{topic}/level", home_assistant.UNKNOWN

@@ -87,6 +87,10 @@ class Poster(EventCourier):
                 self._health.tell(self._offer_health)
                 outbox.news.wait(0 if self.stopping.is_set() else LOOK_SECONDS)
 
+    def _watches(self, source: str) -> bool:
+        status = self._daemon.sources().get(source)
+        return self._hook.watches(source, status.place if status else None)
+
     def _wants(self, event: ev.Event) -> bool:
         hook, wanted = self._hook, ev.matches(event, self._hook.topics)
         if isinstance(event, ev.Alert):
@@ -95,7 +99,7 @@ class Poster(EventCourier):
             isinstance(event, ev.DaemonStarted) and event.after
         ):
             wanted |= hook.watches(ev.DAEMON)
-        elif isinstance(event, health.EVENTS) and hook.watches(event.source):
+        elif isinstance(event, health.EVENTS) and self._watches(event.source):
             wanted &= hook.format == "json"  # a program gets what it asks for, and a person only what `Health` tells
         return wanted and not self._has_expired(event)
 

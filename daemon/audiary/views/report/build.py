@@ -34,7 +34,7 @@ def build_report(
     sounds: Sequence[str] = (),
 ) -> model.Report:
     """By default, of the latest days that were heard and of every named sound. `sounds` holds names or ids."""
-    with reader.at_one_moment() as reader:
+    with reader.narrowed(source).at_one_moment() as reader:
         sources = reader.sources(source)
         days = _past(days, sources, zone)
         chosen = _chosen(reader.sounds(source), sounds)

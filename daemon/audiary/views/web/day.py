@@ -10,9 +10,10 @@ from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import Response
 
-from audiary.describing import QUIET, Titles
+from audiary.describing import QUIET, Titles, is_programme
 from audiary.errors import AudiaryError
 from audiary.journal import rows
+from audiary.journal.reader import Reader
 from audiary.views.coverage import last_day
 from audiary.views.diary import days, model
 from audiary.views.diary.build import build_diary
@@ -47,12 +48,13 @@ class Hour(NamedTuple):
 def page(request: Request) -> Response:
     site = site_of(request)
     seq, sources = site.reader.head()[1], site.reader.sources()
+    names = dict.fromkeys(name for each in sources for name in (each.name, *each.rooms))
     if not sources:
         return site.page("day", source=None, running=site.status().running, growing=seq)
-    day, source = _chosen(site, request, sources)
+    reader, day, source = _chosen(site, request)
     diary = build_diary(site.reader, day, site.zone, source.name)
     entry = next(iter(diary.entries), None)
-    categories = _categories(entry, site.reader.categories(source.name)) if entry else {}
+    categories = _categories(entry, reader.categories(source.name)) if entry else {}
     today, latest = days.today(site.zone), last_day(source, site.zone)
     return site.page(
         "day",
@@ -61,39 +63,55 @@ def page(request: Request) -> Response:
         growing=seq if day >= min(today, latest or today) else None,  # then the page keeps up with the journal
         step=timedelta(days=1),
         source=source,
-        sources=sources,
+        sources=list(names),
         latest=latest,
         audible=_audible(site, entry) if entry else [],
         entry=entry,
         diary=fragment(diary),
         categories=categories,
         timeline=entry and _timeline(site, diary, entry, categories),
-        week=_week(site, source.name, day),
+        week=_week(site, reader, source.name, day),
     )
 
 
 def sounds(request: Request) -> Response:
     """The timeline's occurrences and levels, which are too many to go in the page."""
     site = site_of(request)
-    day, source = _chosen(site, request, site.reader.sources())
+    reader, day, source = _chosen(site, request)
     start, end = days.bounds(day, site.zone)
-    origin, titles = start.timestamp(), Titles(site.reader, source.name)
+    origin, titles = start.timestamp(), Titles(reader, source.name)
     heard: defaultdict[int | None, list[int]] = defaultdict(list)
-    for _, first, last, sound in site.reader.during("occurrences", "end, sound", start, end, source.name):
+    rooms: dict[str, list[tuple[float, float, str]]] = {room: [] for room in source.rooms}
+    for _, first, last, sound, room in reader.during("occurrences", "end, sound, room", start, end, source.name):
         heard[sound] += round((first - origin) * 10), round((last - first) * 10)
+        if room in rooms and (sound is None or titles.several([sound])):
+            rooms[room].append((round(first - origin, 3), round(last - origin, 1), titles.sound(sound)))
+    for each in reader.backdrops(start, end, source=source.name) if rooms else ():
+        if each.room in rooms and (
+            is_programme(titles.sounds.get(each.sound or 0)) or reader.masked(each.start, each.end, source=source.name)
+        ):
+            until = each.end or source.last_heard or each.start
+            rooms[each.room].append(
+                (each.start.timestamp() - origin, until.timestamp() - origin, titles.sound(each.sound))
+            )
+    gaps = reader.room_gaps(source.name, start, end) if rooms else []
     known = [sound for id, sound in titles.sounds.items() if id in heard]
     known.sort(key=lambda sound: (not sound.name, -sum(heard[sound.id][1::2])))
     lanes = [Lane(each.id, titles.sound(each.id), heard[each.id], bool(each.name), each.ignored) for each in known]
     if None in heard:
         lanes.append(Lane(None, f"{titles.sound(None)}s", heard[None]))
-    levels = site.reader.during("levels", "end, leq", start, end, source.name)
-    return json_response({"lanes": lanes, "levels": [(a - origin, b - origin, leq) for _, a, b, leq in levels]})
+    levels = [
+        (a - origin, b - origin, leq) for _, a, b, leq in reader.during("levels", "end, leq", start, end, source.name)
+    ]
+    deaf = [(it.source, it.start.timestamp() - origin, it.end.timestamp() - origin, it.reason) for it in gaps]
+    return json_response({"lanes": lanes, "levels": levels, "rooms": rooms, "deaf": deaf})
 
 
-def _chosen(site: Site, request: Request, sources: list[rows.Source]) -> tuple[date, rows.Source]:
+def _chosen(site: Site, request: Request) -> tuple[Reader, date, rows.Source]:
     """By default, the latest day that was heard, and the first source that heard it."""
     query = query_of(request, DayQuery)
-    matching = [each for each in sources if query.source in (None, each.name)]
+    reader = site.reader.narrowed(query.source)
+    matching = [each for each in reader.sources() if query.source in (None, each.name)]
     if not matching:
         raise AudiaryError(f"There is no source called {query.source}.")
     now = datetime.now(UTC)
@@ -103,7 +121,7 @@ def _chosen(site: Site, request: Request, sources: list[rows.Source]) -> tuple[d
         day = max(filter(None, (last_day(each, site.zone) for each in matching)), default=days.today(site.zone))
     start, end = days.bounds(day, site.zone)
     hearing = (each for each in matching if (each.first_heard or end) < end and (each.last_heard or now) > start)
-    return day, next(hearing, matching[0])
+    return reader, day, next(hearing, matching[0])
 
 
 def _audible(site: Site, entry: model.Entry) -> list[model.Alert]:
@@ -162,18 +180,18 @@ def _timeline(site: Site, diary: model.Diary, entry: model.Entry, categories: di
     }
 
 
-def _week(site: Site, source: str, day: date) -> dict[date, list[Hour]]:
+def _week(site: Site, reader: Reader, source: str, day: date) -> dict[date, list[Hour]]:
     """An hour's heat is how much of it held sounds, against the week's busiest."""
     monday = day - timedelta(days=day.weekday())
     week = days.days_from(monday, monday + timedelta(days=6))
     spans = [span for each in week for span in pairwise(days.at_hour(each, hour, site.zone) for hour in range(25))]
-    ignored = {sound.id for sound in site.reader.sounds(source) if sound.ignored}
-    busy = [sum(row[2] for row in hour if row[0] not in ignored) for hour in site.reader.tallied(source, spans)]
+    ignored = {sound.id for sound in reader.sounds(source) if sound.ignored}
+    busy = [sum(row[2] for row in hour if row[0] not in ignored) for hour in reader.tallied(source, spans)]
     start, end = days.bounds(week[0], site.zone)[0], days.bounds(week[-1], site.zone)[1]
-    raised = [row[2] for row in site.reader.during("alerts", "time, repeat", start, end, source) if not row[3]]
+    raised = [row[2] for row in reader.during("alerts", "time, repeat", start, end, source) if not row[3]]
     most = max(*busy, 1)
     hours = [
         Hour(ceil(HEATS * sqrt(max(seconds, 0) / most)) if heard or seconds else None, sum(a <= t < b for t in raised))
-        for (a, b), seconds, heard in zip(spans, busy, site.reader.listened(source, spans), strict=True)
+        for (a, b), seconds, heard in zip(spans, busy, reader.listened(source, spans), strict=True)
     ]
     return {each: hours[24 * place : 24 * place + 24] for place, each in enumerate(week)}

@@ -49,6 +49,7 @@ class Backdrop(NamedTuple):
     sound: int | None
     start: datetime
     masked: float  # seconds so far
+    room: str | None
 
 
 def page(request: Request) -> Response:
@@ -61,14 +62,14 @@ def now(request: Request) -> Response:
     site, query = site_of(request), query_of(request, NowQuery)
     present = _present(site)
     parts: Any = site.templates.get_template("live_parts.html").make_module(present)
-    html = {f"source-{each.name}": parts.source(each) for each in present["status"].sources}
+    html = {f"source-{each.name}": parts.source(each) for each in present["cards"]}
     html |= {"notice": parts.notice(), "alerts": parts.alert_list(), "recent": parts.recent_list()}
     html["mode"] = parts.mode()
     pictures = {name: site.daemon.spectrogram(name) for name in query.pictures.split(",")} if site.daemon else {}
     return json_response(
         {
             "html": {id: str(part) for id, part in html.items()},
-            "levels": {each.name: _level(each) for each in present["status"].sources},
+            "levels": {each.name: _level(each) for each in present["cards"]},
             "pictures": {name: picture for name, picture in pictures.items() if picture},
         }
     )
@@ -82,7 +83,10 @@ def new_alerts(request: Request) -> Response:
     alerts = [each for each in latest if (after or 0) < each.seq <= seq and not each.urgent]
     titles = Titles(site.reader) if alerts else None
     told = [
-        {"text": f"{site.clock(each.time)}, {each.source}: {titles.alert(each)}", "link": site.alert_link(each)}
+        {
+            "text": f"{site.clock(each.time)}, {each.room or each.source}: {titles.alert(each)}",
+            "link": site.alert_link(each),
+        }
         for each in alerts
         if titles
     ]
@@ -102,6 +106,7 @@ def _present(site: Site) -> dict[str, Any]:
     idle = _idle_rules(site, time.monotonic() // TITLES_SECONDS) if status.running else []
     return {
         "status": status,
+        "cards": [each for each in status.sources if not each.place or each.place not in backdrops],
         "serving": site.daemon is not None,
         "health": HEALTH,
         "watched": watched(status),
@@ -139,10 +144,10 @@ def _audible(state: Path, reader: Reader, alerts: tuple[rows.Alert, ...], _perio
 
 def _backdrop(reader: Reader, source: SourceStatus) -> Backdrop | None:
     """The one that is on."""
-    for _, start, end, sound in reader.during("backdrops", "end, sound", None, None, source.name, 1, True):
+    for _, start, end, sound, room in reader.during("backdrops", "end, sound, room", None, None, source.name, 1, True):
         if end is None:
             masked = reader.during("masked", "end", utc(start), None, source.name)
-            return Backdrop(sound, utc(start), sum(last - first for _, first, last in masked))
+            return Backdrop(sound, utc(start), sum(last - first for _, first, last in masked), room)
     return None
 
 

@@ -85,4 +85,8 @@ def _page(site: Site, **given: Any) -> Response:
 
 def _for_lists(site: Site) -> dict[str, Any]:
     reader = site.reader
-    return {"titles": Titles(reader), "playable": Playable(site.state, reader), "several": len(reader.sources()) > 1}
+    return {
+        "titles": Titles(reader),
+        "playable": Playable(site.state, reader),
+        "several": len(reader.sources()) + len(reader.stays()) > 1,
+    }

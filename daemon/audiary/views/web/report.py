@@ -37,7 +37,7 @@ def page(request: Request) -> Response:
         "days": days,
         "ranges": RANGES,
         "names": [names[key] for key in sorted(names)],
-        "sources": site.reader.sources(),
+        "sources": list(dict.fromkeys(name for each in site.reader.sources() for name in (each.name, *each.rooms))),
     }
     try:
         report = build_report(

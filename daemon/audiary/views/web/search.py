@@ -1,5 +1,6 @@
 """Search: a question's answer, day by day."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from audiary.describing import Titles, label_title, listed
 from audiary.errors import AudiaryError
 from audiary.journal import rows
 from audiary.journal.reader import Reader, Span, utc
+from audiary.names import folded
 from audiary.views.coverage import LAG, Coverage, coverage
 from audiary.views.diary import days
 from audiary.views.diary.hearing import Unheard, joined, kept_from, shared
@@ -50,9 +52,11 @@ class Hit(NamedTuple):
 
 def page(request: Request) -> Response:
     site, query = site_of(request), query_of(request, SearchQuery)
-    sources = site.reader.sources()
+    words, names = set(re.findall(r"[\w-]+", folded(query.q))), {folded(it.name or "") for it in site.reader.sounds()}
+    room = next((stay.room for stay in site.reader.stays() if stay.room in words - names), None)
     # A question can take a query for each day, so they share a connection.
-    with site.reader.at_one_moment() as reader:
+    with site.reader.narrowed(room).at_one_moment() as reader:
+        sources = reader.sources()
         titles = Titles(reader)
         subjects = _subjects(reader, titles)
         values: dict[str, Any] = {"q": query.q, "subjects": subjects, "many": len(sources) > 1, "question": None}

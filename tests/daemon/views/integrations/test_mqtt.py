@@ -1,11 +1,13 @@
 import json
 import re
+from datetime import UTC, datetime
 
 import pytest
 
 from audiary import events as ev
 from audiary.journal.writer import Journal
 from audiary.settings.integrations import MqttSettings
+from audiary.status import SourceStatus
 from audiary.views.integrations import mqtt
 from support.happenings import discovered
 from support.integrations import idle_daemon, now
@@ -184,3 +186,18 @@ def test_home_assistant_sets_the_mode_only_while_that_is_allowed(start, watcher)
         daemon.write([now(ev.Alert, urgent=True)])
         wait_until(lambda: [event["urgent"] for event in watcher.json(f"{HALL}/event")] == [True])
         assert daemon.status().mode.mode == "away"
+
+
+def test_a_place_is_one_device_with_the_room_that_people_were_last_heard_in(start, watcher):
+    with start() as daemon:
+        worker = daemon.workers["hall"]
+        worker.status.rooms, worker.status.people_room = ["kitchen"], "kitchen"
+        worker.rooms.append(SourceStatus(name="kitchen", state="down", place="hall"))
+        watcher.wait_for(f"{HALL}/room", "kitchen")
+        wait_until(lambda: any("_kitchen/" in topic for topic, _ in watcher.messages), "the room")
+        daemon.write([ev.SoundNamed(time=datetime.now(UTC), source="hall", sound=1, name="dog")])
+        wait_until(lambda: any("health_kitchen" in topic for topic, _ in watcher.messages), "its health")
+        latest = dict(watcher.messages)
+    configs = [json.loads(payload) for topic, payload in latest.items() if topic.endswith("/config") and payload]
+    assert {config["device"]["name"] for config in configs} == {"Audiary attic", "Audiary attic hall"}
+    assert {latest[config["state_topic"]] for config in configs if "kitchen" in config["name"]} == {"down"}

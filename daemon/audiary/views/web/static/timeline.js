@@ -10,7 +10,7 @@ const ROUNDING = 0.11; // by which two accounts of one moment may differ
 
 export class Timeline {
   constructor(canvas, day) {
-    Object.assign(this, { canvas, day, rows: [], lanes: [], minutes: [], mostLanes: MOST_LANES, moment: null, picked: null });
+    Object.assign(this, { canvas, day, rows: [], rooms: [], lanes: [], minutes: [], mostLanes: MOST_LANES, moment: null, picked: null });
     this.fit();
   }
 
@@ -21,7 +21,12 @@ export class Timeline {
     return day;
   }
 
-  setHeard({ levels, lanes }) {
+  setHeard({ levels, lanes, rooms, deaf }) {
+    this.rooms = Object.entries(rooms).map(([room, heard]) => {
+      const gaps = deaf.filter(([name]) => name === room).map(([, start, end, reason]) => ({ start, end, title: `not heard: ${reason}`, deaf: true }));
+      const items = [...heard.map(([start, end, title]) => ({ start, end, title })), ...gaps].sort((a, b) => a.start - b.start);
+      return { key: `room ${room}`, kind: "room", title: room, height: 24, items };
+    });
     this.minutes = levels.map(([start, end, level]) => ({ start, end, level }));
     this.lanes = lanes.map(({ heard, ...lane }) => ({ ...lane, key: lane.sound, kind: "occurrence", height: 21, items: occurrences(heard) }));
   }
@@ -51,6 +56,7 @@ export class Timeline {
     return [
       row("alert", "Alerts", 20, alerts),
       row("scene", "Scenes", 32, scenes),
+      ...this.rooms,
       ...(backdrops.length ? [row("backdrop", "Backdrops", 24, backdrops)] : []),
       ...(masked.length ? [row("masked", "Masked", 18, masked)] : []),
       row("level", "Loudness", 42, this.minutes),
@@ -237,6 +243,16 @@ export class Timeline {
     for (const [{ title }, left, width] of this.boxes(items)) {
       this.ink("accent");
       this.faded(0.25, () => this.pen.fillRect(left, top + 3, Math.max(width, 1), height - 6));
+      this.caption(title, left, width, top + height / 2);
+    }
+  }
+
+  room({ items, top, height }) {
+    this.ink("well");
+    this.faded(0.6, () => this.pen.fillRect(0, top + 2, this.canvas.clientWidth, height - 4));
+    for (const [{ deaf, title }, left, width] of this.boxes(items)) {
+      this.ink(deaf ? "warning" : "accent");
+      this.faded(deaf || width > 44 ? 0.3 : 0.85, () => this.pen.fillRect(left, top + 4, Math.max(width, 1), height - 8));
       this.caption(title, left, width, top + height / 2);
     }
   }
