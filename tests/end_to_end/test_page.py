@@ -18,17 +18,11 @@ from audiary.running.host import send
 from audiary.views.web import access
 from audiary.views.web.server import serving
 from support.daemon import COMMAND, SLOW, Running, audiary, household_samples, household_wav
-from support.page import MARKUP, chromium, settings, tab, three_days
+from support.page import MARKUP, settings, tab, three_days
 
 PHONE = {"viewport": {"width": 320, "height": 740}, "is_mobile": True, "has_touch": True, "color_scheme": "dark"}
 VIEWS = ("", "day/2026-03-02", "sounds", "search", "search?q=%232+or+doorbell", "report")
 PAINTED = """canvas => new Set(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data).size > 8"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

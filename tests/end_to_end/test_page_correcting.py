@@ -16,14 +16,8 @@ from audiary.views.web import access
 from audiary.views.web.server import serving
 from support.daemon import audiary
 from support.happenings import discovered, heard, make
-from support.page import MARKUP, chromium, settings, tab
+from support.page import MARKUP, settings, tab
 from support.room import NAMES, ROUND, examples, room, wav
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

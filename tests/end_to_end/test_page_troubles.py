@@ -6,13 +6,7 @@ from playwright.sync_api import expect
 from audiary.journal.reader import Reader
 from audiary.journal.writer import Journal
 from support.happenings import heard
-from support.page import DAY, chromium, opened, tab, three_days
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
+from support.page import DAY, opened, tab, three_days
 
 
 @pytest.fixture

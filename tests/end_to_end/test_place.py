@@ -59,7 +59,7 @@ def test_one_room_lags_and_one_dies(tmp_path):
     for at, _, room in [*PLAYED[:2], (72, "dog", "kitchen")]:
         assert {where for start, end, where in ended if start < at + 3 and end > at} == {room}
     assert [it["source"] for it in daemon.of("source.down")] == ["hall"]
-    assert {it["source"] for it in daemon.of("gap") if posix(it["end"]) - began > 25} == {"hall"}
+    assert {it["source"] for it in daemon.of("gap") if posix(it["end"]) - posix(it["start"]) > 6} == {"hall"}
 
 
 def test_files_are_rooms_too_and_a_reload_joins_and_parts_sources(tmp_path):

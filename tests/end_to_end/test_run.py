@@ -5,6 +5,7 @@ import subprocess
 from collections import Counter
 
 import pytest
+from msgspec.structs import replace
 
 from support.daemon import Running, Subscriber, audiary, household_samples, household_wav, journal_events, posix
 from support.peers import free_port
@@ -27,7 +28,8 @@ def test_a_file_gives_a_subscriber_what_analyze_finds(tmp_path):
 
     reader = Reader(tmp_path / "state")
     live, offline = timeline(reader, "fruh-stuck", reader.sources()[0].first_heard, 720), analyze(path)
-    assert (live.occurrences, live.episodes, live.scenes) == (offline.occurrences, offline.episodes, offline.scenes)
+    assert (live.episodes, live.scenes) == (offline.episodes, offline.scenes)
+    assert live.occurrences == [replace(each, source=live.source) for each in offline.occurrences]
 
 
 def test_files_alone_leave_no_journal_and_one_bad_file_stops_no_other(tmp_path, own_home):

@@ -10,15 +10,9 @@ from audiary import events as ev
 from audiary.journal.writer import Journal
 from support.days import alert, gap, hours_to, journal_of, occurs, scene, sound
 from support.happenings import at, make
-from support.page import HOUR, chromium, opened
+from support.page import HOUR, opened
 
 DASH = "\N{EN DASH}"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 def a_day(state):

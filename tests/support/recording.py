@@ -47,7 +47,7 @@ class Room:
         for first in range(0, len(samples), RATE // 10):
             block = samples[first:][: RATE // 10]
             for tap in self.station.taps:
-                tap.on_samples(block, self.now)
+                tap.on_samples(block[None], self.now)
             self.station.unticked += len(block)
             self.say()
 

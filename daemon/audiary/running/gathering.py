@@ -34,6 +34,7 @@ LATELY_SECONDS = 120.0  # in which a room's lateness fades. Streams that come in
 GRACE_SECONDS = 0.5  # for which a room that is overdue is still waited for, since this process may have stood still
 AHEAD_TICKS = BACKLOG_SECONDS * TICKS_PER_SECOND // 2  # that a room may be ahead of the engine, before it must wait
 DEAF = "no room is heard"
+WORDS = {False: "it had not started", True: "it had ended"}
 
 
 @dataclass(eq=False)
@@ -114,7 +115,7 @@ class Gathering:
         match self.stepper.next(until, DEAF):
             case items.InStep(ticks):
                 reasons = {
-                    it.status.name: it.status.reason or it.status.state for it in self.rooms if not it.status.hears
+                    it.status.name: it.status.reason or WORDS[it.ended] for it in self.rooms if not it.status.hears
                 }
                 return items.InStep(ticks, at, reasons)
             case items.Lost(seconds, reason):

@@ -140,6 +140,8 @@ class Aligner:
             shifted = np.roll(self._between(a, b), moved[b] - moved[a])
             self._table[a, b], self._table[b, a] = shifted[MOST_LAG:], shifted[MOST_LAG::-1]
         self._onsets[:, moved != 0] = 0
+        # A jump leaves a hole, by which the crosstalk knows to learn that room again.
+        self._taken = np.maximum(self._taken, (self.position + self.lags + BRIDGED + 1) * (np.abs(moved) > BRIDGED))
         return bool(moved.any())
 
     def _between(self, a: int, b: int) -> Floats:

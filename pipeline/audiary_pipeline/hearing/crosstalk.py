@@ -8,8 +8,8 @@ that share nothing have no leak. A room keeps what is well over the leak, and tw
 import numpy as np
 from numba import njit
 
-from audiary_pipeline.arrays import Floats, Mask
-from audiary_pipeline.hearing.floor import BANDS, ELSEWHERE, FLOORS, HEIGHT, HUMMING, POWERS, SILENCE
+from audiary_pipeline.arrays import Floats, Ints
+from audiary_pipeline.hearing.floor import BANDS, ELSEWHERE, FLOORS, HEIGHT, HUMMING, POWERS, PROMINENCE, SILENCE
 
 BEFORE, AFTER = 4, 1  # ticks around one that are looked at, since rooms are in step only to the nearest
 SPARE = 4.0  # times the usual leak, that a sound from elsewhere may have. Higher loses more of a second sound
@@ -17,8 +17,7 @@ OWN_DB = 6.0  # by which a tick must pass the floor and the leak, as an RMS over
 FAVOUR = 2.0  # a power ratio, by which a room must pass the one that was highest. Higher flickers less between two
 ONSET = 8.0  # a power ratio, by which a band must rise to show its leak. Higher learns from fewer, surer onsets
 QUANTILE = 0.4  # of the shares that onsets show. It is under a half, since chance makes half of them rise
-STEPS_DB = 12.0, 0.1  # by which one onset moves a leak: the first, and the least. Higher follows a door sooner
-LEAST_LEAK = 1e-6
+ONSETS = 32  # of the latest, that it is taken over. Higher is steadier, and follows an opened door later
 
 
 class Crosstalk:
@@ -26,7 +25,8 @@ class Crosstalk:
 
     def __init__(self, rooms: int) -> None:
         self._leaks = np.ones((rooms, rooms, BANDS))  # into the first room, from the second
-        self._counts = np.zeros((rooms, rooms, BANDS))
+        self._shown = np.zeros((rooms, rooms, BANDS, ONSETS), np.float32)  # rings of what the onsets showed
+        self._counts = np.zeros((rooms, rooms, BANDS), np.int64)
         self._highest = np.zeros(1, np.int64)
         self._recent = np.zeros((BEFORE, rooms, FLOORS.stop), np.float32)
 
@@ -34,7 +34,7 @@ class Crosstalk:
         """From [ticks, rooms, measures] to the same, AFTER ticks later, where each room has only its own sounds."""
         measures = np.concatenate([self._recent, measures])
         own = measures[BEFORE : len(measures) - AFTER].copy()
-        _gate(measures, self._leaks, self._counts, self._highest, own)
+        _gate(measures, self._leaks, self._shown, self._counts, self._highest, own)
         self._recent = measures[len(own) :].copy()
         return own
 
@@ -48,60 +48,73 @@ _POWER, _FLOOR = int(POWERS.start), int(FLOORS.start)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _gate(measures: Floats, leaks: Floats, counts: Floats, highest: np.ndarray, own: Floats) -> None:
+def _gate(measures: Floats, leaks: Floats, shown: Floats, counts: Ints, highest: Ints, own: Floats) -> None:
     rooms = measures.shape[1]
-    floors, reach, heights = np.empty((rooms, BANDS)), np.empty((rooms, BANDS)), np.empty(rooms)
+    floors, reach = np.empty((rooms, BANDS)), np.empty((rooms, BANDS))  # a room's reach is its height, in floors
+    heights, leak = np.empty(rooms), np.empty(BANDS)
     for tick in range(len(own)):
-        if not own[tick, :, 0].any():
-            continue
-        around, now = measures[tick : tick + BEFORE + AFTER + 1], measures[tick + BEFORE]
-        floors[:] = now[:, _FLOOR:]
+        around, now, active = measures[tick : tick + BEFORE + AFTER + 1], measures[tick + BEFORE], False
         for room in range(rooms):
-            if floors[room].sum() < SILENCE:  # behind a noise gate, everything would stand highest
-                floors[room] = now[:, _FLOOR:].sum(axis=0) / (rooms - 1) + SILENCE
+            active |= now[room, PROMINENCE] > 0
+            if now[room, ELSEWHERE]:  # what was learned of it may be from while it was out of step
+                counts[room], counts[:, room] = 0, 0
+        if not active:
+            continue
+        for room in range(rooms):
+            gated = now[room, _FLOOR:].sum() < SILENCE  # behind a noise gate, everything would stand highest
             for band in range(BANDS):
-                reach[room, band] = max(around[BEFORE - 2 :, room, _POWER + band].max() - floors[room, band], 0)
-            heights[room] = (reach[room] / floors[room]).sum() * (FAVOUR if room == highest[0] else 1)
-        order = np.argsort(-heights, kind="mergesort")
-        highest[0] = top = order[0]
-        for place in range(1, rooms):
-            room = order[place]
-            if not now[room, _FLOOR]:
+                floor = now[:, _FLOOR + band].sum() / (rooms - 1) + SILENCE if gated else now[room, _FLOOR + band]
+                floors[room, band] = floor
+                reach[room, band] = max(around[BEFORE - 2 :, room, _POWER + band].max() / floor - 1, 0)
+            heights[room] = reach[room].sum() * (FAVOUR if room == highest[0] else 1)
+        highest[0] = top = heights.argmax()
+        for room in range(rooms):
+            if room == top or now[room, ELSEWHERE]:
                 continue
-            higher = reach[top] / floors[top] > reach[room] / floors[room]  # or the band's sound is this room's
-            _learn(around[:, top, _POWER:], around[:, room, _POWER:], higher, leaks[room, top], counts[room, top])
-            leak = np.zeros(BANDS)
-            for other in order[:place]:
-                leak += reach[other] * _shares(
-                    leaks[room, other], counts[room, other] > 0, floors[room] / floors[other]
-                )
-            power = now[room, _POWER:_FLOOR]
-            over = 10 * np.log10(np.maximum(power / (floors[room] + SPARE * leak), 1))
-            if (over**2).mean() > OWN_DB**2 or (leak < floors[room]).all():
-                height = 10 * np.log10((power / (floors[room] + leak)).mean())
-                own[tick, room, HEIGHT] = min(own[tick, room, HEIGHT], height)
-            elif own[tick, room, 0]:
-                own[tick, room, :HUMMING] = 0
-                own[tick, room, ELSEWHERE] = 1
+            for band in range(BANDS):
+                share = _share(around[:, top, _POWER + band], around[:, room, _POWER + band])
+                if share >= 0 and reach[top, band] > reach[room, band]:  # or else the band's sound is this room's
+                    ring, count = shown[room, top, band], counts[room, top, band]
+                    ring[count % ONSETS], counts[room, top, band] = share, count + 1
+                    leaks[room, top, band] = np.sort(ring[: count + 1])[int(QUANTILE * min(count + 1, ONSETS))]
+            leak[:] = 0
+            for other in range(rooms):
+                if other == top or heights[other] > heights[room]:
+                    _add_leak(leaks[room, other], counts[room, other], floors[other], floors[room], reach[other], leak)
+            if now[room, PROMINENCE] > 0:
+                _keep_own(now[room, _POWER:], floors[room], leak, own[tick, room])
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _shares(leaks: Floats, known: Mask, most: Floats) -> Floats:
-    """No wall makes a sound stand higher, which is `most`. A band that no onset has shown is like the others."""
-    heights = np.minimum(leaks / most, 1)
-    return np.where(known, heights, heights[known].mean() if known.any() else 1.0) * most
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _learn(there: Floats, here: Floats, bands: Mask, leaks: Floats, counts: Floats) -> None:
-    """Move each band's leak toward the share of a rise `there` that shows `here`. Both are [ticks, bands]."""
+def _share(there: Floats, here: Floats) -> float:
+    """Of a band's rise `there`, that shows `here`. It is under 0 if that is no onset."""
     half = len(there) // 2
-    for band in np.flatnonzero(bands):
-        before, after = there[:half, band].sum(), there[half:, band].sum()
-        if after > ONSET * before > 0 and here[0, band]:
-            share = (here[half:, band].sum() - here[:half, band].sum()) / (after - before)
-            if not counts[band]:
-                leaks[band] = max(share, LEAST_LEAK)
-            counts[band] += 1
-            step = max(STEPS_DB[0] / np.sqrt(counts[band]), STEPS_DB[1]) * (QUANTILE - (share < leaks[band]))
-            leaks[band] = max(leaks[band] * 10 ** (step / 10), LEAST_LEAK)
+    before, after = there[:half].sum(), there[half:].sum()
+    if after > ONSET * before > 0 and here[0] > 0:
+        return float(max((here[half:].sum() - here[:half].sum()) / (after - before), 0.0))
+    return -1.0
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _add_leak(leaks: Floats, counts: Ints, theirs: Floats, ours: Floats, reach: Floats, leak: Floats) -> None:
+    """In floors. No wall makes a sound stand higher, and a band that no onset has shown is like the others."""
+    total, known = 0.0, 0
+    for band in range(BANDS):
+        if counts[band]:
+            total, known = total + min(leaks[band] * theirs[band] / ours[band], 1), known + 1
+    for band in range(BANDS):
+        usual = total / known if known else 1.0
+        leak[band] += reach[band] * (min(leaks[band] * theirs[band] / ours[band], 1) if counts[band] else usual)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _keep_own(powers: Floats, floors: Floats, leak: Floats, measures: Floats) -> None:
+    squares = height = 0.0
+    for band in range(BANDS):
+        over = powers[band] / floors[band]
+        squares += (10 * np.log10(max(over / (1 + SPARE * leak[band]), 1))) ** 2 / BANDS
+        height += over / (1 + leak[band]) / BANDS
+    if squares > OWN_DB**2 or leak.max() < 1:
+        measures[HEIGHT] = min(measures[HEIGHT], 10 * np.log10(height))
+    else:
+        measures[:HUMMING], measures[ELSEWHERE] = 0, 1

@@ -48,7 +48,7 @@ def test_the_timeline_is_the_final_state(journal):
     assert [(s["id"], s["name"], s["key"]) for s in result["sounds"]] == [(7, None, True)]
     assert [(o["start"], o["end"], o["sound"]) for o in result["occurrences"]] == [(1, 2.5, 7), (12.5, 14, 7)]
     assert result["episodes"] == [{"start": 12.5, "end": 31, "category": 5}]
-    assert result["gaps"] == [{"start": 40, "end": 50, "reason": "down"}]
+    assert result["gaps"] == [{"start": 40, "end": 50, "reason": "down", "source": "hall"}]
     assert result["scenes"] == [{"start": 0, "end": 100, "category": 3}]
     assert [(a["at"], a["start"], a["end"]) for a in result["alerts"]] == [(80, 79, 80)]
     assert journal.reader.episodes()[0].sounds == (7,)

@@ -72,7 +72,7 @@ class Counting(Tap):
 
     def on_samples(self, samples, start):
         assert start == pytest.approx(self.samples / 16_000)
-        self.samples += len(samples)
+        self.samples += samples.size
 
     def on_ticks(self, ticks, start):
         self.ticks += len(ticks)

@@ -107,3 +107,9 @@ def test_rooms_that_share_nothing_are_never_shifted():
     aligner, _ = aligned(flat(290, played, wall=0))
     assert not aligner.lags.any()
     assert aligner.apart.sum() == 6
+
+
+def test_once_a_lag_is_found_the_next_sound_is_heard_once():
+    played = [(at, "dog", "kitchen") for at in (3, 9.5, 17, 24, 39, 48)]
+    events = told(aligned(flat(65, played, lags=(0, 4, 0)))[1])
+    assert [rooms_at(events, at) for at in (39, 48)] == [["kitchen"]] * 2

@@ -5,7 +5,7 @@ for a while as a candidate, and follows the revisions of its label. The best can
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
@@ -21,6 +21,7 @@ from audiary.station.tap import Events, Tap, TapContext
 from audiary.taps.recording import alerts
 from audiary.taps.recording.recent import Recent
 from audiary.taps.recording.requests import LEAST_SHARED, AskAudio, AskExample, AskHeld, Held
+from audiary_pipeline.settings import Room
 from audiary_pipeline.units import RATE
 
 if TYPE_CHECKING:
@@ -79,6 +80,7 @@ class Examples(Tap):
         self._alerts: alerts.HeldAlerts | None = None  # which share the ring
         self._candidates: list[Snippet] = []
         self._open: dict[float, Going] = {}  # by the start of its occurrence
+        self._rooms: Sequence[Room] = [Room(None)]
         self._share = 1.0  # of the most that a source may hold
 
     def attach(self, context: TapContext) -> "Examples":

@@ -13,6 +13,7 @@ from audiary.taps.recording.examples import Examples
 from audiary.taps.recording.recent import Recent
 from audiary.taps.recording.tidying import tidy_examples
 from audiary.views.playback import example_wav
+from audiary_pipeline import settings
 from support.happenings import at
 from support.recording import RATE, Room, audio_files, pitch, recording, tone
 
@@ -118,10 +119,12 @@ def test_very_many_sources_divide_the_memory_among_them(tmp_path):
 
 @given(st.lists(st.tuples(st.integers(1, 9 * RATE), st.booleans()), min_size=1, max_size=8), st.floats(0, 30))
 def test_what_is_cut_was_heard_at_that_time_and_has_no_seam(blocks, back):
-    recent, position = Recent(1), 0
+    recent, position = Recent(1, [settings.Room(None)]), 0
     for length, after_a_gap in blocks:
         position += 777 * after_a_gap
-        recent.write((np.arange(position, position + length) % 30_000 / 32768).astype(np.float32), position / RATE)
+        recent.write(
+            (np.arange(position, position + length) % 30_000 / 32768).astype(np.float32)[None], position / RATE
+        )
         position += length
-    start, pcm = recent.cut(position / RATE - back, position / RATE + 1)
+    start, pcm = recent.cut(position / RATE - back, position / RATE + 1, None)
     assert (pcm == np.arange(round(start * RATE), position) % 30_000).all()

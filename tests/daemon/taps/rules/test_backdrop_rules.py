@@ -83,7 +83,7 @@ def test_a_named_sound_that_goes_on_stays_itself(tmp_path):
 
 def test_a_backdrop_has_an_example_to_name_it_by():
     examples = Examples()
-    examples.on_samples(television()[: 8 * RATE], 300.0)
+    examples.on_samples(television()[None, : 8 * RATE], 300.0)
     examples.on_events([ev.BackdropStarted(time=307.0, start=0.0, end=None, sound=7, level=-30.0)])
     examples.on_events([ev.SoundRevised(time=308.0, start=0.0, end=308.0, occurrences=())])
     (example,) = examples.by_sound[7]

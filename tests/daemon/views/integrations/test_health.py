@@ -61,7 +61,7 @@ def test_a_short_break_is_passed_over_but_not_one_that_keeps_coming(tmp_path, mo
     with idle_daemon(tmp_path) as daemon:
         monkeypatch.setattr(health, "time", SimpleNamespace(monotonic=lambda: clock[0]))
         outbox = SimpleNamespace(place=SimpleNamespace(faults={}), save=lambda: None)
-        watch = health.Health(daemon, outbox, lambda _: True)
+        watch = health.Health(daemon, outbox, lambda *_: True)
         for clock[0], letter in enumerate("d" * 8 + "u" * 12 + "dddu" * 10):
             become(daemon, {"d": "down", "u": "up"}[letter])
             watch.tell(lambda event, _: told.append((clock[0], ev.type_of(event))) or True)

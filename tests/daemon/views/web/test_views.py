@@ -273,7 +273,7 @@ def test_the_spectrogram_scrolls_and_is_blank_in_a_gap_and_after_erasing():
     def ticks(count):
         made = np.full((count, layout.WIDTH), 1e-8, np.float32)
         made[:, layout.POWER.start + 7] = 1e-2
-        return made
+        return made[:, None]
 
     spectrum = Spectrum()
     assert lit(spectrum) == []

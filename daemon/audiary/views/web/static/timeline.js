@@ -253,7 +253,7 @@ export class Timeline {
     for (const [{ deaf, title }, left, width] of this.boxes(items)) {
       this.ink(deaf ? "warning" : "accent");
       this.faded(deaf || width > 44 ? 0.3 : 0.85, () => this.pen.fillRect(left, top + 4, Math.max(width, 1), height - 8));
-      this.caption(title, left, width, top + height / 2);
+      if (deaf) this.caption(title, left, width, top + height / 2);
     }
   }
 
