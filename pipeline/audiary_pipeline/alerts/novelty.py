@@ -8,6 +8,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from audiary_pipeline.arrays import Floats, Ints, Records
 from audiary_pipeline.sounds.model import Space
@@ -70,11 +71,11 @@ class Routine:
         """Call first, and whenever the model changes. The user's examples are ordinary too."""
         self._space = space
         vectors = *(it["vector"] for it in self._heard), examples
-        self._points = [Points.of(each) for each in (*map(space.points, vectors), centroids)]
+        self._points = [Points.of(each) for each in (*map(space.rough_points, vectors), centroids)]
 
     def distances(self, vectors: Floats) -> list[Distances]:
         points = Points.of(self._space.points(vectors))
-        least = np.array([[it.min(axis=1, initial=np.inf) for it in points.to(each)] for each in self._points])
+        least = np.array([_least(points.lengths, each.lengths, points.values @ each.values.T) for each in self._points])
         quiet, people, bustle, raised, examples, centroids = least
         nearest, angle = np.min([quiet, people, bustle, examples], axis=0)
         columns = nearest, raised[0], angle, quiet[1], bustle[1], centroids[1]
@@ -102,3 +103,21 @@ class Routine:
         width, whitener = len(self._space.centre), self._space.whitener
         differences = (others[:, :width] - vector[:width]) * (np.arange(width) < widths[:, None]) @ whitener
         return float(np.log(((differences**2).sum(axis=1) * width / widths.clip(1, width)).min(initial=np.inf) + 0.01))
+
+
+@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
+def _least(ours: Floats, theirs: Floats, products: Floats) -> Floats:
+    """The least of what `Points.to` gives for each of ours, from the squared lengths and the products."""
+    least, soft = np.empty((2, len(ours)), np.float32), np.float32(SOFTNESS * GRAIN**2)
+    scales = np.float32(1) / np.sqrt(theirs + soft)
+    shares = theirs * scales * scales
+    for row in range(len(ours)):
+        scale, distance, angle = np.float32(1) / np.sqrt(ours[row] + soft), np.float32(1e30), np.float32(1e30)
+        for column in range(len(theirs)):
+            twice = np.float32(2) * products[row, column]
+            distance, angle = (
+                min(distance, theirs[column] - twice),
+                min(angle, shares[column] - twice * scale * scales[column]),
+            )
+        least[0, row], least[1, row] = (ours[row] + distance) / GRAIN**2, ours[row] * scale * scale + angle
+    return least

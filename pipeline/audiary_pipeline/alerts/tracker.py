@@ -150,7 +150,9 @@ class AlertTracker:
             excess = min(unquiet, unknown - LATELY * self._presence.returns(now))
         if excess >= 0 and not self.learning_seconds_left:
             self._raise(step, now, excess, not about, events)
-        elif incident := next((it for it in self._incidents if self._is_again(step, it.vectors)), None):
+        elif found.angle > SAME_ANGLE and (
+            incident := next((it for it in self._incidents if self._is_again(step, it.vectors)), None)
+        ):
             self._join(incident, step, now, 0.0, events)
         elif step.run != self._ears[step.room].marked:
             if about and step.height > CLEAR_DB and found.nearest < FAR:

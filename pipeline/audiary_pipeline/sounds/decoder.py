@@ -114,7 +114,11 @@ class Decoder:
         if not len(segments):
             return
         faint = segments["foreground"] & (segments["height"] < CLEAR_DB)
-        scores: Floats = self.model.scores(segments["vector"], faint) if self.model else np.zeros((len(segments), 1))
+        scores: Floats = (
+            self.model.scores(segments["vector"], faint, rough=self.lag > LIVE_LAG)
+            if self.model
+            else np.zeros((len(segments), 1))
+        )
         scores[:, self._programmes] -= OFF_AIR_COST * (segments["on_air"] < LIKELY)[:, None]
         scores = np.maximum(scores - scores.max(axis=1, keepdims=True), WORST) * segments["fill"][:, None]
         for room in set(segments["room"].tolist()):
@@ -171,7 +175,7 @@ class Decoder:
     def _add(self, lane: Lane, sound: int, row: Row) -> None:
         start, end, foreground, height, energy, room = row
         silence, lane.heard = start - lane.heard, end if foreground or height else lane.heard
-        here = [span for span in self.open if span.room == room]
+        here = self.open.copy() if len(self._lanes) == 1 else [span for span in self.open if span.room == room]
         if not foreground and height and 1 / HUM_RATIO < lane.energy / energy < HUM_RATIO:
             # A hum stays the sound that it was until its level changes, or two like sounds would take turns.
             sound = next((span.sound for span in here if not span.foreground), sound)

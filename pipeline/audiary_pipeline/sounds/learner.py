@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import takewhile
+from operator import attrgetter
 
 import numpy as np
 
@@ -277,7 +278,7 @@ class Learner:
 
     def spans(self) -> list[Span]:
         """All that was heard in the window, faint or not, in order of start."""
-        return sorted(self.decoder.ended + self.decoder.open + self.decoder.samples, key=lambda span: span.start)
+        return sorted(self.decoder.ended + self.decoder.open + self.decoder.samples, key=attrgetter("start"))
 
     def shows(self, span: Span) -> bool:
         """Whether it is an occurrence."""

@@ -41,6 +41,11 @@ class Space(NamedTuple):
     def points(self, vectors: Vectors | Floats) -> Floats:
         return _grained((vectors[:, : len(self.centre)] - self.centre) @ self.whitener)
 
+    def rough_points(self, vectors: Vectors | Floats) -> Floats:
+        """Three times as fast, for what is never divided into blocks: its last bits depend on the other rows."""
+        points: Floats = (vectors[:, : len(self.centre)] - self.centre.astype("f4")) @ self.whitener.astype("f4")
+        return points
+
     def filled(self, vectors: Vectors, widths: Ints) -> Floats:
         """A block that a vector lacks is taken to be ordinary."""
         width = len(self.centre)
@@ -93,14 +98,16 @@ class SoundModel:
         ids, firsts = np.unique(sound, return_index=True)
         return np.searchsorted(self.sounds, ids), firsts
 
-    def scores(self, vectors: Vectors | Floats, faint: Mask | None = None) -> Floats:
+    def scores(self, vectors: Vectors | Floats, faint: Mask | None = None, *, rough: bool = False) -> Floats:
         """For each vector and each of `sounds`, the log odds against the likeliest. No example matches the `faint`."""
-        points, scores = self.space.points(vectors), np.full((len(vectors), len(self.sounds)), -np.inf)
+        points = self.space.rough_points(vectors) if rough else self.space.points(vectors)
+        scores, centroids = (
+            np.full((len(vectors), len(self.sounds)), -np.inf),
+            self.centroids.points.astype(points.dtype, copy=False),
+        )
         scores[:, 0] = 0
         if len(self._prior):
-            distances = (
-                (points * points).sum(axis=1, keepdims=True) - 2 * points @ self.centroids.points.T + self._lengths
-            )
+            distances = (points * points).sum(axis=1, keepdims=True) - 2 * points @ centroids.T + self._lengths
             fits, rows, (columns, firsts) = (
                 TEMPERATURE * (self._prior - distances / 2),
                 np.arange(len(points)),

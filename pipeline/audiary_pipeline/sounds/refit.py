@@ -74,7 +74,7 @@ def refit(snapshot: Snapshot) -> Learned | None:
     fresh, used = fresh[whole], np.isin(np.arange(len(snapshot.fresh)), ready[whole])
     takes = np.concatenate([old, cutting.pool(fresh, first, width, snapshot.tagger)])
     vectors = fitting.completed(takes, examples, width)[0]
-    space = learn_space(vectors, takes, flutter, clustering.on_sphere(space.points(vectors) @ directions))
+    space = learn_space(vectors, takes, flutter, clustering.on_sphere(space.rough_points(vectors) @ directions))
 
     merges: dict[int, int] = {}
     moves: Moves = {}
@@ -84,7 +84,7 @@ def refit(snapshot: Snapshot) -> Learned | None:
         for spell in found:
             takes["spell"][spell.members & (takes["spell"] == 0)] = -1
             broadcast |= spell.members & (spell.kind is Kind.PROGRAMME)
-        points, weights = space.points(vectors), weights_of(takes)
+        points, weights = space.rough_points(vectors), weights_of(takes)
         on_sphere = clustering.on_sphere(points @ clustering.telling(points, weights))
         owner = takes["sound"] * labels.vouched(takes, catalogue)
         new = takes["cluster"] == UNCLUSTERED
@@ -128,7 +128,7 @@ def _finished(fresh: Segments, first: Ints, sounding: tuple[int, ...]) -> tuple[
 
 def _looked_at(space: Space, vectors: Floats, takes: Takes, fresh: Segments) -> tuple[Floats, Ints]:
     """The directions that tell the place's sounds apart, and where the fresh takes begin."""
-    points, segments = space.points(vectors), space.points(fresh["vector"])
+    points, segments = space.rough_points(vectors), space.rough_points(fresh["vector"])
     weights = np.append(weights_of(takes), np.full(len(fresh), 0.5 / memory.FULL_SECONDS))
     directions = clustering.telling(np.vstack([points, segments]), weights)
     return directions, cutting.cut(fresh, segments @ directions[:, -CUT_DIMENSIONS:])

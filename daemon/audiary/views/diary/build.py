@@ -241,7 +241,7 @@ class Writer:
         return [
             model.Alert(
                 **self._times(*span),
-                title=self._alert_title(alert, heard),
+                title=self._alert_title(alert, heard) + f" in {alert.room}" * bool(alert.room),
                 reason=alert.reason,
                 sound=alert.sound,
                 score=alert.score,

@@ -29,17 +29,18 @@ class PickQuery(Struct):
 
 def picked(request: Request) -> Response:
     site, query = site_of(request), query_of(request, PickQuery)
-    if not (found := _find(site.reader, query)):
+    reader = site.reader.narrowed(query.source)
+    if not (found := _find(reader, query)):
         raise HTTPException(404, "Audiary has since revised this, or it was erased.")
     occurrence = found if isinstance(found, rows.Occurrence) else None
     if isinstance(found, rows.Alert) and found.reason != "absence":
-        occurrence = _longest_in(site.reader, found)
+        occurrence = _longest_in(reader, found)
     html = site.templates.get_template("picked.html").render(
         kind=query.kind,
         found=found,
         end=found.end or utc(query.end),
         occurrence=occurrence,
-        titles=Titles(site.reader, query.source),
+        titles=Titles(reader, query.source),
         playable=Playable(site.state, site.reader),
     )
     return json_response({"level": found.level, "html": html})
@@ -59,4 +60,5 @@ def _longest_in(reader: Reader, alert: rows.Alert) -> rows.Occurrence | None:
     during = reader.occurrences(
         alert.start, alert.end, source=alert.source, sound=alert.sound if alert.reason == "sound" else None
     )
+    during = [each for each in during if alert.room in (None, each.room)]
     return max(during, key=lambda each: min(each.end, alert.end) - max(each.start, alert.start), default=None)
