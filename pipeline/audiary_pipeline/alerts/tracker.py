@@ -39,7 +39,7 @@ TRIAL_SECONDS = 20.0  # after which a sound joins the routine. Lower lets one th
 MUTED = 1.3e-9  # the A-weighted power of one bit of sixteen. A beat that never passes it was not heard
 QUIET_ANGLE = -0.05  # from what is heard while nobody is about, past which a sound is unusual then. Higher alerts less
 QUIET_SLOPE = 0.02  # by which that rises for each factor of e fewer false alerts that are asked for, from 0.1 an hour
-KNOWN_ANGLE = -0.35  # within which a sound is plainly a known one. Higher alerts less
+KNOWN_ANGLE = -0.2  # within which a sound is plainly a known one. Higher alerts less
 SAME_ANGLE = -0.5  # the same while someone is about, when the threshold decides
 LATELY = 0.2  # by which KNOWN_ANGLE rises for each recent sign of someone who sits. Higher excuses more
 HOUSEHOLD = 0.1  # by which a known sound must be nearer to bustle than to quiet, to be a sign of someone
@@ -150,9 +150,7 @@ class AlertTracker:
             excess = min(unquiet, unknown - LATELY * self._presence.returns(now))
         if excess >= 0 and not self.learning_seconds_left:
             self._raise(step, now, excess, not about, events)
-        elif found.angle > SAME_ANGLE and (
-            incident := next((it for it in self._incidents if self._is_again(step, it.vectors)), None)
-        ):
+        elif incident := next((it for it in self._incidents if self._is_again(step, it.vectors)), None):
             self._join(incident, step, now, 0.0, events)
         elif step.run != self._ears[step.room].marked:
             if about and step.height > CLEAR_DB and found.nearest < FAR:
