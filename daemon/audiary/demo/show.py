@@ -66,6 +66,8 @@ class Narrator:
         return (time - self._start).total_seconds()
 
     def tell(self, event: events.Event) -> None:
+        if event.source != SOURCE:  # news of the rooms themselves is dated by the real clock
+            return
         kind, seconds, household = events.type_of(event), self.seconds, self._household
         self.counts[kind] += 1
         self._now, truth = max(self._now, event.time), None
