@@ -55,7 +55,7 @@ class Together(Import):
         station, self._names, self._fail = self._station, list(rooms), fail
         self._stepper = Stepper(len(rooms), with_samples=self.needs.tick_samples)
         self._guards = [station.new_guard(room) for room in range(len(rooms))]
-        station.witness(lambda a, b: bool(self._stepper.aligner.apart[a, b]))
+        station.witness(self._stepper.apart)
         new = [[each for each in own if not self.knows(each)] for own in rooms.values()]
         for each in (each for own in rooms.values() for each in own if self.knows(each)):
             self.add(each)

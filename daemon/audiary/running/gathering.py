@@ -37,6 +37,11 @@ DEAF = "no room is heard"
 WORDS = {False: "it had not started", True: "it had ended"}
 
 
+def log_health(name: str, state: Health, reason: str | None) -> None:
+    """Of a source or a room. It is a warning if something is wrong."""
+    log.log(logging.WARNING if reason else logging.INFO, "%s is %s%s", name, state, f": {reason}" * bool(reason))
+
+
 @dataclass(eq=False)
 class Room:
     number: int
@@ -79,9 +84,6 @@ class Gathering:
             self._changed.notify_all()
         for room in self.rooms:
             room.source.stop()
-
-    def apart(self, a: int, b: int) -> bool:
-        return bool(self.stepper.aligner.apart[a, b])
 
     def __iter__(self) -> Iterator[items.Item]:
         for room in self.rooms:
@@ -223,13 +225,7 @@ class Gathering:
             news += [back(time=now)] * (not status.hears or state == "up" != status.state)
             news += [ev.SourceImpaired(time=now, reason=reason)] if reason else []
         if news:
-            log.log(
-                logging.WARNING if reason else logging.INFO,
-                "%s is %s%s",
-                status.name,
-                state,
-                f": {reason}" * bool(reason),
-            )
+            log_health(status.name, state, reason)
         with self._changed:
             status.state, status.reason, status.level = state, reason, None
             self._news += [items.Told(replace(event, source=status.name)) for event in news]

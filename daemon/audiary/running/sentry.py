@@ -121,7 +121,11 @@ class Sentry:
 def post_sentries(hub: Hub, station: Station, source: Source) -> list[Sentry]:
     """One for a source, or for each room of a place, that can be watched."""
     rooms = [room.source for room in source.rooms] if isinstance(source, Gathering) else [source]
-    post = Post(Witnesses(station.rooms, source.apart), threading.Lock()) if isinstance(source, Gathering) else None
+    post = (
+        Post(Witnesses(station.rooms, source.stepper.apart), threading.Lock())
+        if isinstance(source, Gathering)
+        else None
+    )
     sentries = []
     for number, room in enumerate(rooms):
         assert isinstance(room, Watched) or not post, "a place's station has no guard of its own"

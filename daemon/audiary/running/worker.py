@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from audiary import events
 from audiary.errors import AudiaryError, told
 from audiary.journal.reader import utc
-from audiary.running.gathering import Gathering
+from audiary.running.gathering import Gathering, log_health
 from audiary.running.sentry import Sentry, post_sentries
 from audiary.settings import Settings
 from audiary.settings.sources import SourceSettings
@@ -70,7 +70,7 @@ class Worker(threading.Thread):
         for sentry in self.sentries:
             sentry.relieve(station)
         if isinstance(self.source, Gathering):
-            station.witness(self.source.apart)
+            station.witness(self.source.stepper.apart)
         for shown, room in zip(self.rooms, station.rooms, strict=False):
             shown.calibration_db = room.calibration_db
         status.rooms = [room.name for room in self.rooms]
@@ -290,13 +290,7 @@ class Worker(threading.Thread):
         if state == "up" and self._fault:
             state, reason = "impaired", self._fault
         if state in ("up", "down", "muted"):
-            log.log(
-                logging.WARNING if reason else logging.INFO,
-                "%s is %s%s",
-                self.name,
-                state,
-                f": {reason}" * bool(reason),
-            )
+            log_health(self.name, state, reason)
         self.status.state, self.status.reason = state, reason
         if state not in ("up", "impaired", "muted"):
             self.status.level = None

@@ -25,6 +25,9 @@ class Stepper:
     def mark(self, room: int, tick: int, danger: Danger) -> None:
         heappush(self._dangers, (tick - int(self.aligner.lags[room]), next(self._order), danger))
 
+    def apart(self, a: int, b: int) -> bool:
+        return bool(self.aligner.apart[a, b])
+
     def next(self, until: int, reason: str) -> InStep | Lost | Danger | None:
         """What comes next before this tick of the place. `reason` is for time in which no room was heard."""
         aligner = self.aligner

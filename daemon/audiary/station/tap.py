@@ -65,10 +65,6 @@ class TapContext:
     muted: bool = False  # the ticks are of digital silence, and not of the room
     deaf: Collection[str] = ()  # the rooms that are not heard in the present block, although others are
 
-    def number(self, room: str | None) -> int:
-        """Its place among the rooms."""
-        return next((number for number, each in enumerate(self.rooms) if each.name == room), 0)
-
     def is_away(self, seconds: float, room: str | None) -> bool:
         """At this stream time."""
         modes = self.modes
